@@ -108,8 +108,25 @@ func TestPoolingOnRandomWindows(t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
 	for range trials(12, 400) {
 		w, channels := randomWindow(random, trials(6, 20), trials(4, 7)), pick(random, 1, 3, random.IntN(9), random.IntN(trials(9, 90)))
+		if random.IntN(3) == 0 {
+			common := pick(random, commonSquares()...).X
+			w.Y.Kernel, w.X.Kernel, w.X.Stride, w.X.Dilation = common.Kernel, common.Kernel, common.Stride, 1
+		}
 		checkPooling(t, random, pool, w, pick(random, 0, 1, 1, 1, 2, 3), channels, explicit(w.Y).Kernel*explicit(w.X).Kernel+1)
 	}
+}
+
+// everySpan is channels that take each tier through all its widths of step, and a part of a register.
+const everySpan = 64 + 16 + 8 + 4 + 3
+
+// commonSquares have kernels of their own. Each has two outputs.
+func commonSquares() (windows []conv.Window) {
+	for _, shape := range [][2]int{{2, 2}, {3, 2}, {3, 1}} {
+		y := conv.Axis{Size: shape[0], Kernel: shape[0], Stride: shape[1]}
+		x := conv.Axis{Size: shape[0] + shape[1], Kernel: shape[0], Stride: shape[1]}
+		windows = append(windows, conv.Window{Y: y, X: x})
+	}
+	return windows
 }
 
 func TestPoolingInPieces(t *testing.T) {
@@ -117,13 +134,15 @@ func TestPoolingInPieces(t *testing.T) {
 		window           conv.Window
 		images, channels int
 	}
-	// The first take every span of registers on each tier, and then a window that is more than one call.
-	shapes := []shape{{square(2, 2, 1), 1, 64 + 16 + 15}, {signalOf(258, 258, 0), 1, 3}, {signalOf(257, 258, 1), 1, 1}}
+	shapes := []shape{{signalOf(2, 2, 1), 1, everySpan}, {signalOf(258, 258, 0), 1, 3}, {signalOf(257, 258, 1), 1, 1}}
+	for _, w := range commonSquares() {
+		shapes = append(shapes, shape{w, 1, everySpan})
+	}
 	if !testing.Short() {
 		strided := conv.Window{X: conv.Axis{Size: 9001, Kernel: 3, Stride: 2, Before: 1, Ceil: true}}
 		dilated := conv.Axis{Size: 45, Kernel: 20, Dilation: 2, Before: 1}
-		shapes = append(shapes, shape{square(56, 3, 2), 2, 64}, shape{square(20, 13, 1), 1, 150}, shape{square(150, 5, 1), 1, 33},
-			shape{strided, 2, 3}, shape{signalOf(200000, 2, 0), 1, 1}, shape{square(2, 3, 1), 1, 40000}, shape{square(300, 290, 100), 1, 2},
+		shapes = append(shapes, shape{square(56, 3, 2), 2, 150}, shape{square(20, 13, 1), 1, 150}, shape{square(150, 5, 1), 1, 33},
+			shape{strided, 2, 3}, shape{signalOf(200000, 2, 0), 1, 1}, shape{square(3, 3, 1), 1, 20000}, shape{square(300, 290, 100), 1, 2},
 			shape{conv.Window{Y: dilated, X: dilated}, 1, 9}, shape{signalOf(0, 1, 1), 1, 140000})
 	}
 	random, pool := kt.Random(), newPool(t, 5)
@@ -151,19 +170,33 @@ func TestGlobalMeanDoesNotDrift(t *testing.T) {
 	within(t, "the mean", dst.Data, []float64{0.1}, []float64{0.1}, 10*0x1p-24)
 }
 
-// x86's maximum needs a second pass for zeros and NaNs, also where a window takes several calls.
+// On x86, a NaN or a result of -0 takes a second pass.
 func TestMaxPoolOnSpecialValues(t *testing.T) {
-	random := kt.Random()
-	for trial := range trials(7, 140) {
-		w, channels := signalOf(3, 2, 0), 64+16+trial%16
-		if trial%3 == 2 && !testing.Short() {
-			w = pick(random, square(6, 5, 1), signalOf(300, 299, 0), wholeImage(30, 11))
+	random, windows := kt.Random(), append(commonSquares(), signalOf(3, 2, 0))
+	if !testing.Short() {
+		windows = append(windows, square(6, 5, 1), signalOf(300, 299, 0), wholeImage(30, 11))
+	}
+	for _, w := range windows {
+		for kind := trials(5, 0); kind < 7; kind++ { // The last two are special values and zeros.
+			x := matrixOf(everySpan, kt.Mixed[float32](random, kind, pixelsOf(w)*everySpan)...)
+			x.Stride = everySpan
+			maxima, _, _ := pooled(x, w, 1, false)
+			what := fmt.Sprintf("kind %d on %+v", kind, w)
+			kt.Equal(t, what, sameHoweverRun(t, what, nil, zeros(outputsOf(w), everySpan), x, 1, maxPool(w)), maxima)
 		}
-		x := matrixOf(channels, kt.Mixed[float32](random, trial, pixelsOf(w)*channels)...)
-		x.Stride = channels
-		maxima, _, _ := pooled(x, w, 1, false)
-		what := fmt.Sprint("trial ", trial)
-		kt.Equal(t, what, sameHoweverRun(t, what, nil, zeros(outputsOf(w), channels), x, 1, maxPool(w)), maxima)
+	}
+	// A single NaN is seen under every tap.
+	for _, w := range commonSquares() {
+		for pixel := range pixelsOf(w) {
+			x := patterned(pixelsOf(w), 8)
+			x.Stride, x.Row(pixel)[pixel%8] = 8, -nan
+			maxima, _, _ := pooled(x, w, 1, false)
+			dst := zeros(2, 8)
+			kt.OnEveryTier(func() {
+				conv.MaxPool(nil, dst, x, w)
+				kt.Equal(t, fmt.Sprint("a NaN in pixel ", pixel), dst.Data, maxima)
+			})
+		}
 	}
 	// One value among many runs of -0 must last through those that follow it.
 	const pixels, channels = 70, 64 + 16 + 3

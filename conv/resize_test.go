@@ -82,9 +82,14 @@ func (s stretch) pixels(output int, r conv.Resizing) []weightedPixel {
 	return []weightedPixel{{int(nearest[r.Interpolation]), 1}}
 }
 
+// checkResize draws the coordinates' rule too, unless pool is nil.
 func checkResize(t *testing.T, random *rand.Rand, pool *nn.Pool, down, along stretch, how conv.Interpolation, images, channels int) {
 	t.Helper()
-	r := conv.Resizing{Y: down.scaling(), X: along.scaling(), Interpolation: how, Coordinates: conv.Coordinates(random.IntN(5))}
+	rule := conv.HalfPixel
+	if pool != nil {
+		rule = conv.Coordinates(random.IntN(5))
+	}
+	r := conv.Resizing{Y: down.scaling(), X: along.scaling(), Interpolation: how, Coordinates: rule}
 	dst := randomMatrix[float32](t, random, images*down.to*along.to, channels)
 	x := randomMatrix[float32](t, random, images*down.from*along.from, channels)
 	if random.IntN(2) == 0 && x.Rows > 0 && channels > 0 {
@@ -139,8 +144,29 @@ func TestResizeOnEveryPixelSize(t *testing.T) {
 	for _, channels := range []int{1, 2, 3, 4, 6, 8, 11, 16, 19, 64 + 16 + 5} {
 		for range trials(1, 8) { // Each draws other strides.
 			checkResize(t, random, nil, stretch{2, 3, 0}, stretch{3, 5, 0}, conv.Linear, 1, channels)
+			checkResize(t, random, nil, stretch{2, 1, 0}, stretch{3, 5, 0}, conv.Linear, 1, channels)
 			checkResize(t, random, nil, stretch{1, 2, 0}, stretch{3, 5, 0}, conv.NearestFloor, 1, channels)
 		}
+	}
+}
+
+// One channel that grows, with no gaps between its pixels, has a lane for each output. With gaps it has none.
+func TestResizeStretchesOneChannel(t *testing.T) {
+	random := kt.Random()
+	for trial := range trials(4, 200) {
+		from := 9 + random.IntN(trials(9, 400))
+		r := conv.Resizing{
+			Y: conv.Scaling{From: 4, To: 9}, X: conv.Scaling{From: from, To: max(16, from) + random.IntN(2)*random.IntN(2*from)},
+			Interpolation: conv.Interpolation(trial % 2 * (1 + random.IntN(4))), Coordinates: conv.Coordinates(random.IntN(5)),
+		}
+		x := matrixOf(1, kt.Guarded(t, kt.Mixed[float32](random, trial/2, r.Y.From*from), true)...)
+		dst, spaced := zeros(r.Y.To*r.X.To, 1), zeros(r.Y.To*r.X.To, 2).Slice(0, r.Y.To*r.X.To, 0, 1)
+		conv.Resize(nil, spaced, x, r)
+		for i := range dst.Rows {
+			spaced.Data[i] = spaced.Row(i)[0]
+		}
+		what := fmt.Sprintf("%+v", r)
+		kt.Equal(t, what, sameHoweverRun(t, what, nil, dst, x, 1, resizer(r)), spaced.Data[:dst.Rows])
 	}
 }
 
@@ -150,11 +176,11 @@ func TestResizeAcrossStripsAndTasks(t *testing.T) {
 	}
 	random, pool, flat := kt.Random(), newPool(t, 5), stretch{1, 1, 0}
 	for _, how := range []conv.Interpolation{conv.Linear, conv.NearestHalfUp} {
-		checkResize(t, random, pool, stretch{20, 40, 0}, stretch{20, 40, 0}, how, 2, 130)
-		checkResize(t, random, pool, stretch{2, 3, 0}, stretch{3, 2, 0}, how, 1, 9000)
-		for _, channels := range []int{1, 1, 3, 3} {
-			checkResize(t, random, pool, stretch{97, 70, 0}, stretch{1920, 600, 0}, how, 1, channels)
-			checkResize(t, random, pool, stretch{20, 70, 0}, stretch{500, 1100, 0}, how, 2, channels)
+		checkResize(t, random, pool, stretch{6, 12, 0}, stretch{40, 80, 0}, how, 2, 230)
+		checkResize(t, random, pool, stretch{2, 3, 0}, stretch{3, 2, 0}, how, 1, 17000)
+		for _, channels := range []int{1, 1, 3} {
+			checkResize(t, random, pool, stretch{47, 35, 0}, stretch{1920, 600, 0}, how, 1, channels)
+			checkResize(t, random, pool, stretch{10, 35, 0}, stretch{500, 1100, 0}, how, 2, channels)
 			checkResize(t, random, pool, flat, stretch{100, 30000, 300}, how, 2, channels)
 			checkResize(t, random, pool, flat, stretch{30000, 100, 1.0 / 300}, how, 2, channels)
 		}

@@ -80,7 +80,7 @@ func TestSpatialSameBitsEverywhere(t *testing.T) {
 			c.f(nil, dst, patterned(side*side, channels))
 			sum.Add(dst.Data...)
 		}
-		if sum != 0xeaeaa7fbd05e995c {
+		if sum != 0x476cb11bc600fb75 {
 			t.Errorf("the checksum is %#x", sum)
 		}
 	})

@@ -34,6 +34,7 @@ func spatialWorks(add addWork) {
 	}
 	for _, l := range []poolLayer{
 		{size: 112, channels: 64, kernel: 3, stride: 2, padding: 1},
+		{size: 224, channels: 128, kernel: 3, stride: 2, padding: 1},
 		{size: 56, channels: 256, kernel: 2, stride: 2},
 		{size: 28, channels: 64, kernel: 2, stride: 2},
 		{size: 28, channels: 192, kernel: 3, stride: 1, padding: 1},
@@ -56,6 +57,7 @@ func spatialWorks(add addWork) {
 		{from: 32, to: 64, channels: 128},
 		{from: 64, to: 256, channels: 21},
 		{from: 64, to: 32, channels: 128},
+		{from: 64, to: 48, channels: 128},
 		{from: 160, to: 640, channels: 1},
 		{from: 640, to: 224, channels: 3},
 		{from: 224, to: 512, channels: 3},

@@ -39,22 +39,22 @@ type depthwiseTile struct {
 func depthwiseTiles(b *isa.Builder, width int) {
 	// For each register of channels, a tile holds its sums, all but one of a tap's pixels, and a weight.
 	parts := min(b.Registers()/(2*width), 2)
-	b.SetIntResult("Tile", b.Int(0))
 	pixelStep, weightStep := b.Arg("PixelStep").Mul(isa.F32.Size), b.Arg("WeightStep").Mul(isa.F32.Size)
+	b.SetIntResult("Tile", b.Int(0))
 	next := b.Label("tiles")
 	b.Mark(next)
-	x := b.Arg("x").AddElements(b.Arg("First").Add(b.Arg("Tile").Mul(b.Arg("TileStep"))))
+	for _, matrix := range []string{"Dst", "Residual"} {
+		b.SetIntResult(matrix+"End", b.Arg("Tile").Mul(b.Arg(matrix+"TileStep")).Add(b.Arg("Channels")))
+	}
+	x := b.Arg("x").AddElements(b.Arg("Tile").Mul(b.Arg("TileStep")).Add(b.Arg("First")))
 	weights, left := b.Arg("Weights"), b.Arg("Channels")
 	place := func(matrix string) isa.Int {
-		at := b.Arg("Channels").Sub(left)
-		if matrix != "Bias" {
-			at = at.Add(b.Arg("Tile").Mul(b.Arg(matrix + "TileStep")))
-		}
-		return b.Arg(matrix).AddElements(at)
+		end := map[string]string{"Bias": "Channels", "Dst": "DstEnd", "Residual": "ResidualEnd"}[matrix]
+		return b.Arg(matrix).AddElements(b.Arg(end).Sub(left))
 	}
 	shape.Sweep(b, left, b.Whole(isa.F32, parts), []isa.Int{x, weights}, func(s isa.Span) {
 		t := depthwiseTile{b, s, zeroSums(b, isa.F32, width, s.Parts), pixelStep, weightStep}
-		t.prefetch(x, place)
+		b.Seldom("prefetch", b.Arg("AheadCount").Ne(0), func() { t.prefetch(x, place("Dst"), left) })
 		t.accumulate(x, weights)
 		ending{b: b, span: s, sums: t.sums, start: place}.finish()
 	})
@@ -63,32 +63,23 @@ func depthwiseTiles(b *isa.Builder, width int) {
 	b.JumpIf(tile.Lt(b.Arg("Tiles")), next)
 }
 
-// prefetch asks for these channels of a later tile. Neighbouring pixels are too far apart for the CPU to foresee.
-func (t depthwiseTile) prefetch(x isa.Int, place func(matrix string) isa.Int) {
-	b, bytes := t.b, t.span.Elements()*isa.F32.Size
-	fetch := func(p, step isa.Int) {
-		for i := range t.sums {
-			if i > 0 {
-				p.Inc(step)
-			}
-			for line := 0; line < bytes; line += layout.CacheLine {
-				p.Prefetch(line)
-			}
+// prefetch asks for the next share of each stretch. A tile's own order of loads is too scattered for the CPU to foresee.
+func (t depthwiseTile) prefetch(x, dst, left isa.Int) {
+	b, width := t.b, len(t.sums)
+	// The pointers have moved on by one channel for each that is done, and a stretch has one for each output.
+	further := b.Arg("Channels").Sub(left).Mul((width - 1) * isa.F32.Size)
+	fetch := func(p isa.Int) {
+		for line := 0; line < width*t.span.Elements()*isa.F32.Size; line += layout.CacheLine {
+			p.PrefetchStream(line)
 		}
 	}
-	done, count := b.Label("prefetched"), b.Arg("AheadCount")
-	b.JumpIf(count.Eq(0), done)
-	if bytes < layout.CacheLine { // One step in each line does it.
-		b.JumpIf(x.And(layout.CacheLine-bytes).Ne(0), done)
-	}
-	ahead := b.Arg("Ahead")
+	fetch(dst.AddElements(b.Arg("DstAhead")).Add(further))
+	from, ahead, count := further.Add(x), b.Arg("Ahead"), b.Arg("AheadCount")
 	b.DoWhile("ahead", count.Ne(0), func() {
-		fetch(x.AddElements(ahead.LoadInt(0)), t.pixelStep)
+		fetch(ahead.LoadInt(0).Mul(isa.F32.Size).Add(from))
 		ahead.IncElements(1)
 		count.Inc(-1)
 	})
-	fetch(place("Dst").AddElements(b.Arg("DstAhead")), b.Arg("DstStride").Mul(isa.F32.Size))
-	b.Mark(done)
 }
 
 func (t depthwiseTile) accumulate(x, weights isa.Int) {
@@ -96,7 +87,8 @@ func (t depthwiseTile) accumulate(x, weights isa.Int) {
 	pass := tableEntry[scalar.Pass]{b.Arg("Passes")}
 	end := pass.Add(b.Arg("PassCount").Mul(pass.size()))
 	b.While("passes", pass.Ne(end), func() {
-		pixel, weight := x.AddElements(pass.field(0, "Pixel")), weights.AddElements(pass.field(0, "Weight"))
+		pixel := pass.field(0, "Pixel").Mul(isa.F32.Size).Add(x).To(isa.F32)
+		weight := pass.field(0, "Weight").Mul(isa.F32.Size).Add(weights).To(isa.F32)
 		taps, inside := pass.field(0, "Taps"), pass.field(0, "Inside")
 		pass.Inc(pass.size())
 		done := b.Label("after_pass")

@@ -11,6 +11,7 @@ import (
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tuning"
 	"github.com/hilo/hilo/internal/window"
 )
 
@@ -41,45 +42,71 @@ type Convolution struct {
 	product.Epilogue[float32]
 
 	columns
+	innerTop, innerBottom int // the outputs that meet no padding
+	innerLeft, innerRight int
+
 	band, bands int // rows of outputs in a band, and bands in an image
 	block       int // channels that go down a strip together
 	strips      int // in all the images
 	perTask     int
+	perCall     int // tiles
+	prefetches  bool
 }
 
-const (
-	tallestBand  = 8
-	inFirstCache = 8 << 10 // elements
-	workPerCall  = 1 << 19 // multiply-adds, so that a call of the kernel takes well under 100 µs
-	// In the pool's multiply-adds, which are those of a matrix product.
-	workPerTap, workPerOutput = 2, 12
-)
+// In the pool's multiply-adds, which are those of a matrix product.
+const workPerTap, workPerOutput = 2, 12
 
 // Compute does the convolution.
 func (c *Convolution) Compute(p *pool.Pool) {
 	team := p.Begin(float64(c.Dst.Rows) * float64(c.Dst.Cols) * (workPerOutput + workPerTap*float64(c.Taps())))
 	defer team.End()
-	c.plan(team.Tasks(4))
+	c.columns = newColumns(&c.X)
+	c.innerTop, c.innerBottom = c.Y.Interior()
+	c.innerLeft, c.innerRight = c.X.Interior()
+	c.prefetches = c.worthPrefetching()
+	c.planBands(team.Tasks(4))
+	c.planBlocks()
 	pool.Execute(team, c, layout.CeilDiv(c.strips, c.perTask), c.scratchSize())
 }
 
-func (c *Convolution) plan(tasks int) {
-	c.columns = newColumns(&c.X)
+// worthPrefetching reports whether a tile's pixels are a few stretches, and probably come from memory.
+func (c *Convolution) worthPrefetching() bool {
+	stretches := c.Src.Stride == c.Src.Cols && c.X.Dilation == 1 && max(c.Y.Stride, c.X.Stride) <= widestStride
+	return stretches && tuning.FromMemory(c.Src.Rows*c.Src.Cols, c.Dst.Rows*c.Dst.Cols)
+}
+
+func (c *Convolution) planBands(tasks int) {
+	tallest := 16
+	if c.prefetches && c.Y.Kernel <= 3 { // Then memory is the limit, and it gives most to whole rows.
+		tallest = 1
+	}
 	inRow := c.Images * c.phases * c.tiles
-	c.bands = max(layout.CeilDiv(c.Y.Outputs, tallestBand), layout.CeilDiv(tasks, inRow))
+	c.bands = max(layout.CeilDiv(c.Y.Outputs, tallest), layout.CeilDiv(tasks, inRow))
 	c.band = layout.CeilDiv(c.Y.Outputs, c.bands)
 	c.bands = layout.CeilDiv(c.Y.Outputs, c.band)
 	c.strips = inRow * c.bands
 	c.perTask = layout.CeilDiv(c.strips, tasks)
+}
 
-	channels := workPerCall / scalar.WidestTile / c.Taps()
-	if c.band > 1 { // A tile's pixels and weights should still be in the first cache for the tile below it.
+func (c *Convolution) planBlocks() {
+	const (
+		workPerCall  = 1 << 19          // multiply-adds, which take well under 100 µs
+		inFirstCache = 8 << 10          // elements
+		fewestRows   = 12               // In a lower image, the calls for its borders cost more than small blocks save.
+		together     = 2 * layout.Panel // the most channels that any tier takes in one step
+	)
+	mostChannels := workPerCall / scalar.WidestTile / c.Taps()
+	channels := mostChannels
+	if c.band > 1 && c.innerBottom-c.innerTop >= fewestRows { // A tile's pixels and weights should last for the tile below it.
 		channels = min(channels, inFirstCache/c.Y.Kernel/(scalar.WidestTile*c.residues+2*c.X.Kernel))
 	}
 	if !c.WorksInPlace() {
 		channels = min(channels, mostStaged)
 	}
-	const together = 2 * layout.Panel // the most channels that any tier takes in one step
 	blocks := layout.CeilDiv(c.Dst.Cols, max(channels/together, 1)*together)
 	c.block = layout.RoundUp(layout.CeilDiv(c.Dst.Cols, blocks), together)
+	c.perCall = 1
+	if c.WorksInPlace() {
+		c.perCall = max(mostChannels/c.block, 1)
+	}
 }

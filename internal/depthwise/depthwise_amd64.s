@@ -23,23 +23,35 @@ TEXT ·convolveKernelAVX2(SB), NOSPLIT, $0-24
 	JNE  after_width8
 
 	// Tiles of 8 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 8 elements at a time.
@@ -55,72 +67,13 @@ vectors:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched
-	MOVQ   264(AX), R9
+	JNE    prefetch
 
-ahead:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -130,44 +83,42 @@ prefetched:
 passes:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside
-	VMOVUPS     (R12), Y8
-	VFMADD231PS (R11), Y8, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y9
+	VMOVUPS     (R11), Y8
+	VFMADD231PS (R9), Y8, Y0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y9
 	VFMADD231PS Y8, Y9, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
 	VFMADD231PS Y8, Y10, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y11
 	VFMADD231PS Y8, Y11, Y3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
 	VFMADD231PS Y8, Y12, Y4
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y13
 	VFMADD231PS Y8, Y13, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y14
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y14
 	VFMADD231PS Y8, Y14, Y6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y15
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y15
 	VFMADD231PS Y8, Y15, Y7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y9, Y0
 	VFMADD231PS Y8, Y10, Y1
 	VFMADD231PS Y8, Y11, Y2
@@ -175,13 +126,13 @@ passes:
 	VFMADD231PS Y8, Y13, Y4
 	VFMADD231PS Y8, Y14, Y5
 	VFMADD231PS Y8, Y15, Y6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y9
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y9
 	VFMADD231PS Y8, Y9, Y7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y8, Y11, Y1
 	VFMADD231PS Y8, Y12, Y2
@@ -189,13 +140,13 @@ passes:
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y8, Y15, Y5
 	VFMADD231PS Y8, Y9, Y6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
 	VFMADD231PS Y8, Y10, Y7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y11, Y0
 	VFMADD231PS Y8, Y12, Y1
 	VFMADD231PS Y8, Y13, Y2
@@ -203,13 +154,13 @@ passes:
 	VFMADD231PS Y8, Y15, Y4
 	VFMADD231PS Y8, Y9, Y5
 	VFMADD231PS Y8, Y10, Y6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y11
 	VFMADD231PS Y8, Y11, Y7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y8, Y13, Y1
 	VFMADD231PS Y8, Y14, Y2
@@ -217,13 +168,13 @@ passes:
 	VFMADD231PS Y8, Y9, Y4
 	VFMADD231PS Y8, Y10, Y5
 	VFMADD231PS Y8, Y11, Y6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
 	VFMADD231PS Y8, Y12, Y7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y13, Y0
 	VFMADD231PS Y8, Y14, Y1
 	VFMADD231PS Y8, Y15, Y2
@@ -231,13 +182,13 @@ passes:
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y8, Y11, Y5
 	VFMADD231PS Y8, Y12, Y6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y13
 	VFMADD231PS Y8, Y13, Y7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y14, Y0
 	VFMADD231PS Y8, Y15, Y1
 	VFMADD231PS Y8, Y9, Y2
@@ -245,79 +196,79 @@ passes:
 	VFMADD231PS Y8, Y11, Y4
 	VFMADD231PS Y8, Y12, Y5
 	VFMADD231PS Y8, Y13, Y6
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Y8, Y7
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Y8, Y7
 	JMP         after_pass
 
 after_inside:
-	VMOVUPS (R12), Y8
+	VMOVUPS (R11), Y8
 	VXORPS  X9, X9, X9
 	TESTQ   $+1, R13
 	JEQ     padding
-	VMOVUPS (R11), Y9
+	VMOVUPS (R9), Y9
 
 padding:
 	VFMADD231PS Y8, Y9, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+2, R13
 	JEQ         padding_2
-	VMOVUPS     (R11), Y9
+	VMOVUPS     (R9), Y9
 
 padding_2:
 	VFMADD231PS Y8, Y9, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+4, R13
 	JEQ         padding_3
-	VMOVUPS     (R11), Y10
+	VMOVUPS     (R9), Y10
 
 padding_3:
 	VFMADD231PS Y8, Y10, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+8, R13
 	JEQ         padding_4
-	VMOVUPS     (R11), Y11
+	VMOVUPS     (R9), Y11
 
 padding_4:
 	VFMADD231PS Y8, Y11, Y3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+16, R13
 	JEQ         padding_5
-	VMOVUPS     (R11), Y12
+	VMOVUPS     (R9), Y12
 
 padding_5:
 	VFMADD231PS Y8, Y12, Y4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+32, R13
 	JEQ         padding_6
-	VMOVUPS     (R11), Y13
+	VMOVUPS     (R9), Y13
 
 padding_6:
 	VFMADD231PS Y8, Y13, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	TESTQ       $+64, R13
 	JEQ         padding_7
-	VMOVUPS     (R11), Y14
+	VMOVUPS     (R9), Y14
 
 padding_7:
 	VFMADD231PS Y8, Y14, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X15, X15, X15
 	TESTQ       $+128, R13
 	JEQ         padding_8
-	VMOVUPS     (R11), Y15
+	VMOVUPS     (R9), Y15
 
 padding_8:
 	VFMADD231PS Y8, Y15, Y7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y9, Y0
 	VFMADD231PS Y8, Y10, Y1
 	VFMADD231PS Y8, Y11, Y2
@@ -325,18 +276,18 @@ padding_8:
 	VFMADD231PS Y8, Y13, Y4
 	VFMADD231PS Y8, Y14, Y5
 	VFMADD231PS Y8, Y15, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_9
-	VMOVUPS     (R11), Y9
+	VMOVUPS     (R9), Y9
 
 padding_9:
 	VFMADD231PS Y8, Y9, Y7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y8, Y11, Y1
 	VFMADD231PS Y8, Y12, Y2
@@ -344,18 +295,18 @@ padding_9:
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y8, Y15, Y5
 	VFMADD231PS Y8, Y9, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_10
-	VMOVUPS     (R11), Y10
+	VMOVUPS     (R9), Y10
 
 padding_10:
 	VFMADD231PS Y8, Y10, Y7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y11, Y0
 	VFMADD231PS Y8, Y12, Y1
 	VFMADD231PS Y8, Y13, Y2
@@ -363,18 +314,18 @@ padding_10:
 	VFMADD231PS Y8, Y15, Y4
 	VFMADD231PS Y8, Y9, Y5
 	VFMADD231PS Y8, Y10, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_11
-	VMOVUPS     (R11), Y11
+	VMOVUPS     (R9), Y11
 
 padding_11:
 	VFMADD231PS Y8, Y11, Y7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y8, Y13, Y1
 	VFMADD231PS Y8, Y14, Y2
@@ -382,18 +333,18 @@ padding_11:
 	VFMADD231PS Y8, Y9, Y4
 	VFMADD231PS Y8, Y10, Y5
 	VFMADD231PS Y8, Y11, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_12
-	VMOVUPS     (R11), Y12
+	VMOVUPS     (R9), Y12
 
 padding_12:
 	VFMADD231PS Y8, Y12, Y7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y13, Y0
 	VFMADD231PS Y8, Y14, Y1
 	VFMADD231PS Y8, Y15, Y2
@@ -401,18 +352,18 @@ padding_12:
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y8, Y11, Y5
 	VFMADD231PS Y8, Y12, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+4096, R13
 	JEQ         padding_13
-	VMOVUPS     (R11), Y13
+	VMOVUPS     (R9), Y13
 
 padding_13:
 	VFMADD231PS Y8, Y13, Y7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
 	VFMADD231PS Y8, Y14, Y0
 	VFMADD231PS Y8, Y15, Y1
 	VFMADD231PS Y8, Y9, Y2
@@ -420,11 +371,11 @@ padding_13:
 	VFMADD231PS Y8, Y11, Y4
 	VFMADD231PS Y8, Y12, Y5
 	VFMADD231PS Y8, Y13, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+8192, R13
 	JEQ         padding_14
-	VMOVUPS     (R11), Y9
+	VMOVUPS     (R9), Y9
 
 padding_14:
 	VFMADD231PS Y8, Y9, Y7
@@ -434,16 +385,16 @@ after_pass:
 	JNE  passes
 
 after_passes:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias
-	VBROADCASTSS 240(AX), Y8
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y8, Y8
+	VBROADCASTSS 232(AX), Y8
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y8, Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -454,22 +405,22 @@ after_passes:
 	VADDPS       Y8, Y7, Y7
 
 after_bias:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified
 	CMPQ R8, $+2
 	JGT  rare_rectifier
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	VBROADCASTSS 232(AX), Y8
+	VBROADCASTSS 224(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
@@ -480,7 +431,7 @@ clamp:
 	VMAXPS       Y7, Y8, Y7
 	CMPQ         R8, $+1
 	JEQ          rectified
-	VBROADCASTSS 236(AX), Y8
+	VBROADCASTSS 228(AX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
 	VMINPS       Y2, Y8, Y2
@@ -491,37 +442,33 @@ clamp:
 	VMINPS       Y7, Y8, Y7
 
 rectified:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate
 
 after_accumulate:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y3, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y4, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y5, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y6, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y7, (R9)
+	VMOVUPS Y0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Y1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y5, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y6, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y7, (R8)
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
 	ADDQ    $-8, DI
@@ -540,72 +487,13 @@ after_vectors:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_2
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_2
-	MOVQ   264(AX), R9
+	JNE    prefetch_2
 
-ahead_2:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_2
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_2:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_2:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -615,23 +503,21 @@ prefetched_2:
 passes_2:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Y8
+	VMOVUPS    (R11), Y8
 	VXORPS     X8, X8, X8
 	TESTQ      $+1, R13
 	JEQ        padding_15
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R14
 	SHLQ       $0x02, R14
-	MOVQ       R11, R15
+	MOVQ       R9, R15
 	ADDQ       R14, R15
 	TESTQ      $+1, DI
 	JEQ        after_load1
@@ -655,15 +541,15 @@ after_load2:
 
 after_load4:
 padding_15:
-	VFMADD231PS (R12), Y8, Y0
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y8, Y0
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+2, R13
 	JEQ         padding_16
 	VXORPS      X8, X8, X8
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_2
@@ -687,15 +573,15 @@ after_load2_2:
 
 after_load4_2:
 padding_16:
-	VFMADD231PS (R12), Y8, Y1
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y8, Y1
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+4, R13
 	JEQ         padding_17
 	VXORPS      X9, X9, X9
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_3
@@ -719,15 +605,15 @@ after_load2_3:
 
 after_load4_3:
 padding_17:
-	VFMADD231PS (R12), Y9, Y2
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y9, Y2
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+8, R13
 	JEQ         padding_18
 	VXORPS      X10, X10, X10
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_4
@@ -751,15 +637,15 @@ after_load2_4:
 
 after_load4_4:
 padding_18:
-	VFMADD231PS (R12), Y10, Y3
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y10, Y3
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_19
 	VXORPS      X11, X11, X11
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_5
@@ -783,15 +669,15 @@ after_load2_5:
 
 after_load4_5:
 padding_19:
-	VFMADD231PS (R12), Y11, Y4
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y11, Y4
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+32, R13
 	JEQ         padding_20
 	VXORPS      X12, X12, X12
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_6
@@ -815,15 +701,15 @@ after_load2_6:
 
 after_load4_6:
 padding_20:
-	VFMADD231PS (R12), Y12, Y5
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y12, Y5
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+64, R13
 	JEQ         padding_21
 	VXORPS      X13, X13, X13
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_7
@@ -847,15 +733,15 @@ after_load2_7:
 
 after_load4_7:
 padding_21:
-	VFMADD231PS (R12), Y13, Y6
-	ADDQ        CX, R11
+	VFMADD231PS (R11), Y13, Y6
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	TESTQ       $+128, R13
 	JEQ         padding_22
 	VXORPS      X14, X14, X14
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_8
@@ -879,11 +765,11 @@ after_load2_8:
 
 after_load4_8:
 padding_22:
-	VFMADD231PS (R12), Y14, Y7
-	CMPQ        R9, $+1
+	VFMADD231PS (R11), Y14, Y7
+	CMPQ        R12, $+1
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y15
 	VFMADD231PS Y15, Y8, Y0
 	VFMADD231PS Y15, Y9, Y1
 	VFMADD231PS Y15, Y10, Y2
@@ -891,14 +777,14 @@ padding_22:
 	VFMADD231PS Y15, Y12, Y4
 	VFMADD231PS Y15, Y13, Y5
 	VFMADD231PS Y15, Y14, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+256, R13
 	JEQ         padding_23
 	VXORPS      X8, X8, X8
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_9
@@ -922,11 +808,11 @@ after_load2_9:
 
 after_load4_9:
 padding_23:
-	VFMADD231PS (R12), Y8, Y7
-	CMPQ        R9, $+2
+	VFMADD231PS (R11), Y8, Y7
+	CMPQ        R12, $+2
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y15
 	VFMADD231PS Y15, Y9, Y0
 	VFMADD231PS Y15, Y10, Y1
 	VFMADD231PS Y15, Y11, Y2
@@ -934,14 +820,14 @@ padding_23:
 	VFMADD231PS Y15, Y13, Y4
 	VFMADD231PS Y15, Y14, Y5
 	VFMADD231PS Y15, Y8, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+512, R13
 	JEQ         padding_24
 	VXORPS      X9, X9, X9
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_10
@@ -965,11 +851,11 @@ after_load2_10:
 
 after_load4_10:
 padding_24:
-	VFMADD231PS (R12), Y9, Y7
-	CMPQ        R9, $+3
+	VFMADD231PS (R11), Y9, Y7
+	CMPQ        R12, $+3
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y15
 	VFMADD231PS Y15, Y10, Y0
 	VFMADD231PS Y15, Y11, Y1
 	VFMADD231PS Y15, Y12, Y2
@@ -977,14 +863,14 @@ padding_24:
 	VFMADD231PS Y15, Y14, Y4
 	VFMADD231PS Y15, Y8, Y5
 	VFMADD231PS Y15, Y9, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+1024, R13
 	JEQ         padding_25
 	VXORPS      X10, X10, X10
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_11
@@ -1008,11 +894,11 @@ after_load2_11:
 
 after_load4_11:
 padding_25:
-	VFMADD231PS (R12), Y10, Y7
-	CMPQ        R9, $+4
+	VFMADD231PS (R11), Y10, Y7
+	CMPQ        R12, $+4
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y15
 	VFMADD231PS Y15, Y11, Y0
 	VFMADD231PS Y15, Y12, Y1
 	VFMADD231PS Y15, Y13, Y2
@@ -1020,14 +906,14 @@ padding_25:
 	VFMADD231PS Y15, Y8, Y4
 	VFMADD231PS Y15, Y9, Y5
 	VFMADD231PS Y15, Y10, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+2048, R13
 	JEQ         padding_26
 	VXORPS      X11, X11, X11
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_12
@@ -1051,11 +937,11 @@ after_load2_12:
 
 after_load4_12:
 padding_26:
-	VFMADD231PS (R12), Y11, Y7
-	CMPQ        R9, $+5
+	VFMADD231PS (R11), Y11, Y7
+	CMPQ        R12, $+5
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y15
 	VFMADD231PS Y15, Y12, Y0
 	VFMADD231PS Y15, Y13, Y1
 	VFMADD231PS Y15, Y14, Y2
@@ -1063,14 +949,14 @@ padding_26:
 	VFMADD231PS Y15, Y9, Y4
 	VFMADD231PS Y15, Y10, Y5
 	VFMADD231PS Y15, Y11, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+4096, R13
 	JEQ         padding_27
 	VXORPS      X12, X12, X12
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_13
@@ -1094,11 +980,11 @@ after_load2_13:
 
 after_load4_13:
 padding_27:
-	VFMADD231PS (R12), Y12, Y7
-	CMPQ        R9, $+6
+	VFMADD231PS (R11), Y12, Y7
+	CMPQ        R12, $+6
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y15
 	VFMADD231PS Y15, Y13, Y0
 	VFMADD231PS Y15, Y14, Y1
 	VFMADD231PS Y15, Y8, Y2
@@ -1106,74 +992,74 @@ padding_27:
 	VFMADD231PS Y15, Y10, Y4
 	VFMADD231PS Y15, Y11, Y5
 	VFMADD231PS Y15, Y12, Y6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+8192, R13
 	JEQ         padding_28
 	VXORPS      X8, X8, X8
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, R11
+	MOVQ        DI, R12
+	SHLQ        $0x02, R12
+	ADDQ        R12, R9
 	TESTQ       $+1, DI
 	JEQ         after_load1_14
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X9
+	ADDQ        $-4, R9
+	VMOVSS      (R9), X9
 	VPUNPCKLDQ  X8, X9, X8
 
 after_load1_14:
 	TESTQ       $+2, DI
 	JEQ         after_load2_14
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X9
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_14:
 	TESTQ       $+4, DI
 	JEQ         after_load4_14
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X9
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_14:
 padding_28:
-	VFMADD231PS (R12), Y8, Y7
+	VFMADD231PS (R11), Y8, Y7
 
 after_pass_2:
 	CMPQ R8, R10
 	JNE  passes_2
 
 after_passes_2:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_2
-	VBROADCASTSS 240(AX), Y8
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	VBROADCASTSS 232(AX), Y8
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	VXORPS       X9, X9, X9
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	TESTQ        $+1, DI
 	JEQ          after_load1_15
-	ADDQ         $-4, SI
-	VMOVSS       (SI), X10
+	ADDQ         $-4, BX
+	VMOVSS       (BX), X10
 	VPUNPCKLDQ   X9, X10, X9
 
 after_load1_15:
 	TESTQ       $+2, DI
 	JEQ         after_load2_15
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X10
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X10
 	VPUNPCKLQDQ X9, X10, X9
 
 after_load2_15:
 	TESTQ       $+4, DI
 	JEQ         after_load4_15
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X10
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
 after_load4_15:
@@ -1188,22 +1074,22 @@ after_load4_15:
 	VADDPS Y8, Y7, Y7
 
 after_bias_2:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_2
 	CMPQ BX, $+2
 	JGT  rare_rectifier_2
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	VBROADCASTSS 232(AX), Y8
+	VBROADCASTSS 224(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
@@ -1214,7 +1100,7 @@ clamp_2:
 	VMAXPS       Y7, Y8, Y7
 	CMPQ         BX, $+1
 	JEQ          rectified_2
-	VBROADCASTSS 236(AX), Y8
+	VBROADCASTSS 228(AX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
 	VMINPS       Y2, Y8, Y2
@@ -1225,44 +1111,40 @@ clamp_2:
 	VMINPS       Y7, Y8, Y7
 
 rectified_2:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         24(AX), SI
-	MOVQ         152(AX), R8
-	IMULQ        R8, SI
+	MOVQ         112(AX), BX
+	MOVQ         304(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
 	ADDQ         SI, BX
-	MOVQ         120(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, BX
+	MOVQ         BX, SI
 	TESTQ        $+4, DI
 	JEQ          after_store4
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, SI
 
 after_store4:
 	TESTQ     $+2, DI
 	JEQ       after_store2
-	VMOVSD    X0, (BX)
+	VMOVSD    X0, (SI)
 	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, BX
+	ADDQ      $+8, SI
 
 after_store2:
 	TESTQ  $+1, DI
 	JEQ    after_store1
-	VMOVSS X0, (BX)
+	VMOVSS X0, (SI)
 
 after_store1:
-	MOVQ         144(AX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	MOVQ         136(AX), SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_2
 	VMOVUPS      X1, (R8)
@@ -1282,8 +1164,8 @@ after_store2_2:
 	VMOVSS X1, (R8)
 
 after_store1_2:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_3
 	VMOVUPS      X2, (R8)
@@ -1303,8 +1185,8 @@ after_store2_3:
 	VMOVSS X2, (R8)
 
 after_store1_3:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_4
 	VMOVUPS      X3, (R8)
@@ -1324,8 +1206,8 @@ after_store2_4:
 	VMOVSS X3, (R8)
 
 after_store1_4:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_5
 	VMOVUPS      X4, (R8)
@@ -1345,8 +1227,8 @@ after_store2_5:
 	VMOVSS X4, (R8)
 
 after_store1_5:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_6
 	VMOVUPS      X5, (R8)
@@ -1366,8 +1248,8 @@ after_store2_6:
 	VMOVSS X5, (R8)
 
 after_store1_6:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_7
 	VMOVUPS      X6, (R8)
@@ -1387,30 +1269,30 @@ after_store2_7:
 	VMOVSS X6, (R8)
 
 after_store1_7:
-	ADDQ         BX, SI
+	ADDQ         SI, BX
 	TESTQ        $+4, DI
 	JEQ          after_store4_8
-	VMOVUPS      X7, (SI)
+	VMOVUPS      X7, (BX)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, SI
+	ADDQ         $+16, BX
 
 after_store4_8:
 	TESTQ     $+2, DI
 	JEQ       after_store2_8
-	VMOVSD    X7, (SI)
+	VMOVSD    X7, (BX)
 	VUNPCKHPD X7, X7, X7
-	ADDQ      $+8, SI
+	ADDQ      $+8, BX
 
 after_store2_8:
 	TESTQ  $+1, DI
 	JEQ    after_store1_8
-	VMOVSS X7, (SI)
+	VMOVSS X7, (BX)
 
 after_store1_8:
 after_tail:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles
@@ -1423,23 +1305,35 @@ after_width8:
 	JNE  after_width7
 
 	// Tiles of 7 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_2:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 8 elements at a time.
@@ -1454,68 +1348,13 @@ vectors_2:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_3
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_3
-	MOVQ   264(AX), R9
+	JNE    prefetch_3
 
-ahead_3:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_3
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_3:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_3:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -1525,278 +1364,276 @@ prefetched_3:
 passes_3:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_2
-	VMOVUPS     (R12), Y7
-	VFMADD231PS (R11), Y7, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y8
+	VMOVUPS     (R11), Y7
+	VFMADD231PS (R9), Y7, Y0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y8
 	VFMADD231PS Y7, Y8, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y9
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y9
 	VFMADD231PS Y7, Y9, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
 	VFMADD231PS Y7, Y10, Y3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y11
 	VFMADD231PS Y7, Y11, Y4
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
 	VFMADD231PS Y7, Y12, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y13
 	VFMADD231PS Y7, Y13, Y6
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y8, Y0
 	VFMADD231PS Y7, Y9, Y1
 	VFMADD231PS Y7, Y10, Y2
 	VFMADD231PS Y7, Y11, Y3
 	VFMADD231PS Y7, Y12, Y4
 	VFMADD231PS Y7, Y13, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y8
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y8
 	VFMADD231PS Y7, Y8, Y6
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y9, Y0
 	VFMADD231PS Y7, Y10, Y1
 	VFMADD231PS Y7, Y11, Y2
 	VFMADD231PS Y7, Y12, Y3
 	VFMADD231PS Y7, Y13, Y4
 	VFMADD231PS Y7, Y8, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y9
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y9
 	VFMADD231PS Y7, Y9, Y6
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y10, Y0
 	VFMADD231PS Y7, Y11, Y1
 	VFMADD231PS Y7, Y12, Y2
 	VFMADD231PS Y7, Y13, Y3
 	VFMADD231PS Y7, Y8, Y4
 	VFMADD231PS Y7, Y9, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
 	VFMADD231PS Y7, Y10, Y6
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y11, Y0
 	VFMADD231PS Y7, Y12, Y1
 	VFMADD231PS Y7, Y13, Y2
 	VFMADD231PS Y7, Y8, Y3
 	VFMADD231PS Y7, Y9, Y4
 	VFMADD231PS Y7, Y10, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y11
 	VFMADD231PS Y7, Y11, Y6
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y12, Y0
 	VFMADD231PS Y7, Y13, Y1
 	VFMADD231PS Y7, Y8, Y2
 	VFMADD231PS Y7, Y9, Y3
 	VFMADD231PS Y7, Y10, Y4
 	VFMADD231PS Y7, Y11, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
 	VFMADD231PS Y7, Y12, Y6
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y13, Y0
 	VFMADD231PS Y7, Y8, Y1
 	VFMADD231PS Y7, Y9, Y2
 	VFMADD231PS Y7, Y10, Y3
 	VFMADD231PS Y7, Y11, Y4
 	VFMADD231PS Y7, Y12, Y5
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Y7, Y6
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Y7, Y6
 	JMP         after_pass_3
 
 after_inside_2:
-	VMOVUPS (R12), Y7
+	VMOVUPS (R11), Y7
 	VXORPS  X8, X8, X8
 	TESTQ   $+1, R13
 	JEQ     padding_29
-	VMOVUPS (R11), Y8
+	VMOVUPS (R9), Y8
 
 padding_29:
 	VFMADD231PS Y7, Y8, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+2, R13
 	JEQ         padding_30
-	VMOVUPS     (R11), Y8
+	VMOVUPS     (R9), Y8
 
 padding_30:
 	VFMADD231PS Y7, Y8, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+4, R13
 	JEQ         padding_31
-	VMOVUPS     (R11), Y9
+	VMOVUPS     (R9), Y9
 
 padding_31:
 	VFMADD231PS Y7, Y9, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+8, R13
 	JEQ         padding_32
-	VMOVUPS     (R11), Y10
+	VMOVUPS     (R9), Y10
 
 padding_32:
 	VFMADD231PS Y7, Y10, Y3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_33
-	VMOVUPS     (R11), Y11
+	VMOVUPS     (R9), Y11
 
 padding_33:
 	VFMADD231PS Y7, Y11, Y4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+32, R13
 	JEQ         padding_34
-	VMOVUPS     (R11), Y12
+	VMOVUPS     (R9), Y12
 
 padding_34:
 	VFMADD231PS Y7, Y12, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+64, R13
 	JEQ         padding_35
-	VMOVUPS     (R11), Y13
+	VMOVUPS     (R9), Y13
 
 padding_35:
 	VFMADD231PS Y7, Y13, Y6
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y8, Y0
 	VFMADD231PS Y7, Y9, Y1
 	VFMADD231PS Y7, Y10, Y2
 	VFMADD231PS Y7, Y11, Y3
 	VFMADD231PS Y7, Y12, Y4
 	VFMADD231PS Y7, Y13, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+128, R13
 	JEQ         padding_36
-	VMOVUPS     (R11), Y8
+	VMOVUPS     (R9), Y8
 
 padding_36:
 	VFMADD231PS Y7, Y8, Y6
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y9, Y0
 	VFMADD231PS Y7, Y10, Y1
 	VFMADD231PS Y7, Y11, Y2
 	VFMADD231PS Y7, Y12, Y3
 	VFMADD231PS Y7, Y13, Y4
 	VFMADD231PS Y7, Y8, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_37
-	VMOVUPS     (R11), Y9
+	VMOVUPS     (R9), Y9
 
 padding_37:
 	VFMADD231PS Y7, Y9, Y6
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y10, Y0
 	VFMADD231PS Y7, Y11, Y1
 	VFMADD231PS Y7, Y12, Y2
 	VFMADD231PS Y7, Y13, Y3
 	VFMADD231PS Y7, Y8, Y4
 	VFMADD231PS Y7, Y9, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_38
-	VMOVUPS     (R11), Y10
+	VMOVUPS     (R9), Y10
 
 padding_38:
 	VFMADD231PS Y7, Y10, Y6
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y11, Y0
 	VFMADD231PS Y7, Y12, Y1
 	VFMADD231PS Y7, Y13, Y2
 	VFMADD231PS Y7, Y8, Y3
 	VFMADD231PS Y7, Y9, Y4
 	VFMADD231PS Y7, Y10, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_39
-	VMOVUPS     (R11), Y11
+	VMOVUPS     (R9), Y11
 
 padding_39:
 	VFMADD231PS Y7, Y11, Y6
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y12, Y0
 	VFMADD231PS Y7, Y13, Y1
 	VFMADD231PS Y7, Y8, Y2
 	VFMADD231PS Y7, Y9, Y3
 	VFMADD231PS Y7, Y10, Y4
 	VFMADD231PS Y7, Y11, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_40
-	VMOVUPS     (R11), Y12
+	VMOVUPS     (R9), Y12
 
 padding_40:
 	VFMADD231PS Y7, Y12, Y6
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y13, Y0
 	VFMADD231PS Y7, Y8, Y1
 	VFMADD231PS Y7, Y9, Y2
 	VFMADD231PS Y7, Y10, Y3
 	VFMADD231PS Y7, Y11, Y4
 	VFMADD231PS Y7, Y12, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+4096, R13
 	JEQ         padding_41
-	VMOVUPS     (R11), Y8
+	VMOVUPS     (R9), Y8
 
 padding_41:
 	VFMADD231PS Y7, Y8, Y6
@@ -1806,16 +1643,16 @@ after_pass_3:
 	JNE  passes_3
 
 after_passes_3:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_3
-	VBROADCASTSS 240(AX), Y7
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y7, Y7
+	VBROADCASTSS 232(AX), Y7
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y7, Y7
 	VADDPS       Y7, Y0, Y0
 	VADDPS       Y7, Y1, Y1
 	VADDPS       Y7, Y2, Y2
@@ -1825,22 +1662,22 @@ after_passes_3:
 	VADDPS       Y7, Y6, Y6
 
 after_bias_3:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_3
 	CMPQ R8, $+2
 	JGT  rare_rectifier_3
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	VBROADCASTSS 232(AX), Y7
+	VBROADCASTSS 224(AX), Y7
 	VMAXPS       Y0, Y7, Y0
 	VMAXPS       Y1, Y7, Y1
 	VMAXPS       Y2, Y7, Y2
@@ -1850,7 +1687,7 @@ clamp_3:
 	VMAXPS       Y6, Y7, Y6
 	CMPQ         R8, $+1
 	JEQ          rectified_3
-	VBROADCASTSS 236(AX), Y7
+	VBROADCASTSS 228(AX), Y7
 	VMINPS       Y0, Y7, Y0
 	VMINPS       Y1, Y7, Y1
 	VMINPS       Y2, Y7, Y2
@@ -1860,35 +1697,31 @@ clamp_3:
 	VMINPS       Y6, Y7, Y6
 
 rectified_3:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y3, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y4, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y5, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y6, (R9)
+	VMOVUPS Y0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Y1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y3, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y5, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y6, (R8)
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
 	ADDQ    $-8, DI
@@ -1906,68 +1739,13 @@ after_vectors_2:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_4
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_4
-	MOVQ   264(AX), R9
+	JNE    prefetch_4
 
-ahead_4:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_4
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_4:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_4:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -1977,23 +1755,21 @@ prefetched_4:
 passes_4:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Y7
+	VMOVUPS    (R11), Y7
 	VXORPS     X8, X8, X8
 	TESTQ      $+1, R13
 	JEQ        padding_42
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R14
 	SHLQ       $0x02, R14
-	MOVQ       R11, R15
+	MOVQ       R9, R15
 	ADDQ       R14, R15
 	TESTQ      $+1, DI
 	JEQ        after_load1_32
@@ -2018,14 +1794,14 @@ after_load2_32:
 after_load4_32:
 padding_42:
 	VFMADD231PS Y7, Y8, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+2, R13
 	JEQ         padding_43
 	VXORPS      X8, X8, X8
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_33
@@ -2050,14 +1826,14 @@ after_load2_33:
 after_load4_33:
 padding_43:
 	VFMADD231PS Y7, Y8, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+4, R13
 	JEQ         padding_44
 	VXORPS      X9, X9, X9
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_34
@@ -2082,14 +1858,14 @@ after_load2_34:
 after_load4_34:
 padding_44:
 	VFMADD231PS Y7, Y9, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+8, R13
 	JEQ         padding_45
 	VXORPS      X10, X10, X10
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_35
@@ -2114,14 +1890,14 @@ after_load2_35:
 after_load4_35:
 padding_45:
 	VFMADD231PS Y7, Y10, Y3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_46
 	VXORPS      X11, X11, X11
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_36
@@ -2146,14 +1922,14 @@ after_load2_36:
 after_load4_36:
 padding_46:
 	VFMADD231PS Y7, Y11, Y4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+32, R13
 	JEQ         padding_47
 	VXORPS      X12, X12, X12
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_37
@@ -2178,14 +1954,14 @@ after_load2_37:
 after_load4_37:
 padding_47:
 	VFMADD231PS Y7, Y12, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+64, R13
 	JEQ         padding_48
 	VXORPS      X13, X13, X13
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_38
@@ -2210,24 +1986,24 @@ after_load2_38:
 after_load4_38:
 padding_48:
 	VFMADD231PS Y7, Y13, Y6
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y8, Y0
 	VFMADD231PS Y7, Y9, Y1
 	VFMADD231PS Y7, Y10, Y2
 	VFMADD231PS Y7, Y11, Y3
 	VFMADD231PS Y7, Y12, Y4
 	VFMADD231PS Y7, Y13, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+128, R13
 	JEQ         padding_49
 	VXORPS      X8, X8, X8
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_39
@@ -2252,24 +2028,24 @@ after_load2_39:
 after_load4_39:
 padding_49:
 	VFMADD231PS Y7, Y8, Y6
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y9, Y0
 	VFMADD231PS Y7, Y10, Y1
 	VFMADD231PS Y7, Y11, Y2
 	VFMADD231PS Y7, Y12, Y3
 	VFMADD231PS Y7, Y13, Y4
 	VFMADD231PS Y7, Y8, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_50
 	VXORPS      X9, X9, X9
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_40
@@ -2294,24 +2070,24 @@ after_load2_40:
 after_load4_40:
 padding_50:
 	VFMADD231PS Y7, Y9, Y6
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y10, Y0
 	VFMADD231PS Y7, Y11, Y1
 	VFMADD231PS Y7, Y12, Y2
 	VFMADD231PS Y7, Y13, Y3
 	VFMADD231PS Y7, Y8, Y4
 	VFMADD231PS Y7, Y9, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_51
 	VXORPS      X10, X10, X10
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_41
@@ -2336,24 +2112,24 @@ after_load2_41:
 after_load4_41:
 padding_51:
 	VFMADD231PS Y7, Y10, Y6
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y11, Y0
 	VFMADD231PS Y7, Y12, Y1
 	VFMADD231PS Y7, Y13, Y2
 	VFMADD231PS Y7, Y8, Y3
 	VFMADD231PS Y7, Y9, Y4
 	VFMADD231PS Y7, Y10, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_52
 	VXORPS      X11, X11, X11
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_42
@@ -2378,24 +2154,24 @@ after_load2_42:
 after_load4_42:
 padding_52:
 	VFMADD231PS Y7, Y11, Y6
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y12, Y0
 	VFMADD231PS Y7, Y13, Y1
 	VFMADD231PS Y7, Y8, Y2
 	VFMADD231PS Y7, Y9, Y3
 	VFMADD231PS Y7, Y10, Y4
 	VFMADD231PS Y7, Y11, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_53
 	VXORPS      X12, X12, X12
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_43
@@ -2420,42 +2196,42 @@ after_load2_43:
 after_load4_43:
 padding_53:
 	VFMADD231PS Y7, Y12, Y6
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y7
 	VFMADD231PS Y7, Y13, Y0
 	VFMADD231PS Y7, Y8, Y1
 	VFMADD231PS Y7, Y9, Y2
 	VFMADD231PS Y7, Y10, Y3
 	VFMADD231PS Y7, Y11, Y4
 	VFMADD231PS Y7, Y12, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+4096, R13
 	JEQ         padding_54
 	VXORPS      X8, X8, X8
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, R11
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
+	ADDQ        R11, R9
 	TESTQ       $+1, DI
 	JEQ         after_load1_44
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X9
+	ADDQ        $-4, R9
+	VMOVSS      (R9), X9
 	VPUNPCKLDQ  X8, X9, X8
 
 after_load1_44:
 	TESTQ       $+2, DI
 	JEQ         after_load2_44
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X9
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_44:
 	TESTQ       $+4, DI
 	JEQ         after_load4_44
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X9
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_44:
@@ -2467,37 +2243,37 @@ after_pass_4:
 	JNE  passes_4
 
 after_passes_4:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_4
-	VBROADCASTSS 240(AX), Y7
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	VBROADCASTSS 232(AX), Y7
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	VXORPS       X8, X8, X8
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	TESTQ        $+1, DI
 	JEQ          after_load1_45
-	ADDQ         $-4, SI
-	VMOVSS       (SI), X9
+	ADDQ         $-4, BX
+	VMOVSS       (BX), X9
 	VPUNPCKLDQ   X8, X9, X8
 
 after_load1_45:
 	TESTQ       $+2, DI
 	JEQ         after_load2_45
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X9
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_45:
 	TESTQ       $+4, DI
 	JEQ         after_load4_45
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X9
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_45:
@@ -2511,22 +2287,22 @@ after_load4_45:
 	VADDPS Y7, Y6, Y6
 
 after_bias_4:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_4
 	CMPQ BX, $+2
 	JGT  rare_rectifier_4
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	VBROADCASTSS 232(AX), Y7
+	VBROADCASTSS 224(AX), Y7
 	VMAXPS       Y0, Y7, Y0
 	VMAXPS       Y1, Y7, Y1
 	VMAXPS       Y2, Y7, Y2
@@ -2536,7 +2312,7 @@ clamp_4:
 	VMAXPS       Y6, Y7, Y6
 	CMPQ         BX, $+1
 	JEQ          rectified_4
-	VBROADCASTSS 236(AX), Y7
+	VBROADCASTSS 228(AX), Y7
 	VMINPS       Y0, Y7, Y0
 	VMINPS       Y1, Y7, Y1
 	VMINPS       Y2, Y7, Y2
@@ -2546,44 +2322,40 @@ clamp_4:
 	VMINPS       Y6, Y7, Y6
 
 rectified_4:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         24(AX), SI
-	MOVQ         152(AX), R8
-	IMULQ        R8, SI
+	MOVQ         112(AX), BX
+	MOVQ         304(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
 	ADDQ         SI, BX
-	MOVQ         120(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, BX
+	MOVQ         BX, SI
 	TESTQ        $+4, DI
 	JEQ          after_store4_9
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, SI
 
 after_store4_9:
 	TESTQ     $+2, DI
 	JEQ       after_store2_9
-	VMOVSD    X0, (BX)
+	VMOVSD    X0, (SI)
 	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, BX
+	ADDQ      $+8, SI
 
 after_store2_9:
 	TESTQ  $+1, DI
 	JEQ    after_store1_9
-	VMOVSS X0, (BX)
+	VMOVSS X0, (SI)
 
 after_store1_9:
-	MOVQ         144(AX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	MOVQ         136(AX), SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_10
 	VMOVUPS      X1, (R8)
@@ -2603,8 +2375,8 @@ after_store2_10:
 	VMOVSS X1, (R8)
 
 after_store1_10:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_11
 	VMOVUPS      X2, (R8)
@@ -2624,8 +2396,8 @@ after_store2_11:
 	VMOVSS X2, (R8)
 
 after_store1_11:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_12
 	VMOVUPS      X3, (R8)
@@ -2645,8 +2417,8 @@ after_store2_12:
 	VMOVSS X3, (R8)
 
 after_store1_12:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_13
 	VMOVUPS      X4, (R8)
@@ -2666,8 +2438,8 @@ after_store2_13:
 	VMOVSS X4, (R8)
 
 after_store1_13:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_14
 	VMOVUPS      X5, (R8)
@@ -2687,30 +2459,30 @@ after_store2_14:
 	VMOVSS X5, (R8)
 
 after_store1_14:
-	ADDQ         BX, SI
+	ADDQ         SI, BX
 	TESTQ        $+4, DI
 	JEQ          after_store4_15
-	VMOVUPS      X6, (SI)
+	VMOVUPS      X6, (BX)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, SI
+	ADDQ         $+16, BX
 
 after_store4_15:
 	TESTQ     $+2, DI
 	JEQ       after_store2_15
-	VMOVSD    X6, (SI)
+	VMOVSD    X6, (BX)
 	VUNPCKHPD X6, X6, X6
-	ADDQ      $+8, SI
+	ADDQ      $+8, BX
 
 after_store2_15:
 	TESTQ  $+1, DI
 	JEQ    after_store1_15
-	VMOVSS X6, (SI)
+	VMOVSS X6, (BX)
 
 after_store1_15:
 after_tail_2:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_2
@@ -2723,23 +2495,35 @@ after_width7:
 	JNE  after_width4
 
 	// Tiles of 4 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_3:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 16 elements at a time.
@@ -2756,52 +2540,13 @@ blocks:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_5
-	MOVQ   264(AX), R9
+	JNE    prefetch_5
 
-ahead_5:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_5
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_5:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_5:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -2811,306 +2556,304 @@ prefetched_5:
 passes_5:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_3
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
-	VFMADD231PS (R11), Y8, Y0
-	VFMADD231PS 32(R11), Y9, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
+	VFMADD231PS (R9), Y8, Y0
+	VFMADD231PS 32(R9), Y9, Y1
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y9, Y11, Y3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
-	VMOVUPS     32(R11), Y13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
+	VMOVUPS     32(R9), Y13
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y9, Y13, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y14
-	VMOVUPS     32(R11), Y15
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y14
+	VMOVUPS     32(R9), Y15
 	VFMADD231PS Y8, Y14, Y6
 	VFMADD231PS Y9, Y15, Y7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y9, Y11, Y1
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y13, Y3
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y9, Y15, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 	VFMADD231PS Y8, Y10, Y6
 	VFMADD231PS Y9, Y11, Y7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y9, Y13, Y1
 	VFMADD231PS Y8, Y14, Y2
 	VFMADD231PS Y9, Y15, Y3
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y9, Y11, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
-	VMOVUPS     32(R11), Y13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
+	VMOVUPS     32(R9), Y13
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y13, Y7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y14, Y0
 	VFMADD231PS Y9, Y15, Y1
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y9, Y11, Y3
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y9, Y13, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y14
-	VMOVUPS     32(R11), Y15
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y14
+	VMOVUPS     32(R9), Y15
 	VFMADD231PS Y8, Y14, Y6
 	VFMADD231PS Y9, Y15, Y7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y9, Y11, Y1
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y13, Y3
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y9, Y15, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 	VFMADD231PS Y8, Y10, Y6
 	VFMADD231PS Y9, Y11, Y7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y9, Y13, Y1
 	VFMADD231PS Y8, Y14, Y2
 	VFMADD231PS Y9, Y15, Y3
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y9, Y11, Y5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y12
-	VMOVUPS     32(R11), Y13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y12
+	VMOVUPS     32(R9), Y13
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y13, Y7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y14, Y0
 	VFMADD231PS Y9, Y15, Y1
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y9, Y11, Y3
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y9, Y13, Y5
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Y8, Y6
-	VFMADD231PS 32(R11), Y9, Y7
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Y8, Y6
+	VFMADD231PS 32(R9), Y9, Y7
 	JMP         after_pass_5
 
 after_inside_3:
-	VMOVUPS (R12), Y8
-	VMOVUPS 32(R12), Y9
+	VMOVUPS (R11), Y8
+	VMOVUPS 32(R11), Y9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
 	TESTQ   $+1, R13
 	JEQ     padding_55
-	VMOVUPS (R11), Y10
-	VMOVUPS 32(R11), Y11
+	VMOVUPS (R9), Y10
+	VMOVUPS 32(R9), Y11
 
 padding_55:
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y9, Y11, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+2, R13
 	JEQ         padding_56
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 
 padding_56:
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y9, Y11, Y3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	VXORPS      X13, X13, X13
 	TESTQ       $+4, R13
 	JEQ         padding_57
-	VMOVUPS     (R11), Y12
-	VMOVUPS     32(R11), Y13
+	VMOVUPS     (R9), Y12
+	VMOVUPS     32(R9), Y13
 
 padding_57:
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y9, Y13, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	VXORPS      X15, X15, X15
 	TESTQ       $+8, R13
 	JEQ         padding_58
-	VMOVUPS     (R11), Y14
-	VMOVUPS     32(R11), Y15
+	VMOVUPS     (R9), Y14
+	VMOVUPS     32(R9), Y15
 
 padding_58:
 	VFMADD231PS Y8, Y14, Y6
 	VFMADD231PS Y9, Y15, Y7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y9, Y11, Y1
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y13, Y3
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y9, Y15, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_59
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 
 padding_59:
 	VFMADD231PS Y8, Y10, Y6
 	VFMADD231PS Y9, Y11, Y7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y9, Y13, Y1
 	VFMADD231PS Y8, Y14, Y2
 	VFMADD231PS Y9, Y15, Y3
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y9, Y11, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	VXORPS      X13, X13, X13
 	TESTQ       $+32, R13
 	JEQ         padding_60
-	VMOVUPS     (R11), Y12
-	VMOVUPS     32(R11), Y13
+	VMOVUPS     (R9), Y12
+	VMOVUPS     32(R9), Y13
 
 padding_60:
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y13, Y7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y14, Y0
 	VFMADD231PS Y9, Y15, Y1
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y9, Y11, Y3
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y9, Y13, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	VXORPS      X15, X15, X15
 	TESTQ       $+64, R13
 	JEQ         padding_61
-	VMOVUPS     (R11), Y14
-	VMOVUPS     32(R11), Y15
+	VMOVUPS     (R9), Y14
+	VMOVUPS     32(R9), Y15
 
 padding_61:
 	VFMADD231PS Y8, Y14, Y6
 	VFMADD231PS Y9, Y15, Y7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y10, Y0
 	VFMADD231PS Y9, Y11, Y1
 	VFMADD231PS Y8, Y12, Y2
 	VFMADD231PS Y9, Y13, Y3
 	VFMADD231PS Y8, Y14, Y4
 	VFMADD231PS Y9, Y15, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+128, R13
 	JEQ         padding_62
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 
 padding_62:
 	VFMADD231PS Y8, Y10, Y6
 	VFMADD231PS Y9, Y11, Y7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y12, Y0
 	VFMADD231PS Y9, Y13, Y1
 	VFMADD231PS Y8, Y14, Y2
 	VFMADD231PS Y9, Y15, Y3
 	VFMADD231PS Y8, Y10, Y4
 	VFMADD231PS Y9, Y11, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	VXORPS      X13, X13, X13
 	TESTQ       $+256, R13
 	JEQ         padding_63
-	VMOVUPS     (R11), Y12
-	VMOVUPS     32(R11), Y13
+	VMOVUPS     (R9), Y12
+	VMOVUPS     32(R9), Y13
 
 padding_63:
 	VFMADD231PS Y8, Y12, Y6
 	VFMADD231PS Y9, Y13, Y7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y8
-	VMOVUPS     32(R12), Y9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y8
+	VMOVUPS     32(R11), Y9
 	VFMADD231PS Y8, Y14, Y0
 	VFMADD231PS Y9, Y15, Y1
 	VFMADD231PS Y8, Y10, Y2
 	VFMADD231PS Y9, Y11, Y3
 	VFMADD231PS Y8, Y12, Y4
 	VFMADD231PS Y9, Y13, Y5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+512, R13
 	JEQ         padding_64
-	VMOVUPS     (R11), Y10
-	VMOVUPS     32(R11), Y11
+	VMOVUPS     (R9), Y10
+	VMOVUPS     32(R9), Y11
 
 padding_64:
 	VFMADD231PS Y8, Y10, Y6
@@ -3121,43 +2864,43 @@ after_pass_5:
 	JNE  passes_5
 
 after_passes_5:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_5
-	VBROADCASTSS 240(AX), Y8
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y8, Y9
+	VBROADCASTSS 232(AX), Y8
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y8, Y9
 	VADDPS       Y9, Y0, Y0
 	VADDPS       Y9, Y2, Y2
 	VADDPS       Y9, Y4, Y4
 	VADDPS       Y9, Y6, Y6
-	VADDPS       32(R9), Y8, Y8
+	VADDPS       32(R8), Y8, Y8
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y3, Y3
 	VADDPS       Y8, Y5, Y5
 	VADDPS       Y8, Y7, Y7
 
 after_bias_5:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_5
 
 after_residual_5:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_5
 	CMPQ R8, $+2
 	JGT  rare_rectifier_5
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_5
 
 clamp_5:
-	VBROADCASTSS 232(AX), Y8
+	VBROADCASTSS 224(AX), Y8
 	VMAXPS       Y0, Y8, Y0
 	VMAXPS       Y1, Y8, Y1
 	VMAXPS       Y2, Y8, Y2
@@ -3168,7 +2911,7 @@ clamp_5:
 	VMAXPS       Y7, Y8, Y7
 	CMPQ         R8, $+1
 	JEQ          rectified_5
-	VBROADCASTSS 236(AX), Y8
+	VBROADCASTSS 228(AX), Y8
 	VMINPS       Y0, Y8, Y0
 	VMINPS       Y1, Y8, Y1
 	VMINPS       Y2, Y8, Y2
@@ -3179,33 +2922,29 @@ clamp_5:
 	VMINPS       Y7, Y8, Y7
 
 rectified_5:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_5
 
 after_accumulate_5:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
-	ADDQ    R8, R9
-	VMOVUPS Y4, (R9)
-	VMOVUPS Y5, 32(R9)
-	ADDQ    R8, R9
-	VMOVUPS Y6, (R9)
-	VMOVUPS Y7, 32(R9)
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y4, (R8)
+	VMOVUPS Y5, 32(R8)
+	ADDQ    R9, R8
+	VMOVUPS Y6, (R8)
+	VMOVUPS Y7, 32(R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -3222,56 +2961,13 @@ vectors_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_6
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_6
-	MOVQ   264(AX), R9
+	JNE    prefetch_6
 
-ahead_6:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_6
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_6:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_6:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -3281,209 +2977,207 @@ prefetched_6:
 passes_6:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_4
-	VMOVUPS     (R12), Y4
-	VFMADD231PS (R11), Y4, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y5
+	VMOVUPS     (R11), Y4
+	VFMADD231PS (R9), Y4, Y0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y5
 	VFMADD231PS Y4, Y5, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y7
 	VFMADD231PS Y4, Y7, Y3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y5, Y0
 	VFMADD231PS Y4, Y6, Y1
 	VFMADD231PS Y4, Y7, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y5
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y5
 	VFMADD231PS Y4, Y5, Y3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y4, Y7, Y1
 	VFMADD231PS Y4, Y5, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
 	VFMADD231PS Y4, Y6, Y3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y7, Y0
 	VFMADD231PS Y4, Y5, Y1
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y7
 	VFMADD231PS Y4, Y7, Y3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y5, Y0
 	VFMADD231PS Y4, Y6, Y1
 	VFMADD231PS Y4, Y7, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y5
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y5
 	VFMADD231PS Y4, Y5, Y3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y4, Y7, Y1
 	VFMADD231PS Y4, Y5, Y2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
 	VFMADD231PS Y4, Y6, Y3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y7, Y0
 	VFMADD231PS Y4, Y5, Y1
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Y4, Y3
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Y4, Y3
 	JMP         after_pass_6
 
 after_inside_4:
-	VMOVUPS (R12), Y4
+	VMOVUPS (R11), Y4
 	VXORPS  X5, X5, X5
 	TESTQ   $+1, R13
 	JEQ     padding_65
-	VMOVUPS (R11), Y5
+	VMOVUPS (R9), Y5
 
 padding_65:
 	VFMADD231PS Y4, Y5, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+2, R13
 	JEQ         padding_66
-	VMOVUPS     (R11), Y5
+	VMOVUPS     (R9), Y5
 
 padding_66:
 	VFMADD231PS Y4, Y5, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+4, R13
 	JEQ         padding_67
-	VMOVUPS     (R11), Y6
+	VMOVUPS     (R9), Y6
 
 padding_67:
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+8, R13
 	JEQ         padding_68
-	VMOVUPS     (R11), Y7
+	VMOVUPS     (R9), Y7
 
 padding_68:
 	VFMADD231PS Y4, Y7, Y3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y5, Y0
 	VFMADD231PS Y4, Y6, Y1
 	VFMADD231PS Y4, Y7, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+16, R13
 	JEQ         padding_69
-	VMOVUPS     (R11), Y5
+	VMOVUPS     (R9), Y5
 
 padding_69:
 	VFMADD231PS Y4, Y5, Y3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y4, Y7, Y1
 	VFMADD231PS Y4, Y5, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+32, R13
 	JEQ         padding_70
-	VMOVUPS     (R11), Y6
+	VMOVUPS     (R9), Y6
 
 padding_70:
 	VFMADD231PS Y4, Y6, Y3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y7, Y0
 	VFMADD231PS Y4, Y5, Y1
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+64, R13
 	JEQ         padding_71
-	VMOVUPS     (R11), Y7
+	VMOVUPS     (R9), Y7
 
 padding_71:
 	VFMADD231PS Y4, Y7, Y3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y5, Y0
 	VFMADD231PS Y4, Y6, Y1
 	VFMADD231PS Y4, Y7, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+128, R13
 	JEQ         padding_72
-	VMOVUPS     (R11), Y5
+	VMOVUPS     (R9), Y5
 
 padding_72:
 	VFMADD231PS Y4, Y5, Y3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y4, Y7, Y1
 	VFMADD231PS Y4, Y5, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+256, R13
 	JEQ         padding_73
-	VMOVUPS     (R11), Y6
+	VMOVUPS     (R9), Y6
 
 padding_73:
 	VFMADD231PS Y4, Y6, Y3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y7, Y0
 	VFMADD231PS Y4, Y5, Y1
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+512, R13
 	JEQ         padding_74
-	VMOVUPS     (R11), Y5
+	VMOVUPS     (R9), Y5
 
 padding_74:
 	VFMADD231PS Y4, Y5, Y3
@@ -3493,74 +3187,70 @@ after_pass_6:
 	JNE  passes_6
 
 after_passes_6:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_6
-	VBROADCASTSS 240(AX), Y4
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y4, Y4
+	VBROADCASTSS 232(AX), Y4
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y4, Y4
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y2, Y2
 	VADDPS       Y4, Y3, Y3
 
 after_bias_6:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_6
 
 after_residual_6:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_6
 	CMPQ R8, $+2
 	JGT  rare_rectifier_6
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_6
 
 clamp_6:
-	VBROADCASTSS 232(AX), Y4
+	VBROADCASTSS 224(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
 	CMPQ         R8, $+1
 	JEQ          rectified_6
-	VBROADCASTSS 236(AX), Y4
+	VBROADCASTSS 228(AX), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
 	VMINPS       Y3, Y4, Y3
 
 rectified_6:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_6
 
 after_accumulate_6:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Y3, (R9)
+	VMOVUPS Y0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Y1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Y3, (R8)
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
 	ADDQ    $-8, DI
@@ -3575,56 +3265,13 @@ after_vectors_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_7
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_7
-	MOVQ   264(AX), R9
+	JNE    prefetch_7
 
-ahead_7:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_7
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_7:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_7:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -3634,23 +3281,21 @@ prefetched_7:
 passes_7:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Y4
+	VMOVUPS    (R11), Y4
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, R13
 	JEQ        padding_75
 	VXORPS     X5, X5, X5
 	MOVQ       DI, R14
 	SHLQ       $0x02, R14
-	MOVQ       R11, R15
+	MOVQ       R9, R15
 	ADDQ       R14, R15
 	TESTQ      $+1, DI
 	JEQ        after_load1_60
@@ -3675,14 +3320,14 @@ after_load2_60:
 after_load4_60:
 padding_75:
 	VFMADD231PS Y4, Y5, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+2, R13
 	JEQ         padding_76
 	VXORPS      X5, X5, X5
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_61
@@ -3707,14 +3352,14 @@ after_load2_61:
 after_load4_61:
 padding_76:
 	VFMADD231PS Y4, Y5, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+4, R13
 	JEQ         padding_77
 	VXORPS      X6, X6, X6
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_62
@@ -3739,14 +3384,14 @@ after_load2_62:
 after_load4_62:
 padding_77:
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+8, R13
 	JEQ         padding_78
 	VXORPS      X7, X7, X7
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_63
@@ -3771,21 +3416,21 @@ after_load2_63:
 after_load4_63:
 padding_78:
 	VFMADD231PS Y4, Y7, Y3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y5, Y0
 	VFMADD231PS Y4, Y6, Y1
 	VFMADD231PS Y4, Y7, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+16, R13
 	JEQ         padding_79
 	VXORPS      X5, X5, X5
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_64
@@ -3810,21 +3455,21 @@ after_load2_64:
 after_load4_64:
 padding_79:
 	VFMADD231PS Y4, Y5, Y3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y4, Y7, Y1
 	VFMADD231PS Y4, Y5, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+32, R13
 	JEQ         padding_80
 	VXORPS      X6, X6, X6
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_65
@@ -3849,21 +3494,21 @@ after_load2_65:
 after_load4_65:
 padding_80:
 	VFMADD231PS Y4, Y6, Y3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y7, Y0
 	VFMADD231PS Y4, Y5, Y1
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+64, R13
 	JEQ         padding_81
 	VXORPS      X7, X7, X7
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_66
@@ -3888,21 +3533,21 @@ after_load2_66:
 after_load4_66:
 padding_81:
 	VFMADD231PS Y4, Y7, Y3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y5, Y0
 	VFMADD231PS Y4, Y6, Y1
 	VFMADD231PS Y4, Y7, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+128, R13
 	JEQ         padding_82
 	VXORPS      X5, X5, X5
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_67
@@ -3927,21 +3572,21 @@ after_load2_67:
 after_load4_67:
 padding_82:
 	VFMADD231PS Y4, Y5, Y3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y4, Y7, Y1
 	VFMADD231PS Y4, Y5, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+256, R13
 	JEQ         padding_83
 	VXORPS      X6, X6, X6
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_68
@@ -3966,39 +3611,39 @@ after_load2_68:
 after_load4_68:
 padding_83:
 	VFMADD231PS Y4, Y6, Y3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
 	VFMADD231PS Y4, Y7, Y0
 	VFMADD231PS Y4, Y5, Y1
 	VFMADD231PS Y4, Y6, Y2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+512, R13
 	JEQ         padding_84
 	VXORPS      X5, X5, X5
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, R11
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
+	ADDQ        R11, R9
 	TESTQ       $+1, DI
 	JEQ         after_load1_69
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X6
+	ADDQ        $-4, R9
+	VMOVSS      (R9), X6
 	VPUNPCKLDQ  X5, X6, X5
 
 after_load1_69:
 	TESTQ       $+2, DI
 	JEQ         after_load2_69
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X6
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X6
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_69:
 	TESTQ       $+4, DI
 	JEQ         after_load4_69
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X6
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_69:
@@ -4010,37 +3655,37 @@ after_pass_7:
 	JNE  passes_7
 
 after_passes_7:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_7
-	VBROADCASTSS 240(AX), Y4
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	VBROADCASTSS 232(AX), Y4
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	VXORPS       X5, X5, X5
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	TESTQ        $+1, DI
 	JEQ          after_load1_70
-	ADDQ         $-4, SI
-	VMOVSS       (SI), X6
+	ADDQ         $-4, BX
+	VMOVSS       (BX), X6
 	VPUNPCKLDQ   X5, X6, X5
 
 after_load1_70:
 	TESTQ       $+2, DI
 	JEQ         after_load2_70
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X6
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X6
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_70:
 	TESTQ       $+4, DI
 	JEQ         after_load4_70
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X6
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_70:
@@ -4051,73 +3696,69 @@ after_load4_70:
 	VADDPS Y4, Y3, Y3
 
 after_bias_7:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_7
 
 after_residual_7:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_7
 	CMPQ BX, $+2
 	JGT  rare_rectifier_7
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_7
 
 clamp_7:
-	VBROADCASTSS 232(AX), Y4
+	VBROADCASTSS 224(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
 	CMPQ         BX, $+1
 	JEQ          rectified_7
-	VBROADCASTSS 236(AX), Y4
+	VBROADCASTSS 228(AX), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
 	VMINPS       Y3, Y4, Y3
 
 rectified_7:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_7
 
 after_accumulate_7:
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         24(AX), SI
-	MOVQ         152(AX), R8
-	IMULQ        R8, SI
+	MOVQ         112(AX), BX
+	MOVQ         304(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
 	ADDQ         SI, BX
-	MOVQ         120(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, BX
+	MOVQ         BX, SI
 	TESTQ        $+4, DI
 	JEQ          after_store4_16
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, SI
 
 after_store4_16:
 	TESTQ     $+2, DI
 	JEQ       after_store2_16
-	VMOVSD    X0, (BX)
+	VMOVSD    X0, (SI)
 	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, BX
+	ADDQ      $+8, SI
 
 after_store2_16:
 	TESTQ  $+1, DI
 	JEQ    after_store1_16
-	VMOVSS X0, (BX)
+	VMOVSS X0, (SI)
 
 after_store1_16:
-	MOVQ         144(AX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	MOVQ         136(AX), SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_17
 	VMOVUPS      X1, (R8)
@@ -4137,8 +3778,8 @@ after_store2_17:
 	VMOVSS X1, (R8)
 
 after_store1_17:
-	ADDQ         BX, SI
-	MOVQ         SI, R8
+	ADDQ         SI, BX
+	MOVQ         BX, R8
 	TESTQ        $+4, DI
 	JEQ          after_store4_18
 	VMOVUPS      X2, (R8)
@@ -4158,30 +3799,30 @@ after_store2_18:
 	VMOVSS X2, (R8)
 
 after_store1_18:
-	ADDQ         BX, SI
+	ADDQ         SI, BX
 	TESTQ        $+4, DI
 	JEQ          after_store4_19
-	VMOVUPS      X3, (SI)
+	VMOVUPS      X3, (BX)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, SI
+	ADDQ         $+16, BX
 
 after_store4_19:
 	TESTQ     $+2, DI
 	JEQ       after_store2_19
-	VMOVSD    X3, (SI)
+	VMOVSD    X3, (BX)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, SI
+	ADDQ      $+8, BX
 
 after_store2_19:
 	TESTQ  $+1, DI
 	JEQ    after_store1_19
-	VMOVSS X3, (SI)
+	VMOVSS X3, (BX)
 
 after_store1_19:
 after_tail_3:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_3
@@ -4194,23 +3835,35 @@ after_width4:
 	JNE  after_width2
 
 	// Tiles of 2 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_4:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 16 elements at a time.
@@ -4223,44 +3876,13 @@ blocks_2:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_8
-	MOVQ   264(AX), R9
+	JNE    prefetch_8
 
-ahead_8:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_8
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_8:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_8:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -4270,226 +3892,224 @@ prefetched_8:
 passes_8:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_5
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
-	VFMADD231PS (R11), Y4, Y0
-	VFMADD231PS 32(R11), Y5, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
+	VFMADD231PS (R9), Y4, Y0
+	VFMADD231PS 32(R9), Y5, Y1
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Y4, Y2
-	VFMADD231PS 32(R11), Y5, Y3
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Y4, Y2
+	VFMADD231PS 32(R9), Y5, Y3
 	JMP         after_pass_8
 
 after_inside_5:
-	VMOVUPS (R12), Y4
-	VMOVUPS 32(R12), Y5
+	VMOVUPS (R11), Y4
+	VMOVUPS 32(R11), Y5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	TESTQ   $+1, R13
 	JEQ     padding_85
-	VMOVUPS (R11), Y6
-	VMOVUPS 32(R11), Y7
+	VMOVUPS (R9), Y6
+	VMOVUPS 32(R9), Y7
 
 padding_85:
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+2, R13
 	JEQ         padding_86
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_86:
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+4, R13
 	JEQ         padding_87
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_87:
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+8, R13
 	JEQ         padding_88
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_88:
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+16, R13
 	JEQ         padding_89
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_89:
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+32, R13
 	JEQ         padding_90
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_90:
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+64, R13
 	JEQ         padding_91
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_91:
 	VFMADD231PS Y4, Y6, Y2
 	VFMADD231PS Y5, Y7, Y3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y4
-	VMOVUPS     32(R12), Y5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y4
+	VMOVUPS     32(R11), Y5
 	VFMADD231PS Y4, Y6, Y0
 	VFMADD231PS Y5, Y7, Y1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+128, R13
 	JEQ         padding_92
-	VMOVUPS     (R11), Y6
-	VMOVUPS     32(R11), Y7
+	VMOVUPS     (R9), Y6
+	VMOVUPS     32(R9), Y7
 
 padding_92:
 	VFMADD231PS Y4, Y6, Y2
@@ -4500,73 +4120,69 @@ after_pass_8:
 	JNE  passes_8
 
 after_passes_8:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_8
-	VBROADCASTSS 240(AX), Y4
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y4, Y5
+	VBROADCASTSS 232(AX), Y4
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y4, Y5
 	VADDPS       Y5, Y0, Y0
 	VADDPS       Y5, Y2, Y2
-	VADDPS       32(R9), Y4, Y4
+	VADDPS       32(R8), Y4, Y4
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y3, Y3
 
 after_bias_8:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_8
 
 after_residual_8:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_8
 	CMPQ R8, $+2
 	JGT  rare_rectifier_8
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_8
 
 clamp_8:
-	VBROADCASTSS 232(AX), Y4
+	VBROADCASTSS 224(AX), Y4
 	VMAXPS       Y0, Y4, Y0
 	VMAXPS       Y1, Y4, Y1
 	VMAXPS       Y2, Y4, Y2
 	VMAXPS       Y3, Y4, Y3
 	CMPQ         R8, $+1
 	JEQ          rectified_8
-	VBROADCASTSS 236(AX), Y4
+	VBROADCASTSS 228(AX), Y4
 	VMINPS       Y0, Y4, Y0
 	VMINPS       Y1, Y4, Y1
 	VMINPS       Y2, Y4, Y2
 	VMINPS       Y3, Y4, Y3
 
 rectified_8:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_8
 
 after_accumulate_8:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y2, (R9)
-	VMOVUPS Y3, 32(R9)
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Y2, (R8)
+	VMOVUPS Y3, 32(R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -4581,48 +4197,13 @@ after_blocks_2:
 vectors_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_9
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_9
-	MOVQ   264(AX), R9
+	JNE    prefetch_9
 
-ahead_9:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_9
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_9:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_9:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -4632,163 +4213,161 @@ prefetched_9:
 passes_9:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_6
-	VMOVUPS     (R12), Y2
-	VFMADD231PS (R11), Y2, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R11), Y2
+	VFMADD231PS (R9), Y2, Y0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y3
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y3
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y3
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y3
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y3
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y3
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Y2, Y1
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Y2, Y1
 	JMP         after_pass_9
 
 after_inside_6:
-	VMOVUPS (R12), Y2
+	VMOVUPS (R11), Y2
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, R13
 	JEQ     padding_93
-	VMOVUPS (R11), Y3
+	VMOVUPS (R9), Y3
 
 padding_93:
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+2, R13
 	JEQ         padding_94
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_94:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+4, R13
 	JEQ         padding_95
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_95:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+8, R13
 	JEQ         padding_96
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_96:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+16, R13
 	JEQ         padding_97
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_97:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+32, R13
 	JEQ         padding_98
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_98:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+64, R13
 	JEQ         padding_99
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_99:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+128, R13
 	JEQ         padding_100
-	VMOVUPS     (R11), Y3
+	VMOVUPS     (R9), Y3
 
 padding_100:
 	VFMADD231PS Y2, Y3, Y1
@@ -4798,64 +4377,60 @@ after_pass_9:
 	JNE  passes_9
 
 after_passes_9:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_9
-	VBROADCASTSS 240(AX), Y2
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y2, Y2
+	VBROADCASTSS 232(AX), Y2
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y2, Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 
 after_bias_9:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_9
 
 after_residual_9:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_9
 	CMPQ R8, $+2
 	JGT  rare_rectifier_9
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_9
 
 clamp_9:
-	VBROADCASTSS 232(AX), Y2
+	VBROADCASTSS 224(AX), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMAXPS       Y1, Y2, Y1
 	CMPQ         R8, $+1
 	JEQ          rectified_9
-	VBROADCASTSS 236(AX), Y2
+	VBROADCASTSS 228(AX), Y2
 	VMINPS       Y0, Y2, Y0
 	VMINPS       Y1, Y2, Y1
 
 rectified_9:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_9
 
 after_accumulate_9:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y1, (R9)
+	VMOVUPS Y0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Y1, (R8)
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
 	ADDQ    $-8, DI
@@ -4868,48 +4443,13 @@ after_vectors_4:
 	JEQ    after_tail_4
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_10
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_10
-	MOVQ   264(AX), R9
+	JNE    prefetch_10
 
-ahead_10:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_10
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_10:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_10:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -4919,23 +4459,21 @@ prefetched_10:
 passes_10:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Y2
+	VMOVUPS    (R11), Y2
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, R13
 	JEQ        padding_101
 	VXORPS     X3, X3, X3
 	MOVQ       DI, R14
 	SHLQ       $0x02, R14
-	MOVQ       R11, R15
+	MOVQ       R9, R15
 	ADDQ       R14, R15
 	TESTQ      $+1, DI
 	JEQ        after_load1_79
@@ -4960,14 +4498,14 @@ after_load2_79:
 after_load4_79:
 padding_101:
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+2, R13
 	JEQ         padding_102
 	VXORPS      X3, X3, X3
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_80
@@ -4992,19 +4530,19 @@ after_load2_80:
 after_load4_80:
 padding_102:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+4, R13
 	JEQ         padding_103
 	VXORPS      X3, X3, X3
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_81
@@ -5029,19 +4567,19 @@ after_load2_81:
 after_load4_81:
 padding_103:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+8, R13
 	JEQ         padding_104
 	VXORPS      X3, X3, X3
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_82
@@ -5066,19 +4604,19 @@ after_load2_82:
 after_load4_82:
 padding_104:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+16, R13
 	JEQ         padding_105
 	VXORPS      X3, X3, X3
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_83
@@ -5103,19 +4641,19 @@ after_load2_83:
 after_load4_83:
 padding_105:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+32, R13
 	JEQ         padding_106
 	VXORPS      X3, X3, X3
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_84
@@ -5140,19 +4678,19 @@ after_load2_84:
 after_load4_84:
 padding_106:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+64, R13
 	JEQ         padding_107
 	VXORPS      X3, X3, X3
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_85
@@ -5177,37 +4715,37 @@ after_load2_85:
 after_load4_85:
 padding_107:
 	VFMADD231PS Y2, Y3, Y1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
 	VFMADD231PS Y2, Y3, Y0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+128, R13
 	JEQ         padding_108
 	VXORPS      X3, X3, X3
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, R11
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
+	ADDQ        R11, R9
 	TESTQ       $+1, DI
 	JEQ         after_load1_86
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X4
+	ADDQ        $-4, R9
+	VMOVSS      (R9), X4
 	VPUNPCKLDQ  X3, X4, X3
 
 after_load1_86:
 	TESTQ       $+2, DI
 	JEQ         after_load2_86
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X4
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_86:
 	TESTQ       $+4, DI
 	JEQ         after_load4_86
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X4
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4_86:
@@ -5219,37 +4757,37 @@ after_pass_10:
 	JNE  passes_10
 
 after_passes_10:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_10
-	VBROADCASTSS 240(AX), Y2
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	VBROADCASTSS 232(AX), Y2
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	VXORPS       X3, X3, X3
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	TESTQ        $+1, DI
 	JEQ          after_load1_87
-	ADDQ         $-4, SI
-	VMOVSS       (SI), X4
+	ADDQ         $-4, BX
+	VMOVSS       (BX), X4
 	VPUNPCKLDQ   X3, X4, X3
 
 after_load1_87:
 	TESTQ       $+2, DI
 	JEQ         after_load2_87
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X4
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load2_87:
 	TESTQ       $+4, DI
 	JEQ         after_load4_87
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X4
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4_87:
@@ -5258,91 +4796,87 @@ after_load4_87:
 	VADDPS Y2, Y1, Y1
 
 after_bias_10:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_10
 
 after_residual_10:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_10
 	CMPQ BX, $+2
 	JGT  rare_rectifier_10
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_10
 
 clamp_10:
-	VBROADCASTSS 232(AX), Y2
+	VBROADCASTSS 224(AX), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMAXPS       Y1, Y2, Y1
 	CMPQ         BX, $+1
 	JEQ          rectified_10
-	VBROADCASTSS 236(AX), Y2
+	VBROADCASTSS 228(AX), Y2
 	VMINPS       Y0, Y2, Y0
 	VMINPS       Y1, Y2, Y1
 
 rectified_10:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_10
 
 after_accumulate_10:
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         24(AX), SI
-	MOVQ         152(AX), R8
-	IMULQ        R8, SI
+	MOVQ         112(AX), BX
+	MOVQ         304(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
 	ADDQ         SI, BX
-	MOVQ         120(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         SI, BX
+	MOVQ         BX, SI
 	TESTQ        $+4, DI
 	JEQ          after_store4_20
-	VMOVUPS      X0, (BX)
+	VMOVUPS      X0, (SI)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, BX
+	ADDQ         $+16, SI
 
 after_store4_20:
 	TESTQ     $+2, DI
 	JEQ       after_store2_20
-	VMOVSD    X0, (BX)
+	VMOVSD    X0, (SI)
 	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, BX
+	ADDQ      $+8, SI
 
 after_store2_20:
 	TESTQ  $+1, DI
 	JEQ    after_store1_20
-	VMOVSS X0, (BX)
+	VMOVSS X0, (SI)
 
 after_store1_20:
-	MOVQ         144(AX), BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	MOVQ         136(AX), SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	TESTQ        $+4, DI
 	JEQ          after_store4_21
-	VMOVUPS      X1, (SI)
+	VMOVUPS      X1, (BX)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, SI
+	ADDQ         $+16, BX
 
 after_store4_21:
 	TESTQ     $+2, DI
 	JEQ       after_store2_21
-	VMOVSD    X1, (SI)
+	VMOVSD    X1, (BX)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, SI
+	ADDQ      $+8, BX
 
 after_store2_21:
 	TESTQ  $+1, DI
 	JEQ    after_store1_21
-	VMOVSS X1, (SI)
+	VMOVSS X1, (BX)
 
 after_store1_21:
 after_tail_4:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_4
@@ -5355,23 +4889,35 @@ after_width2:
 	JNE  after_width1
 
 	// Tiles of 1 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_5:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 16 elements at a time.
@@ -5382,40 +4928,13 @@ tiles_5:
 blocks_3:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_11
-	MOVQ   264(AX), R9
+	JNE    prefetch_11
 
-ahead_11:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_11
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-
-prefetched_11:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_11:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -5425,176 +4944,174 @@ prefetched_11:
 passes_11:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_7
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
-	CMPQ        R9, $+1
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
+	CMPQ        R12, $+1
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
-	CMPQ        R9, $+2
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
+	CMPQ        R12, $+2
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
-	CMPQ        R9, $+3
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
+	CMPQ        R12, $+3
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
-	CMPQ        R9, $+4
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
+	CMPQ        R12, $+4
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
-	CMPQ        R9, $+5
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
+	CMPQ        R12, $+5
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
-	CMPQ        R9, $+6
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
+	CMPQ        R12, $+6
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y2
-	VMOVUPS     32(R11), Y3
-	VFMADD231PS (R12), Y2, Y0
-	VFMADD231PS 32(R12), Y3, Y1
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y2
+	VMOVUPS     32(R9), Y3
+	VFMADD231PS (R11), Y2, Y0
+	VFMADD231PS 32(R11), Y3, Y1
 	JMP         after_pass_11
 
 after_inside_7:
-	VMOVUPS (R12), Y2
-	VMOVUPS 32(R12), Y3
+	VMOVUPS (R11), Y2
+	VMOVUPS 32(R11), Y3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	TESTQ   $+1, R13
 	JEQ     padding_109
-	VMOVUPS (R11), Y4
-	VMOVUPS 32(R11), Y5
+	VMOVUPS (R9), Y4
+	VMOVUPS 32(R9), Y5
 
 padding_109:
 	VFMADD231PS Y2, Y4, Y0
 	VFMADD231PS Y3, Y5, Y1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
-	VMOVUPS     32(R12), Y3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
+	VMOVUPS     32(R11), Y3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+2, R13
 	JEQ         padding_110
-	VMOVUPS     (R11), Y4
-	VMOVUPS     32(R11), Y5
+	VMOVUPS     (R9), Y4
+	VMOVUPS     32(R9), Y5
 
 padding_110:
 	VFMADD231PS Y2, Y4, Y0
 	VFMADD231PS Y3, Y5, Y1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
-	VMOVUPS     32(R12), Y3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
+	VMOVUPS     32(R11), Y3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+4, R13
 	JEQ         padding_111
-	VMOVUPS     (R11), Y4
-	VMOVUPS     32(R11), Y5
+	VMOVUPS     (R9), Y4
+	VMOVUPS     32(R9), Y5
 
 padding_111:
 	VFMADD231PS Y2, Y4, Y0
 	VFMADD231PS Y3, Y5, Y1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
-	VMOVUPS     32(R12), Y3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
+	VMOVUPS     32(R11), Y3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+8, R13
 	JEQ         padding_112
-	VMOVUPS     (R11), Y4
-	VMOVUPS     32(R11), Y5
+	VMOVUPS     (R9), Y4
+	VMOVUPS     32(R9), Y5
 
 padding_112:
 	VFMADD231PS Y2, Y4, Y0
 	VFMADD231PS Y3, Y5, Y1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
-	VMOVUPS     32(R12), Y3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
+	VMOVUPS     32(R11), Y3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+16, R13
 	JEQ         padding_113
-	VMOVUPS     (R11), Y4
-	VMOVUPS     32(R11), Y5
+	VMOVUPS     (R9), Y4
+	VMOVUPS     32(R9), Y5
 
 padding_113:
 	VFMADD231PS Y2, Y4, Y0
 	VFMADD231PS Y3, Y5, Y1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
-	VMOVUPS     32(R12), Y3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
+	VMOVUPS     32(R11), Y3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+32, R13
 	JEQ         padding_114
-	VMOVUPS     (R11), Y4
-	VMOVUPS     32(R11), Y5
+	VMOVUPS     (R9), Y4
+	VMOVUPS     32(R9), Y5
 
 padding_114:
 	VFMADD231PS Y2, Y4, Y0
 	VFMADD231PS Y3, Y5, Y1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y2
-	VMOVUPS     32(R12), Y3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y2
+	VMOVUPS     32(R11), Y3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+64, R13
 	JEQ         padding_115
-	VMOVUPS     (R11), Y4
-	VMOVUPS     32(R11), Y5
+	VMOVUPS     (R9), Y4
+	VMOVUPS     32(R9), Y5
 
 padding_115:
 	VFMADD231PS Y2, Y4, Y0
@@ -5605,62 +5122,58 @@ after_pass_11:
 	JNE  passes_11
 
 after_passes_11:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_11
-	VBROADCASTSS 240(AX), Y2
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y2, Y3
+	VBROADCASTSS 232(AX), Y2
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	VADDPS       32(R9), Y2, Y2
+	VADDPS       32(R8), Y2, Y2
 	VADDPS       Y2, Y1, Y1
 
 after_bias_11:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_11
 
 after_residual_11:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_11
 	CMPQ R8, $+2
 	JGT  rare_rectifier_11
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_11
 
 clamp_11:
-	VBROADCASTSS 232(AX), Y2
+	VBROADCASTSS 224(AX), Y2
 	VMAXPS       Y0, Y2, Y0
 	VMAXPS       Y1, Y2, Y1
 	CMPQ         R8, $+1
 	JEQ          rectified_11
-	VBROADCASTSS 236(AX), Y2
+	VBROADCASTSS 228(AX), Y2
 	VMINPS       Y0, Y2, Y0
 	VMINPS       Y1, Y2, Y1
 
 rectified_11:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_11
 
 after_accumulate_11:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
-	VMOVUPS Y1, 32(R9)
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -5674,44 +5187,13 @@ after_blocks_3:
 
 vectors_5:
 	VXORPS X0, X0, X0
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_12
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_12
-	MOVQ   264(AX), R9
+	JNE    prefetch_12
 
-ahead_12:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_12
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-
-prefetched_12:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_12:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -5721,135 +5203,133 @@ prefetched_12:
 passes_12:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_8
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
-	CMPQ        R9, $+1
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
+	CMPQ        R12, $+1
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
-	CMPQ        R9, $+2
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
+	CMPQ        R12, $+2
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
-	CMPQ        R9, $+3
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
+	CMPQ        R12, $+3
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
-	CMPQ        R9, $+4
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
+	CMPQ        R12, $+4
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
-	CMPQ        R9, $+5
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
+	CMPQ        R12, $+5
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
-	CMPQ        R9, $+6
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
+	CMPQ        R12, $+6
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Y1
-	VFMADD231PS (R12), Y1, Y0
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Y1
+	VFMADD231PS (R11), Y1, Y0
 	JMP         after_pass_12
 
 after_inside_8:
-	VMOVUPS (R12), Y1
+	VMOVUPS (R11), Y1
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, R13
 	JEQ     padding_116
-	VMOVUPS (R11), Y2
+	VMOVUPS (R9), Y2
 
 padding_116:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+2, R13
 	JEQ         padding_117
-	VMOVUPS     (R11), Y2
+	VMOVUPS     (R9), Y2
 
 padding_117:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+4, R13
 	JEQ         padding_118
-	VMOVUPS     (R11), Y2
+	VMOVUPS     (R9), Y2
 
 padding_118:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+8, R13
 	JEQ         padding_119
-	VMOVUPS     (R11), Y2
+	VMOVUPS     (R9), Y2
 
 padding_119:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+16, R13
 	JEQ         padding_120
-	VMOVUPS     (R11), Y2
+	VMOVUPS     (R9), Y2
 
 padding_120:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+32, R13
 	JEQ         padding_121
-	VMOVUPS     (R11), Y2
+	VMOVUPS     (R9), Y2
 
 padding_121:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+64, R13
 	JEQ         padding_122
-	VMOVUPS     (R11), Y2
+	VMOVUPS     (R9), Y2
 
 padding_122:
 	VFMADD231PS Y1, Y2, Y0
@@ -5859,57 +5339,53 @@ after_pass_12:
 	JNE  passes_12
 
 after_passes_12:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_12
-	VBROADCASTSS 240(AX), Y1
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Y1, Y1
+	VBROADCASTSS 232(AX), Y1
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Y1, Y1
 	VADDPS       Y1, Y0, Y0
 
 after_bias_12:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_12
 
 after_residual_12:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_12
 	CMPQ R8, $+2
 	JGT  rare_rectifier_12
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_12
 
 clamp_12:
-	VBROADCASTSS 232(AX), Y1
+	VBROADCASTSS 224(AX), Y1
 	VMAXPS       Y0, Y1, Y0
 	CMPQ         R8, $+1
 	JEQ          rectified_12
-	VBROADCASTSS 236(AX), Y1
+	VBROADCASTSS 228(AX), Y1
 	VMINPS       Y0, Y1, Y0
 
 rectified_12:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_12
 
 after_accumulate_12:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Y0, (R9)
+	VMOVUPS Y0, (R8)
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
 	ADDQ    $-8, DI
@@ -5921,44 +5397,13 @@ after_vectors_5:
 	CMPQ   DI, $+0
 	JEQ    after_tail_5
 	VXORPS X0, X0, X0
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_13
-	MOVQ   BX, R9
-	ANDQ   $+32, R9
-	CMPQ   R9, $+0
-	JNE    prefetched_13
-	MOVQ   264(AX), R9
+	JNE    prefetch_13
 
-ahead_13:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_13
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-
-prefetched_13:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_13:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -5968,23 +5413,21 @@ prefetched_13:
 passes_13:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Y1
+	VMOVUPS    (R11), Y1
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, R13
 	JEQ        padding_123
 	VXORPS     X2, X2, X2
 	MOVQ       DI, R14
 	SHLQ       $0x02, R14
-	MOVQ       R11, R15
+	MOVQ       R9, R15
 	ADDQ       R14, R15
 	TESTQ      $+1, DI
 	JEQ        after_load1_92
@@ -6009,18 +5452,18 @@ after_load2_92:
 after_load4_92:
 padding_123:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+2, R13
 	JEQ         padding_124
 	VXORPS      X2, X2, X2
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_93
@@ -6045,18 +5488,18 @@ after_load2_93:
 after_load4_93:
 padding_124:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+4, R13
 	JEQ         padding_125
 	VXORPS      X2, X2, X2
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_94
@@ -6081,18 +5524,18 @@ after_load2_94:
 after_load4_94:
 padding_125:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+8, R13
 	JEQ         padding_126
 	VXORPS      X2, X2, X2
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_95
@@ -6117,18 +5560,18 @@ after_load2_95:
 after_load4_95:
 padding_126:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+16, R13
 	JEQ         padding_127
 	VXORPS      X2, X2, X2
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_96
@@ -6153,18 +5596,18 @@ after_load2_96:
 after_load4_96:
 padding_127:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+32, R13
 	JEQ         padding_128
 	VXORPS      X2, X2, X2
 	MOVQ        DI, R14
 	SHLQ        $0x02, R14
-	MOVQ        R11, R15
+	MOVQ        R9, R15
 	ADDQ        R14, R15
 	TESTQ       $+1, DI
 	JEQ         after_load1_97
@@ -6189,36 +5632,36 @@ after_load2_97:
 after_load4_97:
 padding_128:
 	VFMADD231PS Y1, Y2, Y0
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Y1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Y1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+64, R13
 	JEQ         padding_129
 	VXORPS      X2, X2, X2
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
-	ADDQ        R9, R11
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
+	ADDQ        R11, R9
 	TESTQ       $+1, DI
 	JEQ         after_load1_98
-	ADDQ        $-4, R11
-	VMOVSS      (R11), X3
+	ADDQ        $-4, R9
+	VMOVSS      (R9), X3
 	VPUNPCKLDQ  X2, X3, X2
 
 after_load1_98:
 	TESTQ       $+2, DI
 	JEQ         after_load2_98
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
 	VPUNPCKLQDQ X2, X3, X2
 
 after_load2_98:
 	TESTQ       $+4, DI
 	JEQ         after_load4_98
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load4_98:
@@ -6230,37 +5673,37 @@ after_pass_13:
 	JNE  passes_13
 
 after_passes_13:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_13
-	VBROADCASTSS 240(AX), Y1
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	VBROADCASTSS 232(AX), Y1
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	VXORPS       X2, X2, X2
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
 	TESTQ        $+1, DI
 	JEQ          after_load1_99
-	ADDQ         $-4, SI
-	VMOVSS       (SI), X3
+	ADDQ         $-4, BX
+	VMOVSS       (BX), X3
 	VPUNPCKLDQ   X2, X3, X2
 
 after_load1_99:
 	TESTQ       $+2, DI
 	JEQ         after_load2_99
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X3
 	VPUNPCKLQDQ X2, X3, X2
 
 after_load2_99:
 	TESTQ       $+4, DI
 	JEQ         after_load4_99
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load4_99:
@@ -6268,66 +5711,62 @@ after_load4_99:
 	VADDPS Y1, Y0, Y0
 
 after_bias_13:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_13
 
 after_residual_13:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_13
 	CMPQ BX, $+2
 	JGT  rare_rectifier_13
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_13
 
 clamp_13:
-	VBROADCASTSS 232(AX), Y1
+	VBROADCASTSS 224(AX), Y1
 	VMAXPS       Y0, Y1, Y0
 	CMPQ         BX, $+1
 	JEQ          rectified_13
-	VBROADCASTSS 236(AX), Y1
+	VBROADCASTSS 228(AX), Y1
 	VMINPS       Y0, Y1, Y0
 
 rectified_13:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_13
 
 after_accumulate_13:
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         24(AX), SI
-	MOVQ         152(AX), R8
-	IMULQ        R8, SI
+	MOVQ         112(AX), BX
+	MOVQ         304(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
 	ADDQ         SI, BX
-	MOVQ         120(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
 	TESTQ        $+4, DI
 	JEQ          after_store4_22
-	VMOVUPS      X0, (SI)
+	VMOVUPS      X0, (BX)
 	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $+16, SI
+	ADDQ         $+16, BX
 
 after_store4_22:
 	TESTQ     $+2, DI
 	JEQ       after_store2_22
-	VMOVSD    X0, (SI)
+	VMOVSD    X0, (BX)
 	VUNPCKHPD X0, X0, X0
-	ADDQ      $+8, SI
+	ADDQ      $+8, BX
 
 after_store2_22:
 	TESTQ  $+1, DI
 	JEQ    after_store1_22
-	VMOVSS X0, (SI)
+	VMOVSS X0, (BX)
 
 after_store1_22:
 after_tail_5:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_5
@@ -6338,33 +5777,64 @@ after_width1:
 	VZEROUPPER
 	RET
 
+prefetch:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+28, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead
+	JMP        after_prefetch
+
 residual:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   R8, R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	ADDQ   R8, R9
-	VADDPS (R9), Y6, Y6
-	ADDQ   R8, R9
-	VADDPS (R9), Y7, Y7
+	VADDPS (R8), Y0, Y0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   R9, R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   R9, R8
+	VADDPS (R8), Y4, Y4
+	ADDQ   R9, R8
+	VADDPS (R8), Y5, Y5
+	ADDQ   R9, R8
+	VADDPS (R8), Y6, Y6
+	ADDQ   R9, R8
+	VADDPS (R8), Y7, Y7
 	JMP    after_residual
 
 rare_rectifier:
@@ -6416,7 +5886,7 @@ rare_rectifier:
 	JMP     rectified
 
 after_swish:
-	VBROADCASTSS 244(AX), Y8
+	VBROADCASTSS 236(AX), Y8
 	CMPQ         R8, $+4
 	JNE          after_leak
 	VXORPS       X9, X9, X9
@@ -6449,7 +5919,7 @@ after_swish:
 after_leak:
 	CMPQ         R8, $+3
 	JNE          after_ramp
-	VBROADCASTSS 248(AX), Y9
+	VBROADCASTSS 240(AX), Y9
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
@@ -6460,7 +5930,7 @@ after_leak:
 	VFMADD213PS  Y9, Y8, Y7
 
 after_ramp:
-	VBROADCASTSS 240(AX), Y8
+	VBROADCASTSS 232(AX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -6472,49 +5942,76 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   R8, R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	ADDQ   R8, R9
-	VADDPS (R9), Y6, Y6
-	ADDQ   R8, R9
-	VADDPS (R9), Y7, Y7
+	VADDPS (R8), Y0, Y0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   R9, R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   R9, R8
+	VADDPS (R8), Y4, Y4
+	ADDQ   R9, R8
+	VADDPS (R8), Y5, Y5
+	ADDQ   R9, R8
+	VADDPS (R8), Y6, Y6
+	ADDQ   R9, R8
+	VADDPS (R8), Y7, Y7
 	JMP    after_accumulate
 
+prefetch_2:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+28, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_2:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_2
+	JMP        after_prefetch_2
+
 residual_2:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X8, X8, X8
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_16
 	ADDQ       $-4, R8
@@ -6537,13 +6034,13 @@ after_load2_16:
 
 after_load4_16:
 	VADDPS     Y8, Y0, Y0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_17
@@ -6567,11 +6064,11 @@ after_load2_17:
 
 after_load4_17:
 	VADDPS     Y8, Y1, Y1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_18
@@ -6595,11 +6092,11 @@ after_load2_18:
 
 after_load4_18:
 	VADDPS     Y8, Y2, Y2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_19
@@ -6623,11 +6120,11 @@ after_load2_19:
 
 after_load4_19:
 	VADDPS     Y8, Y3, Y3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_20
@@ -6651,11 +6148,11 @@ after_load2_20:
 
 after_load4_20:
 	VADDPS     Y8, Y4, Y4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_21
@@ -6679,11 +6176,11 @@ after_load2_21:
 
 after_load4_21:
 	VADDPS     Y8, Y5, Y5
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_22
@@ -6707,29 +6204,29 @@ after_load2_22:
 
 after_load4_22:
 	VADDPS     Y8, Y6, Y6
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_23
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X9
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load1_23:
 	TESTQ       $+2, DI
 	JEQ         after_load2_23
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X9
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_23:
 	TESTQ       $+4, DI
 	JEQ         after_load4_23
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X9
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_23:
@@ -6785,7 +6282,7 @@ rare_rectifier_2:
 	JMP     rectified_2
 
 after_swish_2:
-	VBROADCASTSS 244(AX), Y8
+	VBROADCASTSS 236(AX), Y8
 	CMPQ         BX, $+4
 	JNE          after_leak_2
 	VXORPS       X9, X9, X9
@@ -6818,7 +6315,7 @@ after_swish_2:
 after_leak_2:
 	CMPQ         BX, $+3
 	JNE          after_ramp_2
-	VBROADCASTSS 248(AX), Y9
+	VBROADCASTSS 240(AX), Y9
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
@@ -6829,7 +6326,7 @@ after_leak_2:
 	VFMADD213PS  Y9, Y8, Y7
 
 after_ramp_2:
-	VBROADCASTSS 240(AX), Y8
+	VBROADCASTSS 232(AX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -6841,20 +6338,16 @@ after_ramp_2:
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X8, X8, X8
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_24
 	ADDQ       $-4, R8
@@ -6877,13 +6370,13 @@ after_load2_24:
 
 after_load4_24:
 	VADDPS     Y8, Y0, Y0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_25
@@ -6907,11 +6400,11 @@ after_load2_25:
 
 after_load4_25:
 	VADDPS     Y8, Y1, Y1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_26
@@ -6935,11 +6428,11 @@ after_load2_26:
 
 after_load4_26:
 	VADDPS     Y8, Y2, Y2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_27
@@ -6963,11 +6456,11 @@ after_load2_27:
 
 after_load4_27:
 	VADDPS     Y8, Y3, Y3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_28
@@ -6991,11 +6484,11 @@ after_load2_28:
 
 after_load4_28:
 	VADDPS     Y8, Y4, Y4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_29
@@ -7019,11 +6512,11 @@ after_load2_29:
 
 after_load4_29:
 	VADDPS     Y8, Y5, Y5
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_30
@@ -7047,60 +6540,91 @@ after_load2_30:
 
 after_load4_30:
 	VADDPS     Y8, Y6, Y6
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X8, X8, X8
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_31
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X9
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load1_31:
 	TESTQ       $+2, DI
 	JEQ         after_load2_31
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X9
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_31:
 	TESTQ       $+4, DI
 	JEQ         after_load4_31
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X9
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_31:
 	VADDPS Y8, Y7, Y7
 	JMP    after_accumulate_2
 
+prefetch_3:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+24, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_3:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_3
+	JMP        after_prefetch_3
+
 residual_3:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   R8, R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	ADDQ   R8, R9
-	VADDPS (R9), Y6, Y6
+	VADDPS (R8), Y0, Y0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   R9, R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   R9, R8
+	VADDPS (R8), Y4, Y4
+	ADDQ   R9, R8
+	VADDPS (R8), Y5, Y5
+	ADDQ   R9, R8
+	VADDPS (R8), Y6, Y6
 	JMP    after_residual_3
 
 rare_rectifier_3:
@@ -7147,7 +6671,7 @@ rare_rectifier_3:
 	JMP     rectified_3
 
 after_swish_3:
-	VBROADCASTSS 244(AX), Y7
+	VBROADCASTSS 236(AX), Y7
 	CMPQ         R8, $+4
 	JNE          after_leak_3
 	VXORPS       X8, X8, X8
@@ -7177,7 +6701,7 @@ after_swish_3:
 after_leak_3:
 	CMPQ         R8, $+3
 	JNE          after_ramp_3
-	VBROADCASTSS 248(AX), Y8
+	VBROADCASTSS 240(AX), Y8
 	VFMADD213PS  Y8, Y7, Y0
 	VFMADD213PS  Y8, Y7, Y1
 	VFMADD213PS  Y8, Y7, Y2
@@ -7187,7 +6711,7 @@ after_leak_3:
 	VFMADD213PS  Y8, Y7, Y6
 
 after_ramp_3:
-	VBROADCASTSS 240(AX), Y7
+	VBROADCASTSS 232(AX), Y7
 	VADDPS       Y7, Y0, Y0
 	VADDPS       Y7, Y1, Y1
 	VADDPS       Y7, Y2, Y2
@@ -7198,47 +6722,74 @@ after_ramp_3:
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
-	ADDQ   R8, R9
-	VADDPS (R9), Y4, Y4
-	ADDQ   R8, R9
-	VADDPS (R9), Y5, Y5
-	ADDQ   R8, R9
-	VADDPS (R9), Y6, Y6
+	VADDPS (R8), Y0, Y0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   R9, R8
+	VADDPS (R8), Y3, Y3
+	ADDQ   R9, R8
+	VADDPS (R8), Y4, Y4
+	ADDQ   R9, R8
+	VADDPS (R8), Y5, Y5
+	ADDQ   R9, R8
+	VADDPS (R8), Y6, Y6
 	JMP    after_accumulate_3
 
+prefetch_4:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+24, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_4:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_4
+	JMP        after_prefetch_4
+
 residual_4:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X7, X7, X7
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_46
 	ADDQ       $-4, R8
@@ -7261,13 +6812,13 @@ after_load2_46:
 
 after_load4_46:
 	VADDPS     Y7, Y0, Y0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_47
@@ -7291,11 +6842,11 @@ after_load2_47:
 
 after_load4_47:
 	VADDPS     Y7, Y1, Y1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_48
@@ -7319,11 +6870,11 @@ after_load2_48:
 
 after_load4_48:
 	VADDPS     Y7, Y2, Y2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_49
@@ -7347,11 +6898,11 @@ after_load2_49:
 
 after_load4_49:
 	VADDPS     Y7, Y3, Y3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_50
@@ -7375,11 +6926,11 @@ after_load2_50:
 
 after_load4_50:
 	VADDPS     Y7, Y4, Y4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_51
@@ -7403,29 +6954,29 @@ after_load2_51:
 
 after_load4_51:
 	VADDPS     Y7, Y5, Y5
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_52
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X8
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_52:
 	TESTQ       $+2, DI
 	JEQ         after_load2_52
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X8
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_52:
 	TESTQ       $+4, DI
 	JEQ         after_load4_52
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X8
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_52:
@@ -7476,7 +7027,7 @@ rare_rectifier_4:
 	JMP     rectified_4
 
 after_swish_4:
-	VBROADCASTSS 244(AX), Y7
+	VBROADCASTSS 236(AX), Y7
 	CMPQ         BX, $+4
 	JNE          after_leak_4
 	VXORPS       X8, X8, X8
@@ -7506,7 +7057,7 @@ after_swish_4:
 after_leak_4:
 	CMPQ         BX, $+3
 	JNE          after_ramp_4
-	VBROADCASTSS 248(AX), Y8
+	VBROADCASTSS 240(AX), Y8
 	VFMADD213PS  Y8, Y7, Y0
 	VFMADD213PS  Y8, Y7, Y1
 	VFMADD213PS  Y8, Y7, Y2
@@ -7516,7 +7067,7 @@ after_leak_4:
 	VFMADD213PS  Y8, Y7, Y6
 
 after_ramp_4:
-	VBROADCASTSS 240(AX), Y7
+	VBROADCASTSS 232(AX), Y7
 	VADDPS       Y7, Y0, Y0
 	VADDPS       Y7, Y1, Y1
 	VADDPS       Y7, Y2, Y2
@@ -7527,20 +7078,16 @@ after_ramp_4:
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X7, X7, X7
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_53
 	ADDQ       $-4, R8
@@ -7563,13 +7110,13 @@ after_load2_53:
 
 after_load4_53:
 	VADDPS     Y7, Y0, Y0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_54
@@ -7593,11 +7140,11 @@ after_load2_54:
 
 after_load4_54:
 	VADDPS     Y7, Y1, Y1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_55
@@ -7621,11 +7168,11 @@ after_load2_55:
 
 after_load4_55:
 	VADDPS     Y7, Y2, Y2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_56
@@ -7649,11 +7196,11 @@ after_load2_56:
 
 after_load4_56:
 	VADDPS     Y7, Y3, Y3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_57
@@ -7677,11 +7224,11 @@ after_load2_57:
 
 after_load4_57:
 	VADDPS     Y7, Y4, Y4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_58
@@ -7705,58 +7252,89 @@ after_load2_58:
 
 after_load4_58:
 	VADDPS     Y7, Y5, Y5
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X7, X7, X7
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_59
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X8
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_59:
 	TESTQ       $+2, DI
 	JEQ         after_load2_59
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X8
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_59:
 	TESTQ       $+4, DI
 	JEQ         after_load4_59
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X8
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_59:
 	VADDPS Y7, Y6, Y6
 	JMP    after_accumulate_4
 
+prefetch_5:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+12, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_5:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_5
+	JMP        after_prefetch_5
+
 residual_5:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   R8, R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   R8, R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	ADDQ   R9, R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	ADDQ   R9, R8
+	VADDPS (R8), Y6, Y6
+	VADDPS 32(R8), Y7, Y7
 	JMP    after_residual_5
 
 rare_rectifier_5:
@@ -7808,7 +7386,7 @@ rare_rectifier_5:
 	JMP     rectified_5
 
 after_swish_5:
-	VBROADCASTSS 244(AX), Y8
+	VBROADCASTSS 236(AX), Y8
 	CMPQ         R8, $+4
 	JNE          after_leak_5
 	VXORPS       X9, X9, X9
@@ -7841,7 +7419,7 @@ after_swish_5:
 after_leak_5:
 	CMPQ         R8, $+3
 	JNE          after_ramp_5
-	VBROADCASTSS 248(AX), Y9
+	VBROADCASTSS 240(AX), Y9
 	VFMADD213PS  Y9, Y8, Y0
 	VFMADD213PS  Y9, Y8, Y1
 	VFMADD213PS  Y9, Y8, Y2
@@ -7852,7 +7430,7 @@ after_leak_5:
 	VFMADD213PS  Y9, Y8, Y7
 
 after_ramp_5:
-	VBROADCASTSS 240(AX), Y8
+	VBROADCASTSS 232(AX), Y8
 	VADDPS       Y8, Y0, Y0
 	VADDPS       Y8, Y1, Y1
 	VADDPS       Y8, Y2, Y2
@@ -7864,49 +7442,72 @@ after_ramp_5:
 	JMP          clamp_5
 
 accumulate_5:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
-	ADDQ   R8, R9
-	VADDPS (R9), Y4, Y4
-	VADDPS 32(R9), Y5, Y5
-	ADDQ   R8, R9
-	VADDPS (R9), Y6, Y6
-	VADDPS 32(R9), Y7, Y7
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
+	ADDQ   R9, R8
+	VADDPS (R8), Y4, Y4
+	VADDPS 32(R8), Y5, Y5
+	ADDQ   R9, R8
+	VADDPS (R8), Y6, Y6
+	VADDPS 32(R8), Y7, Y7
 	JMP    after_accumulate_5
 
+prefetch_6:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+12, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_6:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_6
+	JMP        after_prefetch_6
+
 residual_6:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
+	VADDPS (R8), Y0, Y0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   R9, R8
+	VADDPS (R8), Y3, Y3
 	JMP    after_residual_6
 
 rare_rectifier_6:
@@ -7938,7 +7539,7 @@ rare_rectifier_6:
 	JMP     rectified_6
 
 after_swish_6:
-	VBROADCASTSS 244(AX), Y4
+	VBROADCASTSS 236(AX), Y4
 	CMPQ         R8, $+4
 	JNE          after_leak_6
 	VXORPS       X5, X5, X5
@@ -7959,14 +7560,14 @@ after_swish_6:
 after_leak_6:
 	CMPQ         R8, $+3
 	JNE          after_ramp_6
-	VBROADCASTSS 248(AX), Y5
+	VBROADCASTSS 240(AX), Y5
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
 after_ramp_6:
-	VBROADCASTSS 240(AX), Y4
+	VBROADCASTSS 232(AX), Y4
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y2, Y2
@@ -7974,41 +7575,64 @@ after_ramp_6:
 	JMP          clamp_6
 
 accumulate_6:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	ADDQ   R8, R9
-	VADDPS (R9), Y3, Y3
+	VADDPS (R8), Y0, Y0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	ADDQ   R9, R8
+	VADDPS (R8), Y3, Y3
 	JMP    after_accumulate_6
 
+prefetch_7:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+12, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_7:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_7
+	JMP        after_prefetch_7
+
 residual_7:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X4, X4, X4
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_71
 	ADDQ       $-4, R8
@@ -8031,13 +7655,13 @@ after_load2_71:
 
 after_load4_71:
 	VADDPS     Y4, Y0, Y0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X4, X4, X4
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_72
@@ -8061,11 +7685,11 @@ after_load2_72:
 
 after_load4_72:
 	VADDPS     Y4, Y1, Y1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X4, X4, X4
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_73
@@ -8089,29 +7713,29 @@ after_load2_73:
 
 after_load4_73:
 	VADDPS     Y4, Y2, Y2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X4, X4, X4
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_74
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X5
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_74:
 	TESTQ       $+2, DI
 	JEQ         after_load2_74
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X5
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_74:
 	TESTQ       $+4, DI
 	JEQ         after_load4_74
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X5
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_74:
@@ -8147,7 +7771,7 @@ rare_rectifier_7:
 	JMP     rectified_7
 
 after_swish_7:
-	VBROADCASTSS 244(AX), Y4
+	VBROADCASTSS 236(AX), Y4
 	CMPQ         BX, $+4
 	JNE          after_leak_7
 	VXORPS       X5, X5, X5
@@ -8168,14 +7792,14 @@ after_swish_7:
 after_leak_7:
 	CMPQ         BX, $+3
 	JNE          after_ramp_7
-	VBROADCASTSS 248(AX), Y5
+	VBROADCASTSS 240(AX), Y5
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
 after_ramp_7:
-	VBROADCASTSS 240(AX), Y4
+	VBROADCASTSS 232(AX), Y4
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y2, Y2
@@ -8183,20 +7807,16 @@ after_ramp_7:
 	JMP          clamp_7
 
 accumulate_7:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X4, X4, X4
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_75
 	ADDQ       $-4, R8
@@ -8219,13 +7839,13 @@ after_load2_75:
 
 after_load4_75:
 	VADDPS     Y4, Y0, Y0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X4, X4, X4
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_76
@@ -8249,11 +7869,11 @@ after_load2_76:
 
 after_load4_76:
 	VADDPS     Y4, Y1, Y1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X4, X4, X4
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	MOVQ       SI, R9
+	MOVQ       BX, R9
 	ADDQ       R8, R9
 	TESTQ      $+1, DI
 	JEQ        after_load1_77
@@ -8277,52 +7897,79 @@ after_load2_77:
 
 after_load4_77:
 	VADDPS     Y4, Y2, Y2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	VXORPS     X4, X4, X4
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_78
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X5
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_78:
 	TESTQ       $+2, DI
 	JEQ         after_load2_78
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X5
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_78:
 	TESTQ       $+4, DI
 	JEQ         after_load4_78
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X5
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_78:
 	VADDPS Y4, Y3, Y3
 	JMP    after_accumulate_7
 
+prefetch_8:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_8:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_8
+	JMP        after_prefetch_8
+
 residual_8:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
 	JMP    after_residual_8
 
 rare_rectifier_8:
@@ -8354,7 +8001,7 @@ rare_rectifier_8:
 	JMP     rectified_8
 
 after_swish_8:
-	VBROADCASTSS 244(AX), Y4
+	VBROADCASTSS 236(AX), Y4
 	CMPQ         R8, $+4
 	JNE          after_leak_8
 	VXORPS       X5, X5, X5
@@ -8375,14 +8022,14 @@ after_swish_8:
 after_leak_8:
 	CMPQ         R8, $+3
 	JNE          after_ramp_8
-	VBROADCASTSS 248(AX), Y5
+	VBROADCASTSS 240(AX), Y5
 	VFMADD213PS  Y5, Y4, Y0
 	VFMADD213PS  Y5, Y4, Y1
 	VFMADD213PS  Y5, Y4, Y2
 	VFMADD213PS  Y5, Y4, Y3
 
 after_ramp_8:
-	VBROADCASTSS 240(AX), Y4
+	VBROADCASTSS 232(AX), Y4
 	VADDPS       Y4, Y0, Y0
 	VADDPS       Y4, Y1, Y1
 	VADDPS       Y4, Y2, Y2
@@ -8390,39 +8037,60 @@ after_ramp_8:
 	JMP          clamp_8
 
 accumulate_8:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y2, Y2
-	VADDPS 32(R9), Y3, Y3
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y2, Y2
+	VADDPS 32(R8), Y3, Y3
 	JMP    after_accumulate_8
 
+prefetch_9:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_9:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_9
+	JMP        after_prefetch_9
+
 residual_9:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
+	VADDPS (R8), Y0, Y0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
 	JMP    after_residual_9
 
 rare_rectifier_9:
@@ -8444,7 +8112,7 @@ rare_rectifier_9:
 	JMP     rectified_9
 
 after_swish_9:
-	VBROADCASTSS 244(AX), Y2
+	VBROADCASTSS 236(AX), Y2
 	CMPQ         R8, $+4
 	JNE          after_leak_9
 	VXORPS       X3, X3, X3
@@ -8459,48 +8127,69 @@ after_swish_9:
 after_leak_9:
 	CMPQ         R8, $+3
 	JNE          after_ramp_9
-	VBROADCASTSS 248(AX), Y3
+	VBROADCASTSS 240(AX), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
 after_ramp_9:
-	VBROADCASTSS 240(AX), Y2
+	VBROADCASTSS 232(AX), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_9
 
 accumulate_9:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y1, Y1
+	VADDPS (R8), Y0, Y0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Y1, Y1
 	JMP    after_accumulate_9
 
+prefetch_10:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_10:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_10
+	JMP        after_prefetch_10
+
 residual_10:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X2, X2, X2
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_88
 	ADDQ       $-4, R8
@@ -8523,31 +8212,31 @@ after_load2_88:
 
 after_load4_88:
 	VADDPS     Y2, Y0, Y0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X2, X2, X2
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_89
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X3
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X3
 	VPUNPCKLDQ X2, X3, X2
 
 after_load1_89:
 	TESTQ       $+2, DI
 	JEQ         after_load2_89
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X3
 	VPUNPCKLQDQ X2, X3, X2
 
 after_load2_89:
 	TESTQ       $+4, DI
 	JEQ         after_load4_89
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load4_89:
@@ -8573,7 +8262,7 @@ rare_rectifier_10:
 	JMP     rectified_10
 
 after_swish_10:
-	VBROADCASTSS 244(AX), Y2
+	VBROADCASTSS 236(AX), Y2
 	CMPQ         BX, $+4
 	JNE          after_leak_10
 	VXORPS       X3, X3, X3
@@ -8588,31 +8277,27 @@ after_swish_10:
 after_leak_10:
 	CMPQ         BX, $+3
 	JNE          after_ramp_10
-	VBROADCASTSS 248(AX), Y3
+	VBROADCASTSS 240(AX), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
 after_ramp_10:
-	VBROADCASTSS 240(AX), Y2
+	VBROADCASTSS 232(AX), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_10
 
 accumulate_10:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X2, X2, X2
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	MOVQ       SI, R8
-	ADDQ       BX, R8
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	MOVQ       BX, R8
+	ADDQ       SI, R8
 	TESTQ      $+1, DI
 	JEQ        after_load1_90
 	ADDQ       $-4, R8
@@ -8635,49 +8320,74 @@ after_load2_90:
 
 after_load4_90:
 	VADDPS     Y2, Y0, Y0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	VXORPS     X2, X2, X2
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_91
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X3
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X3
 	VPUNPCKLDQ X2, X3, X2
 
 after_load1_91:
 	TESTQ       $+2, DI
 	JEQ         after_load2_91
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X3
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X3
 	VPUNPCKLQDQ X2, X3, X2
 
 after_load2_91:
 	TESTQ       $+4, DI
 	JEQ         after_load4_91
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X3
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load4_91:
 	VADDPS Y2, Y1, Y1
 	JMP    after_accumulate_10
 
+prefetch_11:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+0, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_11:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_11
+	JMP        after_prefetch_11
+
 residual_11:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
 	JMP    after_residual_11
 
 rare_rectifier_11:
@@ -8699,7 +8409,7 @@ rare_rectifier_11:
 	JMP     rectified_11
 
 after_swish_11:
-	VBROADCASTSS 244(AX), Y2
+	VBROADCASTSS 236(AX), Y2
 	CMPQ         R8, $+4
 	JNE          after_leak_11
 	VXORPS       X3, X3, X3
@@ -8714,41 +8424,62 @@ after_swish_11:
 after_leak_11:
 	CMPQ         R8, $+3
 	JNE          after_ramp_11
-	VBROADCASTSS 248(AX), Y3
+	VBROADCASTSS 240(AX), Y3
 	VFMADD213PS  Y3, Y2, Y0
 	VFMADD213PS  Y3, Y2, Y1
 
 after_ramp_11:
-	VBROADCASTSS 240(AX), Y2
+	VBROADCASTSS 232(AX), Y2
 	VADDPS       Y2, Y0, Y0
 	VADDPS       Y2, Y1, Y1
 	JMP          clamp_11
 
 accumulate_11:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
-	VADDPS 32(R9), Y1, Y1
+	VADDPS (R8), Y0, Y0
+	VADDPS 32(R8), Y1, Y1
 	JMP    after_accumulate_11
 
+prefetch_12:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+0, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_12:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_12
+	JMP        after_prefetch_12
+
 residual_12:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
+	VADDPS (R8), Y0, Y0
 	JMP    after_residual_12
 
 rare_rectifier_12:
@@ -8764,7 +8495,7 @@ rare_rectifier_12:
 	JMP     rectified_12
 
 after_swish_12:
-	VBROADCASTSS 244(AX), Y1
+	VBROADCASTSS 236(AX), Y1
 	CMPQ         R8, $+4
 	JNE          after_leak_12
 	VXORPS       X2, X2, X2
@@ -8776,59 +8507,80 @@ after_swish_12:
 after_leak_12:
 	CMPQ         R8, $+3
 	JNE          after_ramp_12
-	VBROADCASTSS 248(AX), Y2
+	VBROADCASTSS 240(AX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
 after_ramp_12:
-	VBROADCASTSS 240(AX), Y1
+	VBROADCASTSS 232(AX), Y1
 	VADDPS       Y1, Y0, Y0
 	JMP          clamp_12
 
 accumulate_12:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Y0, Y0
+	VADDPS (R8), Y0, Y0
 	JMP    after_accumulate_12
 
+prefetch_13:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+0, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_13:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_13
+	JMP        after_prefetch_13
+
 residual_13:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X1, X1, X1
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_100
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X2
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X2
 	VPUNPCKLDQ X1, X2, X1
 
 after_load1_100:
 	TESTQ       $+2, DI
 	JEQ         after_load2_100
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X2
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X2
 	VPUNPCKLQDQ X1, X2, X1
 
 after_load2_100:
 	TESTQ       $+4, DI
 	JEQ         after_load4_100
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X2
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4_100:
@@ -8848,7 +8600,7 @@ rare_rectifier_13:
 	JMP     rectified_13
 
 after_swish_13:
-	VBROADCASTSS 244(AX), Y1
+	VBROADCASTSS 236(AX), Y1
 	CMPQ         BX, $+4
 	JNE          after_leak_13
 	VXORPS       X2, X2, X2
@@ -8860,46 +8612,42 @@ after_swish_13:
 after_leak_13:
 	CMPQ         BX, $+3
 	JNE          after_ramp_13
-	VBROADCASTSS 248(AX), Y2
+	VBROADCASTSS 240(AX), Y2
 	VFMADD213PS  Y2, Y1, Y0
 
 after_ramp_13:
-	VBROADCASTSS 240(AX), Y1
+	VBROADCASTSS 232(AX), Y1
 	VADDPS       Y1, Y0, Y0
 	JMP          clamp_13
 
 accumulate_13:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
 	VXORPS     X1, X1, X1
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	TESTQ      $+1, DI
 	JEQ        after_load1_101
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X2
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X2
 	VPUNPCKLDQ X1, X2, X1
 
 after_load1_101:
 	TESTQ       $+2, DI
 	JEQ         after_load2_101
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X2
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X2
 	VPUNPCKLQDQ X1, X2, X1
 
 after_load2_101:
 	TESTQ       $+4, DI
 	JEQ         after_load4_101
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X2
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load4_101:
@@ -8915,23 +8663,35 @@ TEXT ·convolveKernelAVX512(SB), NOSPLIT, $0-24
 	JNE  after_width8
 
 	// Tiles of 8 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 32 elements at a time.
@@ -8956,84 +8716,13 @@ blocks:
 	VXORPS X13, X13, X13
 	VXORPS X14, X14, X14
 	VXORPS X15, X15, X15
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched
-	MOVQ   264(AX), R9
+	JNE    prefetch
 
-ahead:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-
-prefetched:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -9043,61 +8732,59 @@ prefetched:
 passes:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
-	VFMADD231PS (R11), Z16, Z0
-	VFMADD231PS 64(R11), Z17, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
+	VFMADD231PS (R9), Z16, Z0
+	VFMADD231PS 64(R9), Z17, Z1
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 	VFMADD231PS Z16, Z18, Z2
 	VFMADD231PS Z17, Z19, Z3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 	VFMADD231PS Z16, Z20, Z4
 	VFMADD231PS Z17, Z21, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 	VFMADD231PS Z16, Z22, Z6
 	VFMADD231PS Z17, Z23, Z7
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 	VFMADD231PS Z16, Z24, Z8
 	VFMADD231PS Z17, Z25, Z9
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z26
-	VMOVUPS     64(R11), Z27
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z26
+	VMOVUPS     64(R9), Z27
 	VFMADD231PS Z16, Z26, Z10
 	VFMADD231PS Z17, Z27, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z28
-	VMOVUPS     64(R11), Z29
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z28
+	VMOVUPS     64(R9), Z29
 	VFMADD231PS Z16, Z28, Z12
 	VFMADD231PS Z17, Z29, Z13
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z30
-	VMOVUPS     64(R11), Z31
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z30
+	VMOVUPS     64(R9), Z31
 	VFMADD231PS Z16, Z30, Z14
 	VFMADD231PS Z17, Z31, Z15
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z18, Z0
 	VFMADD231PS Z17, Z19, Z1
 	VFMADD231PS Z16, Z20, Z2
@@ -9112,16 +8799,16 @@ passes:
 	VFMADD231PS Z17, Z29, Z11
 	VFMADD231PS Z16, Z30, Z12
 	VFMADD231PS Z17, Z31, Z13
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 	VFMADD231PS Z16, Z18, Z14
 	VFMADD231PS Z17, Z19, Z15
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z20, Z0
 	VFMADD231PS Z17, Z21, Z1
 	VFMADD231PS Z16, Z22, Z2
@@ -9136,16 +8823,16 @@ passes:
 	VFMADD231PS Z17, Z31, Z11
 	VFMADD231PS Z16, Z18, Z12
 	VFMADD231PS Z17, Z19, Z13
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 	VFMADD231PS Z16, Z20, Z14
 	VFMADD231PS Z17, Z21, Z15
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z22, Z0
 	VFMADD231PS Z17, Z23, Z1
 	VFMADD231PS Z16, Z24, Z2
@@ -9160,16 +8847,16 @@ passes:
 	VFMADD231PS Z17, Z19, Z11
 	VFMADD231PS Z16, Z20, Z12
 	VFMADD231PS Z17, Z21, Z13
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 	VFMADD231PS Z16, Z22, Z14
 	VFMADD231PS Z17, Z23, Z15
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z24, Z0
 	VFMADD231PS Z17, Z25, Z1
 	VFMADD231PS Z16, Z26, Z2
@@ -9184,16 +8871,16 @@ passes:
 	VFMADD231PS Z17, Z21, Z11
 	VFMADD231PS Z16, Z22, Z12
 	VFMADD231PS Z17, Z23, Z13
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 	VFMADD231PS Z16, Z24, Z14
 	VFMADD231PS Z17, Z25, Z15
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z26, Z0
 	VFMADD231PS Z17, Z27, Z1
 	VFMADD231PS Z16, Z28, Z2
@@ -9208,16 +8895,16 @@ passes:
 	VFMADD231PS Z17, Z23, Z11
 	VFMADD231PS Z16, Z24, Z12
 	VFMADD231PS Z17, Z25, Z13
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z26
-	VMOVUPS     64(R11), Z27
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z26
+	VMOVUPS     64(R9), Z27
 	VFMADD231PS Z16, Z26, Z14
 	VFMADD231PS Z17, Z27, Z15
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z28, Z0
 	VFMADD231PS Z17, Z29, Z1
 	VFMADD231PS Z16, Z30, Z2
@@ -9232,106 +8919,106 @@ passes:
 	VFMADD231PS Z17, Z25, Z11
 	VFMADD231PS Z16, Z26, Z12
 	VFMADD231PS Z17, Z27, Z13
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z16, Z14
-	VFMADD231PS 64(R11), Z17, Z15
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z16, Z14
+	VFMADD231PS 64(R9), Z17, Z15
 	JMP         after_pass
 
 after_inside:
-	VMOVUPS (R12), Z16
-	VMOVUPS 64(R12), Z17
+	VMOVUPS (R11), Z16
+	VMOVUPS 64(R11), Z17
 	VXORPS  X18, X18, X18
 	VXORPS  X19, X19, X19
 	TESTQ   $+1, R13
 	JEQ     padding
-	VMOVUPS (R11), Z18
-	VMOVUPS 64(R11), Z19
+	VMOVUPS (R9), Z18
+	VMOVUPS 64(R9), Z19
 
 padding:
 	VFMADD231PS Z16, Z18, Z0
 	VFMADD231PS Z17, Z19, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X18, X18, X18
 	VXORPS      X19, X19, X19
 	TESTQ       $+2, R13
 	JEQ         padding_2
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 
 padding_2:
 	VFMADD231PS Z16, Z18, Z2
 	VFMADD231PS Z17, Z19, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X20, X20, X20
 	VXORPS      X21, X21, X21
 	TESTQ       $+4, R13
 	JEQ         padding_3
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 
 padding_3:
 	VFMADD231PS Z16, Z20, Z4
 	VFMADD231PS Z17, Z21, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X22, X22, X22
 	VXORPS      X23, X23, X23
 	TESTQ       $+8, R13
 	JEQ         padding_4
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 
 padding_4:
 	VFMADD231PS Z16, Z22, Z6
 	VFMADD231PS Z17, Z23, Z7
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X24, X24, X24
 	VXORPS      X25, X25, X25
 	TESTQ       $+16, R13
 	JEQ         padding_5
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 
 padding_5:
 	VFMADD231PS Z16, Z24, Z8
 	VFMADD231PS Z17, Z25, Z9
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X26, X26, X26
 	VXORPS      X27, X27, X27
 	TESTQ       $+32, R13
 	JEQ         padding_6
-	VMOVUPS     (R11), Z26
-	VMOVUPS     64(R11), Z27
+	VMOVUPS     (R9), Z26
+	VMOVUPS     64(R9), Z27
 
 padding_6:
 	VFMADD231PS Z16, Z26, Z10
 	VFMADD231PS Z17, Z27, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X28, X28, X28
 	VXORPS      X29, X29, X29
 	TESTQ       $+64, R13
 	JEQ         padding_7
-	VMOVUPS     (R11), Z28
-	VMOVUPS     64(R11), Z29
+	VMOVUPS     (R9), Z28
+	VMOVUPS     64(R9), Z29
 
 padding_7:
 	VFMADD231PS Z16, Z28, Z12
 	VFMADD231PS Z17, Z29, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X30, X30, X30
 	VXORPS      X31, X31, X31
 	TESTQ       $+128, R13
 	JEQ         padding_8
-	VMOVUPS     (R11), Z30
-	VMOVUPS     64(R11), Z31
+	VMOVUPS     (R9), Z30
+	VMOVUPS     64(R9), Z31
 
 padding_8:
 	VFMADD231PS Z16, Z30, Z14
 	VFMADD231PS Z17, Z31, Z15
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z18, Z0
 	VFMADD231PS Z17, Z19, Z1
 	VFMADD231PS Z16, Z20, Z2
@@ -9346,22 +9033,22 @@ padding_8:
 	VFMADD231PS Z17, Z29, Z11
 	VFMADD231PS Z16, Z30, Z12
 	VFMADD231PS Z17, Z31, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X18, X18, X18
 	VXORPS      X19, X19, X19
 	TESTQ       $+256, R13
 	JEQ         padding_9
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 
 padding_9:
 	VFMADD231PS Z16, Z18, Z14
 	VFMADD231PS Z17, Z19, Z15
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z20, Z0
 	VFMADD231PS Z17, Z21, Z1
 	VFMADD231PS Z16, Z22, Z2
@@ -9376,22 +9063,22 @@ padding_9:
 	VFMADD231PS Z17, Z31, Z11
 	VFMADD231PS Z16, Z18, Z12
 	VFMADD231PS Z17, Z19, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X20, X20, X20
 	VXORPS      X21, X21, X21
 	TESTQ       $+512, R13
 	JEQ         padding_10
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 
 padding_10:
 	VFMADD231PS Z16, Z20, Z14
 	VFMADD231PS Z17, Z21, Z15
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z22, Z0
 	VFMADD231PS Z17, Z23, Z1
 	VFMADD231PS Z16, Z24, Z2
@@ -9406,22 +9093,22 @@ padding_10:
 	VFMADD231PS Z17, Z19, Z11
 	VFMADD231PS Z16, Z20, Z12
 	VFMADD231PS Z17, Z21, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X22, X22, X22
 	VXORPS      X23, X23, X23
 	TESTQ       $+1024, R13
 	JEQ         padding_11
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 
 padding_11:
 	VFMADD231PS Z16, Z22, Z14
 	VFMADD231PS Z17, Z23, Z15
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z24, Z0
 	VFMADD231PS Z17, Z25, Z1
 	VFMADD231PS Z16, Z26, Z2
@@ -9436,22 +9123,22 @@ padding_11:
 	VFMADD231PS Z17, Z21, Z11
 	VFMADD231PS Z16, Z22, Z12
 	VFMADD231PS Z17, Z23, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X24, X24, X24
 	VXORPS      X25, X25, X25
 	TESTQ       $+2048, R13
 	JEQ         padding_12
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 
 padding_12:
 	VFMADD231PS Z16, Z24, Z14
 	VFMADD231PS Z17, Z25, Z15
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z26, Z0
 	VFMADD231PS Z17, Z27, Z1
 	VFMADD231PS Z16, Z28, Z2
@@ -9466,22 +9153,22 @@ padding_12:
 	VFMADD231PS Z17, Z23, Z11
 	VFMADD231PS Z16, Z24, Z12
 	VFMADD231PS Z17, Z25, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X26, X26, X26
 	VXORPS      X27, X27, X27
 	TESTQ       $+4096, R13
 	JEQ         padding_13
-	VMOVUPS     (R11), Z26
-	VMOVUPS     64(R11), Z27
+	VMOVUPS     (R9), Z26
+	VMOVUPS     64(R9), Z27
 
 padding_13:
 	VFMADD231PS Z16, Z26, Z14
 	VFMADD231PS Z17, Z27, Z15
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z16
-	VMOVUPS     64(R12), Z17
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z16
+	VMOVUPS     64(R11), Z17
 	VFMADD231PS Z16, Z28, Z0
 	VFMADD231PS Z17, Z29, Z1
 	VFMADD231PS Z16, Z30, Z2
@@ -9496,13 +9183,13 @@ padding_13:
 	VFMADD231PS Z17, Z25, Z11
 	VFMADD231PS Z16, Z26, Z12
 	VFMADD231PS Z17, Z27, Z13
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X18, X18, X18
 	VXORPS      X19, X19, X19
 	TESTQ       $+8192, R13
 	JEQ         padding_14
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 
 padding_14:
 	VFMADD231PS Z16, Z18, Z14
@@ -9513,16 +9200,16 @@ after_pass:
 	JNE  passes
 
 after_passes:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias
-	VBROADCASTSS 240(AX), Z16
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z16, Z17
+	VBROADCASTSS 232(AX), Z16
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z16, Z17
 	VADDPS       Z17, Z0, Z0
 	VADDPS       Z17, Z2, Z2
 	VADDPS       Z17, Z4, Z4
@@ -9531,7 +9218,7 @@ after_passes:
 	VADDPS       Z17, Z10, Z10
 	VADDPS       Z17, Z12, Z12
 	VADDPS       Z17, Z14, Z14
-	VADDPS       64(R9), Z16, Z16
+	VADDPS       64(R8), Z16, Z16
 	VADDPS       Z16, Z1, Z1
 	VADDPS       Z16, Z3, Z3
 	VADDPS       Z16, Z5, Z5
@@ -9542,22 +9229,22 @@ after_passes:
 	VADDPS       Z16, Z15, Z15
 
 after_bias:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual
 
 after_residual:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified
 	CMPQ R8, $+2
 	JGT  rare_rectifier
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier
 
 clamp:
-	VBROADCASTSS 232(AX), Z16
+	VBROADCASTSS 224(AX), Z16
 	VMAXPS       Z0, Z16, Z0
 	VMAXPS       Z1, Z16, Z1
 	VMAXPS       Z2, Z16, Z2
@@ -9576,7 +9263,7 @@ clamp:
 	VMAXPS       Z15, Z16, Z15
 	CMPQ         R8, $+1
 	JEQ          rectified
-	VBROADCASTSS 236(AX), Z16
+	VBROADCASTSS 228(AX), Z16
 	VMINPS       Z0, Z16, Z0
 	VMINPS       Z1, Z16, Z1
 	VMINPS       Z2, Z16, Z2
@@ -9595,45 +9282,41 @@ clamp:
 	VMINPS       Z15, Z16, Z15
 
 rectified:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate
 
 after_accumulate:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z10, (R9)
-	VMOVUPS Z11, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z14, (R9)
-	VMOVUPS Z15, 64(R9)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z14, (R8)
+	VMOVUPS Z15, 64(R8)
 	ADDQ    $+128, BX
 	ADDQ    $+128, SI
 	ADDQ    $-32, DI
@@ -9654,68 +9337,13 @@ vectors:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_2
-	MOVQ   264(AX), R9
+	JNE    prefetch_2
 
-ahead_2:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_2
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_2:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_2:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -9725,44 +9353,42 @@ prefetched_2:
 passes_2:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_2
-	VMOVUPS     (R12), Z8
-	VFMADD231PS (R11), Z8, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z9
+	VMOVUPS     (R11), Z8
+	VFMADD231PS (R9), Z8, Z0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z9
 	VFMADD231PS Z8, Z9, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
 	VFMADD231PS Z8, Z10, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z11
 	VFMADD231PS Z8, Z11, Z3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
 	VFMADD231PS Z8, Z12, Z4
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z13
 	VFMADD231PS Z8, Z13, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z14
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z14
 	VFMADD231PS Z8, Z14, Z6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z15
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z15
 	VFMADD231PS Z8, Z15, Z7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z9, Z0
 	VFMADD231PS Z8, Z10, Z1
 	VFMADD231PS Z8, Z11, Z2
@@ -9770,13 +9396,13 @@ passes_2:
 	VFMADD231PS Z8, Z13, Z4
 	VFMADD231PS Z8, Z14, Z5
 	VFMADD231PS Z8, Z15, Z6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z9
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z9
 	VFMADD231PS Z8, Z9, Z7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z8, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
@@ -9784,13 +9410,13 @@ passes_2:
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z8, Z15, Z5
 	VFMADD231PS Z8, Z9, Z6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
 	VFMADD231PS Z8, Z10, Z7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z11, Z0
 	VFMADD231PS Z8, Z12, Z1
 	VFMADD231PS Z8, Z13, Z2
@@ -9798,13 +9424,13 @@ passes_2:
 	VFMADD231PS Z8, Z15, Z4
 	VFMADD231PS Z8, Z9, Z5
 	VFMADD231PS Z8, Z10, Z6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z11
 	VFMADD231PS Z8, Z11, Z7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z8, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
@@ -9812,13 +9438,13 @@ passes_2:
 	VFMADD231PS Z8, Z9, Z4
 	VFMADD231PS Z8, Z10, Z5
 	VFMADD231PS Z8, Z11, Z6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
 	VFMADD231PS Z8, Z12, Z7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z13, Z0
 	VFMADD231PS Z8, Z14, Z1
 	VFMADD231PS Z8, Z15, Z2
@@ -9826,13 +9452,13 @@ passes_2:
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z8, Z11, Z5
 	VFMADD231PS Z8, Z12, Z6
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z13
 	VFMADD231PS Z8, Z13, Z7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z8, Z15, Z1
 	VFMADD231PS Z8, Z9, Z2
@@ -9840,79 +9466,79 @@ passes_2:
 	VFMADD231PS Z8, Z11, Z4
 	VFMADD231PS Z8, Z12, Z5
 	VFMADD231PS Z8, Z13, Z6
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z8, Z7
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z8, Z7
 	JMP         after_pass_2
 
 after_inside_2:
-	VMOVUPS (R12), Z8
+	VMOVUPS (R11), Z8
 	VXORPS  X9, X9, X9
 	TESTQ   $+1, R13
 	JEQ     padding_15
-	VMOVUPS (R11), Z9
+	VMOVUPS (R9), Z9
 
 padding_15:
 	VFMADD231PS Z8, Z9, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+2, R13
 	JEQ         padding_16
-	VMOVUPS     (R11), Z9
+	VMOVUPS     (R9), Z9
 
 padding_16:
 	VFMADD231PS Z8, Z9, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+4, R13
 	JEQ         padding_17
-	VMOVUPS     (R11), Z10
+	VMOVUPS     (R9), Z10
 
 padding_17:
 	VFMADD231PS Z8, Z10, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+8, R13
 	JEQ         padding_18
-	VMOVUPS     (R11), Z11
+	VMOVUPS     (R9), Z11
 
 padding_18:
 	VFMADD231PS Z8, Z11, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+16, R13
 	JEQ         padding_19
-	VMOVUPS     (R11), Z12
+	VMOVUPS     (R9), Z12
 
 padding_19:
 	VFMADD231PS Z8, Z12, Z4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+32, R13
 	JEQ         padding_20
-	VMOVUPS     (R11), Z13
+	VMOVUPS     (R9), Z13
 
 padding_20:
 	VFMADD231PS Z8, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	TESTQ       $+64, R13
 	JEQ         padding_21
-	VMOVUPS     (R11), Z14
+	VMOVUPS     (R9), Z14
 
 padding_21:
 	VFMADD231PS Z8, Z14, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X15, X15, X15
 	TESTQ       $+128, R13
 	JEQ         padding_22
-	VMOVUPS     (R11), Z15
+	VMOVUPS     (R9), Z15
 
 padding_22:
 	VFMADD231PS Z8, Z15, Z7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z9, Z0
 	VFMADD231PS Z8, Z10, Z1
 	VFMADD231PS Z8, Z11, Z2
@@ -9920,18 +9546,18 @@ padding_22:
 	VFMADD231PS Z8, Z13, Z4
 	VFMADD231PS Z8, Z14, Z5
 	VFMADD231PS Z8, Z15, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_23
-	VMOVUPS     (R11), Z9
+	VMOVUPS     (R9), Z9
 
 padding_23:
 	VFMADD231PS Z8, Z9, Z7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z8, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
@@ -9939,18 +9565,18 @@ padding_23:
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z8, Z15, Z5
 	VFMADD231PS Z8, Z9, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_24
-	VMOVUPS     (R11), Z10
+	VMOVUPS     (R9), Z10
 
 padding_24:
 	VFMADD231PS Z8, Z10, Z7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z11, Z0
 	VFMADD231PS Z8, Z12, Z1
 	VFMADD231PS Z8, Z13, Z2
@@ -9958,18 +9584,18 @@ padding_24:
 	VFMADD231PS Z8, Z15, Z4
 	VFMADD231PS Z8, Z9, Z5
 	VFMADD231PS Z8, Z10, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_25
-	VMOVUPS     (R11), Z11
+	VMOVUPS     (R9), Z11
 
 padding_25:
 	VFMADD231PS Z8, Z11, Z7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z8, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
@@ -9977,18 +9603,18 @@ padding_25:
 	VFMADD231PS Z8, Z9, Z4
 	VFMADD231PS Z8, Z10, Z5
 	VFMADD231PS Z8, Z11, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_26
-	VMOVUPS     (R11), Z12
+	VMOVUPS     (R9), Z12
 
 padding_26:
 	VFMADD231PS Z8, Z12, Z7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z13, Z0
 	VFMADD231PS Z8, Z14, Z1
 	VFMADD231PS Z8, Z15, Z2
@@ -9996,18 +9622,18 @@ padding_26:
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z8, Z11, Z5
 	VFMADD231PS Z8, Z12, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+4096, R13
 	JEQ         padding_27
-	VMOVUPS     (R11), Z13
+	VMOVUPS     (R9), Z13
 
 padding_27:
 	VFMADD231PS Z8, Z13, Z7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_2
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z8, Z15, Z1
 	VFMADD231PS Z8, Z9, Z2
@@ -10015,11 +9641,11 @@ padding_27:
 	VFMADD231PS Z8, Z11, Z4
 	VFMADD231PS Z8, Z12, Z5
 	VFMADD231PS Z8, Z13, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+8192, R13
 	JEQ         padding_28
-	VMOVUPS     (R11), Z9
+	VMOVUPS     (R9), Z9
 
 padding_28:
 	VFMADD231PS Z8, Z9, Z7
@@ -10029,16 +9655,16 @@ after_pass_2:
 	JNE  passes_2
 
 after_passes_2:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_2
-	VBROADCASTSS 240(AX), Z8
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z8, Z8
+	VBROADCASTSS 232(AX), Z8
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z8, Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
 	VADDPS       Z8, Z2, Z2
@@ -10049,22 +9675,22 @@ after_passes_2:
 	VADDPS       Z8, Z7, Z7
 
 after_bias_2:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_2
 
 after_residual_2:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_2
 	CMPQ R8, $+2
 	JGT  rare_rectifier_2
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_2
 
 clamp_2:
-	VBROADCASTSS 232(AX), Z8
+	VBROADCASTSS 224(AX), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
 	VMAXPS       Z2, Z8, Z2
@@ -10075,7 +9701,7 @@ clamp_2:
 	VMAXPS       Z7, Z8, Z7
 	CMPQ         R8, $+1
 	JEQ          rectified_2
-	VBROADCASTSS 236(AX), Z8
+	VBROADCASTSS 228(AX), Z8
 	VMINPS       Z0, Z8, Z0
 	VMINPS       Z1, Z8, Z1
 	VMINPS       Z2, Z8, Z2
@@ -10086,37 +9712,33 @@ clamp_2:
 	VMINPS       Z7, Z8, Z7
 
 rectified_2:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_2
 
 after_accumulate_2:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z7, (R9)
+	VMOVUPS Z0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z5, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z7, (R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -10135,68 +9757,13 @@ after_vectors:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_3
-	MOVQ   264(AX), R9
+	JNE    prefetch_3
 
-ahead_3:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_3
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_3:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_3:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -10206,16 +9773,14 @@ prefetched_3:
 passes_3:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Z8
+	VMOVUPS    (R11), Z8
 	VXORPS     X9, X9, X9
 	TESTQ      $+1, R13
 	JEQ        padding_29
@@ -10224,11 +9789,11 @@ passes_3:
 	MOVQ       $-1, R15
 	BZHIQ      R14, R15, R14
 	KMOVQ      R14, K1
-	VMOVDQU8.Z (R11), K1, Z9
+	VMOVDQU8.Z (R9), K1, Z9
 
 padding_29:
 	VFMADD231PS Z8, Z9, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+2, R13
 	JEQ         padding_30
@@ -10237,11 +9802,11 @@ padding_29:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z9
+	VMOVDQU8.Z  (R9), K1, Z9
 
 padding_30:
 	VFMADD231PS Z8, Z9, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+4, R13
 	JEQ         padding_31
@@ -10250,11 +9815,11 @@ padding_30:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z10
+	VMOVDQU8.Z  (R9), K1, Z10
 
 padding_31:
 	VFMADD231PS Z8, Z10, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+8, R13
 	JEQ         padding_32
@@ -10263,11 +9828,11 @@ padding_31:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z11
+	VMOVDQU8.Z  (R9), K1, Z11
 
 padding_32:
 	VFMADD231PS Z8, Z11, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+16, R13
 	JEQ         padding_33
@@ -10276,11 +9841,11 @@ padding_32:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z12
+	VMOVDQU8.Z  (R9), K1, Z12
 
 padding_33:
 	VFMADD231PS Z8, Z12, Z4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+32, R13
 	JEQ         padding_34
@@ -10289,11 +9854,11 @@ padding_33:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z13
+	VMOVDQU8.Z  (R9), K1, Z13
 
 padding_34:
 	VFMADD231PS Z8, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	TESTQ       $+64, R13
 	JEQ         padding_35
@@ -10302,11 +9867,11 @@ padding_34:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z14
+	VMOVDQU8.Z  (R9), K1, Z14
 
 padding_35:
 	VFMADD231PS Z8, Z14, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X15, X15, X15
 	TESTQ       $+128, R13
 	JEQ         padding_36
@@ -10315,14 +9880,14 @@ padding_35:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z15
+	VMOVDQU8.Z  (R9), K1, Z15
 
 padding_36:
 	VFMADD231PS Z8, Z15, Z7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z9, Z0
 	VFMADD231PS Z8, Z10, Z1
 	VFMADD231PS Z8, Z11, Z2
@@ -10330,7 +9895,7 @@ padding_36:
 	VFMADD231PS Z8, Z13, Z4
 	VFMADD231PS Z8, Z14, Z5
 	VFMADD231PS Z8, Z15, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_37
@@ -10339,14 +9904,14 @@ padding_36:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z9
+	VMOVDQU8.Z  (R9), K1, Z9
 
 padding_37:
 	VFMADD231PS Z8, Z9, Z7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z8, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
@@ -10354,7 +9919,7 @@ padding_37:
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z8, Z15, Z5
 	VFMADD231PS Z8, Z9, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_38
@@ -10363,14 +9928,14 @@ padding_37:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z10
+	VMOVDQU8.Z  (R9), K1, Z10
 
 padding_38:
 	VFMADD231PS Z8, Z10, Z7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z11, Z0
 	VFMADD231PS Z8, Z12, Z1
 	VFMADD231PS Z8, Z13, Z2
@@ -10378,7 +9943,7 @@ padding_38:
 	VFMADD231PS Z8, Z15, Z4
 	VFMADD231PS Z8, Z9, Z5
 	VFMADD231PS Z8, Z10, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_39
@@ -10387,14 +9952,14 @@ padding_38:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z11
+	VMOVDQU8.Z  (R9), K1, Z11
 
 padding_39:
 	VFMADD231PS Z8, Z11, Z7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z8, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
@@ -10402,7 +9967,7 @@ padding_39:
 	VFMADD231PS Z8, Z9, Z4
 	VFMADD231PS Z8, Z10, Z5
 	VFMADD231PS Z8, Z11, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_40
@@ -10411,14 +9976,14 @@ padding_39:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z12
+	VMOVDQU8.Z  (R9), K1, Z12
 
 padding_40:
 	VFMADD231PS Z8, Z12, Z7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z13, Z0
 	VFMADD231PS Z8, Z14, Z1
 	VFMADD231PS Z8, Z15, Z2
@@ -10426,7 +9991,7 @@ padding_40:
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z8, Z11, Z5
 	VFMADD231PS Z8, Z12, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+4096, R13
 	JEQ         padding_41
@@ -10435,14 +10000,14 @@ padding_40:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z13
+	VMOVDQU8.Z  (R9), K1, Z13
 
 padding_41:
 	VFMADD231PS Z8, Z13, Z7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_3
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z8, Z15, Z1
 	VFMADD231PS Z8, Z9, Z2
@@ -10450,16 +10015,16 @@ padding_41:
 	VFMADD231PS Z8, Z11, Z4
 	VFMADD231PS Z8, Z12, Z5
 	VFMADD231PS Z8, Z13, Z6
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+8192, R13
 	JEQ         padding_42
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
 	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R9
-	KMOVQ       R9, K1
-	VMOVDQU8.Z  (R11), K1, Z9
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (R9), K1, Z9
 
 padding_42:
 	VFMADD231PS Z8, Z9, Z7
@@ -10469,21 +10034,21 @@ after_pass_3:
 	JNE  passes_3
 
 after_passes_3:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_3
-	VBROADCASTSS 240(AX), Z8
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
+	VBROADCASTSS 232(AX), Z8
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
 	MOVQ         $-1, R8
-	BZHIQ        BX, R8, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z9
+	BZHIQ        SI, R8, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (BX), K1, Z9
 	VADDPS       Z8, Z9, Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
@@ -10495,22 +10060,22 @@ after_passes_3:
 	VADDPS       Z8, Z7, Z7
 
 after_bias_3:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_3
 
 after_residual_3:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_3
 	CMPQ BX, $+2
 	JGT  rare_rectifier_3
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_3
 
 clamp_3:
-	VBROADCASTSS 232(AX), Z8
+	VBROADCASTSS 224(AX), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
 	VMAXPS       Z2, Z8, Z2
@@ -10521,7 +10086,7 @@ clamp_3:
 	VMAXPS       Z7, Z8, Z7
 	CMPQ         BX, $+1
 	JEQ          rectified_3
-	VBROADCASTSS 236(AX), Z8
+	VBROADCASTSS 228(AX), Z8
 	VMINPS       Z0, Z8, Z0
 	VMINPS       Z1, Z8, Z1
 	VMINPS       Z2, Z8, Z2
@@ -10532,81 +10097,77 @@ clamp_3:
 	VMINPS       Z7, Z8, Z7
 
 rectified_3:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_3
 
 after_accumulate_3:
-	MOVQ     16(AX), BX
-	SUBQ     DI, BX
-	MOVQ     24(AX), SI
-	MOVQ     152(AX), R8
-	IMULQ    R8, SI
+	MOVQ     112(AX), BX
+	MOVQ     304(AX), SI
+	SUBQ     DI, SI
+	SHLQ     $0x02, SI
 	ADDQ     SI, BX
-	MOVQ     120(AX), SI
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
-	MOVQ     DI, BX
-	SHLQ     $0x02, BX
+	MOVQ     DI, SI
+	SHLQ     $0x02, SI
 	MOVQ     $-1, R8
-	BZHIQ    BX, R8, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (SI)
-	MOVQ     144(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
+	BZHIQ    SI, R8, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z0, K1, (BX)
+	MOVQ     136(AX), SI
+	SHLQ     $0x02, SI
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z1, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z1, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z2, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z2, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z3, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z3, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z4, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z4, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z5, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z5, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z6, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z6, K1, (BX)
+	ADDQ     SI, BX
 	SHLQ     $0x02, DI
-	MOVQ     $-1, BX
-	BZHIQ    DI, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z7, K1, (SI)
+	MOVQ     $-1, SI
+	BZHIQ    DI, SI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z7, K1, (BX)
 
 after_tail:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles
@@ -10619,23 +10180,35 @@ after_width8:
 	JNE  after_width7
 
 	// Tiles of 7 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_2:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 32 elements at a time.
@@ -10658,78 +10231,13 @@ blocks_2:
 	VXORPS X11, X11, X11
 	VXORPS X12, X12, X12
 	VXORPS X13, X13, X13
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_4
-	MOVQ   264(AX), R9
+	JNE    prefetch_4
 
-ahead_4:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_4
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-
-prefetched_4:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_4:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -10739,56 +10247,54 @@ prefetched_4:
 passes_4:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_3
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
-	VFMADD231PS (R11), Z14, Z0
-	VFMADD231PS 64(R11), Z15, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z16
-	VMOVUPS     64(R11), Z17
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
+	VFMADD231PS (R9), Z14, Z0
+	VFMADD231PS 64(R9), Z15, Z1
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z16
+	VMOVUPS     64(R9), Z17
 	VFMADD231PS Z14, Z16, Z2
 	VFMADD231PS Z15, Z17, Z3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 	VFMADD231PS Z14, Z18, Z4
 	VFMADD231PS Z15, Z19, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 	VFMADD231PS Z14, Z20, Z6
 	VFMADD231PS Z15, Z21, Z7
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 	VFMADD231PS Z14, Z22, Z8
 	VFMADD231PS Z15, Z23, Z9
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 	VFMADD231PS Z14, Z24, Z10
 	VFMADD231PS Z15, Z25, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z26
-	VMOVUPS     64(R11), Z27
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z26
+	VMOVUPS     64(R9), Z27
 	VFMADD231PS Z14, Z26, Z12
 	VFMADD231PS Z15, Z27, Z13
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z16, Z0
 	VFMADD231PS Z15, Z17, Z1
 	VFMADD231PS Z14, Z18, Z2
@@ -10801,16 +10307,16 @@ passes_4:
 	VFMADD231PS Z15, Z25, Z9
 	VFMADD231PS Z14, Z26, Z10
 	VFMADD231PS Z15, Z27, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z16
-	VMOVUPS     64(R11), Z17
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z16
+	VMOVUPS     64(R9), Z17
 	VFMADD231PS Z14, Z16, Z12
 	VFMADD231PS Z15, Z17, Z13
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z18, Z0
 	VFMADD231PS Z15, Z19, Z1
 	VFMADD231PS Z14, Z20, Z2
@@ -10823,16 +10329,16 @@ passes_4:
 	VFMADD231PS Z15, Z27, Z9
 	VFMADD231PS Z14, Z16, Z10
 	VFMADD231PS Z15, Z17, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 	VFMADD231PS Z14, Z18, Z12
 	VFMADD231PS Z15, Z19, Z13
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z20, Z0
 	VFMADD231PS Z15, Z21, Z1
 	VFMADD231PS Z14, Z22, Z2
@@ -10845,16 +10351,16 @@ passes_4:
 	VFMADD231PS Z15, Z17, Z9
 	VFMADD231PS Z14, Z18, Z10
 	VFMADD231PS Z15, Z19, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 	VFMADD231PS Z14, Z20, Z12
 	VFMADD231PS Z15, Z21, Z13
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z22, Z0
 	VFMADD231PS Z15, Z23, Z1
 	VFMADD231PS Z14, Z24, Z2
@@ -10867,16 +10373,16 @@ passes_4:
 	VFMADD231PS Z15, Z19, Z9
 	VFMADD231PS Z14, Z20, Z10
 	VFMADD231PS Z15, Z21, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 	VFMADD231PS Z14, Z22, Z12
 	VFMADD231PS Z15, Z23, Z13
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z24, Z0
 	VFMADD231PS Z15, Z25, Z1
 	VFMADD231PS Z14, Z26, Z2
@@ -10889,16 +10395,16 @@ passes_4:
 	VFMADD231PS Z15, Z21, Z9
 	VFMADD231PS Z14, Z22, Z10
 	VFMADD231PS Z15, Z23, Z11
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 	VFMADD231PS Z14, Z24, Z12
 	VFMADD231PS Z15, Z25, Z13
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z26, Z0
 	VFMADD231PS Z15, Z27, Z1
 	VFMADD231PS Z14, Z16, Z2
@@ -10911,95 +10417,95 @@ passes_4:
 	VFMADD231PS Z15, Z23, Z9
 	VFMADD231PS Z14, Z24, Z10
 	VFMADD231PS Z15, Z25, Z11
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z14, Z12
-	VFMADD231PS 64(R11), Z15, Z13
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z14, Z12
+	VFMADD231PS 64(R9), Z15, Z13
 	JMP         after_pass_4
 
 after_inside_3:
-	VMOVUPS (R12), Z14
-	VMOVUPS 64(R12), Z15
+	VMOVUPS (R11), Z14
+	VMOVUPS 64(R11), Z15
 	VXORPS  X16, X16, X16
 	VXORPS  X17, X17, X17
 	TESTQ   $+1, R13
 	JEQ     padding_43
-	VMOVUPS (R11), Z16
-	VMOVUPS 64(R11), Z17
+	VMOVUPS (R9), Z16
+	VMOVUPS 64(R9), Z17
 
 padding_43:
 	VFMADD231PS Z14, Z16, Z0
 	VFMADD231PS Z15, Z17, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X16, X16, X16
 	VXORPS      X17, X17, X17
 	TESTQ       $+2, R13
 	JEQ         padding_44
-	VMOVUPS     (R11), Z16
-	VMOVUPS     64(R11), Z17
+	VMOVUPS     (R9), Z16
+	VMOVUPS     64(R9), Z17
 
 padding_44:
 	VFMADD231PS Z14, Z16, Z2
 	VFMADD231PS Z15, Z17, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X18, X18, X18
 	VXORPS      X19, X19, X19
 	TESTQ       $+4, R13
 	JEQ         padding_45
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 
 padding_45:
 	VFMADD231PS Z14, Z18, Z4
 	VFMADD231PS Z15, Z19, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X20, X20, X20
 	VXORPS      X21, X21, X21
 	TESTQ       $+8, R13
 	JEQ         padding_46
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 
 padding_46:
 	VFMADD231PS Z14, Z20, Z6
 	VFMADD231PS Z15, Z21, Z7
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X22, X22, X22
 	VXORPS      X23, X23, X23
 	TESTQ       $+16, R13
 	JEQ         padding_47
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 
 padding_47:
 	VFMADD231PS Z14, Z22, Z8
 	VFMADD231PS Z15, Z23, Z9
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X24, X24, X24
 	VXORPS      X25, X25, X25
 	TESTQ       $+32, R13
 	JEQ         padding_48
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 
 padding_48:
 	VFMADD231PS Z14, Z24, Z10
 	VFMADD231PS Z15, Z25, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X26, X26, X26
 	VXORPS      X27, X27, X27
 	TESTQ       $+64, R13
 	JEQ         padding_49
-	VMOVUPS     (R11), Z26
-	VMOVUPS     64(R11), Z27
+	VMOVUPS     (R9), Z26
+	VMOVUPS     64(R9), Z27
 
 padding_49:
 	VFMADD231PS Z14, Z26, Z12
 	VFMADD231PS Z15, Z27, Z13
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z16, Z0
 	VFMADD231PS Z15, Z17, Z1
 	VFMADD231PS Z14, Z18, Z2
@@ -11012,22 +10518,22 @@ padding_49:
 	VFMADD231PS Z15, Z25, Z9
 	VFMADD231PS Z14, Z26, Z10
 	VFMADD231PS Z15, Z27, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X16, X16, X16
 	VXORPS      X17, X17, X17
 	TESTQ       $+128, R13
 	JEQ         padding_50
-	VMOVUPS     (R11), Z16
-	VMOVUPS     64(R11), Z17
+	VMOVUPS     (R9), Z16
+	VMOVUPS     64(R9), Z17
 
 padding_50:
 	VFMADD231PS Z14, Z16, Z12
 	VFMADD231PS Z15, Z17, Z13
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z18, Z0
 	VFMADD231PS Z15, Z19, Z1
 	VFMADD231PS Z14, Z20, Z2
@@ -11040,22 +10546,22 @@ padding_50:
 	VFMADD231PS Z15, Z27, Z9
 	VFMADD231PS Z14, Z16, Z10
 	VFMADD231PS Z15, Z17, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X18, X18, X18
 	VXORPS      X19, X19, X19
 	TESTQ       $+256, R13
 	JEQ         padding_51
-	VMOVUPS     (R11), Z18
-	VMOVUPS     64(R11), Z19
+	VMOVUPS     (R9), Z18
+	VMOVUPS     64(R9), Z19
 
 padding_51:
 	VFMADD231PS Z14, Z18, Z12
 	VFMADD231PS Z15, Z19, Z13
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z20, Z0
 	VFMADD231PS Z15, Z21, Z1
 	VFMADD231PS Z14, Z22, Z2
@@ -11068,22 +10574,22 @@ padding_51:
 	VFMADD231PS Z15, Z17, Z9
 	VFMADD231PS Z14, Z18, Z10
 	VFMADD231PS Z15, Z19, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X20, X20, X20
 	VXORPS      X21, X21, X21
 	TESTQ       $+512, R13
 	JEQ         padding_52
-	VMOVUPS     (R11), Z20
-	VMOVUPS     64(R11), Z21
+	VMOVUPS     (R9), Z20
+	VMOVUPS     64(R9), Z21
 
 padding_52:
 	VFMADD231PS Z14, Z20, Z12
 	VFMADD231PS Z15, Z21, Z13
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z22, Z0
 	VFMADD231PS Z15, Z23, Z1
 	VFMADD231PS Z14, Z24, Z2
@@ -11096,22 +10602,22 @@ padding_52:
 	VFMADD231PS Z15, Z19, Z9
 	VFMADD231PS Z14, Z20, Z10
 	VFMADD231PS Z15, Z21, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X22, X22, X22
 	VXORPS      X23, X23, X23
 	TESTQ       $+1024, R13
 	JEQ         padding_53
-	VMOVUPS     (R11), Z22
-	VMOVUPS     64(R11), Z23
+	VMOVUPS     (R9), Z22
+	VMOVUPS     64(R9), Z23
 
 padding_53:
 	VFMADD231PS Z14, Z22, Z12
 	VFMADD231PS Z15, Z23, Z13
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z24, Z0
 	VFMADD231PS Z15, Z25, Z1
 	VFMADD231PS Z14, Z26, Z2
@@ -11124,22 +10630,22 @@ padding_53:
 	VFMADD231PS Z15, Z21, Z9
 	VFMADD231PS Z14, Z22, Z10
 	VFMADD231PS Z15, Z23, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X24, X24, X24
 	VXORPS      X25, X25, X25
 	TESTQ       $+2048, R13
 	JEQ         padding_54
-	VMOVUPS     (R11), Z24
-	VMOVUPS     64(R11), Z25
+	VMOVUPS     (R9), Z24
+	VMOVUPS     64(R9), Z25
 
 padding_54:
 	VFMADD231PS Z14, Z24, Z12
 	VFMADD231PS Z15, Z25, Z13
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_4
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z14
-	VMOVUPS     64(R12), Z15
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z14
+	VMOVUPS     64(R11), Z15
 	VFMADD231PS Z14, Z26, Z0
 	VFMADD231PS Z15, Z27, Z1
 	VFMADD231PS Z14, Z16, Z2
@@ -11152,13 +10658,13 @@ padding_54:
 	VFMADD231PS Z15, Z23, Z9
 	VFMADD231PS Z14, Z24, Z10
 	VFMADD231PS Z15, Z25, Z11
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X16, X16, X16
 	VXORPS      X17, X17, X17
 	TESTQ       $+4096, R13
 	JEQ         padding_55
-	VMOVUPS     (R11), Z16
-	VMOVUPS     64(R11), Z17
+	VMOVUPS     (R9), Z16
+	VMOVUPS     64(R9), Z17
 
 padding_55:
 	VFMADD231PS Z14, Z16, Z12
@@ -11169,16 +10675,16 @@ after_pass_4:
 	JNE  passes_4
 
 after_passes_4:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_4
-	VBROADCASTSS 240(AX), Z14
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z14, Z15
+	VBROADCASTSS 232(AX), Z14
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z14, Z15
 	VADDPS       Z15, Z0, Z0
 	VADDPS       Z15, Z2, Z2
 	VADDPS       Z15, Z4, Z4
@@ -11186,7 +10692,7 @@ after_passes_4:
 	VADDPS       Z15, Z8, Z8
 	VADDPS       Z15, Z10, Z10
 	VADDPS       Z15, Z12, Z12
-	VADDPS       64(R9), Z14, Z14
+	VADDPS       64(R8), Z14, Z14
 	VADDPS       Z14, Z1, Z1
 	VADDPS       Z14, Z3, Z3
 	VADDPS       Z14, Z5, Z5
@@ -11196,22 +10702,22 @@ after_passes_4:
 	VADDPS       Z14, Z13, Z13
 
 after_bias_4:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_4
 
 after_residual_4:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_4
 	CMPQ R8, $+2
 	JGT  rare_rectifier_4
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_4
 
 clamp_4:
-	VBROADCASTSS 232(AX), Z14
+	VBROADCASTSS 224(AX), Z14
 	VMAXPS       Z0, Z14, Z0
 	VMAXPS       Z1, Z14, Z1
 	VMAXPS       Z2, Z14, Z2
@@ -11228,7 +10734,7 @@ clamp_4:
 	VMAXPS       Z13, Z14, Z13
 	CMPQ         R8, $+1
 	JEQ          rectified_4
-	VBROADCASTSS 236(AX), Z14
+	VBROADCASTSS 228(AX), Z14
 	VMINPS       Z0, Z14, Z0
 	VMINPS       Z1, Z14, Z1
 	VMINPS       Z2, Z14, Z2
@@ -11245,42 +10751,38 @@ clamp_4:
 	VMINPS       Z13, Z14, Z13
 
 rectified_4:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_4
 
 after_accumulate_4:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z8, (R9)
-	VMOVUPS Z9, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z10, (R9)
-	VMOVUPS Z11, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z12, (R9)
-	VMOVUPS Z13, 64(R9)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z8, (R8)
+	VMOVUPS Z9, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z10, (R8)
+	VMOVUPS Z11, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z12, (R8)
+	VMOVUPS Z13, 64(R8)
 	ADDQ    $+128, BX
 	ADDQ    $+128, SI
 	ADDQ    $-32, DI
@@ -11300,64 +10802,13 @@ vectors_2:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_5
-	MOVQ   264(AX), R9
+	JNE    prefetch_5
 
-ahead_5:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_5
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_5:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_5:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -11367,278 +10818,276 @@ prefetched_5:
 passes_5:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_4
-	VMOVUPS     (R12), Z7
-	VFMADD231PS (R11), Z7, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z8
+	VMOVUPS     (R11), Z7
+	VFMADD231PS (R9), Z7, Z0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z8
 	VFMADD231PS Z7, Z8, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z9
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z9
 	VFMADD231PS Z7, Z9, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
 	VFMADD231PS Z7, Z10, Z3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z11
 	VFMADD231PS Z7, Z11, Z4
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
 	VFMADD231PS Z7, Z12, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z13
 	VFMADD231PS Z7, Z13, Z6
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z8, Z0
 	VFMADD231PS Z7, Z9, Z1
 	VFMADD231PS Z7, Z10, Z2
 	VFMADD231PS Z7, Z11, Z3
 	VFMADD231PS Z7, Z12, Z4
 	VFMADD231PS Z7, Z13, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z8
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z8
 	VFMADD231PS Z7, Z8, Z6
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z9, Z0
 	VFMADD231PS Z7, Z10, Z1
 	VFMADD231PS Z7, Z11, Z2
 	VFMADD231PS Z7, Z12, Z3
 	VFMADD231PS Z7, Z13, Z4
 	VFMADD231PS Z7, Z8, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z9
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z9
 	VFMADD231PS Z7, Z9, Z6
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z10, Z0
 	VFMADD231PS Z7, Z11, Z1
 	VFMADD231PS Z7, Z12, Z2
 	VFMADD231PS Z7, Z13, Z3
 	VFMADD231PS Z7, Z8, Z4
 	VFMADD231PS Z7, Z9, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
 	VFMADD231PS Z7, Z10, Z6
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z11, Z0
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z7, Z13, Z2
 	VFMADD231PS Z7, Z8, Z3
 	VFMADD231PS Z7, Z9, Z4
 	VFMADD231PS Z7, Z10, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z11
 	VFMADD231PS Z7, Z11, Z6
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z12, Z0
 	VFMADD231PS Z7, Z13, Z1
 	VFMADD231PS Z7, Z8, Z2
 	VFMADD231PS Z7, Z9, Z3
 	VFMADD231PS Z7, Z10, Z4
 	VFMADD231PS Z7, Z11, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
 	VFMADD231PS Z7, Z12, Z6
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z13, Z0
 	VFMADD231PS Z7, Z8, Z1
 	VFMADD231PS Z7, Z9, Z2
 	VFMADD231PS Z7, Z10, Z3
 	VFMADD231PS Z7, Z11, Z4
 	VFMADD231PS Z7, Z12, Z5
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z7, Z6
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z7, Z6
 	JMP         after_pass_5
 
 after_inside_4:
-	VMOVUPS (R12), Z7
+	VMOVUPS (R11), Z7
 	VXORPS  X8, X8, X8
 	TESTQ   $+1, R13
 	JEQ     padding_56
-	VMOVUPS (R11), Z8
+	VMOVUPS (R9), Z8
 
 padding_56:
 	VFMADD231PS Z7, Z8, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+2, R13
 	JEQ         padding_57
-	VMOVUPS     (R11), Z8
+	VMOVUPS     (R9), Z8
 
 padding_57:
 	VFMADD231PS Z7, Z8, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+4, R13
 	JEQ         padding_58
-	VMOVUPS     (R11), Z9
+	VMOVUPS     (R9), Z9
 
 padding_58:
 	VFMADD231PS Z7, Z9, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+8, R13
 	JEQ         padding_59
-	VMOVUPS     (R11), Z10
+	VMOVUPS     (R9), Z10
 
 padding_59:
 	VFMADD231PS Z7, Z10, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_60
-	VMOVUPS     (R11), Z11
+	VMOVUPS     (R9), Z11
 
 padding_60:
 	VFMADD231PS Z7, Z11, Z4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+32, R13
 	JEQ         padding_61
-	VMOVUPS     (R11), Z12
+	VMOVUPS     (R9), Z12
 
 padding_61:
 	VFMADD231PS Z7, Z12, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+64, R13
 	JEQ         padding_62
-	VMOVUPS     (R11), Z13
+	VMOVUPS     (R9), Z13
 
 padding_62:
 	VFMADD231PS Z7, Z13, Z6
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z8, Z0
 	VFMADD231PS Z7, Z9, Z1
 	VFMADD231PS Z7, Z10, Z2
 	VFMADD231PS Z7, Z11, Z3
 	VFMADD231PS Z7, Z12, Z4
 	VFMADD231PS Z7, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+128, R13
 	JEQ         padding_63
-	VMOVUPS     (R11), Z8
+	VMOVUPS     (R9), Z8
 
 padding_63:
 	VFMADD231PS Z7, Z8, Z6
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z9, Z0
 	VFMADD231PS Z7, Z10, Z1
 	VFMADD231PS Z7, Z11, Z2
 	VFMADD231PS Z7, Z12, Z3
 	VFMADD231PS Z7, Z13, Z4
 	VFMADD231PS Z7, Z8, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_64
-	VMOVUPS     (R11), Z9
+	VMOVUPS     (R9), Z9
 
 padding_64:
 	VFMADD231PS Z7, Z9, Z6
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z10, Z0
 	VFMADD231PS Z7, Z11, Z1
 	VFMADD231PS Z7, Z12, Z2
 	VFMADD231PS Z7, Z13, Z3
 	VFMADD231PS Z7, Z8, Z4
 	VFMADD231PS Z7, Z9, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_65
-	VMOVUPS     (R11), Z10
+	VMOVUPS     (R9), Z10
 
 padding_65:
 	VFMADD231PS Z7, Z10, Z6
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z11, Z0
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z7, Z13, Z2
 	VFMADD231PS Z7, Z8, Z3
 	VFMADD231PS Z7, Z9, Z4
 	VFMADD231PS Z7, Z10, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_66
-	VMOVUPS     (R11), Z11
+	VMOVUPS     (R9), Z11
 
 padding_66:
 	VFMADD231PS Z7, Z11, Z6
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z12, Z0
 	VFMADD231PS Z7, Z13, Z1
 	VFMADD231PS Z7, Z8, Z2
 	VFMADD231PS Z7, Z9, Z3
 	VFMADD231PS Z7, Z10, Z4
 	VFMADD231PS Z7, Z11, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_67
-	VMOVUPS     (R11), Z12
+	VMOVUPS     (R9), Z12
 
 padding_67:
 	VFMADD231PS Z7, Z12, Z6
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_5
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z13, Z0
 	VFMADD231PS Z7, Z8, Z1
 	VFMADD231PS Z7, Z9, Z2
 	VFMADD231PS Z7, Z10, Z3
 	VFMADD231PS Z7, Z11, Z4
 	VFMADD231PS Z7, Z12, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+4096, R13
 	JEQ         padding_68
-	VMOVUPS     (R11), Z8
+	VMOVUPS     (R9), Z8
 
 padding_68:
 	VFMADD231PS Z7, Z8, Z6
@@ -11648,16 +11097,16 @@ after_pass_5:
 	JNE  passes_5
 
 after_passes_5:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_5
-	VBROADCASTSS 240(AX), Z7
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z7, Z7
+	VBROADCASTSS 232(AX), Z7
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z7, Z7
 	VADDPS       Z7, Z0, Z0
 	VADDPS       Z7, Z1, Z1
 	VADDPS       Z7, Z2, Z2
@@ -11667,22 +11116,22 @@ after_passes_5:
 	VADDPS       Z7, Z6, Z6
 
 after_bias_5:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_5
 
 after_residual_5:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_5
 	CMPQ R8, $+2
 	JGT  rare_rectifier_5
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_5
 
 clamp_5:
-	VBROADCASTSS 232(AX), Z7
+	VBROADCASTSS 224(AX), Z7
 	VMAXPS       Z0, Z7, Z0
 	VMAXPS       Z1, Z7, Z1
 	VMAXPS       Z2, Z7, Z2
@@ -11692,7 +11141,7 @@ clamp_5:
 	VMAXPS       Z6, Z7, Z6
 	CMPQ         R8, $+1
 	JEQ          rectified_5
-	VBROADCASTSS 236(AX), Z7
+	VBROADCASTSS 228(AX), Z7
 	VMINPS       Z0, Z7, Z0
 	VMINPS       Z1, Z7, Z1
 	VMINPS       Z2, Z7, Z2
@@ -11702,35 +11151,31 @@ clamp_5:
 	VMINPS       Z6, Z7, Z6
 
 rectified_5:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_5
 
 after_accumulate_5:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z5, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
+	VMOVUPS Z0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z5, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -11748,64 +11193,13 @@ after_vectors_2:
 	VXORPS X4, X4, X4
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_6
-	MOVQ   264(AX), R9
+	JNE    prefetch_6
 
-ahead_6:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_6
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_6:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_6:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -11815,16 +11209,14 @@ prefetched_6:
 passes_6:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Z7
+	VMOVUPS    (R11), Z7
 	VXORPS     X8, X8, X8
 	TESTQ      $+1, R13
 	JEQ        padding_69
@@ -11833,11 +11225,11 @@ passes_6:
 	MOVQ       $-1, R15
 	BZHIQ      R14, R15, R14
 	KMOVQ      R14, K1
-	VMOVDQU8.Z (R11), K1, Z8
+	VMOVDQU8.Z (R9), K1, Z8
 
 padding_69:
 	VFMADD231PS Z7, Z8, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+2, R13
 	JEQ         padding_70
@@ -11846,11 +11238,11 @@ padding_69:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z8
+	VMOVDQU8.Z  (R9), K1, Z8
 
 padding_70:
 	VFMADD231PS Z7, Z8, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+4, R13
 	JEQ         padding_71
@@ -11859,11 +11251,11 @@ padding_70:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z9
+	VMOVDQU8.Z  (R9), K1, Z9
 
 padding_71:
 	VFMADD231PS Z7, Z9, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+8, R13
 	JEQ         padding_72
@@ -11872,11 +11264,11 @@ padding_71:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z10
+	VMOVDQU8.Z  (R9), K1, Z10
 
 padding_72:
 	VFMADD231PS Z7, Z10, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_73
@@ -11885,11 +11277,11 @@ padding_72:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z11
+	VMOVDQU8.Z  (R9), K1, Z11
 
 padding_73:
 	VFMADD231PS Z7, Z11, Z4
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+32, R13
 	JEQ         padding_74
@@ -11898,11 +11290,11 @@ padding_73:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z12
+	VMOVDQU8.Z  (R9), K1, Z12
 
 padding_74:
 	VFMADD231PS Z7, Z12, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X13, X13, X13
 	TESTQ       $+64, R13
 	JEQ         padding_75
@@ -11911,21 +11303,21 @@ padding_74:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z13
+	VMOVDQU8.Z  (R9), K1, Z13
 
 padding_75:
 	VFMADD231PS Z7, Z13, Z6
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z8, Z0
 	VFMADD231PS Z7, Z9, Z1
 	VFMADD231PS Z7, Z10, Z2
 	VFMADD231PS Z7, Z11, Z3
 	VFMADD231PS Z7, Z12, Z4
 	VFMADD231PS Z7, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+128, R13
 	JEQ         padding_76
@@ -11934,21 +11326,21 @@ padding_75:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z8
+	VMOVDQU8.Z  (R9), K1, Z8
 
 padding_76:
 	VFMADD231PS Z7, Z8, Z6
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z9, Z0
 	VFMADD231PS Z7, Z10, Z1
 	VFMADD231PS Z7, Z11, Z2
 	VFMADD231PS Z7, Z12, Z3
 	VFMADD231PS Z7, Z13, Z4
 	VFMADD231PS Z7, Z8, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X9, X9, X9
 	TESTQ       $+256, R13
 	JEQ         padding_77
@@ -11957,21 +11349,21 @@ padding_76:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z9
+	VMOVDQU8.Z  (R9), K1, Z9
 
 padding_77:
 	VFMADD231PS Z7, Z9, Z6
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z10, Z0
 	VFMADD231PS Z7, Z11, Z1
 	VFMADD231PS Z7, Z12, Z2
 	VFMADD231PS Z7, Z13, Z3
 	VFMADD231PS Z7, Z8, Z4
 	VFMADD231PS Z7, Z9, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	TESTQ       $+512, R13
 	JEQ         padding_78
@@ -11980,21 +11372,21 @@ padding_77:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z10
+	VMOVDQU8.Z  (R9), K1, Z10
 
 padding_78:
 	VFMADD231PS Z7, Z10, Z6
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z11, Z0
 	VFMADD231PS Z7, Z12, Z1
 	VFMADD231PS Z7, Z13, Z2
 	VFMADD231PS Z7, Z8, Z3
 	VFMADD231PS Z7, Z9, Z4
 	VFMADD231PS Z7, Z10, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X11, X11, X11
 	TESTQ       $+1024, R13
 	JEQ         padding_79
@@ -12003,21 +11395,21 @@ padding_78:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z11
+	VMOVDQU8.Z  (R9), K1, Z11
 
 padding_79:
 	VFMADD231PS Z7, Z11, Z6
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z12, Z0
 	VFMADD231PS Z7, Z13, Z1
 	VFMADD231PS Z7, Z8, Z2
 	VFMADD231PS Z7, Z9, Z3
 	VFMADD231PS Z7, Z10, Z4
 	VFMADD231PS Z7, Z11, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	TESTQ       $+2048, R13
 	JEQ         padding_80
@@ -12026,30 +11418,30 @@ padding_79:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z12
+	VMOVDQU8.Z  (R9), K1, Z12
 
 padding_80:
 	VFMADD231PS Z7, Z12, Z6
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_6
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z7
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z7
 	VFMADD231PS Z7, Z13, Z0
 	VFMADD231PS Z7, Z8, Z1
 	VFMADD231PS Z7, Z9, Z2
 	VFMADD231PS Z7, Z10, Z3
 	VFMADD231PS Z7, Z11, Z4
 	VFMADD231PS Z7, Z12, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X8, X8, X8
 	TESTQ       $+4096, R13
 	JEQ         padding_81
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
 	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R9
-	KMOVQ       R9, K1
-	VMOVDQU8.Z  (R11), K1, Z8
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (R9), K1, Z8
 
 padding_81:
 	VFMADD231PS Z7, Z8, Z6
@@ -12059,21 +11451,21 @@ after_pass_6:
 	JNE  passes_6
 
 after_passes_6:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_6
-	VBROADCASTSS 240(AX), Z7
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
+	VBROADCASTSS 232(AX), Z7
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
 	MOVQ         $-1, R8
-	BZHIQ        BX, R8, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z8
+	BZHIQ        SI, R8, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (BX), K1, Z8
 	VADDPS       Z7, Z8, Z7
 	VADDPS       Z7, Z0, Z0
 	VADDPS       Z7, Z1, Z1
@@ -12084,22 +11476,22 @@ after_passes_6:
 	VADDPS       Z7, Z6, Z6
 
 after_bias_6:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_6
 
 after_residual_6:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_6
 	CMPQ BX, $+2
 	JGT  rare_rectifier_6
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_6
 
 clamp_6:
-	VBROADCASTSS 232(AX), Z7
+	VBROADCASTSS 224(AX), Z7
 	VMAXPS       Z0, Z7, Z0
 	VMAXPS       Z1, Z7, Z1
 	VMAXPS       Z2, Z7, Z2
@@ -12109,7 +11501,7 @@ clamp_6:
 	VMAXPS       Z6, Z7, Z6
 	CMPQ         BX, $+1
 	JEQ          rectified_6
-	VBROADCASTSS 236(AX), Z7
+	VBROADCASTSS 228(AX), Z7
 	VMINPS       Z0, Z7, Z0
 	VMINPS       Z1, Z7, Z1
 	VMINPS       Z2, Z7, Z2
@@ -12119,74 +11511,70 @@ clamp_6:
 	VMINPS       Z6, Z7, Z6
 
 rectified_6:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_6
 
 after_accumulate_6:
-	MOVQ     16(AX), BX
-	SUBQ     DI, BX
-	MOVQ     24(AX), SI
-	MOVQ     152(AX), R8
-	IMULQ    R8, SI
+	MOVQ     112(AX), BX
+	MOVQ     304(AX), SI
+	SUBQ     DI, SI
+	SHLQ     $0x02, SI
 	ADDQ     SI, BX
-	MOVQ     120(AX), SI
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
-	MOVQ     DI, BX
-	SHLQ     $0x02, BX
+	MOVQ     DI, SI
+	SHLQ     $0x02, SI
 	MOVQ     $-1, R8
-	BZHIQ    BX, R8, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (SI)
-	MOVQ     144(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
+	BZHIQ    SI, R8, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z0, K1, (BX)
+	MOVQ     136(AX), SI
+	SHLQ     $0x02, SI
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z1, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z1, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z2, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z2, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z3, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z3, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z4, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z4, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z5, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z5, K1, (BX)
+	ADDQ     SI, BX
 	SHLQ     $0x02, DI
-	MOVQ     $-1, BX
-	BZHIQ    DI, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z6, K1, (SI)
+	MOVQ     $-1, SI
+	BZHIQ    DI, SI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z6, K1, (BX)
 
 after_tail_2:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_2
@@ -12199,23 +11587,35 @@ after_width7:
 	JNE  after_width4
 
 	// Tiles of 4 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_3:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 32 elements at a time.
@@ -12232,60 +11632,13 @@ blocks_3:
 	VXORPS X5, X5, X5
 	VXORPS X6, X6, X6
 	VXORPS X7, X7, X7
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_7
-	MOVQ   264(AX), R9
+	JNE    prefetch_7
 
-ahead_7:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_7
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-
-prefetched_7:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_7:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -12295,306 +11648,304 @@ prefetched_7:
 passes_7:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_5
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
-	VFMADD231PS (R11), Z8, Z0
-	VFMADD231PS 64(R11), Z9, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
+	VFMADD231PS (R9), Z8, Z0
+	VFMADD231PS 64(R9), Z9, Z1
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z9, Z11, Z3
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
-	VMOVUPS     64(R11), Z13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
+	VMOVUPS     64(R9), Z13
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z9, Z13, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z14
-	VMOVUPS     64(R11), Z15
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z14
+	VMOVUPS     64(R9), Z15
 	VFMADD231PS Z8, Z14, Z6
 	VFMADD231PS Z9, Z15, Z7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z9, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z9, Z15, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 	VFMADD231PS Z8, Z10, Z6
 	VFMADD231PS Z9, Z11, Z7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z9, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
 	VFMADD231PS Z9, Z15, Z3
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z9, Z11, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
-	VMOVUPS     64(R11), Z13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
+	VMOVUPS     64(R9), Z13
 	VFMADD231PS Z8, Z12, Z6
 	VFMADD231PS Z9, Z13, Z7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z9, Z11, Z3
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z9, Z13, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z14
-	VMOVUPS     64(R11), Z15
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z14
+	VMOVUPS     64(R9), Z15
 	VFMADD231PS Z8, Z14, Z6
 	VFMADD231PS Z9, Z15, Z7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z9, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z9, Z15, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 	VFMADD231PS Z8, Z10, Z6
 	VFMADD231PS Z9, Z11, Z7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z9, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
 	VFMADD231PS Z9, Z15, Z3
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z9, Z11, Z5
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z12
-	VMOVUPS     64(R11), Z13
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z12
+	VMOVUPS     64(R9), Z13
 	VFMADD231PS Z8, Z12, Z6
 	VFMADD231PS Z9, Z13, Z7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z9, Z11, Z3
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z9, Z13, Z5
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z8, Z6
-	VFMADD231PS 64(R11), Z9, Z7
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z8, Z6
+	VFMADD231PS 64(R9), Z9, Z7
 	JMP         after_pass_7
 
 after_inside_5:
-	VMOVUPS (R12), Z8
-	VMOVUPS 64(R12), Z9
+	VMOVUPS (R11), Z8
+	VMOVUPS 64(R11), Z9
 	VXORPS  X10, X10, X10
 	VXORPS  X11, X11, X11
 	TESTQ   $+1, R13
 	JEQ     padding_82
-	VMOVUPS (R11), Z10
-	VMOVUPS 64(R11), Z11
+	VMOVUPS (R9), Z10
+	VMOVUPS 64(R9), Z11
 
 padding_82:
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z9, Z11, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+2, R13
 	JEQ         padding_83
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 
 padding_83:
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z9, Z11, Z3
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	VXORPS      X13, X13, X13
 	TESTQ       $+4, R13
 	JEQ         padding_84
-	VMOVUPS     (R11), Z12
-	VMOVUPS     64(R11), Z13
+	VMOVUPS     (R9), Z12
+	VMOVUPS     64(R9), Z13
 
 padding_84:
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z9, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	VXORPS      X15, X15, X15
 	TESTQ       $+8, R13
 	JEQ         padding_85
-	VMOVUPS     (R11), Z14
-	VMOVUPS     64(R11), Z15
+	VMOVUPS     (R9), Z14
+	VMOVUPS     64(R9), Z15
 
 padding_85:
 	VFMADD231PS Z8, Z14, Z6
 	VFMADD231PS Z9, Z15, Z7
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z9, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z9, Z15, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+16, R13
 	JEQ         padding_86
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 
 padding_86:
 	VFMADD231PS Z8, Z10, Z6
 	VFMADD231PS Z9, Z11, Z7
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z9, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
 	VFMADD231PS Z9, Z15, Z3
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z9, Z11, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	VXORPS      X13, X13, X13
 	TESTQ       $+32, R13
 	JEQ         padding_87
-	VMOVUPS     (R11), Z12
-	VMOVUPS     64(R11), Z13
+	VMOVUPS     (R9), Z12
+	VMOVUPS     64(R9), Z13
 
 padding_87:
 	VFMADD231PS Z8, Z12, Z6
 	VFMADD231PS Z9, Z13, Z7
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z9, Z11, Z3
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z9, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X14, X14, X14
 	VXORPS      X15, X15, X15
 	TESTQ       $+64, R13
 	JEQ         padding_88
-	VMOVUPS     (R11), Z14
-	VMOVUPS     64(R11), Z15
+	VMOVUPS     (R9), Z14
+	VMOVUPS     64(R9), Z15
 
 padding_88:
 	VFMADD231PS Z8, Z14, Z6
 	VFMADD231PS Z9, Z15, Z7
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z10, Z0
 	VFMADD231PS Z9, Z11, Z1
 	VFMADD231PS Z8, Z12, Z2
 	VFMADD231PS Z9, Z13, Z3
 	VFMADD231PS Z8, Z14, Z4
 	VFMADD231PS Z9, Z15, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+128, R13
 	JEQ         padding_89
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 
 padding_89:
 	VFMADD231PS Z8, Z10, Z6
 	VFMADD231PS Z9, Z11, Z7
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z12, Z0
 	VFMADD231PS Z9, Z13, Z1
 	VFMADD231PS Z8, Z14, Z2
 	VFMADD231PS Z9, Z15, Z3
 	VFMADD231PS Z8, Z10, Z4
 	VFMADD231PS Z9, Z11, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X12, X12, X12
 	VXORPS      X13, X13, X13
 	TESTQ       $+256, R13
 	JEQ         padding_90
-	VMOVUPS     (R11), Z12
-	VMOVUPS     64(R11), Z13
+	VMOVUPS     (R9), Z12
+	VMOVUPS     64(R9), Z13
 
 padding_90:
 	VFMADD231PS Z8, Z12, Z6
 	VFMADD231PS Z9, Z13, Z7
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_7
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z8
-	VMOVUPS     64(R12), Z9
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z8
+	VMOVUPS     64(R11), Z9
 	VFMADD231PS Z8, Z14, Z0
 	VFMADD231PS Z9, Z15, Z1
 	VFMADD231PS Z8, Z10, Z2
 	VFMADD231PS Z9, Z11, Z3
 	VFMADD231PS Z8, Z12, Z4
 	VFMADD231PS Z9, Z13, Z5
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X10, X10, X10
 	VXORPS      X11, X11, X11
 	TESTQ       $+512, R13
 	JEQ         padding_91
-	VMOVUPS     (R11), Z10
-	VMOVUPS     64(R11), Z11
+	VMOVUPS     (R9), Z10
+	VMOVUPS     64(R9), Z11
 
 padding_91:
 	VFMADD231PS Z8, Z10, Z6
@@ -12605,43 +11956,43 @@ after_pass_7:
 	JNE  passes_7
 
 after_passes_7:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_7
-	VBROADCASTSS 240(AX), Z8
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z8, Z9
+	VBROADCASTSS 232(AX), Z8
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z8, Z9
 	VADDPS       Z9, Z0, Z0
 	VADDPS       Z9, Z2, Z2
 	VADDPS       Z9, Z4, Z4
 	VADDPS       Z9, Z6, Z6
-	VADDPS       64(R9), Z8, Z8
+	VADDPS       64(R8), Z8, Z8
 	VADDPS       Z8, Z1, Z1
 	VADDPS       Z8, Z3, Z3
 	VADDPS       Z8, Z5, Z5
 	VADDPS       Z8, Z7, Z7
 
 after_bias_7:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_7
 
 after_residual_7:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_7
 	CMPQ R8, $+2
 	JGT  rare_rectifier_7
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_7
 
 clamp_7:
-	VBROADCASTSS 232(AX), Z8
+	VBROADCASTSS 224(AX), Z8
 	VMAXPS       Z0, Z8, Z0
 	VMAXPS       Z1, Z8, Z1
 	VMAXPS       Z2, Z8, Z2
@@ -12652,7 +12003,7 @@ clamp_7:
 	VMAXPS       Z7, Z8, Z7
 	CMPQ         R8, $+1
 	JEQ          rectified_7
-	VBROADCASTSS 236(AX), Z8
+	VBROADCASTSS 228(AX), Z8
 	VMINPS       Z0, Z8, Z0
 	VMINPS       Z1, Z8, Z1
 	VMINPS       Z2, Z8, Z2
@@ -12663,33 +12014,29 @@ clamp_7:
 	VMINPS       Z7, Z8, Z7
 
 rectified_7:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_7
 
 after_accumulate_7:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z4, (R9)
-	VMOVUPS Z5, 64(R9)
-	ADDQ    R8, R9
-	VMOVUPS Z6, (R9)
-	VMOVUPS Z7, 64(R9)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z4, (R8)
+	VMOVUPS Z5, 64(R8)
+	ADDQ    R9, R8
+	VMOVUPS Z6, (R8)
+	VMOVUPS Z7, 64(R8)
 	ADDQ    $+128, BX
 	ADDQ    $+128, SI
 	ADDQ    $-32, DI
@@ -12706,52 +12053,13 @@ vectors_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_8
-	MOVQ   264(AX), R9
+	JNE    prefetch_8
 
-ahead_8:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_8
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_8:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_8:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -12761,209 +12069,207 @@ prefetched_8:
 passes_8:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_6
-	VMOVUPS     (R12), Z4
-	VFMADD231PS (R11), Z4, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z5
+	VMOVUPS     (R11), Z4
+	VFMADD231PS (R9), Z4, Z0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z5
 	VFMADD231PS Z4, Z5, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z7
 	VFMADD231PS Z4, Z7, Z3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z6, Z1
 	VFMADD231PS Z4, Z7, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z5
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z5
 	VFMADD231PS Z4, Z5, Z3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z4, Z7, Z1
 	VFMADD231PS Z4, Z5, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
 	VFMADD231PS Z4, Z6, Z3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z7, Z0
 	VFMADD231PS Z4, Z5, Z1
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z7
 	VFMADD231PS Z4, Z7, Z3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z6, Z1
 	VFMADD231PS Z4, Z7, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z5
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z5
 	VFMADD231PS Z4, Z5, Z3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z4, Z7, Z1
 	VFMADD231PS Z4, Z5, Z2
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
 	VFMADD231PS Z4, Z6, Z3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z7, Z0
 	VFMADD231PS Z4, Z5, Z1
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z4, Z3
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z4, Z3
 	JMP         after_pass_8
 
 after_inside_6:
-	VMOVUPS (R12), Z4
+	VMOVUPS (R11), Z4
 	VXORPS  X5, X5, X5
 	TESTQ   $+1, R13
 	JEQ     padding_92
-	VMOVUPS (R11), Z5
+	VMOVUPS (R9), Z5
 
 padding_92:
 	VFMADD231PS Z4, Z5, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+2, R13
 	JEQ         padding_93
-	VMOVUPS     (R11), Z5
+	VMOVUPS     (R9), Z5
 
 padding_93:
 	VFMADD231PS Z4, Z5, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+4, R13
 	JEQ         padding_94
-	VMOVUPS     (R11), Z6
+	VMOVUPS     (R9), Z6
 
 padding_94:
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+8, R13
 	JEQ         padding_95
-	VMOVUPS     (R11), Z7
+	VMOVUPS     (R9), Z7
 
 padding_95:
 	VFMADD231PS Z4, Z7, Z3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z6, Z1
 	VFMADD231PS Z4, Z7, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+16, R13
 	JEQ         padding_96
-	VMOVUPS     (R11), Z5
+	VMOVUPS     (R9), Z5
 
 padding_96:
 	VFMADD231PS Z4, Z5, Z3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z4, Z7, Z1
 	VFMADD231PS Z4, Z5, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+32, R13
 	JEQ         padding_97
-	VMOVUPS     (R11), Z6
+	VMOVUPS     (R9), Z6
 
 padding_97:
 	VFMADD231PS Z4, Z6, Z3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z7, Z0
 	VFMADD231PS Z4, Z5, Z1
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+64, R13
 	JEQ         padding_98
-	VMOVUPS     (R11), Z7
+	VMOVUPS     (R9), Z7
 
 padding_98:
 	VFMADD231PS Z4, Z7, Z3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z6, Z1
 	VFMADD231PS Z4, Z7, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+128, R13
 	JEQ         padding_99
-	VMOVUPS     (R11), Z5
+	VMOVUPS     (R9), Z5
 
 padding_99:
 	VFMADD231PS Z4, Z5, Z3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z4, Z7, Z1
 	VFMADD231PS Z4, Z5, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+256, R13
 	JEQ         padding_100
-	VMOVUPS     (R11), Z6
+	VMOVUPS     (R9), Z6
 
 padding_100:
 	VFMADD231PS Z4, Z6, Z3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_8
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z7, Z0
 	VFMADD231PS Z4, Z5, Z1
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+512, R13
 	JEQ         padding_101
-	VMOVUPS     (R11), Z5
+	VMOVUPS     (R9), Z5
 
 padding_101:
 	VFMADD231PS Z4, Z5, Z3
@@ -12973,74 +12279,70 @@ after_pass_8:
 	JNE  passes_8
 
 after_passes_8:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_8
-	VBROADCASTSS 240(AX), Z4
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z4, Z4
+	VBROADCASTSS 232(AX), Z4
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z4, Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
 	VADDPS       Z4, Z3, Z3
 
 after_bias_8:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_8
 
 after_residual_8:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_8
 	CMPQ R8, $+2
 	JGT  rare_rectifier_8
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_8
 
 clamp_8:
-	VBROADCASTSS 232(AX), Z4
+	VBROADCASTSS 224(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 	CMPQ         R8, $+1
 	JEQ          rectified_8
-	VBROADCASTSS 236(AX), Z4
+	VBROADCASTSS 228(AX), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
 	VMINPS       Z3, Z4, Z3
 
 rectified_8:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_8
 
 after_accumulate_8:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	ADDQ    R8, R9
-	VMOVUPS Z3, (R9)
+	VMOVUPS Z0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z1, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	ADDQ    R9, R8
+	VMOVUPS Z3, (R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -13055,52 +12357,13 @@ after_vectors_3:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_9
-	MOVQ   264(AX), R9
+	JNE    prefetch_9
 
-ahead_9:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_9
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_9:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_9:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -13110,16 +12373,14 @@ prefetched_9:
 passes_9:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Z4
+	VMOVUPS    (R11), Z4
 	VXORPS     X5, X5, X5
 	TESTQ      $+1, R13
 	JEQ        padding_102
@@ -13128,11 +12389,11 @@ passes_9:
 	MOVQ       $-1, R15
 	BZHIQ      R14, R15, R14
 	KMOVQ      R14, K1
-	VMOVDQU8.Z (R11), K1, Z5
+	VMOVDQU8.Z (R9), K1, Z5
 
 padding_102:
 	VFMADD231PS Z4, Z5, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+2, R13
 	JEQ         padding_103
@@ -13141,11 +12402,11 @@ padding_102:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z5
+	VMOVDQU8.Z  (R9), K1, Z5
 
 padding_103:
 	VFMADD231PS Z4, Z5, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+4, R13
 	JEQ         padding_104
@@ -13154,11 +12415,11 @@ padding_103:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z6
+	VMOVDQU8.Z  (R9), K1, Z6
 
 padding_104:
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+8, R13
 	JEQ         padding_105
@@ -13167,18 +12428,18 @@ padding_104:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z7
+	VMOVDQU8.Z  (R9), K1, Z7
 
 padding_105:
 	VFMADD231PS Z4, Z7, Z3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z6, Z1
 	VFMADD231PS Z4, Z7, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+16, R13
 	JEQ         padding_106
@@ -13187,18 +12448,18 @@ padding_105:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z5
+	VMOVDQU8.Z  (R9), K1, Z5
 
 padding_106:
 	VFMADD231PS Z4, Z5, Z3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z4, Z7, Z1
 	VFMADD231PS Z4, Z5, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+32, R13
 	JEQ         padding_107
@@ -13207,18 +12468,18 @@ padding_106:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z6
+	VMOVDQU8.Z  (R9), K1, Z6
 
 padding_107:
 	VFMADD231PS Z4, Z6, Z3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z7, Z0
 	VFMADD231PS Z4, Z5, Z1
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X7, X7, X7
 	TESTQ       $+64, R13
 	JEQ         padding_108
@@ -13227,18 +12488,18 @@ padding_107:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z7
+	VMOVDQU8.Z  (R9), K1, Z7
 
 padding_108:
 	VFMADD231PS Z4, Z7, Z3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z5, Z0
 	VFMADD231PS Z4, Z6, Z1
 	VFMADD231PS Z4, Z7, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+128, R13
 	JEQ         padding_109
@@ -13247,18 +12508,18 @@ padding_108:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z5
+	VMOVDQU8.Z  (R9), K1, Z5
 
 padding_109:
 	VFMADD231PS Z4, Z5, Z3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z4, Z7, Z1
 	VFMADD231PS Z4, Z5, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	TESTQ       $+256, R13
 	JEQ         padding_110
@@ -13267,27 +12528,27 @@ padding_109:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z6
+	VMOVDQU8.Z  (R9), K1, Z6
 
 padding_110:
 	VFMADD231PS Z4, Z6, Z3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_9
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
 	VFMADD231PS Z4, Z7, Z0
 	VFMADD231PS Z4, Z5, Z1
 	VFMADD231PS Z4, Z6, Z2
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X5, X5, X5
 	TESTQ       $+512, R13
 	JEQ         padding_111
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
 	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R9
-	KMOVQ       R9, K1
-	VMOVDQU8.Z  (R11), K1, Z5
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (R9), K1, Z5
 
 padding_111:
 	VFMADD231PS Z4, Z5, Z3
@@ -13297,21 +12558,21 @@ after_pass_9:
 	JNE  passes_9
 
 after_passes_9:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_9
-	VBROADCASTSS 240(AX), Z4
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
+	VBROADCASTSS 232(AX), Z4
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
 	MOVQ         $-1, R8
-	BZHIQ        BX, R8, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z5
+	BZHIQ        SI, R8, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (BX), K1, Z5
 	VADDPS       Z4, Z5, Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
@@ -13319,82 +12580,78 @@ after_passes_9:
 	VADDPS       Z4, Z3, Z3
 
 after_bias_9:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_9
 
 after_residual_9:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_9
 	CMPQ BX, $+2
 	JGT  rare_rectifier_9
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_9
 
 clamp_9:
-	VBROADCASTSS 232(AX), Z4
+	VBROADCASTSS 224(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 	CMPQ         BX, $+1
 	JEQ          rectified_9
-	VBROADCASTSS 236(AX), Z4
+	VBROADCASTSS 228(AX), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
 	VMINPS       Z3, Z4, Z3
 
 rectified_9:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_9
 
 after_accumulate_9:
-	MOVQ     16(AX), BX
-	SUBQ     DI, BX
-	MOVQ     24(AX), SI
-	MOVQ     152(AX), R8
-	IMULQ    R8, SI
+	MOVQ     112(AX), BX
+	MOVQ     304(AX), SI
+	SUBQ     DI, SI
+	SHLQ     $0x02, SI
 	ADDQ     SI, BX
-	MOVQ     120(AX), SI
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
-	MOVQ     DI, BX
-	SHLQ     $0x02, BX
+	MOVQ     DI, SI
+	SHLQ     $0x02, SI
 	MOVQ     $-1, R8
-	BZHIQ    BX, R8, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (SI)
-	MOVQ     144(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
+	BZHIQ    SI, R8, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z0, K1, (BX)
+	MOVQ     136(AX), SI
+	SHLQ     $0x02, SI
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z1, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z1, K1, (BX)
+	ADDQ     SI, BX
 	MOVQ     DI, R8
 	SHLQ     $0x02, R8
 	MOVQ     $-1, R9
 	BZHIQ    R8, R9, R8
 	KMOVQ    R8, K1
-	VMOVDQU8 Z2, K1, (SI)
-	ADDQ     BX, SI
+	VMOVDQU8 Z2, K1, (BX)
+	ADDQ     SI, BX
 	SHLQ     $0x02, DI
-	MOVQ     $-1, BX
-	BZHIQ    DI, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z3, K1, (SI)
+	MOVQ     $-1, SI
+	BZHIQ    DI, SI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z3, K1, (BX)
 
 after_tail_3:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_3
@@ -13407,23 +12664,35 @@ after_width4:
 	JNE  after_width2
 
 	// Tiles of 2 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_4:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 32 elements at a time.
@@ -13436,48 +12705,13 @@ blocks_4:
 	VXORPS X1, X1, X1
 	VXORPS X2, X2, X2
 	VXORPS X3, X3, X3
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_10
-	MOVQ   264(AX), R9
+	JNE    prefetch_10
 
-ahead_10:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_10
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-
-prefetched_10:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_10:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -13487,226 +12721,224 @@ prefetched_10:
 passes_10:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_7
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
-	VFMADD231PS (R11), Z4, Z0
-	VFMADD231PS 64(R11), Z5, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
+	VFMADD231PS (R9), Z4, Z0
+	VFMADD231PS 64(R9), Z5, Z1
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z4, Z2
-	VFMADD231PS 64(R11), Z5, Z3
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z4, Z2
+	VFMADD231PS 64(R9), Z5, Z3
 	JMP         after_pass_10
 
 after_inside_7:
-	VMOVUPS (R12), Z4
-	VMOVUPS 64(R12), Z5
+	VMOVUPS (R11), Z4
+	VMOVUPS 64(R11), Z5
 	VXORPS  X6, X6, X6
 	VXORPS  X7, X7, X7
 	TESTQ   $+1, R13
 	JEQ     padding_112
-	VMOVUPS (R11), Z6
-	VMOVUPS 64(R11), Z7
+	VMOVUPS (R9), Z6
+	VMOVUPS 64(R9), Z7
 
 padding_112:
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+2, R13
 	JEQ         padding_113
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_113:
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+4, R13
 	JEQ         padding_114
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_114:
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+8, R13
 	JEQ         padding_115
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_115:
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+16, R13
 	JEQ         padding_116
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_116:
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+32, R13
 	JEQ         padding_117
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_117:
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+64, R13
 	JEQ         padding_118
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_118:
 	VFMADD231PS Z4, Z6, Z2
 	VFMADD231PS Z5, Z7, Z3
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_10
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z4
-	VMOVUPS     64(R12), Z5
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z4
+	VMOVUPS     64(R11), Z5
 	VFMADD231PS Z4, Z6, Z0
 	VFMADD231PS Z5, Z7, Z1
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X6, X6, X6
 	VXORPS      X7, X7, X7
 	TESTQ       $+128, R13
 	JEQ         padding_119
-	VMOVUPS     (R11), Z6
-	VMOVUPS     64(R11), Z7
+	VMOVUPS     (R9), Z6
+	VMOVUPS     64(R9), Z7
 
 padding_119:
 	VFMADD231PS Z4, Z6, Z2
@@ -13717,73 +12949,69 @@ after_pass_10:
 	JNE  passes_10
 
 after_passes_10:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_10
-	VBROADCASTSS 240(AX), Z4
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z4, Z5
+	VBROADCASTSS 232(AX), Z4
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z4, Z5
 	VADDPS       Z5, Z0, Z0
 	VADDPS       Z5, Z2, Z2
-	VADDPS       64(R9), Z4, Z4
+	VADDPS       64(R8), Z4, Z4
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z3, Z3
 
 after_bias_10:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_10
 
 after_residual_10:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_10
 	CMPQ R8, $+2
 	JGT  rare_rectifier_10
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_10
 
 clamp_10:
-	VBROADCASTSS 232(AX), Z4
+	VBROADCASTSS 224(AX), Z4
 	VMAXPS       Z0, Z4, Z0
 	VMAXPS       Z1, Z4, Z1
 	VMAXPS       Z2, Z4, Z2
 	VMAXPS       Z3, Z4, Z3
 	CMPQ         R8, $+1
 	JEQ          rectified_10
-	VBROADCASTSS 236(AX), Z4
+	VBROADCASTSS 228(AX), Z4
 	VMINPS       Z0, Z4, Z0
 	VMINPS       Z1, Z4, Z1
 	VMINPS       Z2, Z4, Z2
 	VMINPS       Z3, Z4, Z3
 
 rectified_10:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_10
 
 after_accumulate_10:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z2, (R8)
+	VMOVUPS Z3, 64(R8)
 	ADDQ    $+128, BX
 	ADDQ    $+128, SI
 	ADDQ    $-32, DI
@@ -13798,44 +13026,13 @@ after_blocks_4:
 vectors_4:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_11
-	MOVQ   264(AX), R9
+	JNE    prefetch_11
 
-ahead_11:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_11
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_11:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_11:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -13845,163 +13042,161 @@ prefetched_11:
 passes_11:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_8
-	VMOVUPS     (R12), Z2
-	VFMADD231PS (R11), Z2, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R11), Z2
+	VFMADD231PS (R9), Z2, Z0
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z3
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z3
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z3
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z3
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z3
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z3
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z3
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
-	VFMADD231PS (R11), Z2, Z1
+	ADDQ        CX, R9
+	VFMADD231PS (R9), Z2, Z1
 	JMP         after_pass_11
 
 after_inside_8:
-	VMOVUPS (R12), Z2
+	VMOVUPS (R11), Z2
 	VXORPS  X3, X3, X3
 	TESTQ   $+1, R13
 	JEQ     padding_120
-	VMOVUPS (R11), Z3
+	VMOVUPS (R9), Z3
 
 padding_120:
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+2, R13
 	JEQ         padding_121
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_121:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+4, R13
 	JEQ         padding_122
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_122:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+8, R13
 	JEQ         padding_123
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_123:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+16, R13
 	JEQ         padding_124
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_124:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+32, R13
 	JEQ         padding_125
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_125:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+64, R13
 	JEQ         padding_126
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_126:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_11
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+128, R13
 	JEQ         padding_127
-	VMOVUPS     (R11), Z3
+	VMOVUPS     (R9), Z3
 
 padding_127:
 	VFMADD231PS Z2, Z3, Z1
@@ -14011,64 +13206,60 @@ after_pass_11:
 	JNE  passes_11
 
 after_passes_11:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_11
-	VBROADCASTSS 240(AX), Z2
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z2, Z2
+	VBROADCASTSS 232(AX), Z2
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z2, Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 
 after_bias_11:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_11
 
 after_residual_11:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_11
 	CMPQ R8, $+2
 	JGT  rare_rectifier_11
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_11
 
 clamp_11:
-	VBROADCASTSS 232(AX), Z2
+	VBROADCASTSS 224(AX), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 	CMPQ         R8, $+1
 	JEQ          rectified_11
-	VBROADCASTSS 236(AX), Z2
+	VBROADCASTSS 228(AX), Z2
 	VMINPS       Z0, Z2, Z0
 	VMINPS       Z1, Z2, Z1
 
 rectified_11:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_11
 
 after_accumulate_11:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	MOVQ    144(AX), R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z1, (R9)
+	VMOVUPS Z0, (R8)
+	MOVQ    136(AX), R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R8
+	VMOVUPS Z1, (R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -14081,44 +13272,13 @@ after_vectors_4:
 	JEQ    after_tail_4
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_12
-	MOVQ   264(AX), R9
+	JNE    prefetch_12
 
-ahead_12:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       CX, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_12
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	ADDQ       R8, R9
-	PREFETCHT0 (R9)
-
-prefetched_12:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_12:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -14128,16 +13288,14 @@ prefetched_12:
 passes_12:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Z2
+	VMOVUPS    (R11), Z2
 	VXORPS     X3, X3, X3
 	TESTQ      $+1, R13
 	JEQ        padding_128
@@ -14146,11 +13304,11 @@ passes_12:
 	MOVQ       $-1, R15
 	BZHIQ      R14, R15, R14
 	KMOVQ      R14, K1
-	VMOVDQU8.Z (R11), K1, Z3
+	VMOVDQU8.Z (R9), K1, Z3
 
 padding_128:
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+2, R13
 	JEQ         padding_129
@@ -14159,16 +13317,16 @@ padding_128:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_129:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+4, R13
 	JEQ         padding_130
@@ -14177,16 +13335,16 @@ padding_129:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_130:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+8, R13
 	JEQ         padding_131
@@ -14195,16 +13353,16 @@ padding_130:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_131:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+16, R13
 	JEQ         padding_132
@@ -14213,16 +13371,16 @@ padding_131:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_132:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+32, R13
 	JEQ         padding_133
@@ -14231,16 +13389,16 @@ padding_132:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_133:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+64, R13
 	JEQ         padding_134
@@ -14249,25 +13407,25 @@ padding_133:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_134:
 	VFMADD231PS Z2, Z3, Z1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_12
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
 	VFMADD231PS Z2, Z3, Z0
-	ADDQ        CX, R11
+	ADDQ        CX, R9
 	VXORPS      X3, X3, X3
 	TESTQ       $+128, R13
 	JEQ         padding_135
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
 	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R9
-	KMOVQ       R9, K1
-	VMOVDQU8.Z  (R11), K1, Z3
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (R9), K1, Z3
 
 padding_135:
 	VFMADD231PS Z2, Z3, Z1
@@ -14277,84 +13435,80 @@ after_pass_12:
 	JNE  passes_12
 
 after_passes_12:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_12
-	VBROADCASTSS 240(AX), Z2
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
+	VBROADCASTSS 232(AX), Z2
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
 	MOVQ         $-1, R8
-	BZHIQ        BX, R8, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z3
+	BZHIQ        SI, R8, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (BX), K1, Z3
 	VADDPS       Z2, Z3, Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 
 after_bias_12:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_12
 
 after_residual_12:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_12
 	CMPQ BX, $+2
 	JGT  rare_rectifier_12
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_12
 
 clamp_12:
-	VBROADCASTSS 232(AX), Z2
+	VBROADCASTSS 224(AX), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 	CMPQ         BX, $+1
 	JEQ          rectified_12
-	VBROADCASTSS 236(AX), Z2
+	VBROADCASTSS 228(AX), Z2
 	VMINPS       Z0, Z2, Z0
 	VMINPS       Z1, Z2, Z1
 
 rectified_12:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_12
 
 after_accumulate_12:
-	MOVQ     16(AX), BX
-	SUBQ     DI, BX
-	MOVQ     24(AX), SI
-	MOVQ     152(AX), R8
-	IMULQ    R8, SI
+	MOVQ     112(AX), BX
+	MOVQ     304(AX), SI
+	SUBQ     DI, SI
+	SHLQ     $0x02, SI
 	ADDQ     SI, BX
-	MOVQ     120(AX), SI
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
-	MOVQ     DI, BX
-	SHLQ     $0x02, BX
+	MOVQ     DI, SI
+	SHLQ     $0x02, SI
 	MOVQ     $-1, R8
-	BZHIQ    BX, R8, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (SI)
-	MOVQ     144(AX), BX
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
+	BZHIQ    SI, R8, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z0, K1, (BX)
+	MOVQ     136(AX), SI
+	SHLQ     $0x02, SI
+	ADDQ     SI, BX
 	SHLQ     $0x02, DI
-	MOVQ     $-1, BX
-	BZHIQ    DI, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z1, K1, (SI)
+	MOVQ     $-1, SI
+	BZHIQ    DI, SI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z1, K1, (BX)
 
 after_tail_4:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_4
@@ -14367,23 +13521,35 @@ after_width2:
 	JNE  after_width1
 
 	// Tiles of 1 outputs.
-	MOVQ $+0, CX
-	MOVQ CX, 24(AX)
-	MOVQ 48(AX), CX
+	MOVQ 40(AX), CX
 	SHLQ $0x02, CX
-	MOVQ 112(AX), DX
+	MOVQ 104(AX), DX
 	SHLQ $0x02, DX
+	MOVQ $+0, BX
+	MOVQ BX, 296(AX)
 
 tiles_5:
+	MOVQ  296(AX), BX
+	MOVQ  144(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 304(AX)
+	MOVQ  296(AX), BX
+	MOVQ  152(AX), SI
+	IMULQ SI, BX
+	MOVQ  16(AX), SI
+	ADDQ  SI, BX
+	MOVQ  BX, 312(AX)
 	MOVQ  x+0(FP), BX
-	MOVQ  32(AX), SI
+	MOVQ  296(AX), SI
+	MOVQ  32(AX), DI
+	IMULQ DI, SI
 	MOVQ  24(AX), DI
-	MOVQ  40(AX), R8
-	IMULQ R8, DI
 	ADDQ  DI, SI
 	SHLQ  $0x02, SI
 	ADDQ  SI, BX
-	MOVQ  88(AX), SI
+	MOVQ  80(AX), SI
 	MOVQ  16(AX), DI
 
 	// 32 elements at a time.
@@ -14394,42 +13560,13 @@ tiles_5:
 blocks_5:
 	VXORPS X0, X0, X0
 	VXORPS X1, X1, X1
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_13
-	MOVQ   264(AX), R9
+	JNE    prefetch_13
 
-ahead_13:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_13
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-	PREFETCHT0 64(R9)
-
-prefetched_13:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_13:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -14439,176 +13576,174 @@ prefetched_13:
 passes_13:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_9
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
-	CMPQ        R9, $+1
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
+	CMPQ        R12, $+1
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
-	CMPQ        R9, $+2
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
+	CMPQ        R12, $+2
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
-	CMPQ        R9, $+3
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
+	CMPQ        R12, $+3
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
-	CMPQ        R9, $+4
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
+	CMPQ        R12, $+4
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
-	CMPQ        R9, $+5
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
+	CMPQ        R12, $+5
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
-	CMPQ        R9, $+6
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
+	CMPQ        R12, $+6
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z2
-	VMOVUPS     64(R11), Z3
-	VFMADD231PS (R12), Z2, Z0
-	VFMADD231PS 64(R12), Z3, Z1
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z2
+	VMOVUPS     64(R9), Z3
+	VFMADD231PS (R11), Z2, Z0
+	VFMADD231PS 64(R11), Z3, Z1
 	JMP         after_pass_13
 
 after_inside_9:
-	VMOVUPS (R12), Z2
-	VMOVUPS 64(R12), Z3
+	VMOVUPS (R11), Z2
+	VMOVUPS 64(R11), Z3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
 	TESTQ   $+1, R13
 	JEQ     padding_136
-	VMOVUPS (R11), Z4
-	VMOVUPS 64(R11), Z5
+	VMOVUPS (R9), Z4
+	VMOVUPS 64(R9), Z5
 
 padding_136:
 	VFMADD231PS Z2, Z4, Z0
 	VFMADD231PS Z3, Z5, Z1
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
-	VMOVUPS     64(R12), Z3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
+	VMOVUPS     64(R11), Z3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+2, R13
 	JEQ         padding_137
-	VMOVUPS     (R11), Z4
-	VMOVUPS     64(R11), Z5
+	VMOVUPS     (R9), Z4
+	VMOVUPS     64(R9), Z5
 
 padding_137:
 	VFMADD231PS Z2, Z4, Z0
 	VFMADD231PS Z3, Z5, Z1
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
-	VMOVUPS     64(R12), Z3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
+	VMOVUPS     64(R11), Z3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+4, R13
 	JEQ         padding_138
-	VMOVUPS     (R11), Z4
-	VMOVUPS     64(R11), Z5
+	VMOVUPS     (R9), Z4
+	VMOVUPS     64(R9), Z5
 
 padding_138:
 	VFMADD231PS Z2, Z4, Z0
 	VFMADD231PS Z3, Z5, Z1
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
-	VMOVUPS     64(R12), Z3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
+	VMOVUPS     64(R11), Z3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+8, R13
 	JEQ         padding_139
-	VMOVUPS     (R11), Z4
-	VMOVUPS     64(R11), Z5
+	VMOVUPS     (R9), Z4
+	VMOVUPS     64(R9), Z5
 
 padding_139:
 	VFMADD231PS Z2, Z4, Z0
 	VFMADD231PS Z3, Z5, Z1
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
-	VMOVUPS     64(R12), Z3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
+	VMOVUPS     64(R11), Z3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+16, R13
 	JEQ         padding_140
-	VMOVUPS     (R11), Z4
-	VMOVUPS     64(R11), Z5
+	VMOVUPS     (R9), Z4
+	VMOVUPS     64(R9), Z5
 
 padding_140:
 	VFMADD231PS Z2, Z4, Z0
 	VFMADD231PS Z3, Z5, Z1
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
-	VMOVUPS     64(R12), Z3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
+	VMOVUPS     64(R11), Z3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+32, R13
 	JEQ         padding_141
-	VMOVUPS     (R11), Z4
-	VMOVUPS     64(R11), Z5
+	VMOVUPS     (R9), Z4
+	VMOVUPS     64(R9), Z5
 
 padding_141:
 	VFMADD231PS Z2, Z4, Z0
 	VFMADD231PS Z3, Z5, Z1
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_13
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z2
-	VMOVUPS     64(R12), Z3
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z2
+	VMOVUPS     64(R11), Z3
+	ADDQ        CX, R9
 	VXORPS      X4, X4, X4
 	VXORPS      X5, X5, X5
 	TESTQ       $+64, R13
 	JEQ         padding_142
-	VMOVUPS     (R11), Z4
-	VMOVUPS     64(R11), Z5
+	VMOVUPS     (R9), Z4
+	VMOVUPS     64(R9), Z5
 
 padding_142:
 	VFMADD231PS Z2, Z4, Z0
@@ -14619,62 +13754,58 @@ after_pass_13:
 	JNE  passes_13
 
 after_passes_13:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_13
-	VBROADCASTSS 240(AX), Z2
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z2, Z3
+	VBROADCASTSS 232(AX), Z2
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z2, Z3
 	VADDPS       Z3, Z0, Z0
-	VADDPS       64(R9), Z2, Z2
+	VADDPS       64(R8), Z2, Z2
 	VADDPS       Z2, Z1, Z1
 
 after_bias_13:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_13
 
 after_residual_13:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_13
 	CMPQ R8, $+2
 	JGT  rare_rectifier_13
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_13
 
 clamp_13:
-	VBROADCASTSS 232(AX), Z2
+	VBROADCASTSS 224(AX), Z2
 	VMAXPS       Z0, Z2, Z0
 	VMAXPS       Z1, Z2, Z1
 	CMPQ         R8, $+1
 	JEQ          rectified_13
-	VBROADCASTSS 236(AX), Z2
+	VBROADCASTSS 228(AX), Z2
 	VMINPS       Z0, Z2, Z0
 	VMINPS       Z1, Z2, Z1
 
 rectified_13:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_13
 
 after_accumulate_13:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
-	VMOVUPS Z1, 64(R9)
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
 	ADDQ    $+128, BX
 	ADDQ    $+128, SI
 	ADDQ    $-32, DI
@@ -14688,40 +13819,13 @@ after_blocks_5:
 
 vectors_5:
 	VXORPS X0, X0, X0
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_14
-	MOVQ   264(AX), R9
+	JNE    prefetch_14
 
-ahead_14:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_14
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-
-prefetched_14:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_14:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -14731,135 +13835,133 @@ prefetched_14:
 passes_14:
 	MOVQ        (R8), R9
 	SHLQ        $0x02, R9
-	MOVQ        BX, R11
-	ADDQ        R9, R11
-	MOVQ        8(R8), R9
-	SHLQ        $0x02, R9
-	MOVQ        SI, R12
-	ADDQ        R9, R12
-	MOVQ        16(R8), R9
+	ADDQ        BX, R9
+	MOVQ        8(R8), R11
+	SHLQ        $0x02, R11
+	ADDQ        SI, R11
+	MOVQ        16(R8), R12
 	MOVQ        24(R8), R13
 	ADDQ        $+32, R8
 	CMPQ        R13, $-1
 	JNE         after_inside_10
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
-	CMPQ        R9, $+1
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
+	CMPQ        R12, $+1
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
-	CMPQ        R9, $+2
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
+	CMPQ        R12, $+2
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
-	CMPQ        R9, $+3
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
+	CMPQ        R12, $+3
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
-	CMPQ        R9, $+4
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
+	CMPQ        R12, $+4
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
-	CMPQ        R9, $+5
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
+	CMPQ        R12, $+5
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
-	CMPQ        R9, $+6
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
+	CMPQ        R12, $+6
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	ADDQ        CX, R11
-	VMOVUPS     (R11), Z1
-	VFMADD231PS (R12), Z1, Z0
+	ADDQ        DX, R11
+	ADDQ        CX, R9
+	VMOVUPS     (R9), Z1
+	VFMADD231PS (R11), Z1, Z0
 	JMP         after_pass_14
 
 after_inside_10:
-	VMOVUPS (R12), Z1
+	VMOVUPS (R11), Z1
 	VXORPS  X2, X2, X2
 	TESTQ   $+1, R13
 	JEQ     padding_143
-	VMOVUPS (R11), Z2
+	VMOVUPS (R9), Z2
 
 padding_143:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+2, R13
 	JEQ         padding_144
-	VMOVUPS     (R11), Z2
+	VMOVUPS     (R9), Z2
 
 padding_144:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+4, R13
 	JEQ         padding_145
-	VMOVUPS     (R11), Z2
+	VMOVUPS     (R9), Z2
 
 padding_145:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+8, R13
 	JEQ         padding_146
-	VMOVUPS     (R11), Z2
+	VMOVUPS     (R9), Z2
 
 padding_146:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+16, R13
 	JEQ         padding_147
-	VMOVUPS     (R11), Z2
+	VMOVUPS     (R9), Z2
 
 padding_147:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+32, R13
 	JEQ         padding_148
-	VMOVUPS     (R11), Z2
+	VMOVUPS     (R9), Z2
 
 padding_148:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_14
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+64, R13
 	JEQ         padding_149
-	VMOVUPS     (R11), Z2
+	VMOVUPS     (R9), Z2
 
 padding_149:
 	VFMADD231PS Z1, Z2, Z0
@@ -14869,57 +13971,53 @@ after_pass_14:
 	JNE  passes_14
 
 after_passes_14:
-	MOVQ         168(AX), R8
+	MOVQ         160(AX), R8
 	CMPQ         R8, $+0
 	JEQ          after_bias_14
-	VBROADCASTSS 240(AX), Z1
-	MOVQ         16(AX), R8
-	SUBQ         DI, R8
-	MOVQ         168(AX), R9
-	SHLQ         $0x02, R8
-	ADDQ         R8, R9
-	VADDPS       (R9), Z1, Z1
+	VBROADCASTSS 232(AX), Z1
+	MOVQ         160(AX), R8
+	MOVQ         16(AX), R9
+	SUBQ         DI, R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, R8
+	VADDPS       (R8), Z1, Z1
 	VADDPS       Z1, Z0, Z0
 
 after_bias_14:
-	MOVQ 192(AX), R8
+	MOVQ 184(AX), R8
 	CMPQ R8, $+0
 	JNE  residual_14
 
 after_residual_14:
-	MOVQ 224(AX), R8
+	MOVQ 216(AX), R8
 	CMPQ R8, $+0
 	JEQ  rectified_14
 	CMPQ R8, $+2
 	JGT  rare_rectifier_14
-	MOVQ 168(AX), R9
+	MOVQ 160(AX), R9
 	CMPQ R9, $+0
 	JEQ  rare_rectifier_14
 
 clamp_14:
-	VBROADCASTSS 232(AX), Z1
+	VBROADCASTSS 224(AX), Z1
 	VMAXPS       Z0, Z1, Z0
 	CMPQ         R8, $+1
 	JEQ          rectified_14
-	VBROADCASTSS 236(AX), Z1
+	VBROADCASTSS 228(AX), Z1
 	VMINPS       Z0, Z1, Z0
 
 rectified_14:
-	MOVBQZX 256(AX), R8
+	MOVBQZX 248(AX), R8
 	CMPQ    R8, $+0
 	JNE     accumulate_14
 
 after_accumulate_14:
-	MOVQ    16(AX), R8
-	SUBQ    DI, R8
-	MOVQ    24(AX), R9
-	MOVQ    152(AX), R10
-	IMULQ   R10, R9
+	MOVQ    112(AX), R8
+	MOVQ    304(AX), R9
+	SUBQ    DI, R9
+	SHLQ    $0x02, R9
 	ADDQ    R9, R8
-	MOVQ    120(AX), R9
-	SHLQ    $0x02, R8
-	ADDQ    R8, R9
-	VMOVUPS Z0, (R9)
+	VMOVUPS Z0, (R8)
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
 	ADDQ    $-16, DI
@@ -14931,40 +14029,13 @@ after_vectors_5:
 	CMPQ   DI, $+0
 	JEQ    after_tail_5
 	VXORPS X0, X0, X0
-	MOVQ   288(AX), R8
+	MOVQ   280(AX), R8
 	CMPQ   R8, $+0
-	JEQ    prefetched_15
-	MOVQ   264(AX), R9
+	JNE    prefetch_15
 
-ahead_15:
-	MOVQ       (R9), R10
-	SHLQ       $0x02, R10
-	MOVQ       BX, R11
-	ADDQ       R10, R11
-	PREFETCHT0 (R11)
-	ADDQ       $+8, R9
-	ADDQ       $-1, R8
-	CMPQ       R8, $+0
-	JNE        ahead_15
-	MOVQ       16(AX), R8
-	SUBQ       DI, R8
-	MOVQ       24(AX), R9
-	MOVQ       152(AX), R10
-	IMULQ      R10, R9
-	ADDQ       R9, R8
-	MOVQ       120(AX), R9
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       296(AX), R8
-	SHLQ       $0x02, R8
-	ADDQ       R8, R9
-	MOVQ       144(AX), R8
-	SHLQ       $0x02, R8
-	PREFETCHT0 (R9)
-
-prefetched_15:
-	MOVQ 56(AX), R8
-	MOVQ 80(AX), R9
+after_prefetch_15:
+	MOVQ 48(AX), R8
+	MOVQ 72(AX), R9
 	SHLQ $0x05, R9
 	MOVQ R8, R10
 	ADDQ R9, R10
@@ -14974,16 +14045,14 @@ prefetched_15:
 passes_15:
 	MOVQ       (R8), R9
 	SHLQ       $0x02, R9
-	MOVQ       BX, R11
-	ADDQ       R9, R11
-	MOVQ       8(R8), R9
-	SHLQ       $0x02, R9
-	MOVQ       SI, R12
-	ADDQ       R9, R12
-	MOVQ       16(R8), R9
+	ADDQ       BX, R9
+	MOVQ       8(R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       SI, R11
+	MOVQ       16(R8), R12
 	MOVQ       24(R8), R13
 	ADDQ       $+32, R8
-	VMOVUPS    (R12), Z1
+	VMOVUPS    (R11), Z1
 	VXORPS     X2, X2, X2
 	TESTQ      $+1, R13
 	JEQ        padding_150
@@ -14992,15 +14061,15 @@ passes_15:
 	MOVQ       $-1, R15
 	BZHIQ      R14, R15, R14
 	KMOVQ      R14, K1
-	VMOVDQU8.Z (R11), K1, Z2
+	VMOVDQU8.Z (R9), K1, Z2
 
 padding_150:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+1
+	CMPQ        R12, $+1
 	JEQ         after_pass_15
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+2, R13
 	JEQ         padding_151
@@ -15009,15 +14078,15 @@ padding_150:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z2
+	VMOVDQU8.Z  (R9), K1, Z2
 
 padding_151:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+2
+	CMPQ        R12, $+2
 	JEQ         after_pass_15
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+4, R13
 	JEQ         padding_152
@@ -15026,15 +14095,15 @@ padding_151:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z2
+	VMOVDQU8.Z  (R9), K1, Z2
 
 padding_152:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+3
+	CMPQ        R12, $+3
 	JEQ         after_pass_15
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+8, R13
 	JEQ         padding_153
@@ -15043,15 +14112,15 @@ padding_152:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z2
+	VMOVDQU8.Z  (R9), K1, Z2
 
 padding_153:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+4
+	CMPQ        R12, $+4
 	JEQ         after_pass_15
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+16, R13
 	JEQ         padding_154
@@ -15060,15 +14129,15 @@ padding_153:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z2
+	VMOVDQU8.Z  (R9), K1, Z2
 
 padding_154:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+5
+	CMPQ        R12, $+5
 	JEQ         after_pass_15
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+32, R13
 	JEQ         padding_155
@@ -15077,24 +14146,24 @@ padding_154:
 	MOVQ        $-1, R15
 	BZHIQ       R14, R15, R14
 	KMOVQ       R14, K1
-	VMOVDQU8.Z  (R11), K1, Z2
+	VMOVDQU8.Z  (R9), K1, Z2
 
 padding_155:
 	VFMADD231PS Z1, Z2, Z0
-	CMPQ        R9, $+6
+	CMPQ        R12, $+6
 	JEQ         after_pass_15
-	ADDQ        DX, R12
-	VMOVUPS     (R12), Z1
-	ADDQ        CX, R11
+	ADDQ        DX, R11
+	VMOVUPS     (R11), Z1
+	ADDQ        CX, R9
 	VXORPS      X2, X2, X2
 	TESTQ       $+64, R13
 	JEQ         padding_156
-	MOVQ        DI, R9
-	SHLQ        $0x02, R9
+	MOVQ        DI, R11
+	SHLQ        $0x02, R11
 	MOVQ        $-1, R12
-	BZHIQ       R9, R12, R9
-	KMOVQ       R9, K1
-	VMOVDQU8.Z  (R11), K1, Z2
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (R9), K1, Z2
 
 padding_156:
 	VFMADD231PS Z1, Z2, Z0
@@ -15104,72 +14173,68 @@ after_pass_15:
 	JNE  passes_15
 
 after_passes_15:
-	MOVQ         168(AX), BX
+	MOVQ         160(AX), BX
 	CMPQ         BX, $+0
 	JEQ          after_bias_15
-	VBROADCASTSS 240(AX), Z1
-	MOVQ         16(AX), BX
-	SUBQ         DI, BX
-	MOVQ         168(AX), SI
-	SHLQ         $0x02, BX
-	ADDQ         BX, SI
-	MOVQ         DI, BX
-	SHLQ         $0x02, BX
+	VBROADCASTSS 232(AX), Z1
+	MOVQ         160(AX), BX
+	MOVQ         16(AX), SI
+	SUBQ         DI, SI
+	SHLQ         $0x02, SI
+	ADDQ         SI, BX
+	MOVQ         DI, SI
+	SHLQ         $0x02, SI
 	MOVQ         $-1, R8
-	BZHIQ        BX, R8, BX
-	KMOVQ        BX, K1
-	VMOVDQU8.Z   (SI), K1, Z2
+	BZHIQ        SI, R8, SI
+	KMOVQ        SI, K1
+	VMOVDQU8.Z   (BX), K1, Z2
 	VADDPS       Z1, Z2, Z1
 	VADDPS       Z1, Z0, Z0
 
 after_bias_15:
-	MOVQ 192(AX), BX
+	MOVQ 184(AX), BX
 	CMPQ BX, $+0
 	JNE  residual_15
 
 after_residual_15:
-	MOVQ 224(AX), BX
+	MOVQ 216(AX), BX
 	CMPQ BX, $+0
 	JEQ  rectified_15
 	CMPQ BX, $+2
 	JGT  rare_rectifier_15
-	MOVQ 168(AX), SI
+	MOVQ 160(AX), SI
 	CMPQ SI, $+0
 	JEQ  rare_rectifier_15
 
 clamp_15:
-	VBROADCASTSS 232(AX), Z1
+	VBROADCASTSS 224(AX), Z1
 	VMAXPS       Z0, Z1, Z0
 	CMPQ         BX, $+1
 	JEQ          rectified_15
-	VBROADCASTSS 236(AX), Z1
+	VBROADCASTSS 228(AX), Z1
 	VMINPS       Z0, Z1, Z0
 
 rectified_15:
-	MOVBQZX 256(AX), BX
+	MOVBQZX 248(AX), BX
 	CMPQ    BX, $+0
 	JNE     accumulate_15
 
 after_accumulate_15:
-	MOVQ     16(AX), BX
-	SUBQ     DI, BX
-	MOVQ     24(AX), SI
-	MOVQ     152(AX), R8
-	IMULQ    R8, SI
+	MOVQ     112(AX), BX
+	MOVQ     304(AX), SI
+	SUBQ     DI, SI
+	SHLQ     $0x02, SI
 	ADDQ     SI, BX
-	MOVQ     120(AX), SI
-	SHLQ     $0x02, BX
-	ADDQ     BX, SI
 	SHLQ     $0x02, DI
-	MOVQ     $-1, BX
-	BZHIQ    DI, BX, BX
-	KMOVQ    BX, K1
-	VMOVDQU8 Z0, K1, (SI)
+	MOVQ     $-1, SI
+	BZHIQ    DI, SI, SI
+	KMOVQ    SI, K1
+	VMOVDQU8 Z0, K1, (BX)
 
 after_tail_5:
-	MOVQ 24(AX), BX
+	MOVQ 296(AX), BX
 	ADDQ $+1, BX
-	MOVQ BX, 24(AX)
+	MOVQ BX, 296(AX)
 	MOVQ (AX), SI
 	CMPQ BX, SI
 	JLT  tiles_5
@@ -15180,41 +14245,96 @@ after_width1:
 	VZEROUPPER
 	RET
 
+prefetch:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+28, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	PREFETCHT1 448(R8)
+	PREFETCHT1 512(R8)
+	PREFETCHT1 576(R8)
+	PREFETCHT1 640(R8)
+	PREFETCHT1 704(R8)
+	PREFETCHT1 768(R8)
+	PREFETCHT1 832(R8)
+	PREFETCHT1 896(R8)
+	PREFETCHT1 960(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	PREFETCHT1 448(R11)
+	PREFETCHT1 512(R11)
+	PREFETCHT1 576(R11)
+	PREFETCHT1 640(R11)
+	PREFETCHT1 704(R11)
+	PREFETCHT1 768(R11)
+	PREFETCHT1 832(R11)
+	PREFETCHT1 896(R11)
+	PREFETCHT1 960(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead
+	JMP        after_prefetch
+
 residual:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	ADDQ   R8, R9
-	VADDPS (R9), Z14, Z14
-	VADDPS 64(R9), Z15, Z15
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	ADDQ   R9, R8
+	VADDPS (R8), Z8, Z8
+	VADDPS 64(R8), Z9, Z9
+	ADDQ   R9, R8
+	VADDPS (R8), Z10, Z10
+	VADDPS 64(R8), Z11, Z11
+	ADDQ   R9, R8
+	VADDPS (R8), Z12, Z12
+	VADDPS 64(R8), Z13, Z13
+	ADDQ   R9, R8
+	VADDPS (R8), Z14, Z14
+	VADDPS 64(R8), Z15, Z15
 	JMP    after_residual
 
 rare_rectifier:
@@ -15306,7 +14426,7 @@ rare_rectifier:
 	JMP          rectified
 
 after_swish:
-	VBROADCASTSS 244(AX), Z16
+	VBROADCASTSS 236(AX), Z16
 	CMPQ         R8, $+4
 	JNE          after_leak
 	VXORPS       X17, X17, X17
@@ -15363,7 +14483,7 @@ after_swish:
 after_leak:
 	CMPQ         R8, $+3
 	JNE          after_ramp
-	VBROADCASTSS 248(AX), Z17
+	VBROADCASTSS 240(AX), Z17
 	VFMADD213PS  Z17, Z16, Z0
 	VFMADD213PS  Z17, Z16, Z1
 	VFMADD213PS  Z17, Z16, Z2
@@ -15382,7 +14502,7 @@ after_leak:
 	VFMADD213PS  Z17, Z16, Z15
 
 after_ramp:
-	VBROADCASTSS 240(AX), Z16
+	VBROADCASTSS 232(AX), Z16
 	VADDPS       Z16, Z0, Z0
 	VADDPS       Z16, Z1, Z1
 	VADDPS       Z16, Z2, Z2
@@ -15402,69 +14522,104 @@ after_ramp:
 	JMP          clamp
 
 accumulate:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
-	ADDQ   R8, R9
-	VADDPS (R9), Z14, Z14
-	VADDPS 64(R9), Z15, Z15
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	ADDQ   R9, R8
+	VADDPS (R8), Z8, Z8
+	VADDPS 64(R8), Z9, Z9
+	ADDQ   R9, R8
+	VADDPS (R8), Z10, Z10
+	VADDPS 64(R8), Z11, Z11
+	ADDQ   R9, R8
+	VADDPS (R8), Z12, Z12
+	VADDPS 64(R8), Z13, Z13
+	ADDQ   R9, R8
+	VADDPS (R8), Z14, Z14
+	VADDPS 64(R8), Z15, Z15
 	JMP    after_accumulate
 
+prefetch_2:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+28, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	PREFETCHT1 448(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_2:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	PREFETCHT1 448(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_2
+	JMP        after_prefetch_2
+
 residual_2:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	ADDQ   R8, R9
-	VADDPS (R9), Z7, Z7
+	VADDPS (R8), Z0, Z0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   R9, R8
+	VADDPS (R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	ADDQ   R9, R8
+	VADDPS (R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	ADDQ   R9, R8
+	VADDPS (R8), Z7, Z7
 	JMP    after_residual_2
 
 rare_rectifier_2:
@@ -15516,7 +14671,7 @@ rare_rectifier_2:
 	JMP          rectified_2
 
 after_swish_2:
-	VBROADCASTSS 244(AX), Z8
+	VBROADCASTSS 236(AX), Z8
 	CMPQ         R8, $+4
 	JNE          after_leak_2
 	VXORPS       X9, X9, X9
@@ -15549,7 +14704,7 @@ after_swish_2:
 after_leak_2:
 	CMPQ         R8, $+3
 	JNE          after_ramp_2
-	VBROADCASTSS 248(AX), Z9
+	VBROADCASTSS 240(AX), Z9
 	VFMADD213PS  Z9, Z8, Z0
 	VFMADD213PS  Z9, Z8, Z1
 	VFMADD213PS  Z9, Z8, Z2
@@ -15560,7 +14715,7 @@ after_leak_2:
 	VFMADD213PS  Z9, Z8, Z7
 
 after_ramp_2:
-	VBROADCASTSS 240(AX), Z8
+	VBROADCASTSS 232(AX), Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
 	VADDPS       Z8, Z2, Z2
@@ -15572,108 +14727,143 @@ after_ramp_2:
 	JMP          clamp_2
 
 accumulate_2:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	ADDQ   R8, R9
-	VADDPS (R9), Z7, Z7
+	VADDPS (R8), Z0, Z0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   R9, R8
+	VADDPS (R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	ADDQ   R9, R8
+	VADDPS (R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	ADDQ   R9, R8
+	VADDPS (R8), Z7, Z7
 	JMP    after_accumulate_2
 
+prefetch_3:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+28, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	PREFETCHT1 448(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_3:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	PREFETCHT1 448(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_3
+	JMP        after_prefetch_3
+
 residual_3:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z0, Z0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z1, Z1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z2, Z2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z3, Z3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z4, Z4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z5, Z5
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z6, Z6
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z7, Z7
 	JMP        after_residual_3
 
@@ -15726,7 +14916,7 @@ rare_rectifier_3:
 	JMP          rectified_3
 
 after_swish_3:
-	VBROADCASTSS 244(AX), Z8
+	VBROADCASTSS 236(AX), Z8
 	CMPQ         BX, $+4
 	JNE          after_leak_3
 	VXORPS       X9, X9, X9
@@ -15759,7 +14949,7 @@ after_swish_3:
 after_leak_3:
 	CMPQ         BX, $+3
 	JNE          after_ramp_3
-	VBROADCASTSS 248(AX), Z9
+	VBROADCASTSS 240(AX), Z9
 	VFMADD213PS  Z9, Z8, Z0
 	VFMADD213PS  Z9, Z8, Z1
 	VFMADD213PS  Z9, Z8, Z2
@@ -15770,7 +14960,7 @@ after_leak_3:
 	VFMADD213PS  Z9, Z8, Z7
 
 after_ramp_3:
-	VBROADCASTSS 240(AX), Z8
+	VBROADCASTSS 232(AX), Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
 	VADDPS       Z8, Z2, Z2
@@ -15782,114 +14972,161 @@ after_ramp_3:
 	JMP          clamp_3
 
 accumulate_3:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z0, Z0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z1, Z1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z2, Z2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z3, Z3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z4, Z4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z5, Z5
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z6, Z6
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z8
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z8
 	VADDPS     Z8, Z7, Z7
 	JMP        after_accumulate_3
 
+prefetch_4:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+24, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	PREFETCHT1 448(R8)
+	PREFETCHT1 512(R8)
+	PREFETCHT1 576(R8)
+	PREFETCHT1 640(R8)
+	PREFETCHT1 704(R8)
+	PREFETCHT1 768(R8)
+	PREFETCHT1 832(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_4:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	PREFETCHT1 448(R11)
+	PREFETCHT1 512(R11)
+	PREFETCHT1 576(R11)
+	PREFETCHT1 640(R11)
+	PREFETCHT1 704(R11)
+	PREFETCHT1 768(R11)
+	PREFETCHT1 832(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_4
+	JMP        after_prefetch_4
+
 residual_4:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	ADDQ   R9, R8
+	VADDPS (R8), Z8, Z8
+	VADDPS 64(R8), Z9, Z9
+	ADDQ   R9, R8
+	VADDPS (R8), Z10, Z10
+	VADDPS 64(R8), Z11, Z11
+	ADDQ   R9, R8
+	VADDPS (R8), Z12, Z12
+	VADDPS 64(R8), Z13, Z13
 	JMP    after_residual_4
 
 rare_rectifier_4:
@@ -15971,7 +15208,7 @@ rare_rectifier_4:
 	JMP          rectified_4
 
 after_swish_4:
-	VBROADCASTSS 244(AX), Z14
+	VBROADCASTSS 236(AX), Z14
 	CMPQ         R8, $+4
 	JNE          after_leak_4
 	VXORPS       X15, X15, X15
@@ -16022,7 +15259,7 @@ after_swish_4:
 after_leak_4:
 	CMPQ         R8, $+3
 	JNE          after_ramp_4
-	VBROADCASTSS 248(AX), Z15
+	VBROADCASTSS 240(AX), Z15
 	VFMADD213PS  Z15, Z14, Z0
 	VFMADD213PS  Z15, Z14, Z1
 	VFMADD213PS  Z15, Z14, Z2
@@ -16039,7 +15276,7 @@ after_leak_4:
 	VFMADD213PS  Z15, Z14, Z13
 
 after_ramp_4:
-	VBROADCASTSS 240(AX), Z14
+	VBROADCASTSS 232(AX), Z14
 	VADDPS       Z14, Z0, Z0
 	VADDPS       Z14, Z1, Z1
 	VADDPS       Z14, Z2, Z2
@@ -16057,64 +15294,97 @@ after_ramp_4:
 	JMP          clamp_4
 
 accumulate_4:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
-	ADDQ   R8, R9
-	VADDPS (R9), Z8, Z8
-	VADDPS 64(R9), Z9, Z9
-	ADDQ   R8, R9
-	VADDPS (R9), Z10, Z10
-	VADDPS 64(R9), Z11, Z11
-	ADDQ   R8, R9
-	VADDPS (R9), Z12, Z12
-	VADDPS 64(R9), Z13, Z13
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
+	ADDQ   R9, R8
+	VADDPS (R8), Z8, Z8
+	VADDPS 64(R8), Z9, Z9
+	ADDQ   R9, R8
+	VADDPS (R8), Z10, Z10
+	VADDPS 64(R8), Z11, Z11
+	ADDQ   R9, R8
+	VADDPS (R8), Z12, Z12
+	VADDPS 64(R8), Z13, Z13
 	JMP    after_accumulate_4
 
+prefetch_5:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+24, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_5:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_5
+	JMP        after_prefetch_5
+
 residual_5:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
+	VADDPS (R8), Z0, Z0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   R9, R8
+	VADDPS (R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	ADDQ   R9, R8
+	VADDPS (R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
 	JMP    after_residual_5
 
 rare_rectifier_5:
@@ -16161,7 +15431,7 @@ rare_rectifier_5:
 	JMP          rectified_5
 
 after_swish_5:
-	VBROADCASTSS 244(AX), Z7
+	VBROADCASTSS 236(AX), Z7
 	CMPQ         R8, $+4
 	JNE          after_leak_5
 	VXORPS       X8, X8, X8
@@ -16191,7 +15461,7 @@ after_swish_5:
 after_leak_5:
 	CMPQ         R8, $+3
 	JNE          after_ramp_5
-	VBROADCASTSS 248(AX), Z8
+	VBROADCASTSS 240(AX), Z8
 	VFMADD213PS  Z8, Z7, Z0
 	VFMADD213PS  Z8, Z7, Z1
 	VFMADD213PS  Z8, Z7, Z2
@@ -16201,7 +15471,7 @@ after_leak_5:
 	VFMADD213PS  Z8, Z7, Z6
 
 after_ramp_5:
-	VBROADCASTSS 240(AX), Z7
+	VBROADCASTSS 232(AX), Z7
 	VADDPS       Z7, Z0, Z0
 	VADDPS       Z7, Z1, Z1
 	VADDPS       Z7, Z2, Z2
@@ -16212,98 +15482,131 @@ after_ramp_5:
 	JMP          clamp_5
 
 accumulate_5:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	ADDQ   R8, R9
-	VADDPS (R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
+	VADDPS (R8), Z0, Z0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   R9, R8
+	VADDPS (R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	ADDQ   R9, R8
+	VADDPS (R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
 	JMP    after_accumulate_5
 
+prefetch_6:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+24, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_6:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_6
+	JMP        after_prefetch_6
+
 residual_6:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z0, Z0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z1, Z1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z2, Z2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z3, Z3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z4, Z4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z5, Z5
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z6, Z6
 	JMP        after_residual_6
 
@@ -16351,7 +15654,7 @@ rare_rectifier_6:
 	JMP          rectified_6
 
 after_swish_6:
-	VBROADCASTSS 244(AX), Z7
+	VBROADCASTSS 236(AX), Z7
 	CMPQ         BX, $+4
 	JNE          after_leak_6
 	VXORPS       X8, X8, X8
@@ -16381,7 +15684,7 @@ after_swish_6:
 after_leak_6:
 	CMPQ         BX, $+3
 	JNE          after_ramp_6
-	VBROADCASTSS 248(AX), Z8
+	VBROADCASTSS 240(AX), Z8
 	VFMADD213PS  Z8, Z7, Z0
 	VFMADD213PS  Z8, Z7, Z1
 	VFMADD213PS  Z8, Z7, Z2
@@ -16391,7 +15694,7 @@ after_leak_6:
 	VFMADD213PS  Z8, Z7, Z6
 
 after_ramp_6:
-	VBROADCASTSS 240(AX), Z7
+	VBROADCASTSS 232(AX), Z7
 	VADDPS       Z7, Z0, Z0
 	VADDPS       Z7, Z1, Z1
 	VADDPS       Z7, Z2, Z2
@@ -16402,97 +15705,132 @@ after_ramp_6:
 	JMP          clamp_6
 
 accumulate_6:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z0, Z0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z1, Z1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z2, Z2
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z3, Z3
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z4, Z4
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z5, Z5
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z7
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z7
 	VADDPS     Z7, Z6, Z6
 	JMP        after_accumulate_6
 
+prefetch_7:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+12, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	PREFETCHT1 256(R8)
+	PREFETCHT1 320(R8)
+	PREFETCHT1 384(R8)
+	PREFETCHT1 448(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_7:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	PREFETCHT1 256(R11)
+	PREFETCHT1 320(R11)
+	PREFETCHT1 384(R11)
+	PREFETCHT1 448(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_7
+	JMP        after_prefetch_7
+
 residual_7:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
 	JMP    after_residual_7
 
 rare_rectifier_7:
@@ -16544,7 +15882,7 @@ rare_rectifier_7:
 	JMP          rectified_7
 
 after_swish_7:
-	VBROADCASTSS 244(AX), Z8
+	VBROADCASTSS 236(AX), Z8
 	CMPQ         R8, $+4
 	JNE          after_leak_7
 	VXORPS       X9, X9, X9
@@ -16577,7 +15915,7 @@ after_swish_7:
 after_leak_7:
 	CMPQ         R8, $+3
 	JNE          after_ramp_7
-	VBROADCASTSS 248(AX), Z9
+	VBROADCASTSS 240(AX), Z9
 	VFMADD213PS  Z9, Z8, Z0
 	VFMADD213PS  Z9, Z8, Z1
 	VFMADD213PS  Z9, Z8, Z2
@@ -16588,7 +15926,7 @@ after_leak_7:
 	VFMADD213PS  Z9, Z8, Z7
 
 after_ramp_7:
-	VBROADCASTSS 240(AX), Z8
+	VBROADCASTSS 232(AX), Z8
 	VADDPS       Z8, Z0, Z0
 	VADDPS       Z8, Z1, Z1
 	VADDPS       Z8, Z2, Z2
@@ -16600,49 +15938,76 @@ after_ramp_7:
 	JMP          clamp_7
 
 accumulate_7:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
-	ADDQ   R8, R9
-	VADDPS (R9), Z4, Z4
-	VADDPS 64(R9), Z5, Z5
-	ADDQ   R8, R9
-	VADDPS (R9), Z6, Z6
-	VADDPS 64(R9), Z7, Z7
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
+	ADDQ   R9, R8
+	VADDPS (R8), Z4, Z4
+	VADDPS 64(R8), Z5, Z5
+	ADDQ   R9, R8
+	VADDPS (R8), Z6, Z6
+	VADDPS 64(R8), Z7, Z7
 	JMP    after_accumulate_7
 
+prefetch_8:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+12, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_8:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_8
+	JMP        after_prefetch_8
+
 residual_8:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
+	VADDPS (R8), Z0, Z0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   R9, R8
+	VADDPS (R8), Z3, Z3
 	JMP    after_residual_8
 
 rare_rectifier_8:
@@ -16674,7 +16039,7 @@ rare_rectifier_8:
 	JMP          rectified_8
 
 after_swish_8:
-	VBROADCASTSS 244(AX), Z4
+	VBROADCASTSS 236(AX), Z4
 	CMPQ         R8, $+4
 	JNE          after_leak_8
 	VXORPS       X5, X5, X5
@@ -16695,14 +16060,14 @@ after_swish_8:
 after_leak_8:
 	CMPQ         R8, $+3
 	JNE          after_ramp_8
-	VBROADCASTSS 248(AX), Z5
+	VBROADCASTSS 240(AX), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_8:
-	VBROADCASTSS 240(AX), Z4
+	VBROADCASTSS 232(AX), Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
@@ -16710,68 +16075,95 @@ after_ramp_8:
 	JMP          clamp_8
 
 accumulate_8:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	ADDQ   R8, R9
-	VADDPS (R9), Z3, Z3
+	VADDPS (R8), Z0, Z0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	ADDQ   R9, R8
+	VADDPS (R8), Z3, Z3
 	JMP    after_accumulate_8
 
+prefetch_9:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+12, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_9:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_9
+	JMP        after_prefetch_9
+
 residual_9:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z0, Z0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z1, Z1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z2, Z2
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z3, Z3
 	JMP        after_residual_9
 
@@ -16804,7 +16196,7 @@ rare_rectifier_9:
 	JMP          rectified_9
 
 after_swish_9:
-	VBROADCASTSS 244(AX), Z4
+	VBROADCASTSS 236(AX), Z4
 	CMPQ         BX, $+4
 	JNE          after_leak_9
 	VXORPS       X5, X5, X5
@@ -16825,14 +16217,14 @@ after_swish_9:
 after_leak_9:
 	CMPQ         BX, $+3
 	JNE          after_ramp_9
-	VBROADCASTSS 248(AX), Z5
+	VBROADCASTSS 240(AX), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_9:
-	VBROADCASTSS 240(AX), Z4
+	VBROADCASTSS 232(AX), Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
@@ -16840,67 +16232,94 @@ after_ramp_9:
 	JMP          clamp_9
 
 accumulate_9:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z0, Z0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z1, Z1
-	ADDQ       BX, SI
+	ADDQ       SI, BX
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
 	MOVQ       $-1, R9
 	BZHIQ      R8, R9, R8
 	KMOVQ      R8, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z2, Z2
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z4
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z4
 	VADDPS     Z4, Z3, Z3
 	JMP        after_accumulate_9
 
+prefetch_10:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	PREFETCHT1 128(R8)
+	PREFETCHT1 192(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_10:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	PREFETCHT1 128(R11)
+	PREFETCHT1 192(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_10
+	JMP        after_prefetch_10
+
 residual_10:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
 	JMP    after_residual_10
 
 rare_rectifier_10:
@@ -16932,7 +16351,7 @@ rare_rectifier_10:
 	JMP          rectified_10
 
 after_swish_10:
-	VBROADCASTSS 244(AX), Z4
+	VBROADCASTSS 236(AX), Z4
 	CMPQ         R8, $+4
 	JNE          after_leak_10
 	VXORPS       X5, X5, X5
@@ -16953,14 +16372,14 @@ after_swish_10:
 after_leak_10:
 	CMPQ         R8, $+3
 	JNE          after_ramp_10
-	VBROADCASTSS 248(AX), Z5
+	VBROADCASTSS 240(AX), Z5
 	VFMADD213PS  Z5, Z4, Z0
 	VFMADD213PS  Z5, Z4, Z1
 	VFMADD213PS  Z5, Z4, Z2
 	VFMADD213PS  Z5, Z4, Z3
 
 after_ramp_10:
-	VBROADCASTSS 240(AX), Z4
+	VBROADCASTSS 232(AX), Z4
 	VADDPS       Z4, Z0, Z0
 	VADDPS       Z4, Z1, Z1
 	VADDPS       Z4, Z2, Z2
@@ -16968,39 +16387,62 @@ after_ramp_10:
 	JMP          clamp_10
 
 accumulate_10:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z2, Z2
-	VADDPS 64(R9), Z3, Z3
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z2, Z2
+	VADDPS 64(R8), Z3, Z3
 	JMP    after_accumulate_10
 
+prefetch_11:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_11:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_11
+	JMP        after_prefetch_11
+
 residual_11:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   216(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
+	VADDPS (R8), Z0, Z0
+	MOVQ   208(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
 	JMP    after_residual_11
 
 rare_rectifier_11:
@@ -17022,7 +16464,7 @@ rare_rectifier_11:
 	JMP          rectified_11
 
 after_swish_11:
-	VBROADCASTSS 244(AX), Z2
+	VBROADCASTSS 236(AX), Z2
 	CMPQ         R8, $+4
 	JNE          after_leak_11
 	VXORPS       X3, X3, X3
@@ -17037,59 +16479,82 @@ after_swish_11:
 after_leak_11:
 	CMPQ         R8, $+3
 	JNE          after_ramp_11
-	VBROADCASTSS 248(AX), Z3
+	VBROADCASTSS 240(AX), Z3
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_11:
-	VBROADCASTSS 240(AX), Z2
+	VBROADCASTSS 232(AX), Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_11
 
 accumulate_11:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	MOVQ   144(AX), R8
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z1, Z1
+	VADDPS (R8), Z0, Z0
+	MOVQ   136(AX), R9
+	SHLQ   $0x02, R9
+	ADDQ   R9, R8
+	VADDPS (R8), Z1, Z1
 	JMP    after_accumulate_11
 
+prefetch_12:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_12:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_12
+	JMP        after_prefetch_12
+
 residual_12:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z2
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z2
 	VADDPS     Z2, Z0, Z0
-	MOVQ       216(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       208(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z2
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z2
 	VADDPS     Z2, Z1, Z1
 	JMP        after_residual_12
 
@@ -17112,7 +16577,7 @@ rare_rectifier_12:
 	JMP          rectified_12
 
 after_swish_12:
-	VBROADCASTSS 244(AX), Z2
+	VBROADCASTSS 236(AX), Z2
 	CMPQ         BX, $+4
 	JNE          after_leak_12
 	VXORPS       X3, X3, X3
@@ -17127,57 +16592,80 @@ after_swish_12:
 after_leak_12:
 	CMPQ         BX, $+3
 	JNE          after_ramp_12
-	VBROADCASTSS 248(AX), Z3
+	VBROADCASTSS 240(AX), Z3
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_12:
-	VBROADCASTSS 240(AX), Z2
+	VBROADCASTSS 232(AX), Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_12
 
 accumulate_12:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z2
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z2
 	VADDPS     Z2, Z0, Z0
-	MOVQ       144(AX), BX
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       136(AX), SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z2
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z2
 	VADDPS     Z2, Z1, Z1
 	JMP        after_accumulate_12
 
+prefetch_13:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+0, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	PREFETCHT1 64(R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_13:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_13
+	JMP        after_prefetch_13
+
 residual_13:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
 	JMP    after_residual_13
 
 rare_rectifier_13:
@@ -17199,7 +16687,7 @@ rare_rectifier_13:
 	JMP          rectified_13
 
 after_swish_13:
-	VBROADCASTSS 244(AX), Z2
+	VBROADCASTSS 236(AX), Z2
 	CMPQ         R8, $+4
 	JNE          after_leak_13
 	VXORPS       X3, X3, X3
@@ -17214,41 +16702,62 @@ after_swish_13:
 after_leak_13:
 	CMPQ         R8, $+3
 	JNE          after_ramp_13
-	VBROADCASTSS 248(AX), Z3
+	VBROADCASTSS 240(AX), Z3
 	VFMADD213PS  Z3, Z2, Z0
 	VFMADD213PS  Z3, Z2, Z1
 
 after_ramp_13:
-	VBROADCASTSS 240(AX), Z2
+	VBROADCASTSS 232(AX), Z2
 	VADDPS       Z2, Z0, Z0
 	VADDPS       Z2, Z1, Z1
 	JMP          clamp_13
 
 accumulate_13:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
-	VADDPS 64(R9), Z1, Z1
+	VADDPS (R8), Z0, Z0
+	VADDPS 64(R8), Z1, Z1
 	JMP    after_accumulate_13
 
+prefetch_14:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+0, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_14:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_14
+	JMP        after_prefetch_14
+
 residual_14:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   160(AX), R10
-	IMULQ  R10, R9
+	MOVQ   184(AX), R8
+	MOVQ   312(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   192(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
+	VADDPS (R8), Z0, Z0
 	JMP    after_residual_14
 
 rare_rectifier_14:
@@ -17265,7 +16774,7 @@ rare_rectifier_14:
 	JMP          rectified_14
 
 after_swish_14:
-	VBROADCASTSS 244(AX), Z1
+	VBROADCASTSS 236(AX), Z1
 	CMPQ         R8, $+4
 	JNE          after_leak_14
 	VXORPS       X2, X2, X2
@@ -17277,43 +16786,64 @@ after_swish_14:
 after_leak_14:
 	CMPQ         R8, $+3
 	JNE          after_ramp_14
-	VBROADCASTSS 248(AX), Z2
+	VBROADCASTSS 240(AX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 
 after_ramp_14:
-	VBROADCASTSS 240(AX), Z1
+	VBROADCASTSS 232(AX), Z1
 	VADDPS       Z1, Z0, Z0
 	JMP          clamp_14
 
 accumulate_14:
-	MOVQ   16(AX), R8
-	SUBQ   DI, R8
-	MOVQ   24(AX), R9
-	MOVQ   152(AX), R10
-	IMULQ  R10, R9
+	MOVQ   112(AX), R8
+	MOVQ   304(AX), R9
+	SUBQ   DI, R9
+	SHLQ   $0x02, R9
 	ADDQ   R9, R8
-	MOVQ   120(AX), R9
-	SHLQ   $0x02, R8
-	ADDQ   R8, R9
-	VADDPS (R9), Z0, Z0
+	VADDPS (R8), Z0, Z0
 	JMP    after_accumulate_14
 
+prefetch_15:
+	MOVQ       112(AX), R8
+	MOVQ       304(AX), R9
+	SUBQ       DI, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, R8
+	MOVQ       16(AX), R9
+	SUBQ       DI, R9
+	IMUL3Q     $+0, R9, R9
+	MOVQ       288(AX), R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R8
+	ADDQ       R9, R8
+	PREFETCHT1 (R8)
+	ADDQ       BX, R9
+	MOVQ       256(AX), R8
+	MOVQ       280(AX), R10
+
+ahead_15:
+	MOVQ       (R8), R11
+	SHLQ       $0x02, R11
+	ADDQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+8, R8
+	ADDQ       $-1, R10
+	CMPQ       R10, $+0
+	JNE        ahead_15
+	JMP        after_prefetch_15
+
 residual_15:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       160(AX), R8
-	IMULQ      R8, SI
+	MOVQ       184(AX), BX
+	MOVQ       312(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       192(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z1
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z1
 	VADDPS     Z1, Z0, Z0
 	JMP        after_residual_15
 
@@ -17331,7 +16861,7 @@ rare_rectifier_15:
 	JMP          rectified_15
 
 after_swish_15:
-	VBROADCASTSS 244(AX), Z1
+	VBROADCASTSS 236(AX), Z1
 	CMPQ         BX, $+4
 	JNE          after_leak_15
 	VXORPS       X2, X2, X2
@@ -17343,30 +16873,26 @@ after_swish_15:
 after_leak_15:
 	CMPQ         BX, $+3
 	JNE          after_ramp_15
-	VBROADCASTSS 248(AX), Z2
+	VBROADCASTSS 240(AX), Z2
 	VFMADD213PS  Z2, Z1, Z0
 
 after_ramp_15:
-	VBROADCASTSS 240(AX), Z1
+	VBROADCASTSS 232(AX), Z1
 	VADDPS       Z1, Z0, Z0
 	JMP          clamp_15
 
 accumulate_15:
-	MOVQ       16(AX), BX
-	SUBQ       DI, BX
-	MOVQ       24(AX), SI
-	MOVQ       152(AX), R8
-	IMULQ      R8, SI
+	MOVQ       112(AX), BX
+	MOVQ       304(AX), SI
+	SUBQ       DI, SI
+	SHLQ       $0x02, SI
 	ADDQ       SI, BX
-	MOVQ       120(AX), SI
-	SHLQ       $0x02, BX
-	ADDQ       BX, SI
-	MOVQ       DI, BX
-	SHLQ       $0x02, BX
+	MOVQ       DI, SI
+	SHLQ       $0x02, SI
 	MOVQ       $-1, R8
-	BZHIQ      BX, R8, BX
-	KMOVQ      BX, K1
-	VMOVDQU8.Z (SI), K1, Z1
+	BZHIQ      SI, R8, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (BX), K1, Z1
 	VADDPS     Z1, Z0, Z0
 	JMP        after_accumulate_15
 

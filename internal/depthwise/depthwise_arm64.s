@@ -12,23 +12,35 @@ TEXT ·convolveKernel(SB), NOSPLIT, $0-24
 	BNE after_width8
 
 	// Tiles of 8 outputs.
-	MOVD $0, R1
-	MOVD R1, 24(R0)
-	MOVD 48(R0), R1
+	MOVD 40(R0), R1
 	LSL $2, R1, R1
-	MOVD 112(R0), R2
+	MOVD 104(R0), R2
 	LSL $2, R2, R2
+	MOVD $0, R3
+	MOVD R3, 296(R0)
 
 tiles:
+	MOVD 296(R0), R3
+	MOVD 144(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 304(R0)
+	MOVD 296(R0), R3
+	MOVD 152(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 312(R0)
 	MOVD x+0(FP), R3
-	MOVD 32(R0), R4
+	MOVD 296(R0), R4
+	MOVD 32(R0), R5
+	MUL R5, R4, R4
 	MOVD 24(R0), R5
-	MOVD 40(R0), R6
-	MUL R6, R5, R5
 	ADD R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 88(R0), R4
+	MOVD 80(R0), R4
 	MOVD 16(R0), R5
 
 	// 8 elements at a time.
@@ -53,70 +65,13 @@ blocks:
 	WORD $0x6f00e40d // movi v13.2d, #0
 	WORD $0x6f00e40e // movi v14.2d, #0
 	WORD $0x6f00e40f // movi v15.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched
-	AND $32, R3, R7
-	CMP $0, R7
-	BNE prefetched
-	MOVD 264(R0), R7
+	BNE prefetch
 
-ahead:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -125,10 +80,10 @@ prefetched:
 passes:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -541,16 +496,16 @@ after_pass:
 	BNE passes
 
 after_passes:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias
-	FMOVS 240(R0), F16
+	FMOVS 232(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F17
 	WORD $0x4e30d631 // fadd v17.4s, v17.4s, v16.4s
 	WORD $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
@@ -573,22 +528,22 @@ after_passes:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 
 after_bias:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual
 
 after_residual:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified
 	CMP $2, R6
 	BGT rare_rectifier
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier
 
 clamp:
-	FMOVS 232(R0), F16
+	FMOVS 224(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
 	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
@@ -608,7 +563,7 @@ clamp:
 	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
 	CMP $1, R6
 	BEQ rectified
-	FMOVS 236(R0), F16
+	FMOVS 228(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4ea0f600 // fmin v0.4s, v16.4s, v0.4s
 	WORD $0x4ea1f601 // fmin v1.4s, v16.4s, v1.4s
@@ -628,22 +583,18 @@ clamp:
 	WORD $0x4eaff60f // fmin v15.4s, v16.4s, v15.4s
 
 rectified:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate
 
 after_accumulate:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FSTPQ (F0, F1), 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FSTPQ (F2, F3), 0(R6)
@@ -680,70 +631,13 @@ vectors:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_2
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_2
-	MOVD 264(R0), R7
+	BNE prefetch_2
 
-ahead_2:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_2
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_2:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_2:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -752,10 +646,10 @@ prefetched_2:
 passes_2:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -1042,16 +936,16 @@ after_pass_2:
 	BNE passes_2
 
 after_passes_2:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_2
-	FMOVS 240(R0), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F9
 	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -1064,22 +958,22 @@ after_passes_2:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_2:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_2
 
 after_residual_2:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_2
 	CMP $2, R6
 	BGT rare_rectifier_2
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_2
 
 clamp_2:
-	FMOVS 232(R0), F8
+	FMOVS 224(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
@@ -1091,7 +985,7 @@ clamp_2:
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
 	CMP $1, R6
 	BEQ rectified_2
-	FMOVS 236(R0), F8
+	FMOVS 228(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
 	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
@@ -1103,22 +997,18 @@ clamp_2:
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 
 rectified_2:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_2
 
 after_accumulate_2:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ F0, 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ F1, 0(R6)
@@ -1153,70 +1043,13 @@ after_vectors:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_3
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_3
-	MOVD 264(R0), R7
+	BNE prefetch_3
 
-ahead_3:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_3
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_3:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_3:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -1225,10 +1058,10 @@ prefetched_3:
 passes_3:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -1598,16 +1431,16 @@ after_pass_3:
 	BNE passes_3
 
 after_passes_3:
-	MOVD 168(R0), R3
+	MOVD 160(R0), R3
 	CMP $0, R3
 	BEQ after_bias_3
-	FMOVS 240(R0), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 168(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
+	MOVD 160(R0), R3
+	MOVD 16(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	WORD $0x6f00e409 // movi v9.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3
@@ -1634,22 +1467,22 @@ after_load2_15:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_3:
-	MOVD 192(R0), R3
+	MOVD 184(R0), R3
 	CMP $0, R3
 	BNE residual_3
 
 after_residual_3:
-	MOVD 224(R0), R3
+	MOVD 216(R0), R3
 	CMP $0, R3
 	BEQ rectified_3
 	CMP $2, R3
 	BGT rare_rectifier_3
-	MOVD 168(R0), R4
+	MOVD 160(R0), R4
 	CMP $0, R4
 	BEQ rare_rectifier_3
 
 clamp_3:
-	FMOVS 232(R0), F8
+	FMOVS 224(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
@@ -1661,7 +1494,7 @@ clamp_3:
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
 	CMP $1, R3
 	BEQ rectified_3
-	FMOVS 236(R0), F8
+	FMOVS 228(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
 	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
@@ -1673,20 +1506,16 @@ clamp_3:
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 
 rectified_3:
-	MOVBU 256(R0), R3
+	MOVBU 248(R0), R3
 	CMP $0, R3
 	BNE accumulate_3
 
 after_accumulate_3:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	MOVD R3, R4
 	TBZ $1, R5, after_store2
 	FMOVD F0, 0(R4)
@@ -1698,7 +1527,7 @@ after_store2:
 	FMOVS F0, 0(R4)
 
 after_store1:
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD R3, R6
@@ -1785,9 +1614,9 @@ after_store2_8:
 after_store1_8:
 
 after_tail:
-	MOVD 24(R0), R3
+	MOVD 296(R0), R3
 	ADD $1, R3, R3
-	MOVD R3, 24(R0)
+	MOVD R3, 296(R0)
 	MOVD 0(R0), R4
 	CMP R4, R3
 	BLT tiles
@@ -1799,23 +1628,35 @@ after_width8:
 	BNE after_width7
 
 	// Tiles of 7 outputs.
-	MOVD $0, R1
-	MOVD R1, 24(R0)
-	MOVD 48(R0), R1
+	MOVD 40(R0), R1
 	LSL $2, R1, R1
-	MOVD 112(R0), R2
+	MOVD 104(R0), R2
 	LSL $2, R2, R2
+	MOVD $0, R3
+	MOVD R3, 296(R0)
 
 tiles_2:
+	MOVD 296(R0), R3
+	MOVD 144(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 304(R0)
+	MOVD 296(R0), R3
+	MOVD 152(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 312(R0)
 	MOVD x+0(FP), R3
-	MOVD 32(R0), R4
+	MOVD 296(R0), R4
+	MOVD 32(R0), R5
+	MUL R5, R4, R4
 	MOVD 24(R0), R5
-	MOVD 40(R0), R6
-	MUL R6, R5, R5
 	ADD R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 88(R0), R4
+	MOVD 80(R0), R4
 	MOVD 16(R0), R5
 
 	// 8 elements at a time.
@@ -1838,66 +1679,13 @@ blocks_2:
 	WORD $0x6f00e40b // movi v11.2d, #0
 	WORD $0x6f00e40c // movi v12.2d, #0
 	WORD $0x6f00e40d // movi v13.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_4
-	AND $32, R3, R7
-	CMP $0, R7
-	BNE prefetched_4
-	MOVD 264(R0), R7
+	BNE prefetch_4
 
-ahead_4:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_4
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_4:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_4:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -1906,10 +1694,10 @@ prefetched_4:
 passes_4:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -2285,16 +2073,16 @@ after_pass_4:
 	BNE passes_4
 
 after_passes_4:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_4
-	FMOVS 240(R0), F14
+	FMOVS 232(R0), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F15
 	WORD $0x4e2ed5ef // fadd v15.4s, v15.4s, v14.4s
 	WORD $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
@@ -2315,22 +2103,22 @@ after_passes_4:
 	WORD $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
 
 after_bias_4:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_4
 
 after_residual_4:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_4
 	CMP $2, R6
 	BGT rare_rectifier_4
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_4
 
 clamp_4:
-	FMOVS 232(R0), F14
+	FMOVS 224(R0), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4e20f5c0 // fmax v0.4s, v14.4s, v0.4s
 	WORD $0x4e21f5c1 // fmax v1.4s, v14.4s, v1.4s
@@ -2348,7 +2136,7 @@ clamp_4:
 	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
 	CMP $1, R6
 	BEQ rectified_4
-	FMOVS 236(R0), F14
+	FMOVS 228(R0), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4ea0f5c0 // fmin v0.4s, v14.4s, v0.4s
 	WORD $0x4ea1f5c1 // fmin v1.4s, v14.4s, v1.4s
@@ -2366,22 +2154,18 @@ clamp_4:
 	WORD $0x4eadf5cd // fmin v13.4s, v14.4s, v13.4s
 
 rectified_4:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_4
 
 after_accumulate_4:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FSTPQ (F0, F1), 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FSTPQ (F2, F3), 0(R6)
@@ -2415,66 +2199,13 @@ vectors_2:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_5
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_5
-	MOVD 264(R0), R7
+	BNE prefetch_5
 
-ahead_5:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_5
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_5:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_5:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -2483,10 +2214,10 @@ prefetched_5:
 passes_5:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -2751,16 +2482,16 @@ after_pass_5:
 	BNE passes_5
 
 after_passes_5:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_5
-	FMOVS 240(R0), F7
+	FMOVS 232(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F8
 	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
@@ -2772,22 +2503,22 @@ after_passes_5:
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 
 after_bias_5:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_5
 
 after_residual_5:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_5
 	CMP $2, R6
 	BGT rare_rectifier_5
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_5
 
 clamp_5:
-	FMOVS 232(R0), F7
+	FMOVS 224(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
 	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
@@ -2798,7 +2529,7 @@ clamp_5:
 	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
 	CMP $1, R6
 	BEQ rectified_5
-	FMOVS 236(R0), F7
+	FMOVS 228(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
 	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
@@ -2809,22 +2540,18 @@ clamp_5:
 	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
 
 rectified_5:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_5
 
 after_accumulate_5:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ F0, 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ F1, 0(R6)
@@ -2856,66 +2583,13 @@ after_vectors_2:
 	WORD $0x6f00e404 // movi v4.2d, #0
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_6
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_6
-	MOVD 264(R0), R7
+	BNE prefetch_6
 
-ahead_6:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_6
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_6:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_6:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -2924,10 +2598,10 @@ prefetched_6:
 passes_6:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -3270,16 +2944,16 @@ after_pass_6:
 	BNE passes_6
 
 after_passes_6:
-	MOVD 168(R0), R3
+	MOVD 160(R0), R3
 	CMP $0, R3
 	BEQ after_bias_6
-	FMOVS 240(R0), F7
+	FMOVS 232(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 168(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
+	MOVD 160(R0), R3
+	MOVD 16(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3
@@ -3305,22 +2979,22 @@ after_load2_45:
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 
 after_bias_6:
-	MOVD 192(R0), R3
+	MOVD 184(R0), R3
 	CMP $0, R3
 	BNE residual_6
 
 after_residual_6:
-	MOVD 224(R0), R3
+	MOVD 216(R0), R3
 	CMP $0, R3
 	BEQ rectified_6
 	CMP $2, R3
 	BGT rare_rectifier_6
-	MOVD 168(R0), R4
+	MOVD 160(R0), R4
 	CMP $0, R4
 	BEQ rare_rectifier_6
 
 clamp_6:
-	FMOVS 232(R0), F7
+	FMOVS 224(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
 	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
@@ -3331,7 +3005,7 @@ clamp_6:
 	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
 	CMP $1, R3
 	BEQ rectified_6
-	FMOVS 236(R0), F7
+	FMOVS 228(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
 	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
@@ -3342,20 +3016,16 @@ clamp_6:
 	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
 
 rectified_6:
-	MOVBU 256(R0), R3
+	MOVBU 248(R0), R3
 	CMP $0, R3
 	BNE accumulate_6
 
 after_accumulate_6:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	MOVD R3, R4
 	TBZ $1, R5, after_store2_9
 	FMOVD F0, 0(R4)
@@ -3367,7 +3037,7 @@ after_store2_9:
 	FMOVS F0, 0(R4)
 
 after_store1_9:
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD R3, R6
@@ -3442,9 +3112,9 @@ after_store2_15:
 after_store1_15:
 
 after_tail_2:
-	MOVD 24(R0), R3
+	MOVD 296(R0), R3
 	ADD $1, R3, R3
-	MOVD R3, 24(R0)
+	MOVD R3, 296(R0)
 	MOVD 0(R0), R4
 	CMP R4, R3
 	BLT tiles_2
@@ -3456,23 +3126,35 @@ after_width7:
 	BNE after_width4
 
 	// Tiles of 4 outputs.
-	MOVD $0, R1
-	MOVD R1, 24(R0)
-	MOVD 48(R0), R1
+	MOVD 40(R0), R1
 	LSL $2, R1, R1
-	MOVD 112(R0), R2
+	MOVD 104(R0), R2
 	LSL $2, R2, R2
+	MOVD $0, R3
+	MOVD R3, 296(R0)
 
 tiles_3:
+	MOVD 296(R0), R3
+	MOVD 144(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 304(R0)
+	MOVD 296(R0), R3
+	MOVD 152(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 312(R0)
 	MOVD x+0(FP), R3
-	MOVD 32(R0), R4
+	MOVD 296(R0), R4
+	MOVD 32(R0), R5
+	MUL R5, R4, R4
 	MOVD 24(R0), R5
-	MOVD 40(R0), R6
-	MUL R6, R5, R5
 	ADD R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 88(R0), R4
+	MOVD 80(R0), R4
 	MOVD 16(R0), R5
 
 	// 8 elements at a time.
@@ -3489,54 +3171,13 @@ blocks_3:
 	WORD $0x6f00e405 // movi v5.2d, #0
 	WORD $0x6f00e406 // movi v6.2d, #0
 	WORD $0x6f00e407 // movi v7.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_7
-	AND $32, R3, R7
-	CMP $0, R7
-	BNE prefetched_7
-	MOVD 264(R0), R7
+	BNE prefetch_7
 
-ahead_7:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_7
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_7:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_7:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -3545,10 +3186,10 @@ prefetched_7:
 passes_7:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -3813,16 +3454,16 @@ after_pass_7:
 	BNE passes_7
 
 after_passes_7:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_7
-	FMOVS 240(R0), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F9, F10)
 	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
 	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
@@ -3836,22 +3477,22 @@ after_passes_7:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
 after_bias_7:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_7
 
 after_residual_7:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_7
 	CMP $2, R6
 	BGT rare_rectifier_7
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_7
 
 clamp_7:
-	FMOVS 232(R0), F8
+	FMOVS 224(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
 	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
@@ -3863,7 +3504,7 @@ clamp_7:
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
 	CMP $1, R6
 	BEQ rectified_7
-	FMOVS 236(R0), F8
+	FMOVS 228(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4ea0f500 // fmin v0.4s, v8.4s, v0.4s
 	WORD $0x4ea1f501 // fmin v1.4s, v8.4s, v1.4s
@@ -3875,22 +3516,18 @@ clamp_7:
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
 
 rectified_7:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_7
 
 after_accumulate_7:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FSTPQ (F0, F1), 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FSTPQ (F2, F3), 0(R6)
@@ -3915,54 +3552,13 @@ vectors_3:
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_8
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_8
-	MOVD 264(R0), R7
+	BNE prefetch_8
 
-ahead_8:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_8
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_8:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_8:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -3971,10 +3567,10 @@ prefetched_8:
 passes_8:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -4173,16 +3769,16 @@ after_pass_8:
 	BNE passes_8
 
 after_passes_8:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_8
-	FMOVS 240(R0), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F5
 	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
@@ -4191,22 +3787,22 @@ after_passes_8:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_8:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_8
 
 after_residual_8:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_8
 	CMP $2, R6
 	BGT rare_rectifier_8
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_8
 
 clamp_8:
-	FMOVS 232(R0), F4
+	FMOVS 224(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
@@ -4214,7 +3810,7 @@ clamp_8:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	CMP $1, R6
 	BEQ rectified_8
-	FMOVS 236(R0), F4
+	FMOVS 228(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
@@ -4222,22 +3818,18 @@ clamp_8:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 rectified_8:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_8
 
 after_accumulate_8:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ F0, 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ F1, 0(R6)
@@ -4260,54 +3852,13 @@ after_vectors_3:
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_9
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_9
-	MOVD 264(R0), R7
+	BNE prefetch_9
 
-ahead_9:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_9
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_9:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_9:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -4316,10 +3867,10 @@ prefetched_9:
 passes_9:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -4581,16 +4132,16 @@ after_pass_9:
 	BNE passes_9
 
 after_passes_9:
-	MOVD 168(R0), R3
+	MOVD 160(R0), R3
 	CMP $0, R3
 	BEQ after_bias_9
-	FMOVS 240(R0), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 168(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
+	MOVD 160(R0), R3
+	MOVD 16(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	WORD $0x6f00e405 // movi v5.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3
@@ -4613,22 +4164,22 @@ after_load2_70:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_9:
-	MOVD 192(R0), R3
+	MOVD 184(R0), R3
 	CMP $0, R3
 	BNE residual_9
 
 after_residual_9:
-	MOVD 224(R0), R3
+	MOVD 216(R0), R3
 	CMP $0, R3
 	BEQ rectified_9
 	CMP $2, R3
 	BGT rare_rectifier_9
-	MOVD 168(R0), R4
+	MOVD 160(R0), R4
 	CMP $0, R4
 	BEQ rare_rectifier_9
 
 clamp_9:
-	FMOVS 232(R0), F4
+	FMOVS 224(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
@@ -4636,7 +4187,7 @@ clamp_9:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	CMP $1, R3
 	BEQ rectified_9
-	FMOVS 236(R0), F4
+	FMOVS 228(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
@@ -4644,20 +4195,16 @@ clamp_9:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 rectified_9:
-	MOVBU 256(R0), R3
+	MOVBU 248(R0), R3
 	CMP $0, R3
 	BNE accumulate_9
 
 after_accumulate_9:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	MOVD R3, R4
 	TBZ $1, R5, after_store2_16
 	FMOVD F0, 0(R4)
@@ -4669,7 +4216,7 @@ after_store2_16:
 	FMOVS F0, 0(R4)
 
 after_store1_16:
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	MOVD R3, R6
@@ -4708,9 +4255,9 @@ after_store2_19:
 after_store1_19:
 
 after_tail_3:
-	MOVD 24(R0), R3
+	MOVD 296(R0), R3
 	ADD $1, R3, R3
-	MOVD R3, 24(R0)
+	MOVD R3, 296(R0)
 	MOVD 0(R0), R4
 	CMP R4, R3
 	BLT tiles_3
@@ -4722,23 +4269,35 @@ after_width4:
 	BNE after_width2
 
 	// Tiles of 2 outputs.
-	MOVD $0, R1
-	MOVD R1, 24(R0)
-	MOVD 48(R0), R1
+	MOVD 40(R0), R1
 	LSL $2, R1, R1
-	MOVD 112(R0), R2
+	MOVD 104(R0), R2
 	LSL $2, R2, R2
+	MOVD $0, R3
+	MOVD R3, 296(R0)
 
 tiles_4:
+	MOVD 296(R0), R3
+	MOVD 144(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 304(R0)
+	MOVD 296(R0), R3
+	MOVD 152(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 312(R0)
 	MOVD x+0(FP), R3
-	MOVD 32(R0), R4
+	MOVD 296(R0), R4
+	MOVD 32(R0), R5
+	MUL R5, R4, R4
 	MOVD 24(R0), R5
-	MOVD 40(R0), R6
-	MUL R6, R5, R5
 	ADD R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 88(R0), R4
+	MOVD 80(R0), R4
 	MOVD 16(R0), R5
 
 	// 8 elements at a time.
@@ -4751,46 +4310,13 @@ blocks_4:
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_10
-	AND $32, R3, R7
-	CMP $0, R7
-	BNE prefetched_10
-	MOVD 264(R0), R7
+	BNE prefetch_10
 
-ahead_10:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_10
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_10:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_10:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -4799,10 +4325,10 @@ prefetched_10:
 passes_10:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -4993,16 +4519,16 @@ after_pass_10:
 	BNE passes_10
 
 after_passes_10:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_10
-	FMOVS 240(R0), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F5, F6)
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	WORD $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
@@ -5012,22 +4538,22 @@ after_passes_10:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
 after_bias_10:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_10
 
 after_residual_10:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_10
 	CMP $2, R6
 	BGT rare_rectifier_10
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_10
 
 clamp_10:
-	FMOVS 232(R0), F4
+	FMOVS 224(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
 	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
@@ -5035,7 +4561,7 @@ clamp_10:
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	CMP $1, R6
 	BEQ rectified_10
-	FMOVS 236(R0), F4
+	FMOVS 228(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
 	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
@@ -5043,22 +4569,18 @@ clamp_10:
 	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
 
 rectified_10:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_10
 
 after_accumulate_10:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FSTPQ (F0, F1), 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FSTPQ (F2, F3), 0(R6)
@@ -5077,46 +4599,13 @@ after_blocks_4:
 vectors_4:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_11
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_11
-	MOVD 264(R0), R7
+	BNE prefetch_11
 
-ahead_11:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_11
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_11:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_11:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -5125,10 +4614,10 @@ prefetched_11:
 passes_11:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -5283,65 +4772,61 @@ after_pass_11:
 	BNE passes_11
 
 after_passes_11:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_11
-	FMOVS 240(R0), F2
+	FMOVS 232(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F3
 	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
 after_bias_11:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_11
 
 after_residual_11:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_11
 	CMP $2, R6
 	BGT rare_rectifier_11
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_11
 
 clamp_11:
-	FMOVS 232(R0), F2
+	FMOVS 224(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	CMP $1, R6
 	BEQ rectified_11
-	FMOVS 236(R0), F2
+	FMOVS 228(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 
 rectified_11:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_11
 
 after_accumulate_11:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ F0, 0(R6)
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ F1, 0(R6)
@@ -5358,46 +4843,13 @@ after_vectors_4:
 	BEQ after_tail_4
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_12
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_12
-	MOVD 264(R0), R7
+	BNE prefetch_12
 
-ahead_12:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD R1, R8, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_12
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-	ADD R7, R6, R6
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_12:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_12:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -5406,10 +4858,10 @@ prefetched_12:
 passes_12:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -5617,16 +5069,16 @@ after_pass_12:
 	BNE passes_12
 
 after_passes_12:
-	MOVD 168(R0), R3
+	MOVD 160(R0), R3
 	CMP $0, R3
 	BEQ after_bias_12
-	FMOVS 240(R0), F2
+	FMOVS 232(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 168(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
+	MOVD 160(R0), R3
+	MOVD 16(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3
@@ -5647,47 +5099,43 @@ after_load2_87:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
 after_bias_12:
-	MOVD 192(R0), R3
+	MOVD 184(R0), R3
 	CMP $0, R3
 	BNE residual_12
 
 after_residual_12:
-	MOVD 224(R0), R3
+	MOVD 216(R0), R3
 	CMP $0, R3
 	BEQ rectified_12
 	CMP $2, R3
 	BGT rare_rectifier_12
-	MOVD 168(R0), R4
+	MOVD 160(R0), R4
 	CMP $0, R4
 	BEQ rare_rectifier_12
 
 clamp_12:
-	FMOVS 232(R0), F2
+	FMOVS 224(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	CMP $1, R3
 	BEQ rectified_12
-	FMOVS 236(R0), F2
+	FMOVS 228(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 
 rectified_12:
-	MOVBU 256(R0), R3
+	MOVBU 248(R0), R3
 	CMP $0, R3
 	BNE accumulate_12
 
 after_accumulate_12:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	MOVD R3, R4
 	TBZ $1, R5, after_store2_20
 	FMOVD F0, 0(R4)
@@ -5699,7 +5147,7 @@ after_store2_20:
 	FMOVS F0, 0(R4)
 
 after_store1_20:
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	TBZ $1, R5, after_store2_21
@@ -5714,9 +5162,9 @@ after_store2_21:
 after_store1_21:
 
 after_tail_4:
-	MOVD 24(R0), R3
+	MOVD 296(R0), R3
 	ADD $1, R3, R3
-	MOVD R3, 24(R0)
+	MOVD R3, 296(R0)
 	MOVD 0(R0), R4
 	CMP R4, R3
 	BLT tiles_4
@@ -5728,23 +5176,35 @@ after_width2:
 	BNE after_width1
 
 	// Tiles of 1 outputs.
-	MOVD $0, R1
-	MOVD R1, 24(R0)
-	MOVD 48(R0), R1
+	MOVD 40(R0), R1
 	LSL $2, R1, R1
-	MOVD 112(R0), R2
+	MOVD 104(R0), R2
 	LSL $2, R2, R2
+	MOVD $0, R3
+	MOVD R3, 296(R0)
 
 tiles_5:
+	MOVD 296(R0), R3
+	MOVD 144(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 304(R0)
+	MOVD 296(R0), R3
+	MOVD 152(R0), R4
+	MUL R4, R3, R3
+	MOVD 16(R0), R4
+	ADD R4, R3, R3
+	MOVD R3, 312(R0)
 	MOVD x+0(FP), R3
-	MOVD 32(R0), R4
+	MOVD 296(R0), R4
+	MOVD 32(R0), R5
+	MUL R5, R4, R4
 	MOVD 24(R0), R5
-	MOVD 40(R0), R6
-	MUL R6, R5, R5
 	ADD R5, R4, R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 88(R0), R4
+	MOVD 80(R0), R4
 	MOVD 16(R0), R5
 
 	// 8 elements at a time.
@@ -5755,42 +5215,13 @@ tiles_5:
 blocks_5:
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_13
-	AND $32, R3, R7
-	CMP $0, R7
-	BNE prefetched_13
-	MOVD 264(R0), R7
+	BNE prefetch_13
 
-ahead_13:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_13
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_13:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_13:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -5799,10 +5230,10 @@ prefetched_13:
 passes_13:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -5956,16 +5387,16 @@ after_pass_13:
 	BNE passes_13
 
 after_passes_13:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_13
-	FMOVS 240(R0), F2
+	FMOVS 232(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F3, F4)
 	WORD $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
@@ -5973,47 +5404,43 @@ after_passes_13:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
 after_bias_13:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_13
 
 after_residual_13:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_13
 	CMP $2, R6
 	BGT rare_rectifier_13
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_13
 
 clamp_13:
-	FMOVS 232(R0), F2
+	FMOVS 224(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e20f440 // fmax v0.4s, v2.4s, v0.4s
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	CMP $1, R6
 	BEQ rectified_13
-	FMOVS 236(R0), F2
+	FMOVS 228(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4ea0f440 // fmin v0.4s, v2.4s, v0.4s
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 
 rectified_13:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_13
 
 after_accumulate_13:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R3, R3
 	ADD $32, R4, R4
@@ -6029,42 +5456,13 @@ after_blocks_5:
 
 vectors_5:
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_14
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_14
-	MOVD 264(R0), R7
+	BNE prefetch_14
 
-ahead_14:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_14
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_14:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_14:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -6073,10 +5471,10 @@ prefetched_14:
 passes_14:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -6209,60 +5607,56 @@ after_pass_14:
 	BNE passes_14
 
 after_passes_14:
-	MOVD 168(R0), R6
+	MOVD 160(R0), R6
 	CMP $0, R6
 	BEQ after_bias_14
-	FMOVS 240(R0), F1
+	FMOVS 232(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 168(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 160(R0), R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F2
 	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
 after_bias_14:
-	MOVD 192(R0), R6
+	MOVD 184(R0), R6
 	CMP $0, R6
 	BNE residual_14
 
 after_residual_14:
-	MOVD 224(R0), R6
+	MOVD 216(R0), R6
 	CMP $0, R6
 	BEQ rectified_14
 	CMP $2, R6
 	BGT rare_rectifier_14
-	MOVD 168(R0), R7
+	MOVD 160(R0), R7
 	CMP $0, R7
 	BEQ rare_rectifier_14
 
 clamp_14:
-	FMOVS 232(R0), F1
+	FMOVS 224(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	CMP $1, R6
 	BEQ rectified_14
-	FMOVS 236(R0), F1
+	FMOVS 228(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 
 rectified_14:
-	MOVBU 256(R0), R6
+	MOVBU 248(R0), R6
 	CMP $0, R6
 	BNE accumulate_14
 
 after_accumulate_14:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ F0, 0(R6)
 	ADD $16, R3, R3
 	ADD $16, R4, R4
@@ -6276,42 +5670,13 @@ after_vectors_5:
 	CMP $0, R5
 	BEQ after_tail_5
 	WORD $0x6f00e400 // movi v0.2d, #0
-	MOVD 288(R0), R6
+	MOVD 280(R0), R6
 	CMP $0, R6
-	BEQ prefetched_15
-	AND $48, R3, R7
-	CMP $0, R7
-	BNE prefetched_15
-	MOVD 264(R0), R7
+	BNE prefetch_15
 
-ahead_15:
-	MOVD 0(R7), R8
-	LSL $2, R8, R8
-	ADD R8, R3, R8
-	PRFM 0(R8), PLDL1KEEP
-	ADD $8, R7, R7
-	SUB $1, R6, R6
-	CMP $0, R6
-	BNE ahead_15
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
-	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
-	MOVD 296(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	MOVD 144(R0), R7
-	LSL $2, R7, R7
-	PRFM 0(R6), PLDL1KEEP
-
-prefetched_15:
-	MOVD 56(R0), R6
-	MOVD 80(R0), R7
+after_prefetch_15:
+	MOVD 48(R0), R6
+	MOVD 72(R0), R7
 	LSL $5, R7, R7
 	ADD R7, R6, R7
 	CMP R7, R6
@@ -6320,10 +5685,10 @@ prefetched_15:
 passes_15:
 	MOVD 0(R6), R8
 	LSL $2, R8, R8
-	ADD R8, R3, R8
+	ADD R3, R8, R8
 	MOVD 8(R6), R9
 	LSL $2, R9, R9
-	ADD R9, R4, R9
+	ADD R4, R9, R9
 	MOVD 16(R6), R10
 	MOVD 24(R6), R11
 	ADD $32, R6, R6
@@ -6504,16 +5869,16 @@ after_pass_15:
 	BNE passes_15
 
 after_passes_15:
-	MOVD 168(R0), R3
+	MOVD 160(R0), R3
 	CMP $0, R3
 	BEQ after_bias_15
-	FMOVS 240(R0), F1
+	FMOVS 232(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 168(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
+	MOVD 160(R0), R3
+	MOVD 16(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
+	ADD R4, R3, R3
 	WORD $0x6f00e402 // movi v2.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3
@@ -6533,45 +5898,41 @@ after_load2_99:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
 after_bias_15:
-	MOVD 192(R0), R3
+	MOVD 184(R0), R3
 	CMP $0, R3
 	BNE residual_15
 
 after_residual_15:
-	MOVD 224(R0), R3
+	MOVD 216(R0), R3
 	CMP $0, R3
 	BEQ rectified_15
 	CMP $2, R3
 	BGT rare_rectifier_15
-	MOVD 168(R0), R4
+	MOVD 160(R0), R4
 	CMP $0, R4
 	BEQ rare_rectifier_15
 
 clamp_15:
-	FMOVS 232(R0), F1
+	FMOVS 224(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4e20f420 // fmax v0.4s, v1.4s, v0.4s
 	CMP $1, R3
 	BEQ rectified_15
-	FMOVS 236(R0), F1
+	FMOVS 228(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 
 rectified_15:
-	MOVBU 256(R0), R3
+	MOVBU 248(R0), R3
 	CMP $0, R3
 	BNE accumulate_15
 
 after_accumulate_15:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	TBZ $1, R5, after_store2_22
 	FMOVD F0, 0(R3)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -6584,9 +5945,9 @@ after_store2_22:
 after_store1_22:
 
 after_tail_5:
-	MOVD 24(R0), R3
+	MOVD 296(R0), R3
 	ADD $1, R3, R3
-	MOVD R3, 24(R0)
+	MOVD R3, 296(R0)
 	MOVD 0(R0), R4
 	CMP R4, R3
 	BLT tiles_5
@@ -6595,20 +5956,52 @@ after_tail_5:
 after_width1:
 	RET
 
-residual:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $28, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	PRFM 128(R6), PLDL2KEEP
+	PRFM 192(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	PRFM 128(R9), PLDL2KEEP
+	PRFM 192(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead
+	B after_prefetch
+
+residual:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F16, F17)
@@ -6729,7 +6122,7 @@ rare_rectifier:
 	B rectified
 
 after_swish:
-	FMOVS 244(R0), F16
+	FMOVS 236(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	CMP $4, R6
 	BNE after_leak
@@ -6803,7 +6196,7 @@ after_swish:
 after_leak:
 	CMP $3, R6
 	BNE after_ramp
-	FMOVS 248(R0), F17
+	FMOVS 240(R0), F17
 	WORD $0x4e040631 // dup v17.4s, v17.s[0]
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
@@ -6854,7 +6247,7 @@ after_leak:
 	VMOV V17.B16, V15.B16
 
 after_ramp:
-	FMOVS 240(R0), F16
+	FMOVS 232(R0), F16
 	WORD $0x4e040610 // dup v16.4s, v16.s[0]
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
@@ -6875,19 +6268,15 @@ after_ramp:
 	B clamp
 
 accumulate:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FLDPQ 0(R6), (F16, F17)
 	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
 	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F16, F17)
@@ -6919,19 +6308,47 @@ accumulate:
 	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
 	B after_accumulate
 
-residual_2:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_2:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $28, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_2:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_2
+	B after_prefetch_2
+
+residual_2:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F8
@@ -7005,7 +6422,7 @@ rare_rectifier_2:
 	B rectified_2
 
 after_swish_2:
-	FMOVS 244(R0), F8
+	FMOVS 236(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	CMP $4, R6
 	BNE after_leak_2
@@ -7047,7 +6464,7 @@ after_swish_2:
 after_leak_2:
 	CMP $3, R6
 	BNE after_ramp_2
-	FMOVS 248(R0), F9
+	FMOVS 240(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
@@ -7074,7 +6491,7 @@ after_leak_2:
 	VMOV V9.B16, V7.B16
 
 after_ramp_2:
-	FMOVS 240(R0), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -7087,18 +6504,14 @@ after_ramp_2:
 	B clamp_2
 
 accumulate_2:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ 0(R6), F8
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F8
@@ -7123,16 +6536,44 @@ accumulate_2:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B after_accumulate_2
 
+prefetch_3:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $28, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_3:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_3
+	B after_prefetch_3
+
 residual_3:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 160(R0), R6
-	MUL R6, R4, R4
+	MOVD 184(R0), R3
+	MOVD 312(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 192(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -7149,7 +6590,7 @@ after_load1_16:
 
 after_load2_16:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	MOVD 216(R0), R4
+	MOVD 208(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
@@ -7321,7 +6762,7 @@ rare_rectifier_3:
 	B rectified_3
 
 after_swish_3:
-	FMOVS 244(R0), F8
+	FMOVS 236(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	CMP $4, R3
 	BNE after_leak_3
@@ -7363,7 +6804,7 @@ after_swish_3:
 after_leak_3:
 	CMP $3, R3
 	BNE after_ramp_3
-	FMOVS 248(R0), F9
+	FMOVS 240(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
@@ -7390,7 +6831,7 @@ after_leak_3:
 	VMOV V9.B16, V7.B16
 
 after_ramp_3:
-	FMOVS 240(R0), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -7403,15 +6844,11 @@ after_ramp_3:
 	B clamp_3
 
 accumulate_3:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -7428,7 +6865,7 @@ after_load1_24:
 
 after_load2_24:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e408 // movi v8.2d, #0
@@ -7551,20 +6988,52 @@ after_load2_31:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	B after_accumulate_3
 
-residual_4:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_4:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $24, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	PRFM 128(R6), PLDL2KEEP
+	PRFM 192(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_4:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	PRFM 128(R9), PLDL2KEEP
+	PRFM 192(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_4
+	B after_prefetch_4
+
+residual_4:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F14, F15)
 	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
 	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F14, F15)
@@ -7671,7 +7140,7 @@ rare_rectifier_4:
 	B rectified_4
 
 after_swish_4:
-	FMOVS 244(R0), F14
+	FMOVS 236(R0), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	CMP $4, R6
 	BNE after_leak_4
@@ -7737,7 +7206,7 @@ after_swish_4:
 after_leak_4:
 	CMP $3, R6
 	BNE after_ramp_4
-	FMOVS 248(R0), F15
+	FMOVS 240(R0), F15
 	WORD $0x4e0405ef // dup v15.4s, v15.s[0]
 	VMOV V15.B16, V16.B16
 	WORD $0x4e2ecc10 // fmla v16.4s, v0.4s, v14.4s
@@ -7782,7 +7251,7 @@ after_leak_4:
 	VMOV V15.B16, V13.B16
 
 after_ramp_4:
-	FMOVS 240(R0), F14
+	FMOVS 232(R0), F14
 	WORD $0x4e0405ce // dup v14.4s, v14.s[0]
 	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
 	WORD $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
@@ -7801,19 +7270,15 @@ after_ramp_4:
 	B clamp_4
 
 accumulate_4:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FLDPQ 0(R6), (F14, F15)
 	WORD $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
 	WORD $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F14, F15)
@@ -7841,19 +7306,47 @@ accumulate_4:
 	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
 	B after_accumulate_4
 
-residual_5:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_5:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $24, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_5:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_5
+	B after_prefetch_5
+
+residual_5:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F7
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F7
@@ -7919,7 +7412,7 @@ rare_rectifier_5:
 	B rectified_5
 
 after_swish_5:
-	FMOVS 244(R0), F7
+	FMOVS 236(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	CMP $4, R6
 	BNE after_leak_5
@@ -7957,7 +7450,7 @@ after_swish_5:
 after_leak_5:
 	CMP $3, R6
 	BNE after_ramp_5
-	FMOVS 248(R0), F8
+	FMOVS 240(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
@@ -7981,7 +7474,7 @@ after_leak_5:
 	VMOV V8.B16, V6.B16
 
 after_ramp_5:
-	FMOVS 240(R0), F7
+	FMOVS 232(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
 	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
@@ -7993,18 +7486,14 @@ after_ramp_5:
 	B clamp_5
 
 accumulate_5:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ 0(R6), F7
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F7
@@ -8026,16 +7515,44 @@ accumulate_5:
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	B after_accumulate_5
 
+prefetch_6:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $24, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_6:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_6
+	B after_prefetch_6
+
 residual_6:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 160(R0), R6
-	MUL R6, R4, R4
+	MOVD 184(R0), R3
+	MOVD 312(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 192(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e407 // movi v7.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -8052,7 +7569,7 @@ after_load1_46:
 
 after_load2_46:
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	MOVD 216(R0), R4
+	MOVD 208(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e407 // movi v7.2d, #0
@@ -8202,7 +7719,7 @@ rare_rectifier_6:
 	B rectified_6
 
 after_swish_6:
-	FMOVS 244(R0), F7
+	FMOVS 236(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	CMP $4, R3
 	BNE after_leak_6
@@ -8240,7 +7757,7 @@ after_swish_6:
 after_leak_6:
 	CMP $3, R3
 	BNE after_ramp_6
-	FMOVS 248(R0), F8
+	FMOVS 240(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	VMOV V8.B16, V9.B16
 	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
@@ -8264,7 +7781,7 @@ after_leak_6:
 	VMOV V8.B16, V6.B16
 
 after_ramp_6:
-	FMOVS 240(R0), F7
+	FMOVS 232(R0), F7
 	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
 	WORD $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
@@ -8276,15 +7793,11 @@ after_ramp_6:
 	B clamp_6
 
 accumulate_6:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e407 // movi v7.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -8301,7 +7814,7 @@ after_load1_53:
 
 after_load2_53:
 	WORD $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e407 // movi v7.2d, #0
@@ -8407,20 +7920,48 @@ after_load2_59:
 	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
 	B after_accumulate_6
 
-residual_7:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_7:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $12, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	PRFM 64(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_7:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	PRFM 64(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_7
+	B after_prefetch_7
+
+residual_7:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F8, F9)
@@ -8485,7 +8026,7 @@ rare_rectifier_7:
 	B rectified_7
 
 after_swish_7:
-	FMOVS 244(R0), F8
+	FMOVS 236(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	CMP $4, R6
 	BNE after_leak_7
@@ -8527,7 +8068,7 @@ after_swish_7:
 after_leak_7:
 	CMP $3, R6
 	BNE after_ramp_7
-	FMOVS 248(R0), F9
+	FMOVS 240(R0), F9
 	WORD $0x4e040529 // dup v9.4s, v9.s[0]
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
@@ -8554,7 +8095,7 @@ after_leak_7:
 	VMOV V9.B16, V7.B16
 
 after_ramp_7:
-	FMOVS 240(R0), F8
+	FMOVS 232(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
@@ -8567,19 +8108,15 @@ after_ramp_7:
 	B clamp_7
 
 accumulate_7:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FLDPQ 0(R6), (F8, F9)
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F8, F9)
@@ -8595,19 +8132,45 @@ accumulate_7:
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	B after_accumulate_7
 
-residual_8:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_8:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $12, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_8:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_8
+	B after_prefetch_8
+
+residual_8:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F4
@@ -8649,7 +8212,7 @@ rare_rectifier_8:
 	B rectified_8
 
 after_swish_8:
-	FMOVS 244(R0), F4
+	FMOVS 236(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	CMP $4, R6
 	BNE after_leak_8
@@ -8675,7 +8238,7 @@ after_swish_8:
 after_leak_8:
 	CMP $3, R6
 	BNE after_ramp_8
-	FMOVS 248(R0), F5
+	FMOVS 240(R0), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
@@ -8690,7 +8253,7 @@ after_leak_8:
 	VMOV V5.B16, V3.B16
 
 after_ramp_8:
-	FMOVS 240(R0), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
@@ -8699,18 +8262,14 @@ after_ramp_8:
 	B clamp_8
 
 accumulate_8:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ 0(R6), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F4
@@ -8723,16 +8282,42 @@ accumulate_8:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B after_accumulate_8
 
+prefetch_9:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $12, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_9:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_9
+	B after_prefetch_9
+
 residual_9:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 160(R0), R6
-	MUL R6, R4, R4
+	MOVD 184(R0), R3
+	MOVD 312(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 192(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -8749,7 +8334,7 @@ after_load1_71:
 
 after_load2_71:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 216(R0), R4
+	MOVD 208(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -8833,7 +8418,7 @@ rare_rectifier_9:
 	B rectified_9
 
 after_swish_9:
-	FMOVS 244(R0), F4
+	FMOVS 236(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	CMP $4, R3
 	BNE after_leak_9
@@ -8859,7 +8444,7 @@ after_swish_9:
 after_leak_9:
 	CMP $3, R3
 	BNE after_ramp_9
-	FMOVS 248(R0), F5
+	FMOVS 240(R0), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
@@ -8874,7 +8459,7 @@ after_leak_9:
 	VMOV V5.B16, V3.B16
 
 after_ramp_9:
-	FMOVS 240(R0), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
@@ -8883,15 +8468,11 @@ after_ramp_9:
 	B clamp_9
 
 accumulate_9:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e404 // movi v4.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -8908,7 +8489,7 @@ after_load1_75:
 
 after_load2_75:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e404 // movi v4.2d, #0
@@ -8963,20 +8544,45 @@ after_load2_78:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	B after_accumulate_9
 
-residual_10:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_10:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_10:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_10
+	B after_prefetch_10
+
+residual_10:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F4, F5)
@@ -9013,7 +8619,7 @@ rare_rectifier_10:
 	B rectified_10
 
 after_swish_10:
-	FMOVS 244(R0), F4
+	FMOVS 236(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	CMP $4, R6
 	BNE after_leak_10
@@ -9039,7 +8645,7 @@ after_swish_10:
 after_leak_10:
 	CMP $3, R6
 	BNE after_ramp_10
-	FMOVS 248(R0), F5
+	FMOVS 240(R0), F5
 	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
@@ -9054,7 +8660,7 @@ after_leak_10:
 	VMOV V5.B16, V3.B16
 
 after_ramp_10:
-	FMOVS 240(R0), F4
+	FMOVS 232(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
@@ -9063,19 +8669,15 @@ after_ramp_10:
 	B clamp_10
 
 accumulate_10:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FLDPQ 0(R6), (F4, F5)
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FLDPQ 0(R6), (F4, F5)
@@ -9083,19 +8685,44 @@ accumulate_10:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	B after_accumulate_10
 
-residual_11:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_11:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_11:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_11
+	B after_prefetch_11
+
+residual_11:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 216(R0), R7
+	MOVD 208(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F2
@@ -9121,7 +8748,7 @@ rare_rectifier_11:
 	B rectified_11
 
 after_swish_11:
-	FMOVS 244(R0), F2
+	FMOVS 236(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	CMP $4, R6
 	BNE after_leak_11
@@ -9139,7 +8766,7 @@ after_swish_11:
 after_leak_11:
 	CMP $3, R6
 	BNE after_ramp_11
-	FMOVS 248(R0), F3
+	FMOVS 240(R0), F3
 	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	VMOV V3.B16, V4.B16
 	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
@@ -9148,41 +8775,62 @@ after_leak_11:
 	VMOV V3.B16, V1.B16
 
 after_ramp_11:
-	FMOVS 240(R0), F2
+	FMOVS 232(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B clamp_11
 
 accumulate_11:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ 0(R6), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 144(R0), R7
+	MOVD 136(R0), R7
 	LSL $2, R7, R7
 	ADD R7, R6, R6
 	FMOVQ 0(R6), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B after_accumulate_11
 
+prefetch_12:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_12:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_12
+	B after_prefetch_12
+
 residual_12:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 160(R0), R6
-	MUL R6, R4, R4
+	MOVD 184(R0), R3
+	MOVD 312(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 192(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e402 // movi v2.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -9199,7 +8847,7 @@ after_load1_88:
 
 after_load2_88:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 216(R0), R4
+	MOVD 208(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9239,7 +8887,7 @@ rare_rectifier_12:
 	B rectified_12
 
 after_swish_12:
-	FMOVS 244(R0), F2
+	FMOVS 236(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	CMP $4, R3
 	BNE after_leak_12
@@ -9257,7 +8905,7 @@ after_swish_12:
 after_leak_12:
 	CMP $3, R3
 	BNE after_ramp_12
-	FMOVS 248(R0), F3
+	FMOVS 240(R0), F3
 	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	VMOV V3.B16, V4.B16
 	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
@@ -9266,22 +8914,18 @@ after_leak_12:
 	VMOV V3.B16, V1.B16
 
 after_ramp_12:
-	FMOVS 240(R0), F2
+	FMOVS 232(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B clamp_12
 
 accumulate_12:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e402 // movi v2.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R4
@@ -9298,7 +8942,7 @@ after_load1_90:
 
 after_load2_90:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 144(R0), R4
+	MOVD 136(R0), R4
 	LSL $2, R4, R4
 	ADD R4, R3, R3
 	WORD $0x6f00e402 // movi v2.2d, #0
@@ -9319,16 +8963,42 @@ after_load2_91:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B after_accumulate_12
 
-residual_13:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_13:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $0, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_13:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_13
+	B after_prefetch_13
+
+residual_13:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FLDPQ 0(R6), (F2, F3)
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
@@ -9353,7 +9023,7 @@ rare_rectifier_13:
 	B rectified_13
 
 after_swish_13:
-	FMOVS 244(R0), F2
+	FMOVS 236(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	CMP $4, R6
 	BNE after_leak_13
@@ -9371,7 +9041,7 @@ after_swish_13:
 after_leak_13:
 	CMP $3, R6
 	BNE after_ramp_13
-	FMOVS 248(R0), F3
+	FMOVS 240(R0), F3
 	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	VMOV V3.B16, V4.B16
 	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
@@ -9380,37 +9050,59 @@ after_leak_13:
 	VMOV V3.B16, V1.B16
 
 after_ramp_13:
-	FMOVS 240(R0), F2
+	FMOVS 232(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	B clamp_13
 
 accumulate_13:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FLDPQ 0(R6), (F2, F3)
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	B after_accumulate_13
 
-residual_14:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 160(R0), R8
-	MUL R8, R7, R7
+prefetch_14:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 192(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $0, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_14:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_14
+	B after_prefetch_14
+
+residual_14:
+	MOVD 184(R0), R6
+	MOVD 312(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
 	FMOVQ 0(R6), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	B after_residual_14
@@ -9429,7 +9121,7 @@ rare_rectifier_14:
 	B rectified_14
 
 after_swish_14:
-	FMOVS 244(R0), F1
+	FMOVS 236(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	CMP $4, R6
 	BNE after_leak_14
@@ -9443,41 +9135,63 @@ after_swish_14:
 after_leak_14:
 	CMP $3, R6
 	BNE after_ramp_14
-	FMOVS 248(R0), F2
+	FMOVS 240(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
 
 after_ramp_14:
-	FMOVS 240(R0), F1
+	FMOVS 232(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	B clamp_14
 
 accumulate_14:
-	MOVD 16(R0), R6
-	SUB R5, R6, R6
-	MOVD 24(R0), R7
-	MOVD 152(R0), R8
-	MUL R8, R7, R7
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
 	ADD R7, R6, R6
-	MOVD 120(R0), R7
-	LSL $2, R6, R6
-	ADD R6, R7, R6
 	FMOVQ 0(R6), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	B after_accumulate_14
 
+prefetch_15:
+	MOVD 112(R0), R6
+	MOVD 304(R0), R7
+	SUB R5, R7, R7
+	LSL $2, R7, R7
+	ADD R7, R6, R6
+	MOVD 16(R0), R7
+	SUB R5, R7, R7
+	MOVD $0, R8
+	MUL R8, R7, R7
+	MOVD 288(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	ADD R7, R6, R6
+	PRFM 0(R6), PLDL2KEEP
+	ADD R3, R7, R6
+	MOVD 256(R0), R7
+	MOVD 280(R0), R8
+
+ahead_15:
+	MOVD 0(R7), R9
+	LSL $2, R9, R9
+	ADD R6, R9, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $8, R7, R7
+	SUB $1, R8, R8
+	CMP $0, R8
+	BNE ahead_15
+	B after_prefetch_15
+
 residual_15:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 160(R0), R6
-	MUL R6, R4, R4
+	MOVD 184(R0), R3
+	MOVD 312(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 192(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e401 // movi v1.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3
@@ -9510,7 +9224,7 @@ rare_rectifier_15:
 	B rectified_15
 
 after_swish_15:
-	FMOVS 244(R0), F1
+	FMOVS 236(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	CMP $4, R3
 	BNE after_leak_15
@@ -9524,27 +9238,23 @@ after_swish_15:
 after_leak_15:
 	CMP $3, R3
 	BNE after_ramp_15
-	FMOVS 248(R0), F2
+	FMOVS 240(R0), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
 
 after_ramp_15:
-	FMOVS 240(R0), F1
+	FMOVS 232(R0), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	B clamp_15
 
 accumulate_15:
-	MOVD 16(R0), R3
-	SUB R5, R3, R3
-	MOVD 24(R0), R4
-	MOVD 152(R0), R6
-	MUL R6, R4, R4
+	MOVD 112(R0), R3
+	MOVD 304(R0), R4
+	SUB R5, R4, R4
+	LSL $2, R4, R4
 	ADD R4, R3, R3
-	MOVD 120(R0), R4
-	LSL $2, R3, R3
-	ADD R3, R4, R3
 	WORD $0x6f00e401 // movi v1.2d, #0
 	LSL $2, R5, R4
 	ADD R4, R3, R3

@@ -9,11 +9,12 @@ import (
 // mostStaged is the most channels whose sums wait in scratch memory, for an epilogue that can't work in place.
 const mostStaged = 512
 
+// widestStride is the most that is prefetched for. A tile then needs a stretch for each step of it, on both axes.
+const widestStride, mostAhead = 2, 2 * 2
+
 func (c *Convolution) scratchSize() int {
 	return scalar.WidestTile*mostStaged + layout.Room[scalar.Pass](c.Y.Kernel*c.passes) + layout.Room[int](mostAhead)
 }
-
-const mostAhead = 4
 
 // A worker holds what one task needs.
 type worker struct {
@@ -49,7 +50,6 @@ func (c *Convolution) Run(task, _ int, scratch []float32) {
 // doStrips does some neighbouring strips of the band that starts at that row.
 func (w *worker) doStrips(image, top, phase, first, end int) {
 	tiles, bottom := cutRow(layout.CeilDiv(w.X.Outputs-phase, w.phases)), min(top+w.band, w.Y.Outputs)
-	innerLeft, innerRight := w.X.Interior()
 	for tile := first; tile < end; {
 		output, width, alike := tiles.tile(tile)
 		if alike == 0 {
@@ -58,17 +58,17 @@ func (w *worker) doStrips(image, top, phase, first, end int) {
 		r := run{image: image, row: top, column: phase + output*w.phases, tiles: 1, colStep: width * w.phases}
 		w.kernel.Width = width
 		w.listPasses(w.table, r.column, width)
-		w.lookAhead(&r)
 		if bottom-top > 1 {
 			w.doStrip(r, bottom)
 			tile++
 			continue
 		}
 		// A band of one row, such as a signal, goes along the row instead.
-		if r.column >= innerLeft {
-			r.tiles = max(min(alike, end-tile, (innerRight-r.column)/r.colStep), 1)
+		if r.column >= w.innerLeft {
+			r.tiles = max(min(alike, end-tile, (w.innerRight-r.column)/r.colStep), 1)
 		}
 		for col := 0; col < w.Dst.Cols; col += w.block {
+			w.lookAhead(col)
 			w.doRun(r, col)
 		}
 		tile += r.tiles
@@ -78,29 +78,35 @@ func (w *worker) doStrips(image, top, phase, first, end int) {
 // doStrip goes from the first row of r down to bottom, a block of channels at a time.
 func (w *worker) doStrip(r run, bottom int) {
 	top := r.row
-	innerTop, innerBottom := w.Y.Interior()
 	r.rowStep, r.colStep = 1, 0
 	for col := 0; col < w.Dst.Cols; col += w.block {
+		w.lookAhead(col)
 		for r.row = top; r.row < bottom; r.row += r.tiles {
 			r.tiles = 1
-			if r.row >= innerTop {
-				r.tiles = max(min(bottom, innerBottom)-r.row, 1)
+			if r.row >= w.innerTop {
+				r.tiles = max(min(bottom, w.innerBottom)-r.row, 1)
 			}
 			w.doRun(r, col)
 		}
 	}
 }
 
-func (w *worker) lookAhead(r *run) {
+// lookAhead has tiles prefetch for those on their right. The stretches of a block of channels follow those of the block before.
+func (w *worker) lookAhead(col int) {
 	k := &w.kernel
-	next := r.colStep * w.X.Stride
-	ahead := k.Ahead[:0]
-	for row := max(w.Y.Kernel-min(w.Y.Stride, 2), 0); row < w.Y.Kernel; row++ {
-		for residue := range min(w.residues, 2) {
-			ahead = append(ahead, (row*w.Y.Dilation*w.X.Size+next+w.X.Span()-1-residue*w.X.Dilation)*w.Src.Stride)
+	if !w.prefetches {
+		return
+	}
+	channels, stretch := w.Dst.Cols, k.Width*w.Dst.Cols
+	next := (k.Width*w.X.Stride+w.X.Kernel-w.X.Stride)*channels + col*(k.Width-1)
+	k.DstAhead = stretch + col*(k.Width-1)
+	k.AheadCount = 0
+	for row := max(w.Y.Kernel-w.Y.Stride, 0); row < w.Y.Kernel; row++ {
+		for i := range w.X.Stride {
+			k.Ahead[k.AheadCount] = row*w.Y.Dilation*w.X.Size*channels + next + i*stretch
+			k.AheadCount++
 		}
 	}
-	k.Ahead, k.AheadCount, k.DstAhead = ahead, len(ahead), r.colStep*w.Dst.Stride
 }
 
 // doRun does the block of channels that starts at col.
@@ -113,12 +119,8 @@ func (w *worker) doRun(r run, col int) {
 	k.TileStep = (r.rowStep*w.Y.Stride*w.X.Size + r.colStep*w.X.Stride) * w.Src.Stride
 
 	output, step := (r.image*w.Y.Outputs+r.row)*w.X.Outputs+r.column, r.rowStep*w.X.Outputs+r.colStep
-	perCall := 1
-	if w.WorksInPlace() {
-		perCall = max(workPerCall/scalar.WidestTile/w.block/w.Taps(), 1)
-	}
 	for left := r.tiles; left > 0; left -= k.Tiles {
-		k.Tiles = min(left, perCall)
+		k.Tiles = min(left, w.perCall)
 		if w.WorksInPlace() {
 			w.inPlace(output, step, col)
 		} else {

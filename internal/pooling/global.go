@@ -1,10 +1,12 @@
 package pooling
 
 import (
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pass"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/vmath"
 )
 
 // global is a pooling of whole images, a block of channels at a time. Only an image's shape decides the order of its sum:
@@ -26,14 +28,15 @@ type global struct {
 
 const (
 	longestChain = 64 // A smaller image is one chain of additions.
-	runRows      = 16
+	runRows      = 32
+	wideEnough   = 32 // channels to keep the adders busy
 	mostParts    = 32
 	widestBlock  = 1024
 	resultsSize  = mostParts * widestBlock
 )
 
 func (g *global) compute(workers *pool.Pool) {
-	const shortestRow, smallestPart = 256, 1 << 16 // in elements
+	const shortestRow, smallestPart = 512, 1 << 16 // in elements
 	g.blocks = layout.CeilDiv(g.Dst.Cols, widestBlock)
 	g.block = min(layout.RoundUp(layout.CeilDiv(g.Dst.Cols, g.blocks), layout.Panel), g.Dst.Cols)
 	g.fold = max(min(shortestRow/g.block, g.Pixels()/runRows), 1)
@@ -111,10 +114,16 @@ func (g *global) reducePart(dst []float32, block, part int, scratch []float32) {
 	sums := layout.CarveAs[float64](&scratch, fold*channels)
 	clear(sums)
 	rows := scalar.Windows{Channels: channels, OutputStep: g.Src.Stride, DstStride: channels, Rows: 1, ColStep: fold * g.Src.Stride}
-	rows.Ahead = runRows * rows.ColStep
+	rows.Ahead = 4 * layout.Panel // the kernel's next steps along each row
+	if channels == wideEnough {
+		rows.Ahead = prefetchDistance
+	}
 	for pixel < end {
 		rows.Outputs = min(fold, end-pixel)
 		rows.Cols = min((end-pixel)/rows.Outputs, runRows)
+		if channels >= wideEnough { // Each sum can take neighbouring pixels, so that memory is read in order.
+			rows.OutputStep, rows.ColStep = rows.Cols*g.Src.Stride, g.Src.Stride
+		}
 		g.Kind.reduce(run, g.Src.Data[(image*g.Pixels()+pixel)*g.Src.Stride+channel:], rows, 1)
 		pixel += rows.Outputs * rows.Cols
 		if g.Kind == Max {
@@ -128,11 +137,11 @@ func (g *global) reducePart(dst []float32, block, part int, scratch []float32) {
 		Max.reduce(dst, run, scalar.Windows{Outputs: 1, Channels: channels, Rows: 1, Cols: fold, ColStep: channels}, 1)
 		return
 	}
-	for c := range channels {
-		var sum float64
-		for i := c; i < len(sums); i += channels {
-			sum += sums[i]
-		}
-		dst[c] = float32(sum)
+	for fold > 1 {
+		half := fold / 2
+		fold -= half
+		lo, hi := sums[:half*channels], sums[fold*channels:][:half*channels]
+		vmath.Add(lo, lo, hi)
 	}
+	hilo.Convert(dst[:channels], sums[:channels])
 }

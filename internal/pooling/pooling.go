@@ -55,7 +55,8 @@ func isWhole(a *window.Axis) bool {
 // reduce does windows of any size, in calls that don't hold up a collection. It divides sums by count.
 func (k Kind) reduce(dst, x []float32, w scalar.Windows, count int) {
 	const mostTaps = 256
-	if w.OutputStep == w.Channels && w.DstStride == w.Channels { // Neighbouring outputs are then more channels of one.
+	// Neighbouring outputs can be more channels of one. That fills the registers, but squares then share no columns.
+	if w.OutputStep == w.Channels && w.DstStride == w.Channels && (w.Stride == 0 || w.Channels < fewChannels) {
 		w.Outputs, w.Channels = 1, w.Outputs*w.Channels
 	}
 	if w.Rows*w.Cols <= mostTaps {
@@ -103,9 +104,14 @@ func (k Kind) reduceFewTaps(dst, x []float32, w *scalar.Windows, count int) {
 }
 
 func (k Kind) call(dst, x []float32, w *scalar.Windows) {
-	if k == Max {
+	switch {
+	case k == Max && w.Stride > 0:
+		maxSquares(dst, x, w)
+	case k == Max:
 		maxWindows(dst, x, w)
-	} else {
+	case w.Stride > 0:
+		sumSquares(dst, x, w)
+	default:
 		sumWindows(dst, x, w)
 	}
 }

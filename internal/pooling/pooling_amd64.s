@@ -18,29 +18,29 @@ avx512:
 // Requires: AVX, AVX2, MMX+
 TEXT ·maxWindowsKernelAVX2(SB), NOSPLIT, $0-32
 	VMOVUPS each_ff800000<>+0(SB), Y0
+	MOVQ    w+16(FP), AX
 	VXORPS  X1, X1, X1
 	VXORPS  X2, X2, X2
 	VXORPS  X3, X3, X3
 	VXORPS  X4, X4, X4
 	VXORPS  X5, X5, X5
-	MOVQ    w+16(FP), AX
-	MOVQ    dst+0(FP), CX
-	MOVQ    x+8(FP), DX
-	MOVQ    (AX), BX
-	MOVQ    56(AX), SI
-	SHLQ    $0x02, SI
-	MOVQ    64(AX), DI
-	SHLQ    $0x02, DI
-	MOVQ    40(AX), R8
-	SHLQ    $0x02, R8
-	MOVQ    48(AX), R9
-	MOVQ    SI, R10
-	IMULQ   R9, R10
-	SUBQ    R10, R8
+	MOVQ    56(AX), CX
+	SHLQ    $0x02, CX
+	MOVQ    72(AX), DX
+	SHLQ    $0x02, DX
+	MOVQ    40(AX), BX
+	SHLQ    $0x02, BX
+	MOVQ    48(AX), SI
+	MOVQ    CX, DI
+	IMULQ   SI, DI
+	SUBQ    DI, BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    x+8(FP), DI
+	MOVQ    (AX), R8
 
 outputs:
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ SI, R9
+	MOVQ DI, R10
 	MOVQ 8(AX), R11
 
 	// 32 elements at a time.
@@ -63,7 +63,7 @@ rows:
 
 taps:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	PREFETCHT0 64(R15)
 	VMOVUPS    (R12), Y10
@@ -78,11 +78,11 @@ taps:
 	VMOVUPS    96(R12), Y10
 	VADDPS     Y10, Y4, Y4
 	VMAXPS     Y10, Y9, Y9
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows
@@ -92,33 +92,9 @@ after_rows:
 	VPMINSD Y9, Y7, Y11
 	VPMINSD Y11, Y10, Y10
 	VPMINSD Y10, Y5, Y5
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate
-	VMOVUPS (R9), Y10
-	VMOVUPS 32(R9), Y11
-	VMOVUPS 64(R9), Y12
-	VMOVUPS 96(R9), Y13
-	VMAXPS  Y10, Y6, Y14
-	VMAXPS  Y6, Y10, Y15
-	VANDPS  Y15, Y14, Y14
-	VCMPPS  $0x03, Y10, Y6, Y6
-	VORPS   Y6, Y14, Y6
-	VMAXPS  Y11, Y7, Y10
-	VMAXPS  Y7, Y11, Y14
-	VANDPS  Y14, Y10, Y10
-	VCMPPS  $0x03, Y11, Y7, Y7
-	VORPS   Y7, Y10, Y7
-	VMAXPS  Y12, Y8, Y10
-	VMAXPS  Y8, Y12, Y11
-	VANDPS  Y11, Y10, Y10
-	VCMPPS  $0x03, Y12, Y8, Y8
-	VORPS   Y8, Y10, Y8
-	VMAXPS  Y13, Y9, Y10
-	VMAXPS  Y9, Y13, Y11
-	VANDPS  Y11, Y10, Y10
-	VCMPPS  $0x03, Y13, Y9, Y9
-	VORPS   Y9, Y10, Y9
+	JNE     accumulate
 
 after_accumulate:
 	VMOVUPS Y6, (R9)
@@ -148,31 +124,25 @@ rows_2:
 
 taps_2:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	VMOVUPS    (R12), Y7
 	VADDPS     Y7, Y1, Y1
 	VMAXPS     Y7, Y6, Y6
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_2
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_2
 
 after_rows_2:
 	VPMINSD Y6, Y5, Y5
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate_2
-	VMOVUPS (R9), Y7
-	VMAXPS  Y7, Y6, Y8
-	VMAXPS  Y6, Y7, Y9
-	VANDPS  Y9, Y8, Y8
-	VCMPPS  $0x03, Y7, Y6, Y6
-	VORPS   Y6, Y8, Y6
+	JNE     accumulate_2
 
 after_accumulate_2:
 	VMOVUPS Y6, (R9)
@@ -196,7 +166,7 @@ rows_3:
 
 taps_3:
 	MOVQ       R10, R14
-	ADDQ       DI, R14
+	ADDQ       DX, R14
 	PREFETCHT0 (R14)
 	VXORPS     X7, X7, X7
 	MOVQ       R11, R14
@@ -226,51 +196,20 @@ after_load2:
 after_load4:
 	VADDPS Y7, Y2, Y2
 	VMAXPS Y7, Y6, Y6
-	ADDQ   SI, R10
+	ADDQ   CX, R10
 	ADDQ   $-1, R13
 	CMPQ   R13, $+0
 	JNE    taps_3
-	ADDQ   R8, R10
+	ADDQ   BX, R10
 	ADDQ   $-1, R12
 	CMPQ   R12, $+0
 	JNE    rows_3
 
 after_rows_3:
-	VPMINSD    Y6, Y5, Y5
-	MOVBQZX    72(AX), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_3
-	VXORPS     X7, X7, X7
-	MOVQ       R11, R10
-	SHLQ       $0x02, R10
-	MOVQ       R9, R12
-	ADDQ       R10, R12
-	TESTQ      $+1, R11
-	JEQ        after_load1_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X8
-	VPUNPCKLDQ X7, X8, X7
-
-after_load1_2:
-	TESTQ       $+2, R11
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X8
-	VPUNPCKLQDQ X7, X8, X7
-
-after_load2_2:
-	TESTQ       $+4, R11
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X8
-	VINSERTF128 $0x01, X7, Y8, Y7
-
-after_load4_2:
-	VMAXPS Y7, Y6, Y8
-	VMAXPS Y6, Y7, Y9
-	VANDPS Y9, Y8, Y8
-	VCMPPS $0x03, Y7, Y6, Y6
-	VORPS  Y6, Y8, Y6
+	VPMINSD Y6, Y5, Y5
+	MOVBQZX 80(AX), R10
+	CMPQ    R10, $+0
+	JNE     accumulate_3
 
 after_accumulate_3:
 	TESTQ        $+4, R11
@@ -295,12 +234,12 @@ after_store1:
 after_tail:
 	MOVQ      24(AX), R9
 	SHLQ      $0x02, R9
-	ADDQ      R9, CX
+	ADDQ      R9, SI
 	MOVQ      16(AX), R9
 	SHLQ      $0x02, R9
-	ADDQ      R9, DX
-	ADDQ      $-1, BX
-	CMPQ      BX, $+0
+	ADDQ      R9, DI
+	ADDQ      $-1, R8
+	CMPQ      R8, $+0
 	JNE       outputs
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VCMPPS    $0x03, Y2, Y2, Y2
@@ -309,35 +248,34 @@ after_tail:
 	VPOR      Y2, Y1, Y1
 	VPOR      Y3, Y1, Y1
 	VPOR      Y4, Y1, Y1
-	VPMOVMSKB Y1, AX
-	TESTL     AX, AX
-	JNE       exactly
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       inexact
 	VPCMPEQD  each_80000000<>+0(SB), Y5, Y1
-	VPMOVMSKB Y1, AX
-	TESTL     AX, AX
-	JNE       exactly
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       inexact
 	VZEROUPPER
 	RET
 
-exactly:
-	MOVQ  w+16(FP), AX
-	MOVQ  dst+0(FP), CX
-	MOVQ  x+8(FP), DX
-	MOVQ  (AX), BX
-	MOVQ  56(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  64(AX), DI
-	SHLQ  $0x02, DI
-	MOVQ  40(AX), R8
-	SHLQ  $0x02, R8
-	MOVQ  48(AX), R9
-	MOVQ  SI, R10
-	IMULQ R9, R10
-	SUBQ  R10, R8
+inexact:
+	MOVQ  56(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  72(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  40(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  48(AX), SI
+	MOVQ  CX, DI
+	IMULQ SI, DI
+	SUBQ  DI, BX
+	MOVQ  dst+0(FP), SI
+	MOVQ  x+8(FP), DI
+	MOVQ  (AX), R8
 
 outputs_2:
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ SI, R9
+	MOVQ DI, R10
 	MOVQ 8(AX), R11
 
 	// 32 elements at a time.
@@ -360,7 +298,7 @@ rows_4:
 
 taps_4:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	PREFETCHT0 64(R15)
 	VMOVUPS    (R12), Y5
@@ -387,43 +325,19 @@ taps_4:
 	VANDPS     Y7, Y6, Y6
 	VCMPPS     $0x03, Y5, Y4, Y4
 	VORPS      Y4, Y6, Y4
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_4
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_4
 
 after_rows_4:
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate_4
-	VMOVUPS (R9), Y5
-	VMOVUPS 32(R9), Y6
-	VMOVUPS 64(R9), Y7
-	VMOVUPS 96(R9), Y8
-	VMAXPS  Y5, Y1, Y9
-	VMAXPS  Y1, Y5, Y10
-	VANDPS  Y10, Y9, Y9
-	VCMPPS  $0x03, Y5, Y1, Y1
-	VORPS   Y1, Y9, Y1
-	VMAXPS  Y6, Y2, Y5
-	VMAXPS  Y2, Y6, Y9
-	VANDPS  Y9, Y5, Y5
-	VCMPPS  $0x03, Y6, Y2, Y2
-	VORPS   Y2, Y5, Y2
-	VMAXPS  Y7, Y3, Y5
-	VMAXPS  Y3, Y7, Y6
-	VANDPS  Y6, Y5, Y5
-	VCMPPS  $0x03, Y7, Y3, Y3
-	VORPS   Y3, Y5, Y3
-	VMAXPS  Y8, Y4, Y5
-	VMAXPS  Y4, Y8, Y6
-	VANDPS  Y6, Y5, Y5
-	VCMPPS  $0x03, Y8, Y4, Y4
-	VORPS   Y4, Y5, Y4
+	JNE     accumulate_4
 
 after_accumulate_4:
 	VMOVUPS Y1, (R9)
@@ -453,7 +367,7 @@ rows_5:
 
 taps_5:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	VMOVUPS    (R12), Y2
 	VMAXPS     Y2, Y1, Y3
@@ -461,25 +375,19 @@ taps_5:
 	VANDPS     Y4, Y3, Y3
 	VCMPPS     $0x03, Y2, Y1, Y1
 	VORPS      Y1, Y3, Y1
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_5
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_5
 
 after_rows_5:
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate_5
-	VMOVUPS (R9), Y2
-	VMAXPS  Y2, Y1, Y3
-	VMAXPS  Y1, Y2, Y4
-	VANDPS  Y4, Y3, Y3
-	VCMPPS  $0x03, Y2, Y1, Y1
-	VORPS   Y1, Y3, Y1
+	JNE     accumulate_5
 
 after_accumulate_5:
 	VMOVUPS Y1, (R9)
@@ -503,7 +411,7 @@ rows_6:
 
 taps_6:
 	MOVQ       R10, R14
-	ADDQ       DI, R14
+	ADDQ       DX, R14
 	PREFETCHT0 (R14)
 	VXORPS     X2, X2, X2
 	MOVQ       R11, R14
@@ -536,19 +444,160 @@ after_load4_3:
 	VANDPS Y4, Y3, Y3
 	VCMPPS $0x03, Y2, Y1, Y1
 	VORPS  Y1, Y3, Y1
-	ADDQ   SI, R10
+	ADDQ   CX, R10
 	ADDQ   $-1, R13
 	CMPQ   R13, $+0
 	JNE    taps_6
-	ADDQ   R8, R10
+	ADDQ   BX, R10
 	ADDQ   $-1, R12
 	CMPQ   R12, $+0
 	JNE    rows_6
 
 after_rows_6:
-	MOVBQZX    72(AX), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
+	MOVBQZX 80(AX), R10
+	CMPQ    R10, $+0
+	JNE     accumulate_6
+
+after_accumulate_6:
+	TESTQ        $+4, R11
+	JEQ          after_store4_2
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
+
+after_store4_2:
+	TESTQ     $+2, R11
+	JEQ       after_store2_2
+	VMOVSD    X1, (R9)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R9
+
+after_store2_2:
+	TESTQ  $+1, R11
+	JEQ    after_store1_2
+	VMOVSS X1, (R9)
+
+after_store1_2:
+after_tail_2:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs_2
+	VZEROUPPER
+	RET
+
+accumulate:
+	VMOVUPS (R9), Y10
+	VMOVUPS 32(R9), Y11
+	VMOVUPS 64(R9), Y12
+	VMOVUPS 96(R9), Y13
+	VMAXPS  Y10, Y6, Y14
+	VMAXPS  Y6, Y10, Y15
+	VANDPS  Y15, Y14, Y14
+	VCMPPS  $0x03, Y10, Y6, Y6
+	VORPS   Y6, Y14, Y6
+	VMAXPS  Y11, Y7, Y10
+	VMAXPS  Y7, Y11, Y14
+	VANDPS  Y14, Y10, Y10
+	VCMPPS  $0x03, Y11, Y7, Y7
+	VORPS   Y7, Y10, Y7
+	VMAXPS  Y12, Y8, Y10
+	VMAXPS  Y8, Y12, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y12, Y8, Y8
+	VORPS   Y8, Y10, Y8
+	VMAXPS  Y13, Y9, Y10
+	VMAXPS  Y9, Y13, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y13, Y9, Y9
+	VORPS   Y9, Y10, Y9
+	JMP     after_accumulate
+
+accumulate_2:
+	VMOVUPS (R9), Y7
+	VMAXPS  Y7, Y6, Y8
+	VMAXPS  Y6, Y7, Y9
+	VANDPS  Y9, Y8, Y8
+	VCMPPS  $0x03, Y7, Y6, Y6
+	VORPS   Y6, Y8, Y6
+	JMP     after_accumulate_2
+
+accumulate_3:
+	VXORPS     X7, X7, X7
+	MOVQ       R11, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_2:
+	VMAXPS Y7, Y6, Y8
+	VMAXPS Y6, Y7, Y9
+	VANDPS Y9, Y8, Y8
+	VCMPPS $0x03, Y7, Y6, Y6
+	VORPS  Y6, Y8, Y6
+	JMP    after_accumulate_3
+
+accumulate_4:
+	VMOVUPS (R9), Y5
+	VMOVUPS 32(R9), Y6
+	VMOVUPS 64(R9), Y7
+	VMOVUPS 96(R9), Y8
+	VMAXPS  Y5, Y1, Y9
+	VMAXPS  Y1, Y5, Y10
+	VANDPS  Y10, Y9, Y9
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y9, Y1
+	VMAXPS  Y6, Y2, Y5
+	VMAXPS  Y2, Y6, Y9
+	VANDPS  Y9, Y5, Y5
+	VCMPPS  $0x03, Y6, Y2, Y2
+	VORPS   Y2, Y5, Y2
+	VMAXPS  Y7, Y3, Y5
+	VMAXPS  Y3, Y7, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y7, Y3, Y3
+	VORPS   Y3, Y5, Y3
+	VMAXPS  Y8, Y4, Y5
+	VMAXPS  Y4, Y8, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y8, Y4, Y4
+	VORPS   Y4, Y5, Y4
+	JMP     after_accumulate_4
+
+accumulate_5:
+	VMOVUPS (R9), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	JMP     after_accumulate_5
+
+accumulate_6:
 	VXORPS     X2, X2, X2
 	MOVQ       R11, R10
 	SHLQ       $0x02, R10
@@ -580,68 +629,36 @@ after_load4_4:
 	VANDPS Y4, Y3, Y3
 	VCMPPS $0x03, Y2, Y1, Y1
 	VORPS  Y1, Y3, Y1
-
-after_accumulate_6:
-	TESTQ        $+4, R11
-	JEQ          after_store4_2
-	VMOVUPS      X1, (R9)
-	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
-
-after_store4_2:
-	TESTQ     $+2, R11
-	JEQ       after_store2_2
-	VMOVSD    X1, (R9)
-	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R9
-
-after_store2_2:
-	TESTQ  $+1, R11
-	JEQ    after_store1_2
-	VMOVSS X1, (R9)
-
-after_store1_2:
-after_tail_2:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, CX
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
-	JNE  outputs_2
-	VZEROUPPER
-	RET
+	JMP    after_accumulate_6
 
 // func maxWindowsKernelAVX512(dst uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
 TEXT ·maxWindowsKernelAVX512(SB), NOSPLIT, $0-32
 	VBROADCASTSD each_7fc00000<>+0(SB), Z0
 	VBROADCASTSD each_ff800000<>+0(SB), Z1
+	MOVQ         w+16(FP), AX
 	VXORPS       X2, X2, X2
 	VXORPS       X3, X3, X3
 	VXORPS       X4, X4, X4
 	VXORPS       X5, X5, X5
 	VXORPS       X6, X6, X6
-	MOVQ         w+16(FP), AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         x+8(FP), DX
-	MOVQ         (AX), BX
-	MOVQ         56(AX), SI
-	SHLQ         $0x02, SI
-	MOVQ         64(AX), DI
-	SHLQ         $0x02, DI
-	MOVQ         40(AX), R8
-	SHLQ         $0x02, R8
-	MOVQ         48(AX), R9
-	MOVQ         SI, R10
-	IMULQ        R9, R10
-	SUBQ         R10, R8
+	MOVQ         56(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         72(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         40(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         48(AX), SI
+	MOVQ         CX, DI
+	IMULQ        SI, DI
+	SUBQ         DI, BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         x+8(FP), DI
+	MOVQ         (AX), R8
 
 outputs:
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ SI, R9
+	MOVQ DI, R10
 	MOVQ 8(AX), R11
 
 	// 64 elements at a time.
@@ -664,7 +681,7 @@ rows:
 
 taps:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	PREFETCHT0 64(R15)
 	PREFETCHT0 128(R15)
@@ -681,39 +698,23 @@ taps:
 	VMOVUPS    192(R12), Z11
 	VADDPS     Z11, Z5, Z5
 	VMAXPS     Z11, Z10, Z10
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows
 
 after_rows:
-	VPMINSD   Z9, Z7, Z11
-	VPMINSD   Z10, Z8, Z12
-	VPMINSD   Z12, Z11, Z11
-	VPMINSD   Z11, Z6, Z6
-	MOVBQZX   72(AX), R12
-	CMPQ      R12, $+0
-	JEQ       after_accumulate
-	VMOVUPS   (R9), Z11
-	VMOVUPS   64(R9), Z12
-	VMOVUPS   128(R9), Z13
-	VMOVUPS   192(R9), Z14
-	VCMPPS    $0x03, Z11, Z7, K1
-	VRANGEPS  $0x05, Z11, Z7, Z7
-	VBLENDMPS Z0, Z7, K1, Z7
-	VCMPPS    $0x03, Z12, Z8, K1
-	VRANGEPS  $0x05, Z12, Z8, Z8
-	VBLENDMPS Z0, Z8, K1, Z8
-	VCMPPS    $0x03, Z13, Z9, K1
-	VRANGEPS  $0x05, Z13, Z9, Z9
-	VBLENDMPS Z0, Z9, K1, Z9
-	VCMPPS    $0x03, Z14, Z10, K1
-	VRANGEPS  $0x05, Z14, Z10, Z10
-	VBLENDMPS Z0, Z10, K1, Z10
+	VPMINSD Z9, Z7, Z11
+	VPMINSD Z10, Z8, Z12
+	VPMINSD Z12, Z11, Z11
+	VPMINSD Z11, Z6, Z6
+	MOVBQZX 80(AX), R12
+	CMPQ    R12, $+0
+	JNE     accumulate
 
 after_accumulate:
 	VMOVUPS Z7, (R9)
@@ -743,29 +744,25 @@ rows_2:
 
 taps_2:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	VMOVUPS    (R12), Z8
 	VADDPS     Z8, Z2, Z2
 	VMAXPS     Z8, Z7, Z7
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_2
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_2
 
 after_rows_2:
-	VPMINSD   Z7, Z6, Z6
-	MOVBQZX   72(AX), R12
-	CMPQ      R12, $+0
-	JEQ       after_accumulate_2
-	VMOVUPS   (R9), Z8
-	VCMPPS    $0x03, Z8, Z7, K1
-	VRANGEPS  $0x05, Z8, Z7, Z7
-	VBLENDMPS Z0, Z7, K1, Z7
+	VPMINSD Z7, Z6, Z6
+	MOVBQZX 80(AX), R12
+	CMPQ    R12, $+0
+	JNE     accumulate_2
 
 after_accumulate_2:
 	VMOVUPS Z7, (R9)
@@ -789,7 +786,7 @@ rows_3:
 
 taps_3:
 	MOVQ       R10, R14
-	ADDQ       DI, R14
+	ADDQ       DX, R14
 	PREFETCHT0 (R14)
 	MOVQ       R11, R14
 	SHLQ       $0x02, R14
@@ -799,29 +796,20 @@ taps_3:
 	VMOVDQU8.Z (R10), K1, Z8
 	VADDPS     Z8, Z3, Z3
 	VMAXPS     Z8, Z7, Z7
-	ADDQ       SI, R10
+	ADDQ       CX, R10
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        taps_3
-	ADDQ       R8, R10
+	ADDQ       BX, R10
 	ADDQ       $-1, R12
 	CMPQ       R12, $+0
 	JNE        rows_3
 
 after_rows_3:
-	VPMINSD    Z7, Z6, Z6
-	MOVBQZX    72(AX), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_3
-	MOVQ       R11, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R12
-	BZHIQ      R10, R12, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z8
-	VCMPPS     $0x03, Z8, Z7, K1
-	VRANGEPS   $0x05, Z8, Z7, Z7
-	VBLENDMPS  Z0, Z7, K1, Z7
+	VPMINSD Z7, Z6, Z6
+	MOVBQZX 80(AX), R10
+	CMPQ    R10, $+0
+	JNE     accumulate_3
 
 after_accumulate_3:
 	SHLQ     $0x02, R11
@@ -833,12 +821,12 @@ after_accumulate_3:
 after_tail:
 	MOVQ         24(AX), R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, CX
+	ADDQ         R9, SI
 	MOVQ         16(AX), R9
 	SHLQ         $0x02, R9
-	ADDQ         R9, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	ADDQ         R9, DI
+	ADDQ         $-1, R8
+	CMPQ         R8, $+0
 	JNE          outputs
 	VCMPPS       $0x03, Z2, Z2, K1
 	VCMPPS       $0x03, Z3, Z3, K2
@@ -848,33 +836,32 @@ after_tail:
 	KORD         K3, K1, K1
 	KORD         K4, K1, K1
 	KORTESTD     K1, K1
-	JNE          exactly
+	JNE          inexact
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	VPCMPD       $0x00, Z2, Z6, K1
 	KORTESTD     K1, K1
-	JNE          exactly
+	JNE          inexact
 	VZEROUPPER
 	RET
 
-exactly:
-	MOVQ  w+16(FP), AX
-	MOVQ  dst+0(FP), CX
-	MOVQ  x+8(FP), DX
-	MOVQ  (AX), BX
-	MOVQ  56(AX), SI
-	SHLQ  $0x02, SI
-	MOVQ  64(AX), DI
-	SHLQ  $0x02, DI
-	MOVQ  40(AX), R8
-	SHLQ  $0x02, R8
-	MOVQ  48(AX), R9
-	MOVQ  SI, R10
-	IMULQ R9, R10
-	SUBQ  R10, R8
+inexact:
+	MOVQ  56(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  72(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  40(AX), BX
+	SHLQ  $0x02, BX
+	MOVQ  48(AX), SI
+	MOVQ  CX, DI
+	IMULQ SI, DI
+	SUBQ  DI, BX
+	MOVQ  dst+0(FP), SI
+	MOVQ  x+8(FP), DI
+	MOVQ  (AX), R8
 
 outputs_2:
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ SI, R9
+	MOVQ DI, R10
 	MOVQ 8(AX), R11
 
 	// 64 elements at a time.
@@ -897,7 +884,7 @@ rows_4:
 
 taps_4:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	PREFETCHT0 64(R15)
 	PREFETCHT0 128(R15)
@@ -918,35 +905,19 @@ taps_4:
 	VCMPPS     $0x03, Z6, Z5, K1
 	VRANGEPS   $0x05, Z6, Z5, Z5
 	VBLENDMPS  Z0, Z5, K1, Z5
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_4
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_4
 
 after_rows_4:
-	MOVBQZX   72(AX), R12
-	CMPQ      R12, $+0
-	JEQ       after_accumulate_4
-	VMOVUPS   (R9), Z6
-	VMOVUPS   64(R9), Z7
-	VMOVUPS   128(R9), Z8
-	VMOVUPS   192(R9), Z9
-	VCMPPS    $0x03, Z6, Z2, K1
-	VRANGEPS  $0x05, Z6, Z2, Z2
-	VBLENDMPS Z0, Z2, K1, Z2
-	VCMPPS    $0x03, Z7, Z3, K1
-	VRANGEPS  $0x05, Z7, Z3, Z3
-	VBLENDMPS Z0, Z3, K1, Z3
-	VCMPPS    $0x03, Z8, Z4, K1
-	VRANGEPS  $0x05, Z8, Z4, Z4
-	VBLENDMPS Z0, Z4, K1, Z4
-	VCMPPS    $0x03, Z9, Z5, K1
-	VRANGEPS  $0x05, Z9, Z5, Z5
-	VBLENDMPS Z0, Z5, K1, Z5
+	MOVBQZX 80(AX), R12
+	CMPQ    R12, $+0
+	JNE     accumulate_4
 
 after_accumulate_4:
 	VMOVUPS Z2, (R9)
@@ -976,29 +947,25 @@ rows_5:
 
 taps_5:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	VMOVUPS    (R12), Z3
 	VCMPPS     $0x03, Z3, Z2, K1
 	VRANGEPS   $0x05, Z3, Z2, Z2
 	VBLENDMPS  Z0, Z2, K1, Z2
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_5
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_5
 
 after_rows_5:
-	MOVBQZX   72(AX), R12
-	CMPQ      R12, $+0
-	JEQ       after_accumulate_5
-	VMOVUPS   (R9), Z3
-	VCMPPS    $0x03, Z3, Z2, K1
-	VRANGEPS  $0x05, Z3, Z2, Z2
-	VBLENDMPS Z0, Z2, K1, Z2
+	MOVBQZX 80(AX), R12
+	CMPQ    R12, $+0
+	JNE     accumulate_5
 
 after_accumulate_5:
 	VMOVUPS Z2, (R9)
@@ -1022,7 +989,7 @@ rows_6:
 
 taps_6:
 	MOVQ       R10, R14
-	ADDQ       DI, R14
+	ADDQ       DX, R14
 	PREFETCHT0 (R14)
 	MOVQ       R11, R14
 	SHLQ       $0x02, R14
@@ -1033,28 +1000,19 @@ taps_6:
 	VCMPPS     $0x03, Z3, Z2, K1
 	VRANGEPS   $0x05, Z3, Z2, Z2
 	VBLENDMPS  Z0, Z2, K1, Z2
-	ADDQ       SI, R10
+	ADDQ       CX, R10
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        taps_6
-	ADDQ       R8, R10
+	ADDQ       BX, R10
 	ADDQ       $-1, R12
 	CMPQ       R12, $+0
 	JNE        rows_6
 
 after_rows_6:
-	MOVBQZX    72(AX), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_6
-	MOVQ       R11, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R12
-	BZHIQ      R10, R12, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z3
-	VCMPPS     $0x03, Z3, Z2, K1
-	VRANGEPS   $0x05, Z3, Z2, Z2
-	VBLENDMPS  Z0, Z2, K1, Z2
+	MOVBQZX 80(AX), R10
+	CMPQ    R10, $+0
+	JNE     accumulate_6
 
 after_accumulate_6:
 	SHLQ     $0x02, R11
@@ -1066,15 +1024,91 @@ after_accumulate_6:
 after_tail_2:
 	MOVQ 24(AX), R9
 	SHLQ $0x02, R9
-	ADDQ R9, CX
+	ADDQ R9, SI
 	MOVQ 16(AX), R9
 	SHLQ $0x02, R9
-	ADDQ R9, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  outputs_2
 	VZEROUPPER
 	RET
+
+accumulate:
+	VMOVUPS   (R9), Z11
+	VMOVUPS   64(R9), Z12
+	VMOVUPS   128(R9), Z13
+	VMOVUPS   192(R9), Z14
+	VCMPPS    $0x03, Z11, Z7, K1
+	VRANGEPS  $0x05, Z11, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	VCMPPS    $0x03, Z12, Z8, K1
+	VRANGEPS  $0x05, Z12, Z8, Z8
+	VBLENDMPS Z0, Z8, K1, Z8
+	VCMPPS    $0x03, Z13, Z9, K1
+	VRANGEPS  $0x05, Z13, Z9, Z9
+	VBLENDMPS Z0, Z9, K1, Z9
+	VCMPPS    $0x03, Z14, Z10, K1
+	VRANGEPS  $0x05, Z14, Z10, Z10
+	VBLENDMPS Z0, Z10, K1, Z10
+	JMP       after_accumulate
+
+accumulate_2:
+	VMOVUPS   (R9), Z8
+	VCMPPS    $0x03, Z8, Z7, K1
+	VRANGEPS  $0x05, Z8, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	JMP       after_accumulate_2
+
+accumulate_3:
+	MOVQ       R11, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R12
+	BZHIQ      R10, R12, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z8
+	VCMPPS     $0x03, Z8, Z7, K1
+	VRANGEPS   $0x05, Z8, Z7, Z7
+	VBLENDMPS  Z0, Z7, K1, Z7
+	JMP        after_accumulate_3
+
+accumulate_4:
+	VMOVUPS   (R9), Z6
+	VMOVUPS   64(R9), Z7
+	VMOVUPS   128(R9), Z8
+	VMOVUPS   192(R9), Z9
+	VCMPPS    $0x03, Z6, Z2, K1
+	VRANGEPS  $0x05, Z6, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VCMPPS    $0x03, Z7, Z3, K1
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VCMPPS    $0x03, Z8, Z4, K1
+	VRANGEPS  $0x05, Z8, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	VCMPPS    $0x03, Z9, Z5, K1
+	VRANGEPS  $0x05, Z9, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	JMP       after_accumulate_4
+
+accumulate_5:
+	VMOVUPS   (R9), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	JMP       after_accumulate_5
+
+accumulate_6:
+	MOVQ       R11, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R12
+	BZHIQ      R10, R12, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	JMP        after_accumulate_6
 
 // func sumWindowsKernel(dst uintptr, x uintptr, w uintptr, n int)
 TEXT ·sumWindowsKernel(SB), NOSPLIT, $0-32
@@ -1091,27 +1125,25 @@ avx512:
 TEXT ·sumWindowsKernelAVX2(SB), NOSPLIT, $0-32
 	VXORPS       X0, X0, X0
 	MOVQ         w+16(FP), AX
-	VBROADCASTSS 76(AX), Y1
-	MOVQ         w+16(FP), AX
-	VBROADCASTSS 80(AX), Y2
-	MOVQ         w+16(FP), AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         x+8(FP), DX
-	MOVQ         (AX), BX
-	MOVQ         56(AX), SI
-	SHLQ         $0x02, SI
-	MOVQ         64(AX), DI
-	SHLQ         $0x02, DI
-	MOVQ         40(AX), R8
-	SHLQ         $0x02, R8
-	MOVQ         48(AX), R9
-	MOVQ         SI, R10
-	IMULQ        R9, R10
-	SUBQ         R10, R8
+	VBROADCASTSS 84(AX), Y1
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         56(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         72(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         40(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         48(AX), SI
+	MOVQ         CX, DI
+	IMULQ        SI, DI
+	SUBQ         DI, BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         x+8(FP), DI
+	MOVQ         (AX), R8
 
 outputs:
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ SI, R9
+	MOVQ DI, R10
 	MOVQ 8(AX), R11
 
 	// 32 elements at a time.
@@ -1134,33 +1166,29 @@ rows:
 
 taps:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	PREFETCHT0 64(R15)
 	VADDPS     (R12), Y3, Y3
 	VADDPS     32(R12), Y4, Y4
 	VADDPS     64(R12), Y5, Y5
 	VADDPS     96(R12), Y6, Y6
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows
 
 after_rows:
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate
-	VADDPS  (R9), Y3, Y3
-	VADDPS  32(R9), Y4, Y4
-	VADDPS  64(R9), Y5, Y5
-	VADDPS  96(R9), Y6, Y6
+	JNE     accumulate
 
 after_accumulate:
-	MOVL   80(AX), R12
+	MOVL   88(AX), R12
 	CMPQ   R12, $+0
 	JEQ    not_multiply
 	VMULPS Y2, Y3, Y3
@@ -1203,26 +1231,25 @@ rows_2:
 
 taps_2:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	VADDPS     (R12), Y3, Y3
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_2
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_2
 
 after_rows_2:
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R9), Y3, Y3
+	JNE     accumulate_2
 
 after_accumulate_2:
-	MOVL   80(AX), R12
+	MOVL   88(AX), R12
 	CMPQ   R12, $+0
 	JEQ    not_multiply_2
 	VMULPS Y2, Y3, Y3
@@ -1253,7 +1280,7 @@ rows_3:
 
 taps_3:
 	MOVQ       R10, R14
-	ADDQ       DI, R14
+	ADDQ       DX, R14
 	PREFETCHT0 (R14)
 	VMOVAPS    Y0, Y4
 	MOVQ       R11, R14
@@ -1282,49 +1309,22 @@ after_load2:
 
 after_load4:
 	VADDPS Y4, Y3, Y3
-	ADDQ   SI, R10
+	ADDQ   CX, R10
 	ADDQ   $-1, R13
 	CMPQ   R13, $+0
 	JNE    taps_3
-	ADDQ   R8, R10
+	ADDQ   BX, R10
 	ADDQ   $-1, R12
 	CMPQ   R12, $+0
 	JNE    rows_3
 
 after_rows_3:
-	MOVBQZX    72(AX), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_3
-	VMOVAPS    Y0, Y4
-	MOVQ       R11, R10
-	SHLQ       $0x02, R10
-	MOVQ       R9, R12
-	ADDQ       R10, R12
-	TESTQ      $+1, R11
-	JEQ        after_load1_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load1_2:
-	TESTQ       $+2, R11
-	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_2:
-	TESTQ       $+4, R11
-	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_2:
-	VADDPS Y4, Y3, Y3
+	MOVBQZX 80(AX), R10
+	CMPQ    R10, $+0
+	JNE     accumulate_3
 
 after_accumulate_3:
-	MOVL   80(AX), R10
+	MOVL   88(AX), R10
 	CMPQ   R10, $+0
 	JEQ    not_multiply_3
 	VMULPS Y2, Y3, Y3
@@ -1356,42 +1356,81 @@ after_store1:
 after_tail:
 	MOVQ 24(AX), R9
 	SHLQ $0x02, R9
-	ADDQ R9, CX
+	ADDQ R9, SI
 	MOVQ 16(AX), R9
 	SHLQ $0x02, R9
-	ADDQ R9, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  outputs
 	VZEROUPPER
 	RET
+
+accumulate:
+	VADDPS (R9), Y3, Y3
+	VADDPS 32(R9), Y4, Y4
+	VADDPS 64(R9), Y5, Y5
+	VADDPS 96(R9), Y6, Y6
+	JMP    after_accumulate
+
+accumulate_2:
+	VADDPS (R9), Y3, Y3
+	JMP    after_accumulate_2
+
+accumulate_3:
+	VMOVAPS    Y0, Y4
+	MOVQ       R11, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R12
+	ADDQ       R10, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_2:
+	VADDPS Y4, Y3, Y3
+	JMP    after_accumulate_3
 
 // func sumWindowsKernelAVX512(dst uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·sumWindowsKernelAVX512(SB), NOSPLIT, $0-32
 	VXORPS       X0, X0, X0
 	MOVQ         w+16(FP), AX
-	VBROADCASTSS 76(AX), Z1
-	MOVQ         w+16(FP), AX
-	VBROADCASTSS 80(AX), Z2
-	MOVQ         w+16(FP), AX
-	MOVQ         dst+0(FP), CX
-	MOVQ         x+8(FP), DX
-	MOVQ         (AX), BX
-	MOVQ         56(AX), SI
-	SHLQ         $0x02, SI
-	MOVQ         64(AX), DI
-	SHLQ         $0x02, DI
-	MOVQ         40(AX), R8
-	SHLQ         $0x02, R8
-	MOVQ         48(AX), R9
-	MOVQ         SI, R10
-	IMULQ        R9, R10
-	SUBQ         R10, R8
+	VBROADCASTSS 84(AX), Z1
+	VBROADCASTSS 88(AX), Z2
+	MOVQ         56(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         72(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         40(AX), BX
+	SHLQ         $0x02, BX
+	MOVQ         48(AX), SI
+	MOVQ         CX, DI
+	IMULQ        SI, DI
+	SUBQ         DI, BX
+	MOVQ         dst+0(FP), SI
+	MOVQ         x+8(FP), DI
+	MOVQ         (AX), R8
 
 outputs:
-	MOVQ CX, R9
-	MOVQ DX, R10
+	MOVQ SI, R9
+	MOVQ DI, R10
 	MOVQ 8(AX), R11
 
 	// 64 elements at a time.
@@ -1414,7 +1453,7 @@ rows:
 
 taps:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	PREFETCHT0 64(R15)
 	PREFETCHT0 128(R15)
@@ -1423,26 +1462,22 @@ taps:
 	VADDPS     64(R12), Z4, Z4
 	VADDPS     128(R12), Z5, Z5
 	VADDPS     192(R12), Z6, Z6
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows
 
 after_rows:
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate
-	VADDPS  (R9), Z3, Z3
-	VADDPS  64(R9), Z4, Z4
-	VADDPS  128(R9), Z5, Z5
-	VADDPS  192(R9), Z6, Z6
+	JNE     accumulate
 
 after_accumulate:
-	MOVL   80(AX), R12
+	MOVL   88(AX), R12
 	CMPQ   R12, $+0
 	JEQ    not_multiply
 	VMULPS Z2, Z3, Z3
@@ -1485,26 +1520,25 @@ rows_2:
 
 taps_2:
 	MOVQ       R12, R15
-	ADDQ       DI, R15
+	ADDQ       DX, R15
 	PREFETCHT0 (R15)
 	VADDPS     (R12), Z3, Z3
-	ADDQ       SI, R12
+	ADDQ       CX, R12
 	ADDQ       $-1, R14
 	CMPQ       R14, $+0
 	JNE        taps_2
-	ADDQ       R8, R12
+	ADDQ       BX, R12
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        rows_2
 
 after_rows_2:
-	MOVBQZX 72(AX), R12
+	MOVBQZX 80(AX), R12
 	CMPQ    R12, $+0
-	JEQ     after_accumulate_2
-	VADDPS  (R9), Z3, Z3
+	JNE     accumulate_2
 
 after_accumulate_2:
-	MOVL   80(AX), R12
+	MOVL   88(AX), R12
 	CMPQ   R12, $+0
 	JEQ    not_multiply_2
 	VMULPS Z2, Z3, Z3
@@ -1535,7 +1569,7 @@ rows_3:
 
 taps_3:
 	MOVQ       R10, R14
-	ADDQ       DI, R14
+	ADDQ       DX, R14
 	PREFETCHT0 (R14)
 	MOVQ       R11, R14
 	SHLQ       $0x02, R14
@@ -1544,29 +1578,22 @@ taps_3:
 	KMOVQ      R14, K1
 	VMOVDQU8.Z (R10), K1, Z4
 	VADDPS     Z4, Z3, Z3
-	ADDQ       SI, R10
+	ADDQ       CX, R10
 	ADDQ       $-1, R13
 	CMPQ       R13, $+0
 	JNE        taps_3
-	ADDQ       R8, R10
+	ADDQ       BX, R10
 	ADDQ       $-1, R12
 	CMPQ       R12, $+0
 	JNE        rows_3
 
 after_rows_3:
-	MOVBQZX    72(AX), R10
-	CMPQ       R10, $+0
-	JEQ        after_accumulate_3
-	MOVQ       R11, R10
-	SHLQ       $0x02, R10
-	MOVQ       $-1, R12
-	BZHIQ      R10, R12, R10
-	KMOVQ      R10, K1
-	VMOVDQU8.Z (R9), K1, Z4
-	VADDPS     Z4, Z3, Z3
+	MOVBQZX 80(AX), R10
+	CMPQ    R10, $+0
+	JNE     accumulate_3
 
 after_accumulate_3:
-	MOVL   80(AX), R10
+	MOVL   88(AX), R10
 	CMPQ   R10, $+0
 	JEQ    not_multiply_3
 	VMULPS Z2, Z3, Z3
@@ -1585,15 +1612,6702 @@ after_multiply_3:
 after_tail:
 	MOVQ 24(AX), R9
 	SHLQ $0x02, R9
-	ADDQ R9, CX
+	ADDQ R9, SI
 	MOVQ 16(AX), R9
 	SHLQ $0x02, R9
-	ADDQ R9, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  outputs
 	VZEROUPPER
 	RET
+
+accumulate:
+	VADDPS (R9), Z3, Z3
+	VADDPS 64(R9), Z4, Z4
+	VADDPS 128(R9), Z5, Z5
+	VADDPS 192(R9), Z6, Z6
+	JMP    after_accumulate
+
+accumulate_2:
+	VADDPS (R9), Z3, Z3
+	JMP    after_accumulate_2
+
+accumulate_3:
+	MOVQ       R11, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R12
+	BZHIQ      R10, R12, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	JMP        after_accumulate_3
+
+// func maxSquaresKernel(dst uintptr, x uintptr, w uintptr, n int)
+TEXT ·maxSquaresKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·maxSquaresKernelAVX2+0(SB)
+
+avx512:
+	JMP ·maxSquaresKernelAVX512+0(SB)
+
+// func maxSquaresKernelAVX2(dst uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·maxSquaresKernelAVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	MOVQ    w+16(FP), AX
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+	VMOVAPS Y0, Y4
+	VMOVAPS Y0, Y5
+	MOVQ    48(AX), CX
+	CMPQ    CX, $+2
+	JNE     other_shape
+	MOVQ    64(AX), CX
+	CMPQ    CX, $+2
+	JNE     other_shape
+
+	// Windows of 2 x 2, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ x+8(FP), BX
+	MOVQ 72(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	MOVQ dst+0(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ (AX), R8
+
+outputs:
+	MOVQ SI, R9
+	MOVQ DI, R10
+	MOVQ 8(AX), R11
+
+	// 32 elements at a time.
+	CMPQ    R11, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	ADDQ       $+256, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y6
+	VADDPS     Y6, Y1, Y1
+	VMOVUPS    32(R13), Y7
+	VADDPS     Y7, Y2, Y2
+	VMOVUPS    64(R13), Y8
+	VADDPS     Y8, Y3, Y3
+	VMOVUPS    96(R13), Y9
+	VADDPS     Y9, Y4, Y4
+	ADDQ       CX, R13
+	VMAXPS     (R13), Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	VMAXPS     32(R13), Y7, Y7
+	VADDPS     Y7, Y2, Y2
+	VMAXPS     64(R13), Y8, Y8
+	VADDPS     Y8, Y3, Y3
+	VMAXPS     96(R13), Y9, Y9
+	VADDPS     Y9, Y4, Y4
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y10
+	VADDPS     Y10, Y1, Y1
+	VMOVUPS    32(R13), Y11
+	VADDPS     Y11, Y2, Y2
+	VMOVUPS    64(R13), Y12
+	VADDPS     Y12, Y3, Y3
+	VMOVUPS    96(R13), Y13
+	VADDPS     Y13, Y4, Y4
+	ADDQ       CX, R13
+	VMAXPS     (R13), Y10, Y10
+	VADDPS     Y10, Y1, Y1
+	VMAXPS     32(R13), Y11, Y11
+	VADDPS     Y11, Y2, Y2
+	VMAXPS     64(R13), Y12, Y12
+	VADDPS     Y12, Y3, Y3
+	VMAXPS     96(R13), Y13, Y13
+	VADDPS     Y13, Y4, Y4
+	ADDQ       DX, R12
+	VMAXPS     Y10, Y6, Y6
+	VMAXPS     Y11, Y7, Y7
+	VMAXPS     Y12, Y8, Y8
+	VMAXPS     Y13, Y9, Y9
+	VPMINSD    Y8, Y6, Y10
+	VPMINSD    Y9, Y7, Y11
+	VPMINSD    Y11, Y10, Y10
+	VPMINSD    Y10, Y5, Y5
+	VMOVUPS    Y6, (R9)
+	VMOVUPS    Y7, 32(R9)
+	VMOVUPS    Y8, 64(R9)
+	VMOVUPS    Y9, 96(R9)
+	ADDQ       $+128, R9
+	ADDQ       $+128, R10
+	ADDQ       $-32, R11
+	CMPQ       R11, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R11, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, R13
+	VMAXPS     (R13), Y6, Y6
+	VADDPS     Y6, Y2, Y2
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       CX, R13
+	VMAXPS     (R13), Y7, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       DX, R12
+	VMAXPS     Y7, Y6, Y6
+	VPMINSD    Y6, Y5, Y5
+	VMOVUPS    Y6, (R9)
+	ADDQ       $+32, R9
+	ADDQ       $+32, R10
+	ADDQ       $-8, R11
+	CMPQ       R11, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, BX
+	MOVQ       R10, R12
+	VMOVAPS    Y0, Y6
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R11
+	JEQ        after_load1
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4:
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_2:
+	VMAXPS     Y7, Y6, Y6
+	VADDPS     Y6, Y2, Y2
+	ADDQ       DX, R10
+	MOVQ       R10, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R11
+	JEQ        after_load1_3
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_3:
+	TESTQ       $+2, R11
+	JEQ         after_load2_3
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_3:
+	TESTQ       $+4, R11
+	JEQ         after_load4_3
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_3:
+	VADDPS     Y7, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_4
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_4:
+	TESTQ       $+2, R11
+	JEQ         after_load2_4
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_4:
+	TESTQ       $+4, R11
+	JEQ         after_load4_4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_4:
+	VMAXPS       Y8, Y7, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         DX, R10
+	VMAXPS       Y7, Y6, Y6
+	VPMINSD      Y6, Y5, Y5
+	TESTQ        $+4, R11
+	JEQ          after_store4
+	VMOVUPS      X6, (R9)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, R9
+
+after_store4:
+	TESTQ     $+2, R11
+	JEQ       after_store2
+	VMOVSD    X6, (R9)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, R9
+
+after_store2:
+	TESTQ  $+1, R11
+	JEQ    after_store1
+	VMOVSS X6, (R9)
+
+after_store1:
+after_tail:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs
+	JMP  done
+
+other_shape:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_2
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_2
+
+	// Windows of 3 x 3, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS 32(R14), Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    DX, R12
+
+slide:
+	CMPQ R8, $+0
+	JNE  prefetch
+
+after_prefetch:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPS 32(R14), Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    DX, R12
+	VMAXPS  Y8, Y6, Y8
+	VMAXPS  Y9, Y7, Y9
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS 32(R14), Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    DX, R12
+	VMAXPS  Y6, Y8, Y8
+	VMAXPS  Y7, Y9, Y9
+	VPMINSD Y9, Y8, Y10
+	VPMINSD Y10, Y5, Y5
+	VMOVUPS Y8, (R11)
+	VMOVUPS Y9, 32(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    DX, R12
+
+slide_2:
+	CMPQ R8, $+0
+	JNE  prefetch_2
+
+after_prefetch_2:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y3, Y3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    DX, R12
+	VMAXPS  Y7, Y6, Y7
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    DX, R12
+	VMAXPS  Y6, Y7, Y7
+	VPMINSD Y7, Y5, Y5
+	VMOVUPS Y7, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_2
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_5
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_5:
+	TESTQ       $+2, R10
+	JEQ         after_load2_5
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_5:
+	TESTQ       $+4, R10
+	JEQ         after_load4_5
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_5:
+	VADDPS     Y6, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_6
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_6:
+	TESTQ       $+2, R10
+	JEQ         after_load2_6
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_6:
+	TESTQ       $+4, R10
+	JEQ         after_load4_6
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_6:
+	VMAXPS     Y7, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_7
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_7:
+	TESTQ       $+2, R10
+	JEQ         after_load2_7
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_7:
+	TESTQ       $+4, R10
+	JEQ         after_load4_7
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_7:
+	VMAXPS Y7, Y6, Y6
+	VADDPS Y6, Y2, Y2
+	ADDQ   DX, SI
+
+slide_3:
+	CMPQ R8, $+0
+	JNE  prefetch_3
+
+after_prefetch_3:
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_8
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_8:
+	TESTQ       $+2, R10
+	JEQ         after_load2_8
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_8:
+	TESTQ       $+4, R10
+	JEQ         after_load4_8
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_8:
+	VADDPS     Y7, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_9
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_9:
+	TESTQ       $+2, R10
+	JEQ         after_load2_9
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_9:
+	TESTQ       $+4, R10
+	JEQ         after_load4_9
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_9:
+	VMAXPS     Y8, Y7, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_10
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_10:
+	TESTQ       $+2, R10
+	JEQ         after_load2_10
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_10:
+	TESTQ       $+4, R10
+	JEQ         after_load4_10
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_10:
+	VMAXPS     Y8, Y7, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       DX, SI
+	VMAXPS     Y7, Y6, Y7
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_11
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X6, X8, X6
+
+after_load1_11:
+	TESTQ       $+2, R10
+	JEQ         after_load2_11
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X6, X8, X6
+
+after_load2_11:
+	TESTQ       $+4, R10
+	JEQ         after_load4_11
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X6, Y8, Y6
+
+after_load4_11:
+	VADDPS     Y6, Y2, Y2
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_12
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_12:
+	TESTQ       $+2, R10
+	JEQ         after_load2_12
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_12:
+	TESTQ       $+4, R10
+	JEQ         after_load4_12
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_12:
+	VMAXPS     Y8, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_13
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_13:
+	TESTQ       $+2, R10
+	JEQ         after_load2_13
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_13:
+	TESTQ       $+4, R10
+	JEQ         after_load4_13
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_13:
+	VMAXPS       Y8, Y6, Y6
+	VADDPS       Y6, Y4, Y4
+	ADDQ         DX, SI
+	VMAXPS       Y6, Y7, Y7
+	VPMINSD      Y7, Y5, Y5
+	MOVQ         BX, R12
+	TESTQ        $+4, R10
+	JEQ          after_store4_2
+	VMOVUPS      X7, (R12)
+	VEXTRACTF128 $0x01, Y7, X7
+	ADDQ         $+16, R12
+
+after_store4_2:
+	TESTQ     $+2, R10
+	JEQ       after_store2_2
+	VMOVSD    X7, (R12)
+	VUNPCKHPD X7, X7, X7
+	ADDQ      $+8, R12
+
+after_store2_2:
+	TESTQ  $+1, R10
+	JEQ    after_store1_2
+	VMOVSS X7, (R12)
+
+after_store1_2:
+	ADDQ DI, BX
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  slide_3
+
+after_tail_2:
+	JMP done
+
+other_shape_2:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_3
+	MOVQ 64(AX), CX
+	CMPQ CX, $+1
+	JNE  other_shape_3
+
+	// Windows of 3 x 3, at a stride of 1.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS 32(R14), Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPS 32(R14), Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    DX, R12
+
+slide_4:
+	CMPQ R8, $+0
+	JNE  prefetch_4
+
+after_prefetch_4:
+	VMAXPS  Y8, Y6, Y10
+	VMAXPS  Y9, Y7, Y11
+	VMOVAPS Y8, Y6
+	VMOVAPS Y9, Y7
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPS 32(R14), Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    DX, R12
+	VMAXPS  Y8, Y10, Y10
+	VMAXPS  Y9, Y11, Y11
+	VPMINSD Y11, Y10, Y12
+	VPMINSD Y12, Y5, Y5
+	VMOVUPS Y10, (R11)
+	VMOVUPS Y11, 32(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_4
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y3, Y3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    DX, R12
+
+slide_5:
+	CMPQ R8, $+0
+	JNE  prefetch_5
+
+after_prefetch_5:
+	VMAXPS  Y7, Y6, Y8
+	VMOVAPS Y7, Y6
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y1, Y1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y3, Y3
+	ADDQ    DX, R12
+	VMAXPS  Y7, Y8, Y8
+	VPMINSD Y8, Y5, Y5
+	VMOVUPS Y8, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_5
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_14
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_14:
+	TESTQ       $+2, R10
+	JEQ         after_load2_14
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_14:
+	TESTQ       $+4, R10
+	JEQ         after_load4_14
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_14:
+	VADDPS     Y6, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_15
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_15:
+	TESTQ       $+2, R10
+	JEQ         after_load2_15
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_15:
+	TESTQ       $+4, R10
+	JEQ         after_load4_15
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_15:
+	VMAXPS     Y7, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_16
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_16:
+	TESTQ       $+2, R10
+	JEQ         after_load2_16
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_16:
+	TESTQ       $+4, R10
+	JEQ         after_load4_16
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_16:
+	VMAXPS     Y7, Y6, Y6
+	VADDPS     Y6, Y2, Y2
+	ADDQ       DX, SI
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_17
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_17:
+	TESTQ       $+2, R10
+	JEQ         after_load2_17
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_17:
+	TESTQ       $+4, R10
+	JEQ         after_load4_17
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_17:
+	VADDPS     Y7, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_18
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_18:
+	TESTQ       $+2, R10
+	JEQ         after_load2_18
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_18:
+	TESTQ       $+4, R10
+	JEQ         after_load4_18
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_18:
+	VMAXPS     Y8, Y7, Y7
+	VADDPS     Y7, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y8
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_19
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_19:
+	TESTQ       $+2, R10
+	JEQ         after_load2_19
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_19:
+	TESTQ       $+4, R10
+	JEQ         after_load4_19
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_19:
+	VMAXPS Y8, Y7, Y7
+	VADDPS Y7, Y1, Y1
+	ADDQ   DX, SI
+
+slide_6:
+	CMPQ R8, $+0
+	JNE  prefetch_6
+
+after_prefetch_6:
+	VMAXPS     Y7, Y6, Y8
+	VMOVAPS    Y7, Y6
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_20
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X9
+	VPUNPCKLDQ X7, X9, X7
+
+after_load1_20:
+	TESTQ       $+2, R10
+	JEQ         after_load2_20
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X9
+	VPUNPCKLQDQ X7, X9, X7
+
+after_load2_20:
+	TESTQ       $+4, R10
+	JEQ         after_load4_20
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X9
+	VINSERTF128 $0x01, X7, Y9, Y7
+
+after_load4_20:
+	VADDPS     Y7, Y2, Y2
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y9
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_21
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1_21:
+	TESTQ       $+2, R10
+	JEQ         after_load2_21
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2_21:
+	TESTQ       $+4, R10
+	JEQ         after_load4_21
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4_21:
+	VMAXPS     Y9, Y7, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y9
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_22
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1_22:
+	TESTQ       $+2, R10
+	JEQ         after_load2_22
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2_22:
+	TESTQ       $+4, R10
+	JEQ         after_load4_22
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4_22:
+	VMAXPS       Y9, Y7, Y7
+	VADDPS       Y7, Y4, Y4
+	ADDQ         DX, SI
+	VMAXPS       Y7, Y8, Y8
+	VPMINSD      Y8, Y5, Y5
+	MOVQ         BX, R12
+	TESTQ        $+4, R10
+	JEQ          after_store4_3
+	VMOVUPS      X8, (R12)
+	VEXTRACTF128 $0x01, Y8, X8
+	ADDQ         $+16, R12
+
+after_store4_3:
+	TESTQ     $+2, R10
+	JEQ       after_store2_3
+	VMOVSD    X8, (R12)
+	VUNPCKHPD X8, X8, X8
+	ADDQ      $+8, R12
+
+after_store2_3:
+	TESTQ  $+1, R10
+	JEQ    after_store1_3
+	VMOVSS X8, (R12)
+
+after_store1_3:
+	ADDQ DI, BX
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  slide_6
+
+after_tail_3:
+	JMP done
+
+other_shape_3:
+done:
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VPOR      Y2, Y1, Y1
+	VPOR      Y3, Y1, Y1
+	VPOR      Y4, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       inexact
+	VPCMPEQD  each_80000000<>+0(SB), Y5, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       inexact
+	VZEROUPPER
+	RET
+
+inexact:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_4
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_4
+
+	// Windows of 2 x 2, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ x+8(FP), BX
+	MOVQ 72(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	MOVQ dst+0(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ (AX), R8
+
+outputs_2:
+	MOVQ SI, R9
+	MOVQ DI, R10
+	MOVQ 8(AX), R11
+
+	// 32 elements at a time.
+	CMPQ    R11, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	ADDQ       $+256, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y1
+	VMOVUPS    32(R13), Y2
+	VMOVUPS    64(R13), Y3
+	VMOVUPS    96(R13), Y4
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Y5
+	VMAXPS     Y5, Y1, Y6
+	VMAXPS     Y1, Y5, Y7
+	VANDPS     Y7, Y6, Y6
+	VCMPPS     $0x03, Y5, Y1, Y1
+	VORPS      Y1, Y6, Y1
+	VMOVUPS    32(R13), Y5
+	VMAXPS     Y5, Y2, Y6
+	VMAXPS     Y2, Y5, Y7
+	VANDPS     Y7, Y6, Y6
+	VCMPPS     $0x03, Y5, Y2, Y2
+	VORPS      Y2, Y6, Y2
+	VMOVUPS    64(R13), Y5
+	VMAXPS     Y5, Y3, Y6
+	VMAXPS     Y3, Y5, Y7
+	VANDPS     Y7, Y6, Y6
+	VCMPPS     $0x03, Y5, Y3, Y3
+	VORPS      Y3, Y6, Y3
+	VMOVUPS    96(R13), Y5
+	VMAXPS     Y5, Y4, Y6
+	VMAXPS     Y4, Y5, Y7
+	VANDPS     Y7, Y6, Y6
+	VCMPPS     $0x03, Y5, Y4, Y4
+	VORPS      Y4, Y6, Y4
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y5
+	VMOVUPS    32(R13), Y6
+	VMOVUPS    64(R13), Y7
+	VMOVUPS    96(R13), Y8
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Y9
+	VMAXPS     Y9, Y5, Y10
+	VMAXPS     Y5, Y9, Y11
+	VANDPS     Y11, Y10, Y10
+	VCMPPS     $0x03, Y9, Y5, Y5
+	VORPS      Y5, Y10, Y5
+	VMOVUPS    32(R13), Y9
+	VMAXPS     Y9, Y6, Y10
+	VMAXPS     Y6, Y9, Y11
+	VANDPS     Y11, Y10, Y10
+	VCMPPS     $0x03, Y9, Y6, Y6
+	VORPS      Y6, Y10, Y6
+	VMOVUPS    64(R13), Y9
+	VMAXPS     Y9, Y7, Y10
+	VMAXPS     Y7, Y9, Y11
+	VANDPS     Y11, Y10, Y10
+	VCMPPS     $0x03, Y9, Y7, Y7
+	VORPS      Y7, Y10, Y7
+	VMOVUPS    96(R13), Y9
+	VMAXPS     Y9, Y8, Y10
+	VMAXPS     Y8, Y9, Y11
+	VANDPS     Y11, Y10, Y10
+	VCMPPS     $0x03, Y9, Y8, Y8
+	VORPS      Y8, Y10, Y8
+	ADDQ       DX, R12
+	VMAXPS     Y5, Y1, Y9
+	VMAXPS     Y1, Y5, Y10
+	VANDPS     Y10, Y9, Y9
+	VCMPPS     $0x03, Y5, Y1, Y1
+	VORPS      Y1, Y9, Y1
+	VMAXPS     Y6, Y2, Y5
+	VMAXPS     Y2, Y6, Y9
+	VANDPS     Y9, Y5, Y5
+	VCMPPS     $0x03, Y6, Y2, Y2
+	VORPS      Y2, Y5, Y2
+	VMAXPS     Y7, Y3, Y5
+	VMAXPS     Y3, Y7, Y6
+	VANDPS     Y6, Y5, Y5
+	VCMPPS     $0x03, Y7, Y3, Y3
+	VORPS      Y3, Y5, Y3
+	VMAXPS     Y8, Y4, Y5
+	VMAXPS     Y4, Y8, Y6
+	VANDPS     Y6, Y5, Y5
+	VCMPPS     $0x03, Y8, Y4, Y4
+	VORPS      Y4, Y5, Y4
+	VMOVUPS    Y1, (R9)
+	VMOVUPS    Y2, 32(R9)
+	VMOVUPS    Y3, 64(R9)
+	VMOVUPS    Y4, 96(R9)
+	ADDQ       $+128, R9
+	ADDQ       $+128, R10
+	ADDQ       $-32, R11
+	CMPQ       R11, $+32
+	JGE        blocks_4
+
+after_blocks_4:
+	// 8 elements at a time.
+	CMPQ R11, $+8
+	JLT  after_vectors_4
+
+vectors_4:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y1
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Y2
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y2
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Y3
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       DX, R12
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	VMOVUPS    Y1, (R9)
+	ADDQ       $+32, R9
+	ADDQ       $+32, R10
+	ADDQ       $-8, R11
+	CMPQ       R11, $+8
+	JGE        vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail_4
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, BX
+	MOVQ       R10, R12
+	VMOVAPS    Y0, Y1
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R11
+	JEQ        after_load1_23
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1_23:
+	TESTQ       $+2, R11
+	JEQ         after_load2_23
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2_23:
+	TESTQ       $+4, R11
+	JEQ         after_load4_23
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4_23:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y2
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_24
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_24:
+	TESTQ       $+2, R11
+	JEQ         after_load2_24
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_24:
+	TESTQ       $+4, R11
+	JEQ         after_load4_24
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_24:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       DX, R10
+	MOVQ       R10, R12
+	VMOVAPS    Y0, Y2
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R11
+	JEQ        after_load1_25
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_25:
+	TESTQ       $+2, R11
+	JEQ         after_load2_25
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_25:
+	TESTQ       $+4, R11
+	JEQ         after_load4_25
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_25:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y3
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_26
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_26:
+	TESTQ       $+2, R11
+	JEQ         after_load2_26
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_26:
+	TESTQ       $+4, R11
+	JEQ         after_load4_26
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_26:
+	VMAXPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y3, Y2, Y2
+	VORPS        Y2, Y4, Y2
+	ADDQ         DX, R10
+	VMAXPS       Y2, Y1, Y3
+	VMAXPS       Y1, Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	TESTQ        $+4, R11
+	JEQ          after_store4_4
+	VMOVUPS      X1, (R9)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R9
+
+after_store4_4:
+	TESTQ     $+2, R11
+	JEQ       after_store2_4
+	VMOVSD    X1, (R9)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R9
+
+after_store2_4:
+	TESTQ  $+1, R11
+	JEQ    after_store1_4
+	VMOVSS X1, (R9)
+
+after_store1_4:
+after_tail_4:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs_2
+	JMP  done_2
+
+other_shape_4:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_5
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_5
+
+	// Windows of 3 x 3, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_5
+	PCALIGN $+64
+
+blocks_5:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y1
+	VMOVUPS 32(R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y1, Y4
+	VMAXPS  Y1, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y4, Y1
+	VMOVUPS 32(R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y1, Y4
+	VMAXPS  Y1, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y4, Y1
+	VMOVUPS 32(R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R12
+
+slide_7:
+	CMPQ R8, $+0
+	JNE  prefetch_7
+
+after_prefetch_7:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, R12
+	VMAXPS  Y3, Y1, Y5
+	VMAXPS  Y1, Y3, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y5, Y3
+	VMAXPS  Y4, Y2, Y1
+	VMAXPS  Y2, Y4, Y5
+	VANDPS  Y5, Y1, Y1
+	VCMPPS  $0x03, Y4, Y2, Y2
+	VORPS   Y2, Y1, Y4
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y1
+	VMOVUPS 32(R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y1, Y6
+	VMAXPS  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y2, Y6
+	VMAXPS  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y1, Y6
+	VMAXPS  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y2, Y6
+	VMAXPS  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	ADDQ    DX, R12
+	VMAXPS  Y1, Y3, Y5
+	VMAXPS  Y3, Y1, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y1, Y3, Y3
+	VORPS   Y3, Y5, Y3
+	VMAXPS  Y2, Y4, Y5
+	VMAXPS  Y4, Y2, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y2, Y4, Y4
+	VORPS   Y4, Y5, Y4
+	VMOVUPS Y3, (R11)
+	VMOVUPS Y4, 32(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_7
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_5
+
+after_blocks_5:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_5
+
+vectors_5:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, R12
+
+slide_8:
+	CMPQ R8, $+0
+	JNE  prefetch_8
+
+after_prefetch_8:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R12
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y2
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y1, Y4
+	VMAXPS  Y1, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y4, Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y1, Y4
+	VMAXPS  Y1, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y4, Y1
+	ADDQ    DX, R12
+	VMAXPS  Y1, Y2, Y3
+	VMAXPS  Y2, Y1, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y1, Y2, Y2
+	VORPS   Y2, Y3, Y2
+	VMOVUPS Y2, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_8
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_5
+
+after_vectors_5:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_5
+	MOVQ       (AX), AX
+	MOVQ       SI, R11
+	VMOVAPS    Y0, Y1
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_27
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1_27:
+	TESTQ       $+2, R10
+	JEQ         after_load2_27
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2_27:
+	TESTQ       $+4, R10
+	JEQ         after_load4_27
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4_27:
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_28
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_28:
+	TESTQ       $+2, R10
+	JEQ         after_load2_28
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_28:
+	TESTQ       $+4, R10
+	JEQ         after_load4_28
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_28:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_29
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_29:
+	TESTQ       $+2, R10
+	JEQ         after_load2_29
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_29:
+	TESTQ       $+4, R10
+	JEQ         after_load4_29
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_29:
+	VMAXPS Y2, Y1, Y3
+	VMAXPS Y1, Y2, Y4
+	VANDPS Y4, Y3, Y3
+	VCMPPS $0x03, Y2, Y1, Y1
+	VORPS  Y1, Y3, Y1
+	ADDQ   DX, SI
+
+slide_9:
+	CMPQ R8, $+0
+	JNE  prefetch_9
+
+after_prefetch_9:
+	MOVQ       SI, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_30
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_30:
+	TESTQ       $+2, R10
+	JEQ         after_load2_30
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_30:
+	TESTQ       $+4, R10
+	JEQ         after_load4_30
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_30:
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_31
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_31:
+	TESTQ       $+2, R10
+	JEQ         after_load2_31
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_31:
+	TESTQ       $+4, R10
+	JEQ         after_load4_31
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_31:
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_32
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_32:
+	TESTQ       $+2, R10
+	JEQ         after_load2_32
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_32:
+	TESTQ       $+4, R10
+	JEQ         after_load4_32
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_32:
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       DX, SI
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y2
+	MOVQ       SI, R11
+	VMOVAPS    Y0, Y1
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_33
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X1, X3, X1
+
+after_load1_33:
+	TESTQ       $+2, R10
+	JEQ         after_load2_33
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load2_33:
+	TESTQ       $+4, R10
+	JEQ         after_load4_33
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load4_33:
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_34
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_34:
+	TESTQ       $+2, R10
+	JEQ         after_load2_34
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_34:
+	TESTQ       $+4, R10
+	JEQ         after_load4_34
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_34:
+	VMAXPS     Y3, Y1, Y4
+	VMAXPS     Y1, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y1, Y1
+	VORPS      Y1, Y4, Y1
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_35
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_35:
+	TESTQ       $+2, R10
+	JEQ         after_load2_35
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_35:
+	TESTQ       $+4, R10
+	JEQ         after_load4_35
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_35:
+	VMAXPS       Y3, Y1, Y4
+	VMAXPS       Y1, Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y3, Y1, Y1
+	VORPS        Y1, Y4, Y1
+	ADDQ         DX, SI
+	VMAXPS       Y1, Y2, Y3
+	VMAXPS       Y2, Y1, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y1, Y2, Y2
+	VORPS        Y2, Y3, Y2
+	MOVQ         BX, R11
+	TESTQ        $+4, R10
+	JEQ          after_store4_5
+	VMOVUPS      X2, (R11)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, R11
+
+after_store4_5:
+	TESTQ     $+2, R10
+	JEQ       after_store2_5
+	VMOVSD    X2, (R11)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, R11
+
+after_store2_5:
+	TESTQ  $+1, R10
+	JEQ    after_store1_5
+	VMOVSS X2, (R11)
+
+after_store1_5:
+	ADDQ DI, BX
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JNE  slide_9
+
+after_tail_5:
+	JMP done_2
+
+other_shape_5:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_6
+	MOVQ 64(AX), CX
+	CMPQ CX, $+1
+	JNE  other_shape_6
+
+	// Windows of 3 x 3, at a stride of 1.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_6
+	PCALIGN $+64
+
+blocks_6:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y1
+	VMOVUPS 32(R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y1, Y4
+	VMAXPS  Y1, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y4, Y1
+	VMOVUPS 32(R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y1, Y4
+	VMAXPS  Y1, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y4, Y1
+	VMOVUPS 32(R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, R12
+
+slide_10:
+	CMPQ R8, $+0
+	JNE  prefetch_10
+
+after_prefetch_10:
+	VMAXPS  Y3, Y1, Y5
+	VMAXPS  Y1, Y3, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y3, Y1, Y1
+	VORPS   Y1, Y5, Y5
+	VMAXPS  Y4, Y2, Y1
+	VMAXPS  Y2, Y4, Y6
+	VANDPS  Y6, Y1, Y1
+	VCMPPS  $0x03, Y4, Y2, Y2
+	VORPS   Y2, Y1, Y6
+	VMOVAPS Y3, Y1
+	VMOVAPS Y4, Y2
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y7
+	VMAXPS  Y7, Y3, Y8
+	VMAXPS  Y3, Y7, Y9
+	VANDPS  Y9, Y8, Y8
+	VCMPPS  $0x03, Y7, Y3, Y3
+	VORPS   Y3, Y8, Y3
+	VMOVUPS 32(R14), Y7
+	VMAXPS  Y7, Y4, Y8
+	VMAXPS  Y4, Y7, Y9
+	VANDPS  Y9, Y8, Y8
+	VCMPPS  $0x03, Y7, Y4, Y4
+	VORPS   Y4, Y8, Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y7
+	VMAXPS  Y7, Y3, Y8
+	VMAXPS  Y3, Y7, Y9
+	VANDPS  Y9, Y8, Y8
+	VCMPPS  $0x03, Y7, Y3, Y3
+	VORPS   Y3, Y8, Y3
+	VMOVUPS 32(R14), Y7
+	VMAXPS  Y7, Y4, Y8
+	VMAXPS  Y4, Y7, Y9
+	VANDPS  Y9, Y8, Y8
+	VCMPPS  $0x03, Y7, Y4, Y4
+	VORPS   Y4, Y8, Y4
+	ADDQ    DX, R12
+	VMAXPS  Y3, Y5, Y7
+	VMAXPS  Y5, Y3, Y8
+	VANDPS  Y8, Y7, Y7
+	VCMPPS  $0x03, Y3, Y5, Y5
+	VORPS   Y5, Y7, Y5
+	VMAXPS  Y4, Y6, Y7
+	VMAXPS  Y6, Y4, Y8
+	VANDPS  Y8, Y7, Y7
+	VCMPPS  $0x03, Y4, Y6, Y6
+	VORPS   Y6, Y7, Y6
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_10
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_6
+
+after_blocks_6:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_6
+
+vectors_6:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R12
+
+slide_11:
+	CMPQ R8, $+0
+	JNE  prefetch_11
+
+after_prefetch_11:
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y3
+	VMOVAPS Y2, Y1
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y4
+	VMAXPS  Y4, Y2, Y5
+	VMAXPS  Y2, Y4, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y4, Y2, Y2
+	VORPS   Y2, Y5, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y4
+	VMAXPS  Y4, Y2, Y5
+	VMAXPS  Y2, Y4, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y4, Y2, Y2
+	VORPS   Y2, Y5, Y2
+	ADDQ    DX, R12
+	VMAXPS  Y2, Y3, Y4
+	VMAXPS  Y3, Y2, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y2, Y3, Y3
+	VORPS   Y3, Y4, Y3
+	VMOVUPS Y3, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_11
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_6
+
+after_vectors_6:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_6
+	MOVQ       (AX), AX
+	MOVQ       SI, R11
+	VMOVAPS    Y0, Y1
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_36
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1_36:
+	TESTQ       $+2, R10
+	JEQ         after_load2_36
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2_36:
+	TESTQ       $+4, R10
+	JEQ         after_load4_36
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4_36:
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_37
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_37:
+	TESTQ       $+2, R10
+	JEQ         after_load2_37
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_37:
+	TESTQ       $+4, R10
+	JEQ         after_load4_37
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_37:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_38
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_38:
+	TESTQ       $+2, R10
+	JEQ         after_load2_38
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_38:
+	TESTQ       $+4, R10
+	JEQ         after_load4_38
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_38:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       DX, SI
+	MOVQ       SI, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_39
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_39:
+	TESTQ       $+2, R10
+	JEQ         after_load2_39
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_39:
+	TESTQ       $+4, R10
+	JEQ         after_load4_39
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_39:
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_40
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_40:
+	TESTQ       $+2, R10
+	JEQ         after_load2_40
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_40:
+	TESTQ       $+4, R10
+	JEQ         after_load4_40
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_40:
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_41
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_41:
+	TESTQ       $+2, R10
+	JEQ         after_load2_41
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_41:
+	TESTQ       $+4, R10
+	JEQ         after_load4_41
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_41:
+	VMAXPS Y3, Y2, Y4
+	VMAXPS Y2, Y3, Y5
+	VANDPS Y5, Y4, Y4
+	VCMPPS $0x03, Y3, Y2, Y2
+	VORPS  Y2, Y4, Y2
+	ADDQ   DX, SI
+
+slide_12:
+	CMPQ R8, $+0
+	JNE  prefetch_12
+
+after_prefetch_12:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y3
+	VMOVAPS    Y2, Y1
+	MOVQ       SI, R11
+	VMOVAPS    Y0, Y2
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_42
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load1_42:
+	TESTQ       $+2, R10
+	JEQ         after_load2_42
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load2_42:
+	TESTQ       $+4, R10
+	JEQ         after_load4_42
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X2, Y4, Y2
+
+after_load4_42:
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       R11, R13
+	ADDQ       R12, R13
+	TESTQ      $+1, R10
+	JEQ        after_load1_43
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_43:
+	TESTQ       $+2, R10
+	JEQ         after_load2_43
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_43:
+	TESTQ       $+4, R10
+	JEQ         after_load4_43
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_43:
+	VMAXPS     Y4, Y2, Y5
+	VMAXPS     Y2, Y4, Y6
+	VANDPS     Y6, Y5, Y5
+	VCMPPS     $0x03, Y4, Y2, Y2
+	VORPS      Y2, Y5, Y2
+	ADDQ       CX, R11
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	ADDQ       R12, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_44
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_44:
+	TESTQ       $+2, R10
+	JEQ         after_load2_44
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_44:
+	TESTQ       $+4, R10
+	JEQ         after_load4_44
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_44:
+	VMAXPS       Y4, Y2, Y5
+	VMAXPS       Y2, Y4, Y6
+	VANDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y4, Y2, Y2
+	VORPS        Y2, Y5, Y2
+	ADDQ         DX, SI
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y2, Y3, Y3
+	VORPS        Y3, Y4, Y3
+	MOVQ         BX, R11
+	TESTQ        $+4, R10
+	JEQ          after_store4_6
+	VMOVUPS      X3, (R11)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R11
+
+after_store4_6:
+	TESTQ     $+2, R10
+	JEQ       after_store2_6
+	VMOVSD    X3, (R11)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R11
+
+after_store2_6:
+	TESTQ  $+1, R10
+	JEQ    after_store1_6
+	VMOVSS X3, (R11)
+
+after_store1_6:
+	ADDQ DI, BX
+	ADDQ $-1, AX
+	CMPQ AX, $+0
+	JNE  slide_12
+
+after_tail_6:
+	JMP done_2
+
+other_shape_6:
+done_2:
+	VZEROUPPER
+	RET
+
+prefetch:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       $+128, R9
+	JMP        after_prefetch
+
+prefetch_2:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_2
+
+prefetch_3:
+	MOVQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_3
+
+prefetch_4:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_4
+
+prefetch_5:
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_5
+
+prefetch_6:
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_6
+
+prefetch_7:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_7
+
+prefetch_8:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_8
+
+prefetch_9:
+	MOVQ       R9, R11
+	PREFETCHT1 (R11)
+	ADDQ       CX, R11
+	PREFETCHT1 (R11)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_9
+
+prefetch_10:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_10
+
+prefetch_11:
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_11
+
+prefetch_12:
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_12
+
+// func maxSquaresKernelAVX512(dst uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
+TEXT ·maxSquaresKernelAVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_7fc00000<>+0(SB), Z0
+	MOVQ         w+16(FP), AX
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	MOVQ         48(AX), CX
+	CMPQ         CX, $+2
+	JNE          other_shape
+	MOVQ         64(AX), CX
+	CMPQ         CX, $+2
+	JNE          other_shape
+
+	// Windows of 2 x 2, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ x+8(FP), BX
+	MOVQ 72(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	MOVQ dst+0(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ (AX), R8
+
+outputs:
+	MOVQ SI, R9
+	MOVQ DI, R10
+	MOVQ 8(AX), R11
+
+	// 64 elements at a time.
+	CMPQ    R11, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	PREFETCHT1 320(R12)
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	PREFETCHT1 320(R12)
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	ADDQ       $+512, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z6
+	VADDPS     Z6, Z1, Z1
+	VMOVUPS    64(R13), Z7
+	VADDPS     Z7, Z2, Z2
+	VMOVUPS    128(R13), Z8
+	VADDPS     Z8, Z3, Z3
+	VMOVUPS    192(R13), Z9
+	VADDPS     Z9, Z4, Z4
+	ADDQ       CX, R13
+	VMAXPS     (R13), Z6, Z6
+	VADDPS     Z6, Z1, Z1
+	VMAXPS     64(R13), Z7, Z7
+	VADDPS     Z7, Z2, Z2
+	VMAXPS     128(R13), Z8, Z8
+	VADDPS     Z8, Z3, Z3
+	VMAXPS     192(R13), Z9, Z9
+	VADDPS     Z9, Z4, Z4
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z10
+	VADDPS     Z10, Z1, Z1
+	VMOVUPS    64(R13), Z11
+	VADDPS     Z11, Z2, Z2
+	VMOVUPS    128(R13), Z12
+	VADDPS     Z12, Z3, Z3
+	VMOVUPS    192(R13), Z13
+	VADDPS     Z13, Z4, Z4
+	ADDQ       CX, R13
+	VMAXPS     (R13), Z10, Z10
+	VADDPS     Z10, Z1, Z1
+	VMAXPS     64(R13), Z11, Z11
+	VADDPS     Z11, Z2, Z2
+	VMAXPS     128(R13), Z12, Z12
+	VADDPS     Z12, Z3, Z3
+	VMAXPS     192(R13), Z13, Z13
+	VADDPS     Z13, Z4, Z4
+	ADDQ       DX, R12
+	VMAXPS     Z10, Z6, Z6
+	VMAXPS     Z11, Z7, Z7
+	VMAXPS     Z12, Z8, Z8
+	VMAXPS     Z13, Z9, Z9
+	VPMINSD    Z8, Z6, Z10
+	VPMINSD    Z9, Z7, Z11
+	VPMINSD    Z11, Z10, Z10
+	VPMINSD    Z10, Z5, Z5
+	VMOVUPS    Z6, (R9)
+	VMOVUPS    Z7, 64(R9)
+	VMOVUPS    Z8, 128(R9)
+	VMOVUPS    Z9, 192(R9)
+	ADDQ       $+256, R9
+	ADDQ       $+256, R10
+	ADDQ       $-64, R11
+	CMPQ       R11, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R11, $+16
+	JLT  after_vectors
+
+vectors:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z6
+	VADDPS     Z6, Z1, Z1
+	ADDQ       CX, R13
+	VMAXPS     (R13), Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z7
+	VADDPS     Z7, Z3, Z3
+	ADDQ       CX, R13
+	VMAXPS     (R13), Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	ADDQ       DX, R12
+	VMAXPS     Z7, Z6, Z6
+	VPMINSD    Z6, Z5, Z5
+	VMOVUPS    Z6, (R9)
+	ADDQ       $+64, R9
+	ADDQ       $+64, R10
+	ADDQ       $-16, R11
+	CMPQ       R11, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, BX
+	MOVQ       R10, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z6
+	VADDPS     Z6, Z1, Z1
+	ADDQ       CX, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	ADDQ       DX, R10
+	MOVQ       R10, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VADDPS     Z7, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	ADDQ       DX, R10
+	VMAXPS     Z7, Z6, Z6
+	VPMINSD    Z6, Z5, Z5
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R10
+	BZHIQ      R11, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8   Z6, K1, (R9)
+
+after_tail:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs
+	JMP  done
+
+other_shape:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_2
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_2
+
+	// Windows of 3 x 3, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z1, Z1
+	VMOVUPS 64(R14), Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    DX, R12
+
+slide:
+	CMPQ R8, $+0
+	JNE  prefetch
+
+after_prefetch:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 64(R14), Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z1, Z1
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    DX, R12
+	VMAXPS  Z8, Z6, Z8
+	VMAXPS  Z9, Z7, Z9
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z1, Z1
+	VMOVUPS 64(R14), Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    DX, R12
+	VMAXPS  Z6, Z8, Z8
+	VMAXPS  Z7, Z9, Z9
+	VPMINSD Z9, Z8, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS Z8, (R11)
+	VMOVUPS Z9, 64(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide
+	ADDQ    $+128, BX
+	ADDQ    $+128, SI
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z3, Z3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	ADDQ    DX, R12
+
+slide_2:
+	CMPQ R8, $+0
+	JNE  prefetch_2
+
+after_prefetch_2:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z3, Z3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    DX, R12
+	VMAXPS  Z7, Z6, Z7
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z1, Z1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	ADDQ    DX, R12
+	VMAXPS  Z6, Z7, Z7
+	VPMINSD Z7, Z5, Z5
+	VMOVUPS Z7, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_2
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z6
+	VADDPS     Z6, Z4, Z4
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z1, Z1
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	ADDQ       DX, SI
+
+slide_3:
+	CMPQ R8, $+0
+	JNE  prefetch_3
+
+after_prefetch_3:
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VADDPS     Z7, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z1, Z1
+	ADDQ       DX, SI
+	VMAXPS     Z7, Z6, Z7
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z6
+	VADDPS     Z6, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	ADDQ       DX, SI
+	VMAXPS     Z6, Z7, Z7
+	VPMINSD    Z7, Z5, Z5
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8   Z7, K1, (BX)
+	ADDQ       DI, BX
+	ADDQ       $-1, R11
+	CMPQ       R11, $+0
+	JNE        slide_3
+
+after_tail_2:
+	JMP done
+
+other_shape_2:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_3
+	MOVQ 64(AX), CX
+	CMPQ CX, $+1
+	JNE  other_shape_3
+
+	// Windows of 3 x 3, at a stride of 1.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z1, Z1
+	VMOVUPS 64(R14), Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 64(R14), Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z1, Z1
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    DX, R12
+
+slide_4:
+	CMPQ R8, $+0
+	JNE  prefetch_4
+
+after_prefetch_4:
+	VMAXPS  Z8, Z6, Z10
+	VMAXPS  Z9, Z7, Z11
+	VMOVAPS Z8, Z6
+	VMOVAPS Z9, Z7
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 64(R14), Z9
+	VADDPS  Z9, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z1, Z1
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z2, Z2
+	ADDQ    DX, R12
+	VMAXPS  Z8, Z10, Z10
+	VMAXPS  Z9, Z11, Z11
+	VPMINSD Z11, Z10, Z12
+	VPMINSD Z12, Z5, Z5
+	VMOVUPS Z10, (R11)
+	VMOVUPS Z11, 64(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_4
+	ADDQ    $+128, BX
+	ADDQ    $+128, SI
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z3, Z3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z3, Z3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    DX, R12
+
+slide_5:
+	CMPQ R8, $+0
+	JNE  prefetch_5
+
+after_prefetch_5:
+	VMAXPS  Z7, Z6, Z8
+	VMOVAPS Z7, Z6
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z1, Z1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z3, Z3
+	ADDQ    DX, R12
+	VMAXPS  Z7, Z8, Z8
+	VPMINSD Z8, Z5, Z5
+	VMOVUPS Z8, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_5
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z6
+	VADDPS     Z6, Z4, Z4
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z1, Z1
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z2, Z2
+	ADDQ       DX, SI
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VADDPS     Z7, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z1, Z1
+	ADDQ       DX, SI
+
+slide_6:
+	CMPQ R8, $+0
+	JNE  prefetch_6
+
+after_prefetch_6:
+	VMAXPS     Z7, Z6, Z8
+	VMOVAPS    Z7, Z6
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VADDPS     Z7, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z9
+	VMAXPS     Z9, Z7, Z7
+	VADDPS     Z7, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z9
+	VMAXPS     Z9, Z7, Z7
+	VADDPS     Z7, Z4, Z4
+	ADDQ       DX, SI
+	VMAXPS     Z7, Z8, Z8
+	VPMINSD    Z8, Z5, Z5
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8   Z8, K1, (BX)
+	ADDQ       DI, BX
+	ADDQ       $-1, R11
+	CMPQ       R11, $+0
+	JNE        slide_6
+
+after_tail_3:
+	JMP done
+
+other_shape_3:
+done:
+	VCMPPS       $0x03, Z1, Z1, K1
+	VCMPPS       $0x03, Z2, Z2, K2
+	VCMPPS       $0x03, Z3, Z3, K3
+	VCMPPS       $0x03, Z4, Z4, K4
+	KORD         K2, K1, K1
+	KORD         K3, K1, K1
+	KORD         K4, K1, K1
+	KORTESTD     K1, K1
+	JNE          inexact
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	VPCMPD       $0x00, Z1, Z5, K1
+	KORTESTD     K1, K1
+	JNE          inexact
+	VZEROUPPER
+	RET
+
+inexact:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_4
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_4
+
+	// Windows of 2 x 2, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ x+8(FP), BX
+	MOVQ 72(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	MOVQ dst+0(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ (AX), R8
+
+outputs_2:
+	MOVQ SI, R9
+	MOVQ DI, R10
+	MOVQ 8(AX), R11
+
+	// 64 elements at a time.
+	CMPQ    R11, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	PREFETCHT1 320(R12)
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	PREFETCHT1 320(R12)
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	ADDQ       $+512, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z1
+	VMOVUPS    64(R13), Z2
+	VMOVUPS    128(R13), Z3
+	VMOVUPS    192(R13), Z4
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Z5
+	VCMPPS     $0x03, Z5, Z1, K1
+	VRANGEPS   $0x05, Z5, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	VMOVUPS    64(R13), Z5
+	VCMPPS     $0x03, Z5, Z2, K1
+	VRANGEPS   $0x05, Z5, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	VMOVUPS    128(R13), Z5
+	VCMPPS     $0x03, Z5, Z3, K1
+	VRANGEPS   $0x05, Z5, Z3, Z3
+	VBLENDMPS  Z0, Z3, K1, Z3
+	VMOVUPS    192(R13), Z5
+	VCMPPS     $0x03, Z5, Z4, K1
+	VRANGEPS   $0x05, Z5, Z4, Z4
+	VBLENDMPS  Z0, Z4, K1, Z4
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z5
+	VMOVUPS    64(R13), Z6
+	VMOVUPS    128(R13), Z7
+	VMOVUPS    192(R13), Z8
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Z9
+	VCMPPS     $0x03, Z9, Z5, K1
+	VRANGEPS   $0x05, Z9, Z5, Z5
+	VBLENDMPS  Z0, Z5, K1, Z5
+	VMOVUPS    64(R13), Z9
+	VCMPPS     $0x03, Z9, Z6, K1
+	VRANGEPS   $0x05, Z9, Z6, Z6
+	VBLENDMPS  Z0, Z6, K1, Z6
+	VMOVUPS    128(R13), Z9
+	VCMPPS     $0x03, Z9, Z7, K1
+	VRANGEPS   $0x05, Z9, Z7, Z7
+	VBLENDMPS  Z0, Z7, K1, Z7
+	VMOVUPS    192(R13), Z9
+	VCMPPS     $0x03, Z9, Z8, K1
+	VRANGEPS   $0x05, Z9, Z8, Z8
+	VBLENDMPS  Z0, Z8, K1, Z8
+	ADDQ       DX, R12
+	VCMPPS     $0x03, Z5, Z1, K1
+	VRANGEPS   $0x05, Z5, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	VCMPPS     $0x03, Z6, Z2, K1
+	VRANGEPS   $0x05, Z6, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	VCMPPS     $0x03, Z7, Z3, K1
+	VRANGEPS   $0x05, Z7, Z3, Z3
+	VBLENDMPS  Z0, Z3, K1, Z3
+	VCMPPS     $0x03, Z8, Z4, K1
+	VRANGEPS   $0x05, Z8, Z4, Z4
+	VBLENDMPS  Z0, Z4, K1, Z4
+	VMOVUPS    Z1, (R9)
+	VMOVUPS    Z2, 64(R9)
+	VMOVUPS    Z3, 128(R9)
+	VMOVUPS    Z4, 192(R9)
+	ADDQ       $+256, R9
+	ADDQ       $+256, R10
+	ADDQ       $-64, R11
+	CMPQ       R11, $+64
+	JGE        blocks_4
+
+after_blocks_4:
+	// 16 elements at a time.
+	CMPQ R11, $+16
+	JLT  after_vectors_4
+
+vectors_4:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z1
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z2
+	ADDQ       CX, R13
+	VMOVUPS    (R13), Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, R12
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	VMOVUPS    Z1, (R9)
+	ADDQ       $+64, R9
+	ADDQ       $+64, R10
+	ADDQ       $-16, R11
+	CMPQ       R11, $+16
+	JGE        vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail_4
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, BX
+	MOVQ       R10, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z1
+	ADDQ       CX, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, R10
+	MOVQ       R10, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	ADDQ       CX, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, R10
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R10
+	BZHIQ      R11, R10, R10
+	KMOVQ      R10, K1
+	VMOVDQU8   Z1, K1, (R9)
+
+after_tail_4:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs_2
+	JMP  done_2
+
+other_shape_4:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_5
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_5
+
+	// Windows of 3 x 3, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks_5
+	PCALIGN $+64
+
+blocks_5:
+	MOVQ      BX, R11
+	MOVQ      SI, R12
+	MOVQ      (AX), R13
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z1
+	VMOVUPS   64(R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R12
+
+slide_7:
+	CMPQ R8, $+0
+	JNE  prefetch_7
+
+after_prefetch_7:
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z3
+	VMOVUPS   64(R14), Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, R12
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z3
+	VCMPPS    $0x03, Z4, Z2, K1
+	VRANGEPS  $0x05, Z4, Z2, Z1
+	VBLENDMPS Z0, Z1, K1, Z4
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z1
+	VMOVUPS   64(R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x05, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x05, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R12
+	VCMPPS    $0x03, Z1, Z3, K1
+	VRANGEPS  $0x05, Z1, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VCMPPS    $0x03, Z2, Z4, K1
+	VRANGEPS  $0x05, Z2, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	VMOVUPS   Z3, (R11)
+	VMOVUPS   Z4, 64(R11)
+	ADDQ      DI, R11
+	ADDQ      $-1, R13
+	CMPQ      R13, $+0
+	JNE       slide_7
+	ADDQ      $+128, BX
+	ADDQ      $+128, SI
+	ADDQ      $-32, R10
+	CMPQ      R10, $+32
+	JGE       blocks_5
+
+after_blocks_5:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_5
+
+vectors_5:
+	MOVQ      BX, R11
+	MOVQ      SI, R12
+	MOVQ      (AX), R13
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, R12
+
+slide_8:
+	CMPQ R8, $+0
+	JNE  prefetch_8
+
+after_prefetch_8:
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R12
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z2
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, R12
+	VCMPPS    $0x03, Z1, Z2, K1
+	VRANGEPS  $0x05, Z1, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   Z2, (R11)
+	ADDQ      DI, R11
+	ADDQ      $-1, R13
+	CMPQ      R13, $+0
+	JNE       slide_8
+	ADDQ      $+64, BX
+	ADDQ      $+64, SI
+	ADDQ      $-16, R10
+	CMPQ      R10, $+16
+	JGE       vectors_5
+
+after_vectors_5:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_5
+	MOVQ       (AX), AX
+	MOVQ       SI, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z1
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, SI
+
+slide_9:
+	CMPQ R8, $+0
+	JNE  prefetch_9
+
+after_prefetch_9:
+	MOVQ       SI, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, SI
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z2
+	MOVQ       SI, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z1
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z3
+	VCMPPS     $0x03, Z3, Z1, K1
+	VRANGEPS   $0x05, Z3, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z3
+	VCMPPS     $0x03, Z3, Z1, K1
+	VRANGEPS   $0x05, Z3, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, SI
+	VCMPPS     $0x03, Z1, Z2, K1
+	VRANGEPS   $0x05, Z1, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8   Z2, K1, (BX)
+	ADDQ       DI, BX
+	ADDQ       $-1, AX
+	CMPQ       AX, $+0
+	JNE        slide_9
+
+after_tail_5:
+	JMP done_2
+
+other_shape_5:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_6
+	MOVQ 64(AX), CX
+	CMPQ CX, $+1
+	JNE  other_shape_6
+
+	// Windows of 3 x 3, at a stride of 1.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks_6
+	PCALIGN $+64
+
+blocks_6:
+	MOVQ      BX, R11
+	MOVQ      SI, R12
+	MOVQ      (AX), R13
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z1
+	VMOVUPS   64(R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R12
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z3
+	VMOVUPS   64(R14), Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, R12
+
+slide_10:
+	CMPQ R8, $+0
+	JNE  prefetch_10
+
+after_prefetch_10:
+	VCMPPS    $0x03, Z3, Z1, K1
+	VRANGEPS  $0x05, Z3, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z5
+	VCMPPS    $0x03, Z4, Z2, K1
+	VRANGEPS  $0x05, Z4, Z2, Z1
+	VBLENDMPS Z0, Z1, K1, Z6
+	VMOVAPS   Z3, Z1
+	VMOVAPS   Z4, Z2
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z3
+	VMOVUPS   64(R14), Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z7
+	VCMPPS    $0x03, Z7, Z3, K1
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   64(R14), Z7
+	VCMPPS    $0x03, Z7, Z4, K1
+	VRANGEPS  $0x05, Z7, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z7
+	VCMPPS    $0x03, Z7, Z3, K1
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   64(R14), Z7
+	VCMPPS    $0x03, Z7, Z4, K1
+	VRANGEPS  $0x05, Z7, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, R12
+	VCMPPS    $0x03, Z3, Z5, K1
+	VRANGEPS  $0x05, Z3, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	VCMPPS    $0x03, Z4, Z6, K1
+	VRANGEPS  $0x05, Z4, Z6, Z6
+	VBLENDMPS Z0, Z6, K1, Z6
+	VMOVUPS   Z5, (R11)
+	VMOVUPS   Z6, 64(R11)
+	ADDQ      DI, R11
+	ADDQ      $-1, R13
+	CMPQ      R13, $+0
+	JNE       slide_10
+	ADDQ      $+128, BX
+	ADDQ      $+128, SI
+	ADDQ      $-32, R10
+	CMPQ      R10, $+32
+	JGE       blocks_6
+
+after_blocks_6:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_6
+
+vectors_6:
+	MOVQ      BX, R11
+	MOVQ      SI, R12
+	MOVQ      (AX), R13
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, R12
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R12
+
+slide_11:
+	CMPQ R8, $+0
+	JNE  prefetch_11
+
+after_prefetch_11:
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z3
+	VMOVAPS   Z2, Z1
+	MOVQ      R12, R14
+	VMOVUPS   (R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z4
+	VCMPPS    $0x03, Z4, Z2, K1
+	VRANGEPS  $0x05, Z4, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z4
+	VCMPPS    $0x03, Z4, Z2, K1
+	VRANGEPS  $0x05, Z4, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R12
+	VCMPPS    $0x03, Z2, Z3, K1
+	VRANGEPS  $0x05, Z2, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   Z3, (R11)
+	ADDQ      DI, R11
+	ADDQ      $-1, R13
+	CMPQ      R13, $+0
+	JNE       slide_11
+	ADDQ      $+64, BX
+	ADDQ      $+64, SI
+	ADDQ      $-16, R10
+	CMPQ      R10, $+16
+	JGE       vectors_6
+
+after_vectors_6:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_6
+	MOVQ       (AX), AX
+	MOVQ       SI, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z1
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, SI
+	MOVQ       SI, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, SI
+
+slide_12:
+	CMPQ R8, $+0
+	JNE  prefetch_12
+
+after_prefetch_12:
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z3
+	VMOVAPS    Z2, Z1
+	MOVQ       SI, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z2
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z4
+	VCMPPS     $0x03, Z4, Z2, K1
+	VRANGEPS   $0x05, Z4, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       CX, R11
+	MOVQ       R10, R12
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R13
+	BZHIQ      R12, R13, R12
+	KMOVQ      R12, K1
+	VMOVDQU8.Z (R11), K1, Z4
+	VCMPPS     $0x03, Z4, Z2, K1
+	VRANGEPS   $0x05, Z4, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, SI
+	VCMPPS     $0x03, Z2, Z3, K1
+	VRANGEPS   $0x05, Z2, Z3, Z3
+	VBLENDMPS  Z0, Z3, K1, Z3
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8   Z3, K1, (BX)
+	ADDQ       DI, BX
+	ADDQ       $-1, AX
+	CMPQ       AX, $+0
+	JNE        slide_12
+
+after_tail_6:
+	JMP done_2
+
+other_shape_6:
+done_2:
+	VZEROUPPER
+	RET
+
+prefetch:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
+	ADDQ       $+256, R9
+	JMP        after_prefetch
+
+prefetch_2:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_2
+
+prefetch_3:
+	MOVQ       R9, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_3
+
+prefetch_4:
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_4
+
+prefetch_5:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_5
+
+prefetch_6:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_6
+
+prefetch_7:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
+	ADDQ       $+256, R9
+	JMP        after_prefetch_7
+
+prefetch_8:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_8
+
+prefetch_9:
+	MOVQ       R9, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       CX, R11
+	PREFETCHT1 (R11)
+	PREFETCHT1 64(R11)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_9
+
+prefetch_10:
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_10
+
+prefetch_11:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_11
+
+prefetch_12:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_12
+
+// func sumSquaresKernel(dst uintptr, x uintptr, w uintptr, n int)
+TEXT ·sumSquaresKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·sumSquaresKernelAVX2+0(SB)
+
+avx512:
+	JMP ·sumSquaresKernelAVX512+0(SB)
+
+// func sumSquaresKernelAVX2(dst uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, MMX+
+TEXT ·sumSquaresKernelAVX2(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	MOVQ         w+16(FP), AX
+	VBROADCASTSS 84(AX), Y1
+	VBROADCASTSS 88(AX), Y2
+	MOVQ         48(AX), CX
+	CMPQ         CX, $+2
+	JNE          other_shape
+	MOVQ         64(AX), CX
+	CMPQ         CX, $+2
+	JNE          other_shape
+
+	// Windows of 2 x 2, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ x+8(FP), BX
+	MOVQ 72(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	MOVQ dst+0(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ (AX), R8
+
+outputs:
+	MOVQ SI, R9
+	MOVQ DI, R10
+	MOVQ 8(AX), R11
+
+	// 32 elements at a time.
+	CMPQ    R11, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	ADDQ       $+256, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y3
+	VMOVUPS    32(R13), Y4
+	VMOVUPS    64(R13), Y5
+	VMOVUPS    96(R13), Y6
+	ADDQ       CX, R13
+	VADDPS     (R13), Y3, Y3
+	VADDPS     32(R13), Y4, Y4
+	VADDPS     64(R13), Y5, Y5
+	VADDPS     96(R13), Y6, Y6
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y7
+	VMOVUPS    32(R13), Y8
+	VMOVUPS    64(R13), Y9
+	VMOVUPS    96(R13), Y10
+	ADDQ       CX, R13
+	VADDPS     (R13), Y7, Y7
+	VADDPS     32(R13), Y8, Y8
+	VADDPS     64(R13), Y9, Y9
+	VADDPS     96(R13), Y10, Y10
+	ADDQ       DX, R12
+	VADDPS     Y7, Y3, Y3
+	VADDPS     Y8, Y4, Y4
+	VADDPS     Y9, Y5, Y5
+	VADDPS     Y10, Y6, Y6
+	MOVL       88(AX), R12
+	CMPQ       R12, $+0
+	JEQ        not_multiply
+	VMULPS     Y2, Y3, Y3
+	VMULPS     Y2, Y4, Y4
+	VMULPS     Y2, Y5, Y5
+	VMULPS     Y2, Y6, Y6
+	JMP        after_multiply
+
+not_multiply:
+	VDIVPS Y1, Y3, Y3
+	VDIVPS Y1, Y4, Y4
+	VDIVPS Y1, Y5, Y5
+	VDIVPS Y1, Y6, Y6
+
+after_multiply:
+	VMOVUPS Y3, (R9)
+	VMOVUPS Y4, 32(R9)
+	VMOVUPS Y5, 64(R9)
+	VMOVUPS Y6, 96(R9)
+	ADDQ    $+128, R9
+	ADDQ    $+128, R10
+	ADDQ    $-32, R11
+	CMPQ    R11, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R11, $+8
+	JLT  after_vectors
+
+vectors:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y3
+	ADDQ       CX, R13
+	VADDPS     (R13), Y3, Y3
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Y4
+	ADDQ       CX, R13
+	VADDPS     (R13), Y4, Y4
+	ADDQ       DX, R12
+	VADDPS     Y4, Y3, Y3
+	MOVL       88(AX), R12
+	CMPQ       R12, $+0
+	JEQ        not_multiply_2
+	VMULPS     Y2, Y3, Y3
+	JMP        after_multiply_2
+
+not_multiply_2:
+	VDIVPS Y1, Y3, Y3
+
+after_multiply_2:
+	VMOVUPS Y3, (R9)
+	ADDQ    $+32, R9
+	ADDQ    $+32, R10
+	ADDQ    $-8, R11
+	CMPQ    R11, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, BX
+	MOVQ       R10, R12
+	VMOVAPS    Y0, Y3
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R11
+	JEQ        after_load1
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, R11
+	JEQ         after_load2
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	TESTQ       $+4, R11
+	JEQ         after_load4
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_2
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_2:
+	TESTQ       $+2, R11
+	JEQ         after_load2_2
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_2:
+	TESTQ       $+4, R11
+	JEQ         after_load4_2
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_2:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       DX, R10
+	MOVQ       R10, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R11
+	JEQ        after_load1_3
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_3:
+	TESTQ       $+2, R11
+	JEQ         after_load2_3
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_3:
+	TESTQ       $+4, R11
+	JEQ         after_load4_3
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_3:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R11
+	JEQ        after_load1_4
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_4:
+	TESTQ       $+2, R11
+	JEQ         after_load2_4
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_4:
+	TESTQ       $+4, R11
+	JEQ         after_load4_4
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_4:
+	VADDPS Y5, Y4, Y4
+	ADDQ   DX, R10
+	VADDPS Y4, Y3, Y3
+	MOVL   88(AX), R10
+	CMPQ   R10, $+0
+	JEQ    not_multiply_3
+	VMULPS Y2, Y3, Y3
+	JMP    after_multiply_3
+
+not_multiply_3:
+	VDIVPS Y1, Y3, Y3
+
+after_multiply_3:
+	TESTQ        $+4, R11
+	JEQ          after_store4
+	VMOVUPS      X3, (R9)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R9
+
+after_store4:
+	TESTQ     $+2, R11
+	JEQ       after_store2
+	VMOVSD    X3, (R9)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R9
+
+after_store2:
+	TESTQ  $+1, R11
+	JEQ    after_store1
+	VMOVSS X3, (R9)
+
+after_store1:
+after_tail:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs
+	JMP  done
+
+other_shape:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_2
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_2
+
+	// Windows of 3 x 3, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	ADDQ    DX, R12
+
+slide:
+	CMPQ R8, $+0
+	JNE  prefetch
+
+after_prefetch:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y5
+	VMOVUPS 32(R14), Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y5, Y5
+	VADDPS  32(R14), Y6, Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y5, Y5
+	VADDPS  32(R14), Y6, Y6
+	ADDQ    DX, R12
+	VADDPS  Y5, Y3, Y5
+	VADDPS  Y6, Y4, Y6
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	ADDQ    DX, R12
+	VADDPS  Y3, Y5, Y5
+	VADDPS  Y4, Y6, Y6
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_4
+	VMULPS  Y2, Y5, Y5
+	VMULPS  Y2, Y6, Y6
+	JMP     after_multiply_4
+
+not_multiply_4:
+	VDIVPS Y1, Y5, Y5
+	VDIVPS Y1, Y6, Y6
+
+after_multiply_4:
+	VMOVUPS Y5, (R11)
+	VMOVUPS Y6, 32(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    DX, R12
+
+slide_2:
+	CMPQ R8, $+0
+	JNE  prefetch_2
+
+after_prefetch_2:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    DX, R12
+	VADDPS  Y4, Y3, Y4
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    DX, R12
+	VADDPS  Y3, Y4, Y4
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_5
+	VMULPS  Y2, Y4, Y4
+	JMP     after_multiply_5
+
+not_multiply_5:
+	VDIVPS Y1, Y4, Y4
+
+after_multiply_5:
+	VMOVUPS Y4, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_2
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_5
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_5:
+	TESTQ       $+2, R10
+	JEQ         after_load2_5
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_5:
+	TESTQ       $+4, R10
+	JEQ         after_load4_5
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_5:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_6
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_6:
+	TESTQ       $+2, R10
+	JEQ         after_load2_6
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_6:
+	TESTQ       $+4, R10
+	JEQ         after_load4_6
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_6:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_7
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_7:
+	TESTQ       $+2, R10
+	JEQ         after_load2_7
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_7:
+	TESTQ       $+4, R10
+	JEQ         after_load4_7
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_7:
+	VADDPS Y4, Y3, Y3
+	ADDQ   DX, SI
+
+slide_3:
+	CMPQ R8, $+0
+	JNE  prefetch_3
+
+after_prefetch_3:
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_8
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_8:
+	TESTQ       $+2, R10
+	JEQ         after_load2_8
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_8:
+	TESTQ       $+4, R10
+	JEQ         after_load4_8
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_8:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_9
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_9:
+	TESTQ       $+2, R10
+	JEQ         after_load2_9
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_9:
+	TESTQ       $+4, R10
+	JEQ         after_load4_9
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_9:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_10
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_10:
+	TESTQ       $+2, R10
+	JEQ         after_load2_10
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_10:
+	TESTQ       $+4, R10
+	JEQ         after_load4_10
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_10:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       DX, SI
+	VADDPS     Y4, Y3, Y4
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_11
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X3, X5, X3
+
+after_load1_11:
+	TESTQ       $+2, R10
+	JEQ         after_load2_11
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X3, X5, X3
+
+after_load2_11:
+	TESTQ       $+4, R10
+	JEQ         after_load4_11
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X3, Y5, Y3
+
+after_load4_11:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_12
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_12:
+	TESTQ       $+2, R10
+	JEQ         after_load2_12
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_12:
+	TESTQ       $+4, R10
+	JEQ         after_load4_12
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_12:
+	VADDPS     Y5, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_13
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_13:
+	TESTQ       $+2, R10
+	JEQ         after_load2_13
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_13:
+	TESTQ       $+4, R10
+	JEQ         after_load4_13
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_13:
+	VADDPS Y5, Y3, Y3
+	ADDQ   DX, SI
+	VADDPS Y3, Y4, Y4
+	MOVL   88(AX), R12
+	CMPQ   R12, $+0
+	JEQ    not_multiply_6
+	VMULPS Y2, Y4, Y4
+	JMP    after_multiply_6
+
+not_multiply_6:
+	VDIVPS Y1, Y4, Y4
+
+after_multiply_6:
+	MOVQ         BX, R12
+	TESTQ        $+4, R10
+	JEQ          after_store4_2
+	VMOVUPS      X4, (R12)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R12
+
+after_store4_2:
+	TESTQ     $+2, R10
+	JEQ       after_store2_2
+	VMOVSD    X4, (R12)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R12
+
+after_store2_2:
+	TESTQ  $+1, R10
+	JEQ    after_store1_2
+	VMOVSS X4, (R12)
+
+after_store1_2:
+	ADDQ DI, BX
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  slide_3
+
+after_tail_2:
+	JMP done
+
+other_shape_2:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_3
+	MOVQ 64(AX), CX
+	CMPQ CX, $+1
+	JNE  other_shape_3
+
+	// Windows of 3 x 3, at a stride of 1.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 16 elements at a time.
+	CMPQ    R10, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y5
+	VMOVUPS 32(R14), Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y5, Y5
+	VADDPS  32(R14), Y6, Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y5, Y5
+	VADDPS  32(R14), Y6, Y6
+	ADDQ    DX, R12
+
+slide_4:
+	CMPQ R8, $+0
+	JNE  prefetch_4
+
+after_prefetch_4:
+	VADDPS  Y5, Y3, Y7
+	VADDPS  Y6, Y4, Y8
+	VMOVAPS Y5, Y3
+	VMOVAPS Y6, Y4
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y5
+	VMOVUPS 32(R14), Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y5, Y5
+	VADDPS  32(R14), Y6, Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y5, Y5
+	VADDPS  32(R14), Y6, Y6
+	ADDQ    DX, R12
+	VADDPS  Y5, Y7, Y7
+	VADDPS  Y6, Y8, Y8
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_7
+	VMULPS  Y2, Y7, Y7
+	VMULPS  Y2, Y8, Y8
+	JMP     after_multiply_7
+
+not_multiply_7:
+	VDIVPS Y1, Y7, Y7
+	VDIVPS Y1, Y8, Y8
+
+after_multiply_7:
+	VMOVUPS Y7, (R11)
+	VMOVUPS Y8, 32(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_4
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ R10, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    DX, R12
+
+slide_5:
+	CMPQ R8, $+0
+	JNE  prefetch_5
+
+after_prefetch_5:
+	VADDPS  Y4, Y3, Y5
+	VMOVAPS Y4, Y3
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    DX, R12
+	VADDPS  Y4, Y5, Y5
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_8
+	VMULPS  Y2, Y5, Y5
+	JMP     after_multiply_8
+
+not_multiply_8:
+	VDIVPS Y1, Y5, Y5
+
+after_multiply_8:
+	VMOVUPS Y5, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_5
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R10
+	CMPQ    R10, $+8
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y3
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_14
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_14:
+	TESTQ       $+2, R10
+	JEQ         after_load2_14
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_14:
+	TESTQ       $+4, R10
+	JEQ         after_load4_14
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_14:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_15
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_15:
+	TESTQ       $+2, R10
+	JEQ         after_load2_15
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_15:
+	TESTQ       $+4, R10
+	JEQ         after_load4_15
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_15:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_16
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_16:
+	TESTQ       $+2, R10
+	JEQ         after_load2_16
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_16:
+	TESTQ       $+4, R10
+	JEQ         after_load4_16
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_16:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       DX, SI
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_17
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_17:
+	TESTQ       $+2, R10
+	JEQ         after_load2_17
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_17:
+	TESTQ       $+4, R10
+	JEQ         after_load4_17
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_17:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_18
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_18:
+	TESTQ       $+2, R10
+	JEQ         after_load2_18
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_18:
+	TESTQ       $+4, R10
+	JEQ         after_load4_18
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_18:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y5
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_19
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_19:
+	TESTQ       $+2, R10
+	JEQ         after_load2_19
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_19:
+	TESTQ       $+4, R10
+	JEQ         after_load4_19
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_19:
+	VADDPS Y5, Y4, Y4
+	ADDQ   DX, SI
+
+slide_6:
+	CMPQ R8, $+0
+	JNE  prefetch_6
+
+after_prefetch_6:
+	VADDPS     Y4, Y3, Y5
+	VMOVAPS    Y4, Y3
+	MOVQ       SI, R12
+	VMOVAPS    Y0, Y4
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_20
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X6
+	VPUNPCKLDQ X4, X6, X4
+
+after_load1_20:
+	TESTQ       $+2, R10
+	JEQ         after_load2_20
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X6
+	VPUNPCKLQDQ X4, X6, X4
+
+after_load2_20:
+	TESTQ       $+4, R10
+	JEQ         after_load4_20
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X6
+	VINSERTF128 $0x01, X4, Y6, Y4
+
+after_load4_20:
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       R12, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R10
+	JEQ        after_load1_21
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_21:
+	TESTQ       $+2, R10
+	JEQ         after_load2_21
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_21:
+	TESTQ       $+4, R10
+	JEQ         after_load4_21
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_21:
+	VADDPS     Y6, Y4, Y4
+	ADDQ       CX, R12
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, R12
+	TESTQ      $+1, R10
+	JEQ        after_load1_22
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_22:
+	TESTQ       $+2, R10
+	JEQ         after_load2_22
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_22:
+	TESTQ       $+4, R10
+	JEQ         after_load4_22
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_22:
+	VADDPS Y6, Y4, Y4
+	ADDQ   DX, SI
+	VADDPS Y4, Y5, Y5
+	MOVL   88(AX), R12
+	CMPQ   R12, $+0
+	JEQ    not_multiply_9
+	VMULPS Y2, Y5, Y5
+	JMP    after_multiply_9
+
+not_multiply_9:
+	VDIVPS Y1, Y5, Y5
+
+after_multiply_9:
+	MOVQ         BX, R12
+	TESTQ        $+4, R10
+	JEQ          after_store4_3
+	VMOVUPS      X5, (R12)
+	VEXTRACTF128 $0x01, Y5, X5
+	ADDQ         $+16, R12
+
+after_store4_3:
+	TESTQ     $+2, R10
+	JEQ       after_store2_3
+	VMOVSD    X5, (R12)
+	VUNPCKHPD X5, X5, X5
+	ADDQ      $+8, R12
+
+after_store2_3:
+	TESTQ  $+1, R10
+	JEQ    after_store1_3
+	VMOVSS X5, (R12)
+
+after_store1_3:
+	ADDQ DI, BX
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  slide_6
+
+after_tail_3:
+	JMP done
+
+other_shape_3:
+done:
+	VZEROUPPER
+	RET
+
+prefetch:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       $+128, R9
+	JMP        after_prefetch
+
+prefetch_2:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_2
+
+prefetch_3:
+	MOVQ       R9, R12
+	PREFETCHT1 (R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_3
+
+prefetch_4:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_4
+
+prefetch_5:
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_5
+
+prefetch_6:
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_6
+
+// func sumSquaresKernelAVX512(dst uintptr, x uintptr, w uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
+TEXT ·sumSquaresKernelAVX512(SB), NOSPLIT, $0-32
+	MOVQ         w+16(FP), AX
+	VBROADCASTSS 84(AX), Z0
+	VBROADCASTSS 88(AX), Z1
+	MOVQ         48(AX), CX
+	CMPQ         CX, $+2
+	JNE          other_shape
+	MOVQ         64(AX), CX
+	CMPQ         CX, $+2
+	JNE          other_shape
+
+	// Windows of 2 x 2, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ x+8(FP), BX
+	MOVQ 72(AX), SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	MOVQ dst+0(FP), SI
+	MOVQ x+8(FP), DI
+	MOVQ (AX), R8
+
+outputs:
+	MOVQ SI, R9
+	MOVQ DI, R10
+	MOVQ 8(AX), R11
+
+	// 64 elements at a time.
+	CMPQ    R11, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	PREFETCHT1 320(R12)
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	PREFETCHT1 320(R12)
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	ADDQ       $+512, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z2
+	VMOVUPS    64(R13), Z3
+	VMOVUPS    128(R13), Z4
+	VMOVUPS    192(R13), Z5
+	ADDQ       CX, R13
+	VADDPS     (R13), Z2, Z2
+	VADDPS     64(R13), Z3, Z3
+	VADDPS     128(R13), Z4, Z4
+	VADDPS     192(R13), Z5, Z5
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z6
+	VMOVUPS    64(R13), Z7
+	VMOVUPS    128(R13), Z8
+	VMOVUPS    192(R13), Z9
+	ADDQ       CX, R13
+	VADDPS     (R13), Z6, Z6
+	VADDPS     64(R13), Z7, Z7
+	VADDPS     128(R13), Z8, Z8
+	VADDPS     192(R13), Z9, Z9
+	ADDQ       DX, R12
+	VADDPS     Z6, Z2, Z2
+	VADDPS     Z7, Z3, Z3
+	VADDPS     Z8, Z4, Z4
+	VADDPS     Z9, Z5, Z5
+	MOVL       88(AX), R12
+	CMPQ       R12, $+0
+	JEQ        not_multiply
+	VMULPS     Z1, Z2, Z2
+	VMULPS     Z1, Z3, Z3
+	VMULPS     Z1, Z4, Z4
+	VMULPS     Z1, Z5, Z5
+	JMP        after_multiply
+
+not_multiply:
+	VDIVPS Z0, Z2, Z2
+	VDIVPS Z0, Z3, Z3
+	VDIVPS Z0, Z4, Z4
+	VDIVPS Z0, Z5, Z5
+
+after_multiply:
+	VMOVUPS Z2, (R9)
+	VMOVUPS Z3, 64(R9)
+	VMOVUPS Z4, 128(R9)
+	VMOVUPS Z5, 192(R9)
+	ADDQ    $+256, R9
+	ADDQ    $+256, R10
+	ADDQ    $-64, R11
+	CMPQ    R11, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R11, $+16
+	JLT  after_vectors
+
+vectors:
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, BX
+	MOVQ       R10, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z2
+	ADDQ       CX, R13
+	VADDPS     (R13), Z2, Z2
+	ADDQ       DX, R12
+	MOVQ       R12, R13
+	VMOVUPS    (R13), Z3
+	ADDQ       CX, R13
+	VADDPS     (R13), Z3, Z3
+	ADDQ       DX, R12
+	VADDPS     Z3, Z2, Z2
+	MOVL       88(AX), R12
+	CMPQ       R12, $+0
+	JEQ        not_multiply_2
+	VMULPS     Z1, Z2, Z2
+	JMP        after_multiply_2
+
+not_multiply_2:
+	VDIVPS Z0, Z2, Z2
+
+after_multiply_2:
+	VMOVUPS Z2, (R9)
+	ADDQ    $+64, R9
+	ADDQ    $+64, R10
+	ADDQ    $-16, R11
+	CMPQ    R11, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R11, $+0
+	JEQ        after_tail
+	MOVQ       BX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, BX
+	MOVQ       R10, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	ADDQ       CX, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       DX, R10
+	MOVQ       R10, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	ADDQ       CX, R12
+	MOVQ       R11, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       DX, R10
+	VADDPS     Z3, Z2, Z2
+	MOVL       88(AX), R10
+	CMPQ       R10, $+0
+	JEQ        not_multiply_3
+	VMULPS     Z1, Z2, Z2
+	JMP        after_multiply_3
+
+not_multiply_3:
+	VDIVPS Z0, Z2, Z2
+
+after_multiply_3:
+	SHLQ     $0x02, R11
+	MOVQ     $-1, R10
+	BZHIQ    R11, R10, R10
+	KMOVQ    R10, K1
+	VMOVDQU8 Z2, K1, (R9)
+
+after_tail:
+	MOVQ 24(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, SI
+	MOVQ 16(AX), R9
+	SHLQ $0x02, R9
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
+	JNE  outputs
+	JMP  done
+
+other_shape:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_2
+	MOVQ 64(AX), CX
+	CMPQ CX, $+2
+	JNE  other_shape_2
+
+	// Windows of 3 x 3, at a stride of 2.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z2
+	VMOVUPS 64(R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	ADDQ    DX, R12
+
+slide:
+	CMPQ R8, $+0
+	JNE  prefetch
+
+after_prefetch:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z4
+	VMOVUPS 64(R14), Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z4, Z4
+	VADDPS  64(R14), Z5, Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z4, Z4
+	VADDPS  64(R14), Z5, Z5
+	ADDQ    DX, R12
+	VADDPS  Z4, Z2, Z4
+	VADDPS  Z5, Z3, Z5
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z2
+	VMOVUPS 64(R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	ADDQ    DX, R12
+	VADDPS  Z2, Z4, Z4
+	VADDPS  Z3, Z5, Z5
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_4
+	VMULPS  Z1, Z4, Z4
+	VMULPS  Z1, Z5, Z5
+	JMP     after_multiply_4
+
+not_multiply_4:
+	VDIVPS Z0, Z4, Z4
+	VDIVPS Z0, Z5, Z5
+
+after_multiply_4:
+	VMOVUPS Z4, (R11)
+	VMOVUPS Z5, 64(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide
+	ADDQ    $+128, BX
+	ADDQ    $+128, SI
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    DX, R12
+
+slide_2:
+	CMPQ R8, $+0
+	JNE  prefetch_2
+
+after_prefetch_2:
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    DX, R12
+	VADDPS  Z3, Z2, Z3
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    DX, R12
+	VADDPS  Z2, Z3, Z3
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_5
+	VMULPS  Z1, Z3, Z3
+	JMP     after_multiply_5
+
+not_multiply_5:
+	VDIVPS Z0, Z3, Z3
+
+after_multiply_5:
+	VMOVUPS Z3, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_2
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_2
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       DX, SI
+
+slide_3:
+	CMPQ R8, $+0
+	JNE  prefetch_3
+
+after_prefetch_3:
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       DX, SI
+	VADDPS     Z3, Z2, Z3
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z2, Z2
+	ADDQ       DX, SI
+	VADDPS     Z2, Z3, Z3
+	MOVL       88(AX), R12
+	CMPQ       R12, $+0
+	JEQ        not_multiply_6
+	VMULPS     Z1, Z3, Z3
+	JMP        after_multiply_6
+
+not_multiply_6:
+	VDIVPS Z0, Z3, Z3
+
+after_multiply_6:
+	MOVQ     R10, R12
+	SHLQ     $0x02, R12
+	MOVQ     $-1, R13
+	BZHIQ    R12, R13, R12
+	KMOVQ    R12, K1
+	VMOVDQU8 Z3, K1, (BX)
+	ADDQ     DI, BX
+	ADDQ     $-1, R11
+	CMPQ     R11, $+0
+	JNE      slide_3
+
+after_tail_2:
+	JMP done
+
+other_shape_2:
+	MOVQ 48(AX), CX
+	CMPQ CX, $+3
+	JNE  other_shape_3
+	MOVQ 64(AX), CX
+	CMPQ CX, $+1
+	JNE  other_shape_3
+
+	// Windows of 3 x 3, at a stride of 1.
+	MOVQ 40(AX), CX
+	SHLQ $0x02, CX
+	MOVQ 56(AX), DX
+	SHLQ $0x02, DX
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R10
+
+	// 32 elements at a time.
+	CMPQ    R10, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z2
+	VMOVUPS 64(R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z4
+	VMOVUPS 64(R14), Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z4, Z4
+	VADDPS  64(R14), Z5, Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z4, Z4
+	VADDPS  64(R14), Z5, Z5
+	ADDQ    DX, R12
+
+slide_4:
+	CMPQ R8, $+0
+	JNE  prefetch_4
+
+after_prefetch_4:
+	VADDPS  Z4, Z2, Z6
+	VADDPS  Z5, Z3, Z7
+	VMOVAPS Z4, Z2
+	VMOVAPS Z5, Z3
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z4
+	VMOVUPS 64(R14), Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z4, Z4
+	VADDPS  64(R14), Z5, Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z4, Z4
+	VADDPS  64(R14), Z5, Z5
+	ADDQ    DX, R12
+	VADDPS  Z4, Z6, Z6
+	VADDPS  Z5, Z7, Z7
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_7
+	VMULPS  Z1, Z6, Z6
+	VMULPS  Z1, Z7, Z7
+	JMP     after_multiply_7
+
+not_multiply_7:
+	VDIVPS Z0, Z6, Z6
+	VDIVPS Z0, Z7, Z7
+
+after_multiply_7:
+	VMOVUPS Z6, (R11)
+	VMOVUPS Z7, 64(R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_4
+	ADDQ    $+128, BX
+	ADDQ    $+128, SI
+	ADDQ    $-32, R10
+	CMPQ    R10, $+32
+	JGE     blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ R10, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	MOVQ    BX, R11
+	MOVQ    SI, R12
+	MOVQ    (AX), R13
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    DX, R12
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    DX, R12
+
+slide_5:
+	CMPQ R8, $+0
+	JNE  prefetch_5
+
+after_prefetch_5:
+	VADDPS  Z3, Z2, Z4
+	VMOVAPS Z3, Z2
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    DX, R12
+	VADDPS  Z3, Z4, Z4
+	MOVL    88(AX), R14
+	CMPQ    R14, $+0
+	JEQ     not_multiply_8
+	VMULPS  Z1, Z4, Z4
+	JMP     after_multiply_8
+
+not_multiply_8:
+	VDIVPS Z0, Z4, Z4
+
+after_multiply_8:
+	VMOVUPS Z4, (R11)
+	ADDQ    DI, R11
+	ADDQ    $-1, R13
+	CMPQ    R13, $+0
+	JNE     slide_5
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R10
+	CMPQ    R10, $+16
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R10, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R11
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       DX, SI
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       DX, SI
+
+slide_6:
+	CMPQ R8, $+0
+	JNE  prefetch_6
+
+after_prefetch_6:
+	VADDPS     Z3, Z2, Z4
+	VMOVAPS    Z3, Z2
+	MOVQ       SI, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z5
+	VADDPS     Z5, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z5
+	VADDPS     Z5, Z3, Z3
+	ADDQ       DX, SI
+	VADDPS     Z3, Z4, Z4
+	MOVL       88(AX), R12
+	CMPQ       R12, $+0
+	JEQ        not_multiply_9
+	VMULPS     Z1, Z4, Z4
+	JMP        after_multiply_9
+
+not_multiply_9:
+	VDIVPS Z0, Z4, Z4
+
+after_multiply_9:
+	MOVQ     R10, R12
+	SHLQ     $0x02, R12
+	MOVQ     $-1, R13
+	BZHIQ    R12, R13, R12
+	KMOVQ    R12, K1
+	VMOVDQU8 Z4, K1, (BX)
+	ADDQ     DI, BX
+	ADDQ     $-1, R11
+	CMPQ     R11, $+0
+	JNE      slide_6
+
+after_tail_3:
+	JMP done
+
+other_shape_3:
+done:
+	VZEROUPPER
+	RET
+
+prefetch:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	PREFETCHT1 128(R14)
+	PREFETCHT1 192(R14)
+	ADDQ       $+256, R9
+	JMP        after_prefetch
+
+prefetch_2:
+	MOVQ       R9, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       CX, R14
+	PREFETCHT1 (R14)
+	PREFETCHT1 64(R14)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_2
+
+prefetch_3:
+	MOVQ       R9, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       CX, R12
+	PREFETCHT1 (R12)
+	PREFETCHT1 64(R12)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_3
+
+prefetch_4:
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_4
+
+prefetch_5:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_5
+
+prefetch_6:
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_6
 
 DATA each_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
 DATA each_7fc00000<>+8(SB)/8, $0x7fc000007fc00000

@@ -1,18 +1,23 @@
 package pooling
 
 import (
+	"slices"
+
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/resize"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tuning"
 	"github.com/hilo/hilo/internal/window"
 )
 
 // sliding is a pooling that goes row by row of the result, in pieces.
 type sliding struct {
 	Pooling
+	square                bool // Windows inside the image have a kernel of their own.
 	twice                 bool // Columns are reduced first, into scratch memory.
 	width, block          int  // of a piece, in outputs and in channels
+	rowsAhead             int  // Squares that overlap go along a row many times, so they prefetch the next rows, or nothing.
 	inRow, pieces         int
 	perTask               int
 	innerLeft, innerRight int
@@ -44,7 +49,12 @@ func (s *sliding) plan() (taps float64) {
 	height, width := float64(min(s.Y.Kernel, s.Y.Size)), float64(min(s.X.Kernel, s.X.Size))
 	inTwoSteps := (height+2)*float64(s.X.Stride) + width
 	const narrowest = 2 * layout.Panel
-	s.twice = inTwoSteps < height*width && s.X.Dilation == 1 && s.X.Kernel <= columnsSize/narrowest
+	squares, square := scalar.Squares(), scalar.Square{Side: s.X.Kernel, Stride: s.X.Stride}
+	s.square = s.Y.Kernel == s.X.Kernel && s.X.Dilation == 1 && slices.Contains(squares[:], square)
+	if tuning.FromMemory(s.Src.Rows*s.Src.Cols, s.Dst.Rows*s.Dst.Cols) {
+		s.rowsAhead = s.Y.Kernel
+	}
+	s.twice = !s.square && inTwoSteps < height*width && s.X.Dilation == 1 && s.X.Kernel <= columnsSize/narrowest
 	if !s.twice {
 		return height * width
 	}
@@ -131,6 +141,12 @@ func (s *sliding) reduceRow(dst []float32, from *source, left, right int, spread
 		if from.rows > 0 && endTap > firstTap {
 			w.Rows, w.Cols = from.rows, endTap-firstTap
 			x = from.data[from.first+(s.X.Start(output)+firstTap*s.X.Dilation)*from.step:]
+		}
+		if s.square && w.Rows*w.Cols == s.Taps() {
+			w.Stride = s.X.Stride
+			if s.X.Kernel > s.X.Stride {
+				w.Ahead = s.rowsAhead * w.RowStep
+			}
 		}
 		count := from.counted * s.counted(&s.X, output, endTap-firstTap)
 		if s.worthSpreading(&w, from) {

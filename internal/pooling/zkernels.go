@@ -27,3 +27,21 @@ func sumWindows(dst, x []float32, w *scalar.Windows) {
 	}
 	sumWindowsKernel(format.Address(dst), format.Address(x), unsafe.Pointer(w), len(dst))
 }
+
+//go:noinline
+func maxSquares(dst, x []float32, w *scalar.Windows) {
+	if !tier.Vectorized() {
+		scalar.MaxWindows(dst, x, w)
+		return
+	}
+	maxSquaresKernel(format.Address(dst), format.Address(x), unsafe.Pointer(w), len(dst))
+}
+
+//go:noinline
+func sumSquares(dst, x []float32, w *scalar.Windows) {
+	if !tier.Vectorized() {
+		scalar.SumSquares(dst, x, w)
+		return
+	}
+	sumSquaresKernel(format.Address(dst), format.Address(x), unsafe.Pointer(w), len(dst))
+}

@@ -30,3 +30,21 @@ func sumWindowsKernelAVX2(dst, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func sumWindowsKernelAVX512(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func maxSquaresKernel(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func maxSquaresKernelAVX2(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func maxSquaresKernelAVX512(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func sumSquaresKernel(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func sumSquaresKernelAVX2(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func sumSquaresKernelAVX512(dst, x, w unsafe.Pointer, n int)

@@ -13,3 +13,9 @@ func maxWindowsKernel(dst, x, w unsafe.Pointer, n int)
 
 //go:noescape
 func sumWindowsKernel(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func maxSquaresKernel(dst, x, w unsafe.Pointer, n int)
+
+//go:noescape
+func sumSquaresKernel(dst, x, w unsafe.Pointer, n int)

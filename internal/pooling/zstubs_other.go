@@ -13,3 +13,5 @@ const unreachable = "hilo: no assembly in this build"
 
 func maxWindowsKernel(dst, x, w unsafe.Pointer, n int) { panic(unreachable) }
 func sumWindowsKernel(dst, x, w unsafe.Pointer, n int) { panic(unreachable) }
+func maxSquaresKernel(dst, x, w unsafe.Pointer, n int) { panic(unreachable) }
+func sumSquaresKernel(dst, x, w unsafe.Pointer, n int) { panic(unreachable) }

@@ -1,6 +1,6 @@
 // Package resize resamples images, along their rows and then between rows.
 //
-// The result is cut into strips that are narrow enough for the first cache, and each is done from the top
+// The result is cut into strips that are narrow enough for the caches, and each is done from the top
 // down. A row of the source is resampled once, and serves all the rows of the result that lie near it.
 package resize
 
@@ -24,8 +24,8 @@ type Resizing struct {
 }
 
 const (
-	stripSize   = 2048 // the most elements in a row of a strip
-	widestStrip = 512  // outputs, whose table takes 12 KiB
+	stripSize   = layout.Piece // the most elements in a row of a strip
+	widestStrip = 512          // outputs, whose table takes 12 KiB
 	// In the pool's multiply-adds, which are those of a matrix product.
 	workPerPixel, workPerElement = 40, 8
 )
@@ -40,16 +40,17 @@ func (r *Resizing) Compute(p *pool.Pool) {
 	r.lines = layout.CeilDiv(r.X.To, r.width) * layout.CeilDiv(r.Dst.Cols, r.block) * r.rows
 	r.perTask = layout.CeilDiv(r.lines, team.Tasks(4))
 	tableSize := 2*widestStrip + layout.Room[int](2*widestStrip)
-	pool.Execute(team, r, layout.CeilDiv(r.lines, r.perTask), 2*stripSize+tableSize)
+	pool.Execute(team, r, layout.CeilDiv(r.lines, r.perTask), 2*stripSize+tableSize+stretchTableSize)
 }
 
 // A strip is some neighbouring columns and channels of the result.
 type strip struct {
 	*Resizing
 	column, channel int
-	along           scalar.Pixels // resamples a row of the source
-	buffer          []float32     // has room for two such rows
-	held            [2]int        // their numbers in the source, or -1
+	along           scalar.Pixels     // resamples a row of the source
+	stretching      scalar.Stretching // does the same, if it is set
+	buffer          []float32         // has room for two such rows
+	held            [2]int            // their numbers in the source, or -1
 }
 
 // Run does the lines of one task.
@@ -65,6 +66,10 @@ func (r *Resizing) Run(task, _ int, scratch []float32) {
 		s.column, s.channel, s.held = number/blocks*r.width, number%blocks*r.block, [2]int{-1, -1}
 		s.along.Count, s.along.Channels = min(r.width, r.X.To-s.column), min(r.block, r.Dst.Cols-s.channel)
 		r.X.locate(s.along.Places[:2*s.along.Count], s.along.Weights, s.column, r.Src.Stride, r.Method)
+		s.stretching = scalar.Stretching{}
+		if s.worthStretching(count) {
+			s.prepareStretch(scratch)
+		}
 		s.doRows(first, first+count)
 		line += count
 	}
@@ -80,7 +85,7 @@ func (s *strip) doRows(first, end int) {
 		image, y := row/s.Y.To, row%s.Y.To
 		count := min(together, s.Y.To-y, end-row)
 		s.Y.locate(places[:2*count], weights[:], y, 1, s.Method)
-		for i := range count {
+		for i := 0; i < count; i++ {
 			upper, lower := image*s.Y.From+places[2*i], image*s.Y.From+places[2*i+1]
 			dst := s.dstRow(row + i)
 			switch {
@@ -89,6 +94,10 @@ func (s *strip) doRows(first, end int) {
 				previous = -1
 			case upper == previous:
 				s.repeatRow(dst, s.dstRow(row+i-1))
+			case s.Method != Linear && i+1 < count && places[2*i+2] == places[2*i] && s.canStretch(s.srcRow(upper)):
+				s.stretchRow(dst, s.srcRow(upper), s.X.To)
+				previous = upper
+				i++
 			default:
 				s.resampleRow(dst, s.Dst.Stride, upper)
 				previous = upper
@@ -98,17 +107,22 @@ func (s *strip) doRows(first, end int) {
 	}
 }
 
+func (s *strip) srcRow(row int) []float32 { return s.Src.Data[row*s.X.From*s.Src.Stride+s.channel:] }
+
 func (s *strip) dstRow(row int) []float32 {
 	return s.Dst.Data[(row*s.X.To+s.column)*s.Dst.Stride+s.channel:]
 }
 
 // resampleRow resamples a row of the source, along its length.
 func (s *strip) resampleRow(dst []float32, stride, row int) {
-	x := s.Src.Data[row*s.X.From*s.Src.Stride+s.channel:]
+	x := s.srcRow(row)
 	s.along.DstStride = stride
-	if s.Method == Linear {
+	switch {
+	case s.canStretch(x):
+		s.stretchRow(dst, x, 0)
+	case s.Method == Linear:
 		blendPixels(dst, x, &s.along)
-	} else {
+	default:
 		pickPixels(dst, x, &s.along)
 	}
 }
@@ -130,6 +144,12 @@ func (s *strip) repeatRow(dst, above []float32) {
 
 // blendRows weighs a row of the source and the next. Even rows are kept in one half of the buffer, and odd ones in the other.
 func (s *strip) blendRows(dst []float32, upper int, weights []float32) {
+	if s.Y.slope > s.Y.unit { // The image shrinks, so few rows would be used twice. The bits are the same.
+		p := s.along
+		p.DstStride, p.Step, p.UpperWeight, p.LowerWeight = s.Dst.Stride, s.X.From*s.Src.Stride, weights[0], weights[1]
+		blendSquares(dst, s.srcRow(upper), &p)
+		return
+	}
 	var places [2]int
 	for i := range places {
 		row := upper + i

@@ -15,78 +15,74 @@ avx512:
 	JMP ·pickPixelsKernelAVX512+0(SB)
 
 // func pickPixelsKernelAVX2(dst uintptr, x uintptr, p uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·pickPixelsKernelAVX2(SB), NOSPLIT, $0-32
 	MOVQ    p+16(FP), AX
-	MOVQ    8(AX), AX
-	CMPQ    AX, $+1
+	MOVQ    8(AX), CX
+	CMPQ    CX, $+1
 	JNE     after_exactly1
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels
 	PCALIGN $+64
 
 pixels:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   16(CX), R8
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   16(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   32(CX), R8
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   32(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   48(CX), R8
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   48(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+64, CX
-	ADDQ   $+32, DX
-	ADDQ   $-4, BX
-	CMPQ   BX, $+4
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+64, DX
+	ADDQ   $+32, BX
+	ADDQ   $-4, SI
+	CMPQ   SI, $+4
 	JGE    pixels
 
 after_pixels:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel
 
 pixel:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+16, CX
-	ADDQ   $+8, DX
-	ADDQ   $-1, BX
-	CMPQ   BX, $+0
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+16, DX
+	ADDQ   $+8, BX
+	ADDQ   $-1, SI
+	CMPQ   SI, $+0
 	JNE    pixel
 
 after_pixel:
@@ -94,74 +90,70 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ    AX, $+2
+	CMPQ    CX, $+2
 	JNE     after_exactly2
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_2
 	PCALIGN $+64
 
 pixels_2:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   16(CX), R8
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   16(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   32(CX), R8
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   32(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   48(CX), R8
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   48(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+64, CX
-	ADDQ   $+32, DX
-	ADDQ   $-4, BX
-	CMPQ   BX, $+4
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+64, DX
+	ADDQ   $+32, BX
+	ADDQ   $-4, SI
+	CMPQ   SI, $+4
 	JGE    pixels_2
 
 after_pixels_2:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+16, CX
-	ADDQ   $+8, DX
-	ADDQ   $-1, BX
-	CMPQ   BX, $+0
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+16, DX
+	ADDQ   $+8, BX
+	ADDQ   $-1, SI
+	CMPQ   SI, $+0
 	JNE    pixel_2
 
 after_pixel_2:
@@ -169,68 +161,64 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JGE     after_above2
-	SUBQ    $+2, AX
+	SUBQ    $+2, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+2
+	CMPQ    SI, $+2
 	JLT     after_pixels_3
 	PCALIGN $+64
 
 pixels_3:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 	VMOVSD 4(R9), X0
-	VMOVSD X0, 4(SI)
-	ADDQ   DI, SI
-	MOVQ   16(CX), R8
+	VMOVSD X0, 4(DI)
+	ADDQ   AX, DI
+	MOVQ   16(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 	VMOVSD 4(R9), X0
-	VMOVSD X0, 4(SI)
-	ADDQ   DI, SI
-	ADDQ   $+32, CX
-	ADDQ   $+16, DX
-	ADDQ   $-2, BX
-	CMPQ   BX, $+2
+	VMOVSD X0, 4(DI)
+	ADDQ   AX, DI
+	ADDQ   $+32, DX
+	ADDQ   $+16, BX
+	ADDQ   $-2, SI
+	CMPQ   SI, $+2
 	JGE    pixels_3
 
 after_pixels_3:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 	VMOVSD 4(R9), X0
-	VMOVSD X0, 4(SI)
-	ADDQ   DI, SI
-	ADDQ   $+16, CX
-	ADDQ   $+8, DX
-	ADDQ   $-1, BX
-	CMPQ   BX, $+0
+	VMOVSD X0, 4(DI)
+	ADDQ   AX, DI
+	ADDQ   $+16, DX
+	ADDQ   $+8, BX
+	ADDQ   $-1, SI
+	CMPQ   SI, $+0
 	JNE    pixel_3
 
 after_pixel_3:
@@ -238,74 +226,70 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JNE     after_exactly4
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_4
 	PCALIGN $+64
 
 pixels_4:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	MOVQ    16(CX), R8
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	MOVQ    16(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	MOVQ    32(CX), R8
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	MOVQ    32(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	MOVQ    48(CX), R8
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	MOVQ    48(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+64, CX
-	ADDQ    $+32, DX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+64, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
 	JGE     pixels_4
 
 after_pixels_4:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+16, CX
-	ADDQ    $+8, DX
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+16, DX
+	ADDQ    $+8, BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_4
 
 after_pixel_4:
@@ -313,77 +297,73 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JGE     after_above4
-	SUBQ    $+4, AX
+	SUBQ    $+4, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_5
 	PCALIGN $+64
 
 pixels_5:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), X0
-	VMOVUPS X0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS X0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), X0
 	VMOVUPS X0, (R9)
-	ADDQ    R8, DI
-	MOVQ    16(DX), R9
+	ADDQ    AX, R8
+	MOVQ    16(BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), X0
-	VMOVUPS X0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS X0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), X0
 	VMOVUPS X0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+32, DX
-	ADDQ    $+16, BX
-	ADDQ    $-2, SI
-	CMPQ    SI, $+2
+	ADDQ    AX, R8
+	ADDQ    $+32, BX
+	ADDQ    $+16, SI
+	ADDQ    $-2, DI
+	CMPQ    DI, $+2
 	JGE     pixels_5
 
 after_pixels_5:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), X0
-	VMOVUPS X0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS X0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), X0
 	VMOVUPS X0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+16, DX
-	ADDQ    $+8, BX
-	ADDQ    $-1, SI
-	CMPQ    SI, $+0
+	ADDQ    AX, R8
+	ADDQ    $+16, BX
+	ADDQ    $+8, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
 	JNE     pixel_5
 
 after_pixel_5:
@@ -391,74 +371,70 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JNE     after_exactly8
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_6
 	PCALIGN $+64
 
 pixels_6:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	MOVQ    16(CX), R8
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	MOVQ    16(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	MOVQ    32(CX), R8
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	MOVQ    32(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	MOVQ    48(CX), R8
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	MOVQ    48(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+64, CX
-	ADDQ    $+32, DX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+64, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
 	JGE     pixels_6
 
 after_pixels_6:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+16, CX
-	ADDQ    $+8, DX
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+16, DX
+	ADDQ    $+8, BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_6
 
 after_pixel_6:
@@ -466,77 +442,73 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JGE     after_above8
-	SUBQ    $+8, AX
+	SUBQ    $+8, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_7
 	PCALIGN $+64
 
 pixels_7:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Y0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    R8, DI
-	MOVQ    16(DX), R9
+	ADDQ    AX, R8
+	MOVQ    16(BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Y0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+32, DX
-	ADDQ    $+16, BX
-	ADDQ    $-2, SI
-	CMPQ    SI, $+2
+	ADDQ    AX, R8
+	ADDQ    $+32, BX
+	ADDQ    $+16, SI
+	ADDQ    $-2, DI
+	CMPQ    DI, $+2
 	JGE     pixels_7
 
 after_pixels_7:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Y0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+16, DX
-	ADDQ    $+8, BX
-	ADDQ    $-1, SI
-	CMPQ    SI, $+0
+	ADDQ    AX, R8
+	ADDQ    $+16, BX
+	ADDQ    $+8, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
 	JNE     pixel_7
 
 after_pixel_7:
@@ -544,83 +516,80 @@ after_pixel_7:
 	RET
 
 after_above8:
-	MOVQ x+8(FP), AX
-	MOVQ p+16(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ p+16(FP), DX
-	MOVQ 48(DX), DX
-	MOVQ p+16(FP), BX
-	MOVQ (BX), BX
-	MOVQ dst+0(FP), SI
-	MOVQ p+16(FP), DI
-	MOVQ 16(DI), DI
-	SHLQ $0x02, DI
-	CMPQ BX, $+0
+	MOVQ x+8(FP), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	MOVQ (AX), SI
+	MOVQ dst+0(FP), DI
+	MOVQ 16(AX), R8
+	SHLQ $0x02, R8
+	CMPQ SI, $+0
 	JEQ  after_pixel_8
 
 pixel_8:
-	MOVQ (CX), R8
-	SHLQ $0x02, R8
-	MOVQ AX, R9
-	ADDQ R8, R9
-	MOVQ $+0, R8
-	MOVQ SI, R10
-	ADDQ R8, R10
-	ADDQ R8, R9
-	MOVQ p+16(FP), R8
-	MOVQ 8(R8), R8
+	MOVQ (DX), R9
+	SHLQ $0x02, R9
+	MOVQ CX, R10
+	ADDQ R9, R10
+	MOVQ $+0, R9
+	MOVQ DI, R11
+	ADDQ R9, R11
+	ADDQ R9, R10
+	MOVQ 8(AX), R9
 
 	// 32 elements at a time.
-	CMPQ    R8, $+32
+	CMPQ    R9, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS Y0, (R10)
-	VMOVUPS Y1, 32(R10)
-	VMOVUPS Y2, 64(R10)
-	VMOVUPS Y3, 96(R10)
-	ADDQ    $+128, R10
-	ADDQ    $+128, R9
-	ADDQ    $-32, R8
-	CMPQ    R8, $+32
-	JGE     blocks
+	PREFETCHT0 4096(R11)
+	PREFETCHT0 4160(R11)
+	VMOVUPS    (R10), Y0
+	VMOVUPS    32(R10), Y1
+	VMOVUPS    64(R10), Y2
+	VMOVUPS    96(R10), Y3
+	VMOVUPS    Y0, (R11)
+	VMOVUPS    Y1, 32(R11)
+	VMOVUPS    Y2, 64(R11)
+	VMOVUPS    Y3, 96(R11)
+	ADDQ       $+128, R11
+	ADDQ       $+128, R10
+	ADDQ       $-32, R9
+	CMPQ       R9, $+32
+	JGE        blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ R8, $+8
+	CMPQ R9, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R10)
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R11)
+	ADDQ    $+32, R11
 	ADDQ    $+32, R10
-	ADDQ    $+32, R9
-	ADDQ    $-8, R8
-	CMPQ    R8, $+8
+	ADDQ    $-8, R9
+	CMPQ    R9, $+8
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ    R8, $+0
+	CMPQ    R9, $+0
 	JEQ     after_tail
-	SUBQ    $+8, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R10
-	ADDQ    R8, R9
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R10)
+	SUBQ    $+8, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R11
+	ADDQ    R9, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R11)
 
 after_tail:
-	ADDQ DI, SI
-	ADDQ $+16, CX
-	ADDQ $+8, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R8, DI
+	ADDQ $+16, DX
+	ADDQ $+8, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
 	JNE  pixel_8
 
 after_pixel_8:
@@ -628,78 +597,74 @@ after_pixel_8:
 	RET
 
 // func pickPixelsKernelAVX512(dst uintptr, x uintptr, p uintptr, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·pickPixelsKernelAVX512(SB), NOSPLIT, $0-32
 	MOVQ    p+16(FP), AX
-	MOVQ    8(AX), AX
-	CMPQ    AX, $+1
+	MOVQ    8(AX), CX
+	CMPQ    CX, $+1
 	JNE     after_exactly1
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels
 	PCALIGN $+64
 
 pixels:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   16(CX), R8
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   16(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   32(CX), R8
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   32(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   48(CX), R8
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   48(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+64, CX
-	ADDQ   $+32, DX
-	ADDQ   $-4, BX
-	CMPQ   BX, $+4
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+64, DX
+	ADDQ   $+32, BX
+	ADDQ   $-4, SI
+	CMPQ   SI, $+4
 	JGE    pixels
 
 after_pixels:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel
 
 pixel:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSS (R9), X0
-	VMOVSS X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+16, CX
-	ADDQ   $+8, DX
-	ADDQ   $-1, BX
-	CMPQ   BX, $+0
+	VMOVSS X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+16, DX
+	ADDQ   $+8, BX
+	ADDQ   $-1, SI
+	CMPQ   SI, $+0
 	JNE    pixel
 
 after_pixel:
@@ -707,74 +672,70 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ    AX, $+2
+	CMPQ    CX, $+2
 	JNE     after_exactly2
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_2
 	PCALIGN $+64
 
 pixels_2:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   16(CX), R8
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   16(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   32(CX), R8
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   32(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	MOVQ   48(CX), R8
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	MOVQ   48(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+64, CX
-	ADDQ   $+32, DX
-	ADDQ   $-4, BX
-	CMPQ   BX, $+4
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+64, DX
+	ADDQ   $+32, BX
+	ADDQ   $-4, SI
+	CMPQ   SI, $+4
 	JGE    pixels_2
 
 after_pixels_2:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
-	ADDQ   DI, SI
-	ADDQ   $+16, CX
-	ADDQ   $+8, DX
-	ADDQ   $-1, BX
-	CMPQ   BX, $+0
+	VMOVSD X0, (DI)
+	ADDQ   AX, DI
+	ADDQ   $+16, DX
+	ADDQ   $+8, BX
+	ADDQ   $-1, SI
+	CMPQ   SI, $+0
 	JNE    pixel_2
 
 after_pixel_2:
@@ -782,68 +743,64 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JGE     after_above2
-	SUBQ    $+2, AX
+	SUBQ    $+2, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+2
+	CMPQ    SI, $+2
 	JLT     after_pixels_3
 	PCALIGN $+64
 
 pixels_3:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 	VMOVSD 4(R9), X0
-	VMOVSD X0, 4(SI)
-	ADDQ   DI, SI
-	MOVQ   16(CX), R8
+	VMOVSD X0, 4(DI)
+	ADDQ   AX, DI
+	MOVQ   16(DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 	VMOVSD 4(R9), X0
-	VMOVSD X0, 4(SI)
-	ADDQ   DI, SI
-	ADDQ   $+32, CX
-	ADDQ   $+16, DX
-	ADDQ   $-2, BX
-	CMPQ   BX, $+2
+	VMOVSD X0, 4(DI)
+	ADDQ   AX, DI
+	ADDQ   $+32, DX
+	ADDQ   $+16, BX
+	ADDQ   $-2, SI
+	CMPQ   SI, $+2
 	JGE    pixels_3
 
 after_pixels_3:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	MOVQ   (CX), R8
+	MOVQ   (DX), R8
 	SHLQ   $0x02, R8
-	MOVQ   AX, R9
+	MOVQ   CX, R9
 	ADDQ   R8, R9
 	VMOVSD (R9), X0
-	VMOVSD X0, (SI)
+	VMOVSD X0, (DI)
 	VMOVSD 4(R9), X0
-	VMOVSD X0, 4(SI)
-	ADDQ   DI, SI
-	ADDQ   $+16, CX
-	ADDQ   $+8, DX
-	ADDQ   $-1, BX
-	CMPQ   BX, $+0
+	VMOVSD X0, 4(DI)
+	ADDQ   AX, DI
+	ADDQ   $+16, DX
+	ADDQ   $+8, BX
+	ADDQ   $-1, SI
+	CMPQ   SI, $+0
 	JNE    pixel_3
 
 after_pixel_3:
@@ -851,74 +808,70 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JNE     after_exactly4
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_4
 	PCALIGN $+64
 
 pixels_4:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	MOVQ    16(CX), R8
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	MOVQ    16(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	MOVQ    32(CX), R8
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	MOVQ    32(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	MOVQ    48(CX), R8
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	MOVQ    48(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+64, CX
-	ADDQ    $+32, DX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+64, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
 	JGE     pixels_4
 
 after_pixels_4:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+16, CX
-	ADDQ    $+8, DX
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS X0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+16, DX
+	ADDQ    $+8, BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_4
 
 after_pixel_4:
@@ -926,77 +879,73 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JGE     after_above4
-	SUBQ    $+4, AX
+	SUBQ    $+4, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_5
 	PCALIGN $+64
 
 pixels_5:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), X0
-	VMOVUPS X0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS X0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), X0
 	VMOVUPS X0, (R9)
-	ADDQ    R8, DI
-	MOVQ    16(DX), R9
+	ADDQ    AX, R8
+	MOVQ    16(BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), X0
-	VMOVUPS X0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS X0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), X0
 	VMOVUPS X0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+32, DX
-	ADDQ    $+16, BX
-	ADDQ    $-2, SI
-	CMPQ    SI, $+2
+	ADDQ    AX, R8
+	ADDQ    $+32, BX
+	ADDQ    $+16, SI
+	ADDQ    $-2, DI
+	CMPQ    DI, $+2
 	JGE     pixels_5
 
 after_pixels_5:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), X0
-	VMOVUPS X0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS X0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), X0
 	VMOVUPS X0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+16, DX
-	ADDQ    $+8, BX
-	ADDQ    $-1, SI
-	CMPQ    SI, $+0
+	ADDQ    AX, R8
+	ADDQ    $+16, BX
+	ADDQ    $+8, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
 	JNE     pixel_5
 
 after_pixel_5:
@@ -1004,74 +953,70 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JNE     after_exactly8
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_6
 	PCALIGN $+64
 
 pixels_6:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	MOVQ    16(CX), R8
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	MOVQ    16(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	MOVQ    32(CX), R8
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	MOVQ    32(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	MOVQ    48(CX), R8
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	MOVQ    48(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+64, CX
-	ADDQ    $+32, DX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+64, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
 	JGE     pixels_6
 
 after_pixels_6:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+16, CX
-	ADDQ    $+8, DX
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS Y0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+16, DX
+	ADDQ    $+8, BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_6
 
 after_pixel_6:
@@ -1079,77 +1024,73 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JGE     after_above8
-	SUBQ    $+8, AX
+	SUBQ    $+8, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_7
 	PCALIGN $+64
 
 pixels_7:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Y0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    R8, DI
-	MOVQ    16(DX), R9
+	ADDQ    AX, R8
+	MOVQ    16(BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Y0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+32, DX
-	ADDQ    $+16, BX
-	ADDQ    $-2, SI
-	CMPQ    SI, $+2
+	ADDQ    AX, R8
+	ADDQ    $+32, BX
+	ADDQ    $+16, SI
+	ADDQ    $-2, DI
+	CMPQ    DI, $+2
 	JGE     pixels_7
 
 after_pixels_7:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Y0
-	VMOVUPS Y0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Y0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Y0
 	VMOVUPS Y0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+16, DX
-	ADDQ    $+8, BX
-	ADDQ    $-1, SI
-	CMPQ    SI, $+0
+	ADDQ    AX, R8
+	ADDQ    $+16, BX
+	ADDQ    $+8, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
 	JNE     pixel_7
 
 after_pixel_7:
@@ -1157,74 +1098,70 @@ after_pixel_7:
 	RET
 
 after_above8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JNE     after_exactly16
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_8
 	PCALIGN $+64
 
 pixels_8:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (SI)
-	ADDQ    DI, SI
-	MOVQ    16(CX), R8
+	VMOVUPS Z0, (DI)
+	ADDQ    AX, DI
+	MOVQ    16(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (SI)
-	ADDQ    DI, SI
-	MOVQ    32(CX), R8
+	VMOVUPS Z0, (DI)
+	ADDQ    AX, DI
+	MOVQ    32(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (SI)
-	ADDQ    DI, SI
-	MOVQ    48(CX), R8
+	VMOVUPS Z0, (DI)
+	ADDQ    AX, DI
+	MOVQ    48(DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+64, CX
-	ADDQ    $+32, DX
-	ADDQ    $-4, BX
-	CMPQ    BX, $+4
+	VMOVUPS Z0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+64, DX
+	ADDQ    $+32, BX
+	ADDQ    $-4, SI
+	CMPQ    SI, $+4
 	JGE     pixels_8
 
 after_pixels_8:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_8
 
 pixel_8:
-	MOVQ    (CX), R8
+	MOVQ    (DX), R8
 	SHLQ    $0x02, R8
-	MOVQ    AX, R9
+	MOVQ    CX, R9
 	ADDQ    R8, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (SI)
-	ADDQ    DI, SI
-	ADDQ    $+16, CX
-	ADDQ    $+8, DX
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS Z0, (DI)
+	ADDQ    AX, DI
+	ADDQ    $+16, DX
+	ADDQ    $+8, BX
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_8
 
 after_pixel_8:
@@ -1232,77 +1169,73 @@ after_pixel_8:
 	RET
 
 after_exactly16:
-	CMPQ    AX, $+32
+	CMPQ    CX, $+32
 	JGE     after_above16
-	SUBQ    $+16, AX
+	SUBQ    $+16, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_9
 	PCALIGN $+64
 
 pixels_9:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Z0
-	VMOVUPS Z0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Z0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    R8, DI
-	MOVQ    16(DX), R9
+	ADDQ    AX, R8
+	MOVQ    16(BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Z0
-	VMOVUPS Z0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Z0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+32, DX
-	ADDQ    $+16, BX
-	ADDQ    $-2, SI
-	CMPQ    SI, $+2
+	ADDQ    AX, R8
+	ADDQ    $+32, BX
+	ADDQ    $+16, SI
+	ADDQ    $-2, DI
+	CMPQ    DI, $+2
 	JGE     pixels_9
 
 after_pixels_9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_9
 
 pixel_9:
-	MOVQ    (DX), R9
+	MOVQ    (BX), R9
 	SHLQ    $0x02, R9
-	MOVQ    CX, R10
+	MOVQ    DX, R10
 	ADDQ    R9, R10
 	VMOVUPS (R10), Z0
-	VMOVUPS Z0, (DI)
-	MOVQ    DI, R9
-	ADDQ    AX, R9
-	ADDQ    AX, R10
+	VMOVUPS Z0, (R8)
+	MOVQ    R8, R9
+	ADDQ    CX, R9
+	ADDQ    CX, R10
 	VMOVUPS (R10), Z0
 	VMOVUPS Z0, (R9)
-	ADDQ    R8, DI
-	ADDQ    $+16, DX
-	ADDQ    $+8, BX
-	ADDQ    $-1, SI
-	CMPQ    SI, $+0
+	ADDQ    AX, R8
+	ADDQ    $+16, BX
+	ADDQ    $+8, SI
+	ADDQ    $-1, DI
+	CMPQ    DI, $+0
 	JNE     pixel_9
 
 after_pixel_9:
@@ -1310,83 +1243,82 @@ after_pixel_9:
 	RET
 
 after_above16:
-	MOVQ x+8(FP), AX
-	MOVQ p+16(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ p+16(FP), DX
-	MOVQ 48(DX), DX
-	MOVQ p+16(FP), BX
-	MOVQ (BX), BX
-	MOVQ dst+0(FP), SI
-	MOVQ p+16(FP), DI
-	MOVQ 16(DI), DI
-	SHLQ $0x02, DI
-	CMPQ BX, $+0
+	MOVQ x+8(FP), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	MOVQ (AX), SI
+	MOVQ dst+0(FP), DI
+	MOVQ 16(AX), R8
+	SHLQ $0x02, R8
+	CMPQ SI, $+0
 	JEQ  after_pixel_10
 
 pixel_10:
-	MOVQ (CX), R8
-	SHLQ $0x02, R8
-	MOVQ AX, R9
-	ADDQ R8, R9
-	MOVQ $+0, R8
-	MOVQ SI, R10
-	ADDQ R8, R10
-	ADDQ R8, R9
-	MOVQ p+16(FP), R8
-	MOVQ 8(R8), R8
+	MOVQ (DX), R9
+	SHLQ $0x02, R9
+	MOVQ CX, R10
+	ADDQ R9, R10
+	MOVQ $+0, R9
+	MOVQ DI, R11
+	ADDQ R9, R11
+	ADDQ R9, R10
+	MOVQ 8(AX), R9
 
 	// 64 elements at a time.
-	CMPQ    R8, $+64
+	CMPQ    R9, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	VMOVUPS 192(R9), Z3
-	VMOVUPS Z0, (R10)
-	VMOVUPS Z1, 64(R10)
-	VMOVUPS Z2, 128(R10)
-	VMOVUPS Z3, 192(R10)
-	ADDQ    $+256, R10
-	ADDQ    $+256, R9
-	ADDQ    $-64, R8
-	CMPQ    R8, $+64
-	JGE     blocks
+	PREFETCHT0 4096(R11)
+	PREFETCHT0 4160(R11)
+	PREFETCHT0 4224(R11)
+	PREFETCHT0 4288(R11)
+	VMOVUPS    (R10), Z0
+	VMOVUPS    64(R10), Z1
+	VMOVUPS    128(R10), Z2
+	VMOVUPS    192(R10), Z3
+	VMOVUPS    Z0, (R11)
+	VMOVUPS    Z1, 64(R11)
+	VMOVUPS    Z2, 128(R11)
+	VMOVUPS    Z3, 192(R11)
+	ADDQ       $+256, R11
+	ADDQ       $+256, R10
+	ADDQ       $-64, R9
+	CMPQ       R9, $+64
+	JGE        blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ R8, $+16
+	CMPQ R9, $+16
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R10)
+	VMOVUPS (R10), Z0
+	VMOVUPS Z0, (R11)
+	ADDQ    $+64, R11
 	ADDQ    $+64, R10
-	ADDQ    $+64, R9
-	ADDQ    $-16, R8
-	CMPQ    R8, $+16
+	ADDQ    $-16, R9
+	CMPQ    R9, $+16
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ    R8, $+0
+	CMPQ    R9, $+0
 	JEQ     after_tail
-	SUBQ    $+16, R8
-	SHLQ    $0x02, R8
-	ADDQ    R8, R10
-	ADDQ    R8, R9
-	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R10)
+	SUBQ    $+16, R9
+	SHLQ    $0x02, R9
+	ADDQ    R9, R11
+	ADDQ    R9, R10
+	VMOVUPS (R10), Z0
+	VMOVUPS Z0, (R11)
 
 after_tail:
-	ADDQ DI, SI
-	ADDQ $+16, CX
-	ADDQ $+8, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R8, DI
+	ADDQ $+16, DX
+	ADDQ $+8, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
 	JNE  pixel_10
 
 after_pixel_10:
@@ -1404,65 +1336,60 @@ avx512:
 	JMP ·PickEvenlyKernelAVX512+0(SB)
 
 // func PickEvenlyKernelAVX2(dst uintptr, x uintptr, p uintptr, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·PickEvenlyKernelAVX2(SB), NOSPLIT, $0-32
 	MOVQ    p+16(FP), AX
-	MOVQ    8(AX), AX
-	CMPQ    AX, $+1
+	MOVQ    8(AX), CX
+	CMPQ    CX, $+1
 	JNE     after_exactly1
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels
 	PCALIGN $+64
 
 pixels:
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-4, DX
-	CMPQ   DX, $+4
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
 	JGE    pixels
 
 after_pixels:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel
 
 pixel:
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-1, DX
-	CMPQ   DX, $+0
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
 	JNE    pixel
 
 after_pixel:
@@ -1470,61 +1397,56 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ    AX, $+2
+	CMPQ    CX, $+2
 	JNE     after_exactly2
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_2
 	PCALIGN $+64
 
 pixels_2:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-4, DX
-	CMPQ   DX, $+4
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
 	JGE    pixels_2
 
 after_pixels_2:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-1, DX
-	CMPQ   DX, $+0
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
 	JNE    pixel_2
 
 after_pixel_2:
@@ -1532,61 +1454,56 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JGE     after_above2
-	SUBQ    $+2, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	SUBQ    $+2, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+2
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+2
 	JLT     after_pixels_3
 	PCALIGN $+64
 
 pixels_3:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	VMOVSD 4(AX), X0
-	VMOVSD X0, 4(BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	VMOVSD 4(AX), X0
-	VMOVSD X0, 4(BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-2, DX
-	CMPQ   DX, $+2
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	VMOVSD 4(CX), X0
+	VMOVSD X0, 4(SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	VMOVSD 4(CX), X0
+	VMOVSD X0, 4(SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-2, BX
+	CMPQ   BX, $+2
 	JGE    pixels_3
 
 after_pixels_3:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	VMOVSD 4(AX), X0
-	VMOVSD X0, 4(BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-1, DX
-	CMPQ   DX, $+0
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	VMOVSD 4(CX), X0
+	VMOVSD X0, 4(SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
 	JNE    pixel_3
 
 after_pixel_3:
@@ -1594,61 +1511,56 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JNE     after_exactly4
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_4
 	PCALIGN $+64
 
 pixels_4:
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-4, DX
-	CMPQ    DX, $+4
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
 	JGE     pixels_4
 
 after_pixels_4:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
 	JNE     pixel_4
 
 after_pixel_4:
@@ -1656,73 +1568,68 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JGE     after_above4
-	SUBQ    $+4, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), BX
+	SUBQ    $+4, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), R8
+	SHLQ    $0x02, R8
 	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	MOVQ    (DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	MOVQ    p+16(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x02, DX
-	CMPQ    BX, $+2
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+2
 	JLT     after_pixels_5
 	PCALIGN $+64
 
 pixels_5:
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), X0
+	VMOVUPS X0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS X0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	VMOVUPS (DX), X0
+	VMOVUPS X0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-2, BX
-	CMPQ    BX, $+2
+	VMOVUPS X0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-2, SI
+	CMPQ    SI, $+2
 	JGE     pixels_5
 
 after_pixels_5:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), X0
+	VMOVUPS X0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS X0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_5
 
 after_pixel_5:
@@ -1730,61 +1637,56 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JNE     after_exactly8
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_6
 	PCALIGN $+64
 
 pixels_6:
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-4, DX
-	CMPQ    DX, $+4
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
 	JGE     pixels_6
 
 after_pixels_6:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
 	JNE     pixel_6
 
 after_pixel_6:
@@ -1792,73 +1694,68 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JGE     after_above8
-	SUBQ    $+8, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), BX
+	SUBQ    $+8, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), R8
+	SHLQ    $0x02, R8
 	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	MOVQ    (DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	MOVQ    p+16(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x02, DX
-	CMPQ    BX, $+2
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+2
 	JLT     after_pixels_7
 	PCALIGN $+64
 
 pixels_7:
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS Y0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-2, BX
-	CMPQ    BX, $+2
+	VMOVUPS Y0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-2, SI
+	CMPQ    SI, $+2
 	JGE     pixels_7
 
 after_pixels_7:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS Y0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_7
 
 after_pixel_7:
@@ -1866,85 +1763,81 @@ after_pixel_7:
 	RET
 
 after_above8:
-	MOVQ x+8(FP), AX
-	MOVQ p+16(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ p+16(FP), DX
-	MOVQ 48(DX), DX
-	MOVQ p+16(FP), DX
+	MOVQ x+8(FP), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	MOVQ (AX), BX
+	MOVQ dst+0(FP), SI
+	MOVQ 16(AX), DI
+	SHLQ $0x02, DI
 	MOVQ (DX), DX
-	MOVQ dst+0(FP), BX
-	MOVQ p+16(FP), SI
-	MOVQ 16(SI), SI
-	SHLQ $0x02, SI
-	MOVQ (CX), CX
-	SHLQ $0x02, CX
-	ADDQ CX, AX
-	MOVQ p+16(FP), CX
-	MOVQ 72(CX), CX
-	SHLQ $0x02, CX
-	CMPQ DX, $+0
+	SHLQ $0x02, DX
+	ADDQ DX, CX
+	MOVQ 72(AX), DX
+	SHLQ $0x02, DX
+	CMPQ BX, $+0
 	JEQ  after_pixel_8
 
 pixel_8:
-	MOVQ $+0, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ AX, R9
-	ADDQ DI, R9
-	MOVQ p+16(FP), DI
-	MOVQ 8(DI), DI
+	MOVQ $+0, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ CX, R10
+	ADDQ R8, R10
+	MOVQ 8(AX), R8
 
 	// 32 elements at a time.
-	CMPQ    DI, $+32
+	CMPQ    R8, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (R9), Y0
-	VMOVUPS 32(R9), Y1
-	VMOVUPS 64(R9), Y2
-	VMOVUPS 96(R9), Y3
-	VMOVUPS Y0, (R8)
-	VMOVUPS Y1, 32(R8)
-	VMOVUPS Y2, 64(R8)
-	VMOVUPS Y3, 96(R8)
-	ADDQ    $+128, R8
-	ADDQ    $+128, R9
-	ADDQ    $-32, DI
-	CMPQ    DI, $+32
-	JGE     blocks
+	PREFETCHT0 4096(R9)
+	PREFETCHT0 4160(R9)
+	VMOVUPS    (R10), Y0
+	VMOVUPS    32(R10), Y1
+	VMOVUPS    64(R10), Y2
+	VMOVUPS    96(R10), Y3
+	VMOVUPS    Y0, (R9)
+	VMOVUPS    Y1, 32(R9)
+	VMOVUPS    Y2, 64(R9)
+	VMOVUPS    Y3, 96(R9)
+	ADDQ       $+128, R9
+	ADDQ       $+128, R10
+	ADDQ       $-32, R8
+	CMPQ       R8, $+32
+	JGE        blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ R8, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    $+32, R8
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R9)
 	ADDQ    $+32, R9
-	ADDQ    $-8, DI
-	CMPQ    DI, $+8
+	ADDQ    $+32, R10
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ    DI, $+0
+	CMPQ    R8, $+0
 	JEQ     after_tail
-	SUBQ    $+8, DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	ADDQ    DI, R9
-	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
+	SUBQ    $+8, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	ADDQ    R8, R10
+	VMOVUPS (R10), Y0
+	VMOVUPS Y0, (R9)
 
 after_tail:
-	ADDQ CX, AX
-	ADDQ SI, BX
-	ADDQ $-1, DX
-	CMPQ DX, $+0
+	ADDQ DX, CX
+	ADDQ DI, SI
+	ADDQ $-1, BX
+	CMPQ BX, $+0
 	JNE  pixel_8
 
 after_pixel_8:
@@ -1952,65 +1845,60 @@ after_pixel_8:
 	RET
 
 // func PickEvenlyKernelAVX512(dst uintptr, x uintptr, p uintptr, n int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·PickEvenlyKernelAVX512(SB), NOSPLIT, $0-32
 	MOVQ    p+16(FP), AX
-	MOVQ    8(AX), AX
-	CMPQ    AX, $+1
+	MOVQ    8(AX), CX
+	CMPQ    CX, $+1
 	JNE     after_exactly1
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels
 	PCALIGN $+64
 
 pixels:
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-4, DX
-	CMPQ   DX, $+4
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
 	JGE    pixels
 
 after_pixels:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel
 
 pixel:
-	VMOVSS (AX), X0
-	VMOVSS X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-1, DX
-	CMPQ   DX, $+0
+	VMOVSS (CX), X0
+	VMOVSS X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
 	JNE    pixel
 
 after_pixel:
@@ -2018,61 +1906,56 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ    AX, $+2
+	CMPQ    CX, $+2
 	JNE     after_exactly2
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_2
 	PCALIGN $+64
 
 pixels_2:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-4, DX
-	CMPQ   DX, $+4
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-4, BX
+	CMPQ   BX, $+4
 	JGE    pixels_2
 
 after_pixels_2:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-1, DX
-	CMPQ   DX, $+0
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
 	JNE    pixel_2
 
 after_pixel_2:
@@ -2080,61 +1963,56 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JGE     after_above2
-	SUBQ    $+2, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	SUBQ    $+2, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+2
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+2
 	JLT     after_pixels_3
 	PCALIGN $+64
 
 pixels_3:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	VMOVSD 4(AX), X0
-	VMOVSD X0, 4(BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	VMOVSD 4(AX), X0
-	VMOVSD X0, 4(BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-2, DX
-	CMPQ   DX, $+2
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	VMOVSD 4(CX), X0
+	VMOVSD X0, 4(SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	VMOVSD 4(CX), X0
+	VMOVSD X0, 4(SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-2, BX
+	CMPQ   BX, $+2
 	JGE    pixels_3
 
 after_pixels_3:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	VMOVSD (AX), X0
-	VMOVSD X0, (BX)
-	VMOVSD 4(AX), X0
-	VMOVSD X0, 4(BX)
-	ADDQ   CX, AX
-	ADDQ   SI, BX
-	ADDQ   $-1, DX
-	CMPQ   DX, $+0
+	VMOVSD (CX), X0
+	VMOVSD X0, (SI)
+	VMOVSD 4(CX), X0
+	VMOVSD X0, 4(SI)
+	ADDQ   AX, CX
+	ADDQ   DI, SI
+	ADDQ   $-1, BX
+	CMPQ   BX, $+0
 	JNE    pixel_3
 
 after_pixel_3:
@@ -2142,61 +2020,56 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JNE     after_exactly4
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_4
 	PCALIGN $+64
 
 pixels_4:
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-4, DX
-	CMPQ    DX, $+4
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
 	JGE     pixels_4
 
 after_pixels_4:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	VMOVUPS (AX), X0
-	VMOVUPS X0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
+	VMOVUPS (CX), X0
+	VMOVUPS X0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
 	JNE     pixel_4
 
 after_pixel_4:
@@ -2204,73 +2077,68 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JGE     after_above4
-	SUBQ    $+4, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), BX
+	SUBQ    $+4, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), R8
+	SHLQ    $0x02, R8
 	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	MOVQ    (DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	MOVQ    p+16(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x02, DX
-	CMPQ    BX, $+2
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+2
 	JLT     after_pixels_5
 	PCALIGN $+64
 
 pixels_5:
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), X0
+	VMOVUPS X0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS X0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	VMOVUPS (DX), X0
+	VMOVUPS X0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-2, BX
-	CMPQ    BX, $+2
+	VMOVUPS X0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-2, SI
+	CMPQ    SI, $+2
 	JGE     pixels_5
 
 after_pixels_5:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), X0
+	VMOVUPS X0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), X0
-	VMOVUPS X0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS X0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_5
 
 after_pixel_5:
@@ -2278,61 +2146,56 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JNE     after_exactly8
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_6
 	PCALIGN $+64
 
 pixels_6:
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-4, DX
-	CMPQ    DX, $+4
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
 	JGE     pixels_6
 
 after_pixels_6:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	VMOVUPS (AX), Y0
-	VMOVUPS Y0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
+	VMOVUPS (CX), Y0
+	VMOVUPS Y0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
 	JNE     pixel_6
 
 after_pixel_6:
@@ -2340,73 +2203,68 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JGE     after_above8
-	SUBQ    $+8, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), BX
+	SUBQ    $+8, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), R8
+	SHLQ    $0x02, R8
 	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	MOVQ    (DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	MOVQ    p+16(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x02, DX
-	CMPQ    BX, $+2
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+2
 	JLT     after_pixels_7
 	PCALIGN $+64
 
 pixels_7:
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS Y0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-2, BX
-	CMPQ    BX, $+2
+	VMOVUPS Y0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-2, SI
+	CMPQ    SI, $+2
 	JGE     pixels_7
 
 after_pixels_7:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), Y0
+	VMOVUPS Y0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Y0
-	VMOVUPS Y0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS Y0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_7
 
 after_pixel_7:
@@ -2414,61 +2272,56 @@ after_pixel_7:
 	RET
 
 after_above8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JNE     after_exactly16
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), DX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), BX
+	MOVQ    dst+0(FP), SI
+	MOVQ    16(AX), DI
+	SHLQ    $0x02, DI
 	MOVQ    (DX), DX
-	MOVQ    dst+0(FP), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    16(SI), SI
-	SHLQ    $0x02, SI
-	MOVQ    (CX), CX
-	SHLQ    $0x02, CX
-	ADDQ    CX, AX
-	MOVQ    p+16(FP), CX
-	MOVQ    72(CX), CX
-	SHLQ    $0x02, CX
-	CMPQ    DX, $+4
+	SHLQ    $0x02, DX
+	ADDQ    DX, CX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    BX, $+4
 	JLT     after_pixels_8
 	PCALIGN $+64
 
 pixels_8:
-	VMOVUPS (AX), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	VMOVUPS (AX), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-4, DX
-	CMPQ    DX, $+4
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
 	JGE     pixels_8
 
 after_pixels_8:
-	CMPQ DX, $+0
+	CMPQ BX, $+0
 	JEQ  after_pixel_8
 
 pixel_8:
-	VMOVUPS (AX), Z0
-	VMOVUPS Z0, (BX)
-	ADDQ    CX, AX
-	ADDQ    SI, BX
-	ADDQ    $-1, DX
-	CMPQ    DX, $+0
+	VMOVUPS (CX), Z0
+	VMOVUPS Z0, (SI)
+	ADDQ    AX, CX
+	ADDQ    DI, SI
+	ADDQ    $-1, BX
+	CMPQ    BX, $+0
 	JNE     pixel_8
 
 after_pixel_8:
@@ -2476,73 +2329,68 @@ after_pixel_8:
 	RET
 
 after_exactly16:
-	CMPQ    AX, $+32
+	CMPQ    CX, $+32
 	JGE     after_above16
-	SUBQ    $+16, AX
-	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), BX
+	SUBQ    $+16, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), R8
+	SHLQ    $0x02, R8
 	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	MOVQ    (DX), DX
-	SHLQ    $0x02, DX
-	ADDQ    DX, CX
-	MOVQ    p+16(FP), DX
-	MOVQ    72(DX), DX
-	SHLQ    $0x02, DX
-	CMPQ    BX, $+2
+	SHLQ    $0x02, BX
+	ADDQ    BX, DX
+	MOVQ    72(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+2
 	JLT     after_pixels_9
 	PCALIGN $+64
 
 pixels_9:
-	VMOVUPS (CX), Z0
-	VMOVUPS Z0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	VMOVUPS (CX), Z0
-	VMOVUPS Z0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS Z0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-2, BX
-	CMPQ    BX, $+2
+	VMOVUPS Z0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-2, SI
+	CMPQ    SI, $+2
 	JGE     pixels_9
 
 after_pixels_9:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_9
 
 pixel_9:
-	VMOVUPS (CX), Z0
-	VMOVUPS Z0, (SI)
-	MOVQ    SI, R8
-	ADDQ    AX, R8
-	MOVQ    CX, R9
-	ADDQ    AX, R9
+	VMOVUPS (DX), Z0
+	VMOVUPS Z0, (DI)
+	MOVQ    DI, BX
+	ADDQ    CX, BX
+	MOVQ    DX, R9
+	ADDQ    CX, R9
 	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    DX, CX
-	ADDQ    DI, SI
-	ADDQ    $-1, BX
-	CMPQ    BX, $+0
+	VMOVUPS Z0, (BX)
+	ADDQ    AX, DX
+	ADDQ    R8, DI
+	ADDQ    $-1, SI
+	CMPQ    SI, $+0
 	JNE     pixel_9
 
 after_pixel_9:
@@ -2550,85 +2398,83 @@ after_pixel_9:
 	RET
 
 after_above16:
-	MOVQ x+8(FP), AX
-	MOVQ p+16(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ p+16(FP), DX
-	MOVQ 48(DX), DX
-	MOVQ p+16(FP), DX
+	MOVQ x+8(FP), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	MOVQ (AX), BX
+	MOVQ dst+0(FP), SI
+	MOVQ 16(AX), DI
+	SHLQ $0x02, DI
 	MOVQ (DX), DX
-	MOVQ dst+0(FP), BX
-	MOVQ p+16(FP), SI
-	MOVQ 16(SI), SI
-	SHLQ $0x02, SI
-	MOVQ (CX), CX
-	SHLQ $0x02, CX
-	ADDQ CX, AX
-	MOVQ p+16(FP), CX
-	MOVQ 72(CX), CX
-	SHLQ $0x02, CX
-	CMPQ DX, $+0
+	SHLQ $0x02, DX
+	ADDQ DX, CX
+	MOVQ 72(AX), DX
+	SHLQ $0x02, DX
+	CMPQ BX, $+0
 	JEQ  after_pixel_10
 
 pixel_10:
-	MOVQ $+0, DI
-	MOVQ BX, R8
-	ADDQ DI, R8
-	MOVQ AX, R9
-	ADDQ DI, R9
-	MOVQ p+16(FP), DI
-	MOVQ 8(DI), DI
+	MOVQ $+0, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ CX, R10
+	ADDQ R8, R10
+	MOVQ 8(AX), R8
 
 	// 64 elements at a time.
-	CMPQ    DI, $+64
+	CMPQ    R8, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (R9), Z0
-	VMOVUPS 64(R9), Z1
-	VMOVUPS 128(R9), Z2
-	VMOVUPS 192(R9), Z3
-	VMOVUPS Z0, (R8)
-	VMOVUPS Z1, 64(R8)
-	VMOVUPS Z2, 128(R8)
-	VMOVUPS Z3, 192(R8)
-	ADDQ    $+256, R8
-	ADDQ    $+256, R9
-	ADDQ    $-64, DI
-	CMPQ    DI, $+64
-	JGE     blocks
+	PREFETCHT0 4096(R9)
+	PREFETCHT0 4160(R9)
+	PREFETCHT0 4224(R9)
+	PREFETCHT0 4288(R9)
+	VMOVUPS    (R10), Z0
+	VMOVUPS    64(R10), Z1
+	VMOVUPS    128(R10), Z2
+	VMOVUPS    192(R10), Z3
+	VMOVUPS    Z0, (R9)
+	VMOVUPS    Z1, 64(R9)
+	VMOVUPS    Z2, 128(R9)
+	VMOVUPS    Z3, 192(R9)
+	ADDQ       $+256, R9
+	ADDQ       $+256, R10
+	ADDQ       $-64, R8
+	CMPQ       R8, $+64
+	JGE        blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DI, $+16
+	CMPQ R8, $+16
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
-	ADDQ    $+64, R8
+	VMOVUPS (R10), Z0
+	VMOVUPS Z0, (R9)
 	ADDQ    $+64, R9
-	ADDQ    $-16, DI
-	CMPQ    DI, $+16
+	ADDQ    $+64, R10
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ    DI, $+0
+	CMPQ    R8, $+0
 	JEQ     after_tail
-	SUBQ    $+16, DI
-	SHLQ    $0x02, DI
-	ADDQ    DI, R8
-	ADDQ    DI, R9
-	VMOVUPS (R9), Z0
-	VMOVUPS Z0, (R8)
+	SUBQ    $+16, R8
+	SHLQ    $0x02, R8
+	ADDQ    R8, R9
+	ADDQ    R8, R10
+	VMOVUPS (R10), Z0
+	VMOVUPS Z0, (R9)
 
 after_tail:
-	ADDQ CX, AX
-	ADDQ SI, BX
-	ADDQ $-1, DX
-	CMPQ DX, $+0
+	ADDQ DX, CX
+	ADDQ DI, SI
+	ADDQ $-1, BX
+	CMPQ BX, $+0
 	JNE  pixel_10
 
 after_pixel_10:
@@ -2649,120 +2495,116 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·blendPixelsKernelAVX2(SB), NOSPLIT, $0-32
 	MOVQ    p+16(FP), AX
-	MOVQ    8(AX), AX
-	CMPQ    AX, $+1
+	MOVQ    8(AX), CX
+	CMPQ    CX, $+1
 	JNE     after_exactly1
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels
 	PCALIGN $+64
 
 pixels:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVSS       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Y0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Y0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Y1
+	VBROADCASTSS 12(BX), Y1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVSS       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Y0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Y0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Y1
+	VBROADCASTSS 20(BX), Y1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVSS       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Y0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Y0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Y1
+	VBROADCASTSS 28(BX), Y1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVSS       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels
 
 after_pixels:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel
 
 pixel:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVSS       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel
 
 after_pixel:
@@ -2770,119 +2612,115 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ    AX, $+2
+	CMPQ    CX, $+2
 	JNE     after_exactly2
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_2
 	PCALIGN $+64
 
 pixels_2:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVSD       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Y0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Y0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Y1
+	VBROADCASTSS 12(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVSD       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Y0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Y0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Y1
+	VBROADCASTSS 20(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVSD       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Y0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Y0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Y1
+	VBROADCASTSS 28(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVSD       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_2
 
 after_pixels_2:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVSD       (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_2
 
 after_pixel_2:
@@ -2890,104 +2728,100 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JGE     after_above2
-	SUBQ    $+2, AX
+	SUBQ    $+2, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+2
+	CMPQ    SI, $+2
 	JLT     after_pixels_3
 	PCALIGN $+64
 
 pixels_3:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y2
+	VMOVSD       (R10), X3
 	VFMADD213PS  Y2, Y1, Y3
-	VMOVSD       X3, (SI)
+	VMOVSD       X3, (DI)
 	VMOVSD       4(R9), X2
-	VMOVSD       4(R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, 4(SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVSD       4(R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, 4(DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Y0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Y0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Y1
+	VBROADCASTSS 12(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y2
+	VMOVSD       (R10), X3
 	VFMADD213PS  Y2, Y1, Y3
-	VMOVSD       X3, (SI)
+	VMOVSD       X3, (DI)
 	VMOVSD       4(R9), X2
-	VMOVSD       4(R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, 4(SI)
-	ADDQ         DI, SI
-	ADDQ         $+32, CX
-	ADDQ         $+16, DX
-	ADDQ         $-2, BX
-	CMPQ         BX, $+2
+	VMOVSD       4(R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, 4(DI)
+	ADDQ         AX, DI
+	ADDQ         $+32, DX
+	ADDQ         $+16, BX
+	ADDQ         $-2, SI
+	CMPQ         SI, $+2
 	JGE          pixels_3
 
 after_pixels_3:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Y0, Y2, Y2
+	VMOVSD       (R10), X3
 	VFMADD213PS  Y2, Y1, Y3
-	VMOVSD       X3, (SI)
+	VMOVSD       X3, (DI)
 	VMOVSD       4(R9), X2
-	VMOVSD       4(R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVSD       X3, 4(SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVSD       4(R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVSD       X2, 4(DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_3
 
 after_pixel_3:
@@ -2995,119 +2829,115 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JNE     after_exactly4
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_4
 	PCALIGN $+64
 
 pixels_4:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Y0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Y0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Y1
+	VBROADCASTSS 12(BX), Y1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Y0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Y0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Y1
+	VBROADCASTSS 20(BX), Y1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Y0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Y0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Y1
+	VBROADCASTSS 28(BX), Y1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_4
 
 after_pixels_4:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_4
 
 after_pixel_4:
@@ -3115,116 +2945,112 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JGE     after_above4
-	SUBQ    $+4, AX
+	SUBQ    $+4, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_5
 	PCALIGN $+64
 
 pixels_5:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Y0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Y0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Y1
+	VBROADCASTSS 4(SI), Y1
 	VMOVUPS      (R10), X2
-	VMOVUPS      (R11), X3
 	VMULPS       Y0, Y2, Y2
-	VFMADD213PS  Y2, Y1, Y3
-	VMOVUPS      X3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), X2
 	VMOVUPS      (R11), X3
+	VFMADD213PS  Y2, Y1, Y3
+	VMOVUPS      X3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), X2
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (R9)
-	ADDQ         R8, DI
-	MOVQ         16(DX), R9
+	VMOVUPS      (R11), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (R9)
+	ADDQ         AX, R8
+	MOVQ         16(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS 8(BX), Y0
-	MOVQ         24(DX), R9
+	VBROADCASTSS 8(SI), Y0
+	MOVQ         24(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 12(BX), Y1
+	VBROADCASTSS 12(SI), Y1
 	VMOVUPS      (R10), X2
-	VMOVUPS      (R11), X3
 	VMULPS       Y0, Y2, Y2
-	VFMADD213PS  Y2, Y1, Y3
-	VMOVUPS      X3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), X2
 	VMOVUPS      (R11), X3
+	VFMADD213PS  Y2, Y1, Y3
+	VMOVUPS      X3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), X2
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+32, DX
-	ADDQ         $+16, BX
-	ADDQ         $-2, SI
-	CMPQ         SI, $+2
+	VMOVUPS      (R11), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (R9)
+	ADDQ         AX, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
 	JGE          pixels_5
 
 after_pixels_5:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Y0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Y0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Y1
+	VBROADCASTSS 4(SI), Y1
 	VMOVUPS      (R10), X2
-	VMOVUPS      (R11), X3
 	VMULPS       Y0, Y2, Y2
-	VFMADD213PS  Y2, Y1, Y3
-	VMOVUPS      X3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), X2
 	VMOVUPS      (R11), X3
+	VFMADD213PS  Y2, Y1, Y3
+	VMOVUPS      X3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), X2
 	VMULPS       Y0, Y2, Y0
-	VFMADD213PS  Y0, Y1, Y3
-	VMOVUPS      X3, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+16, DX
-	ADDQ         $+8, BX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	VMOVUPS      (R11), X2
+	VFMADD213PS  Y0, Y1, Y2
+	VMOVUPS      X2, (R9)
+	ADDQ         AX, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          pixel_5
 
 after_pixel_5:
@@ -3232,109 +3058,105 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JNE     after_exactly8
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_6
 	PCALIGN $+64
 
 pixels_6:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMULPS       (R9), Y0, Y0
 	VFMADD132PS  (R10), Y0, Y1
-	VMOVUPS      Y1, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVUPS      Y1, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Y0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Y0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Y1
+	VBROADCASTSS 12(BX), Y1
 	VMULPS       (R9), Y0, Y0
 	VFMADD132PS  (R10), Y0, Y1
-	VMOVUPS      Y1, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVUPS      Y1, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Y0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Y0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Y1
+	VBROADCASTSS 20(BX), Y1
 	VMULPS       (R9), Y0, Y0
 	VFMADD132PS  (R10), Y0, Y1
-	VMOVUPS      Y1, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVUPS      Y1, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Y0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Y0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Y1
+	VBROADCASTSS 28(BX), Y1
 	VMULPS       (R9), Y0, Y0
 	VFMADD132PS  (R10), Y0, Y1
-	VMOVUPS      Y1, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVUPS      Y1, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_6
 
 after_pixels_6:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
+	VBROADCASTSS 4(BX), Y1
 	VMULPS       (R9), Y0, Y0
 	VFMADD132PS  (R10), Y0, Y1
-	VMOVUPS      Y1, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVUPS      Y1, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_6
 
 after_pixel_6:
@@ -3342,104 +3164,100 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JGE     after_above8
-	SUBQ    $+8, AX
+	SUBQ    $+8, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_7
 	PCALIGN $+64
 
 pixels_7:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Y0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Y0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Y1
+	VBROADCASTSS 4(SI), Y1
 	VMULPS       (R10), Y0, Y2
 	VFMADD231PS  (R11), Y1, Y2
-	VMOVUPS      Y2, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
+	VMOVUPS      Y2, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
 	VMULPS       (R10), Y0, Y0
 	VFMADD132PS  (R11), Y0, Y1
 	VMOVUPS      Y1, (R9)
-	ADDQ         R8, DI
-	MOVQ         16(DX), R9
+	ADDQ         AX, R8
+	MOVQ         16(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS 8(BX), Y0
-	MOVQ         24(DX), R9
+	VBROADCASTSS 8(SI), Y0
+	MOVQ         24(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 12(BX), Y1
+	VBROADCASTSS 12(SI), Y1
 	VMULPS       (R10), Y0, Y2
 	VFMADD231PS  (R11), Y1, Y2
-	VMOVUPS      Y2, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
+	VMOVUPS      Y2, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
 	VMULPS       (R10), Y0, Y0
 	VFMADD132PS  (R11), Y0, Y1
 	VMOVUPS      Y1, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+32, DX
-	ADDQ         $+16, BX
-	ADDQ         $-2, SI
-	CMPQ         SI, $+2
+	ADDQ         AX, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
 	JGE          pixels_7
 
 after_pixels_7:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Y0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Y0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Y1
+	VBROADCASTSS 4(SI), Y1
 	VMULPS       (R10), Y0, Y2
 	VFMADD231PS  (R11), Y1, Y2
-	VMOVUPS      Y2, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
+	VMOVUPS      Y2, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
 	VMULPS       (R10), Y0, Y0
 	VFMADD132PS  (R11), Y0, Y1
 	VMOVUPS      Y1, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+16, DX
-	ADDQ         $+8, BX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	ADDQ         AX, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          pixel_7
 
 after_pixel_7:
@@ -3447,99 +3265,94 @@ after_pixel_7:
 	RET
 
 after_above8:
-	MOVQ x+8(FP), AX
-	MOVQ p+16(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ p+16(FP), DX
-	MOVQ 48(DX), DX
-	MOVQ p+16(FP), BX
-	MOVQ (BX), BX
-	MOVQ dst+0(FP), SI
-	MOVQ p+16(FP), DI
-	MOVQ 16(DI), DI
-	SHLQ $0x02, DI
-	CMPQ BX, $+0
+	MOVQ x+8(FP), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	MOVQ (AX), SI
+	MOVQ dst+0(FP), DI
+	MOVQ 16(AX), R8
+	SHLQ $0x02, R8
+	CMPQ SI, $+0
 	JEQ  after_pixel_8
 
 pixel_8:
-	MOVQ         (CX), R8
-	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), R8
-	SHLQ         $0x02, R8
-	MOVQ         AX, R10
-	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         $+0, R8
-	MOVQ         SI, R11
-	ADDQ         R8, R11
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	MOVQ         p+16(FP), R8
-	MOVQ         8(R8), R8
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R11
+	ADDQ         R9, R11
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         $+0, R9
+	MOVQ         DI, R12
+	ADDQ         R9, R12
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	MOVQ         8(AX), R9
 
 	// 32 elements at a time.
-	CMPQ    R8, $+32
+	CMPQ    R9, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMULPS      (R9), Y0, Y2
-	VMULPS      32(R9), Y0, Y3
-	VMULPS      64(R9), Y0, Y4
-	VMULPS      96(R9), Y0, Y5
-	VFMADD231PS (R10), Y1, Y2
-	VFMADD231PS 32(R10), Y1, Y3
-	VFMADD231PS 64(R10), Y1, Y4
-	VFMADD231PS 96(R10), Y1, Y5
-	VMOVUPS     Y2, (R11)
-	VMOVUPS     Y3, 32(R11)
-	VMOVUPS     Y4, 64(R11)
-	VMOVUPS     Y5, 96(R11)
-	ADDQ        $+128, R11
-	ADDQ        $+128, R9
+	VMULPS      (R10), Y0, Y2
+	VMULPS      32(R10), Y0, Y3
+	VMULPS      64(R10), Y0, Y4
+	VMULPS      96(R10), Y0, Y5
+	VFMADD231PS (R11), Y1, Y2
+	VFMADD231PS 32(R11), Y1, Y3
+	VFMADD231PS 64(R11), Y1, Y4
+	VFMADD231PS 96(R11), Y1, Y5
+	VMOVUPS     Y2, (R12)
+	VMOVUPS     Y3, 32(R12)
+	VMOVUPS     Y4, 64(R12)
+	VMOVUPS     Y5, 96(R12)
+	ADDQ        $+128, R12
 	ADDQ        $+128, R10
-	ADDQ        $-32, R8
-	CMPQ        R8, $+32
+	ADDQ        $+128, R11
+	ADDQ        $-32, R9
+	CMPQ        R9, $+32
 	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ R8, $+8
+	CMPQ R9, $+8
 	JLT  after_vectors
 
 vectors:
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (R10), Y1, Y2
-	VMOVUPS     Y2, (R11)
-	ADDQ        $+32, R11
-	ADDQ        $+32, R9
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS (R11), Y1, Y2
+	VMOVUPS     Y2, (R12)
+	ADDQ        $+32, R12
 	ADDQ        $+32, R10
-	ADDQ        $-8, R8
-	CMPQ        R8, $+8
+	ADDQ        $+32, R11
+	ADDQ        $-8, R9
+	CMPQ        R9, $+8
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        R8, $+0
+	CMPQ        R9, $+0
 	JEQ         after_tail
-	SUBQ        $+8, R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, R11
-	ADDQ        R8, R9
-	ADDQ        R8, R10
-	VMULPS      (R9), Y0, Y0
-	VFMADD132PS (R10), Y0, Y1
-	VMOVUPS     Y1, (R11)
+	SUBQ        $+8, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R12
+	ADDQ        R9, R10
+	ADDQ        R9, R11
+	VMULPS      (R10), Y0, Y0
+	VFMADD132PS (R11), Y0, Y1
+	VMOVUPS     Y1, (R12)
 
 after_tail:
-	ADDQ DI, SI
-	ADDQ $+16, CX
-	ADDQ $+8, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R8, DI
+	ADDQ $+16, DX
+	ADDQ $+8, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
 	JNE  pixel_8
 
 after_pixel_8:
@@ -3550,120 +3363,116 @@ after_pixel_8:
 // Requires: AVX, AVX512F
 TEXT ·blendPixelsKernelAVX512(SB), NOSPLIT, $0-32
 	MOVQ    p+16(FP), AX
-	MOVQ    8(AX), AX
-	CMPQ    AX, $+1
+	MOVQ    8(AX), CX
+	CMPQ    CX, $+1
 	JNE     after_exactly1
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels
 	PCALIGN $+64
 
 pixels:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVSS       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Z0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Z0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Z1
+	VBROADCASTSS 12(BX), Z1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVSS       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Z0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Z0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Z1
+	VBROADCASTSS 20(BX), Z1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVSS       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Z0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Z0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Z1
+	VBROADCASTSS 28(BX), Z1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVSS       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels
 
 after_pixels:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel
 
 pixel:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVSS       (R9), X2
-	VMOVSS       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSS       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVSS       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSS       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel
 
 after_pixel:
@@ -3671,119 +3480,115 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ    AX, $+2
+	CMPQ    CX, $+2
 	JNE     after_exactly2
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_2
 	PCALIGN $+64
 
 pixels_2:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVSD       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Z0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Z0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Z1
+	VBROADCASTSS 12(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVSD       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Z0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Z0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Z1
+	VBROADCASTSS 20(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVSD       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Z0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Z0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Z1
+	VBROADCASTSS 28(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVSD       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_2
 
 after_pixels_2:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVSD       (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_2
 
 after_pixel_2:
@@ -3791,104 +3596,100 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JGE     after_above2
-	SUBQ    $+2, AX
+	SUBQ    $+2, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+2
+	CMPQ    SI, $+2
 	JLT     after_pixels_3
 	PCALIGN $+64
 
 pixels_3:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z2
+	VMOVSD       (R10), X3
 	VFMADD213PS  Z2, Z1, Z3
-	VMOVSD       X3, (SI)
+	VMOVSD       X3, (DI)
 	VMOVSD       4(R9), X2
-	VMOVSD       4(R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, 4(SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVSD       4(R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, 4(DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Z0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Z0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Z1
+	VBROADCASTSS 12(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z2
+	VMOVSD       (R10), X3
 	VFMADD213PS  Z2, Z1, Z3
-	VMOVSD       X3, (SI)
+	VMOVSD       X3, (DI)
 	VMOVSD       4(R9), X2
-	VMOVSD       4(R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, 4(SI)
-	ADDQ         DI, SI
-	ADDQ         $+32, CX
-	ADDQ         $+16, DX
-	ADDQ         $-2, BX
-	CMPQ         BX, $+2
+	VMOVSD       4(R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, 4(DI)
+	ADDQ         AX, DI
+	ADDQ         $+32, DX
+	ADDQ         $+16, BX
+	ADDQ         $-2, SI
+	CMPQ         SI, $+2
 	JGE          pixels_3
 
 after_pixels_3:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVSD       (R9), X2
-	VMOVSD       (R10), X3
 	VMULPS       Z0, Z2, Z2
+	VMOVSD       (R10), X3
 	VFMADD213PS  Z2, Z1, Z3
-	VMOVSD       X3, (SI)
+	VMOVSD       X3, (DI)
 	VMOVSD       4(R9), X2
-	VMOVSD       4(R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVSD       X3, 4(SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVSD       4(R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVSD       X2, 4(DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_3
 
 after_pixel_3:
@@ -3896,119 +3697,115 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ    AX, $+4
+	CMPQ    CX, $+4
 	JNE     after_exactly4
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_4
 	PCALIGN $+64
 
 pixels_4:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Z0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Z0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Z1
+	VBROADCASTSS 12(BX), Z1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Z0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Z0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Z1
+	VBROADCASTSS 20(BX), Z1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Z0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Z0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Z1
+	VBROADCASTSS 28(BX), Z1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_4
 
 after_pixels_4:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVUPS      (R9), X2
-	VMOVUPS      (R10), X3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVUPS      (R10), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_4
 
 after_pixel_4:
@@ -4016,116 +3813,112 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JGE     after_above4
-	SUBQ    $+4, AX
+	SUBQ    $+4, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_5
 	PCALIGN $+64
 
 pixels_5:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 4(SI), Z1
 	VMOVUPS      (R10), X2
-	VMOVUPS      (R11), X3
 	VMULPS       Z0, Z2, Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VMOVUPS      X3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), X2
 	VMOVUPS      (R11), X3
+	VFMADD213PS  Z2, Z1, Z3
+	VMOVUPS      X3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), X2
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (R9)
-	ADDQ         R8, DI
-	MOVQ         16(DX), R9
+	VMOVUPS      (R11), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (R9)
+	ADDQ         AX, R8
+	MOVQ         16(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS 8(BX), Z0
-	MOVQ         24(DX), R9
+	VBROADCASTSS 8(SI), Z0
+	MOVQ         24(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 12(BX), Z1
+	VBROADCASTSS 12(SI), Z1
 	VMOVUPS      (R10), X2
-	VMOVUPS      (R11), X3
 	VMULPS       Z0, Z2, Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VMOVUPS      X3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), X2
 	VMOVUPS      (R11), X3
+	VFMADD213PS  Z2, Z1, Z3
+	VMOVUPS      X3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), X2
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+32, DX
-	ADDQ         $+16, BX
-	ADDQ         $-2, SI
-	CMPQ         SI, $+2
+	VMOVUPS      (R11), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (R9)
+	ADDQ         AX, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
 	JGE          pixels_5
 
 after_pixels_5:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 4(SI), Z1
 	VMOVUPS      (R10), X2
-	VMOVUPS      (R11), X3
 	VMULPS       Z0, Z2, Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VMOVUPS      X3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), X2
 	VMOVUPS      (R11), X3
+	VFMADD213PS  Z2, Z1, Z3
+	VMOVUPS      X3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), X2
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      X3, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+16, DX
-	ADDQ         $+8, BX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	VMOVUPS      (R11), X2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      X2, (R9)
+	ADDQ         AX, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          pixel_5
 
 after_pixel_5:
@@ -4133,119 +3926,115 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ    AX, $+8
+	CMPQ    CX, $+8
 	JNE     after_exactly8
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_6
 	PCALIGN $+64
 
 pixels_6:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVUPS      (R9), Y2
-	VMOVUPS      (R10), Y3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVUPS      (R10), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Z0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Z0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Z1
+	VBROADCASTSS 12(BX), Z1
 	VMOVUPS      (R9), Y2
-	VMOVUPS      (R10), Y3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVUPS      (R10), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Z0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Z0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Z1
+	VBROADCASTSS 20(BX), Z1
 	VMOVUPS      (R9), Y2
-	VMOVUPS      (R10), Y3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVUPS      (R10), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Z0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Z0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Z1
+	VBROADCASTSS 28(BX), Z1
 	VMOVUPS      (R9), Y2
-	VMOVUPS      (R10), Y3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVUPS      (R10), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_6
 
 after_pixels_6:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMOVUPS      (R9), Y2
-	VMOVUPS      (R10), Y3
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVUPS      (R10), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_6
 
 after_pixel_6:
@@ -4253,116 +4042,112 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JGE     after_above8
-	SUBQ    $+8, AX
+	SUBQ    $+8, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_7
 	PCALIGN $+64
 
 pixels_7:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 4(SI), Z1
 	VMOVUPS      (R10), Y2
-	VMOVUPS      (R11), Y3
 	VMULPS       Z0, Z2, Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VMOVUPS      Y3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), Y2
 	VMOVUPS      (R11), Y3
+	VFMADD213PS  Z2, Z1, Z3
+	VMOVUPS      Y3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), Y2
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (R9)
-	ADDQ         R8, DI
-	MOVQ         16(DX), R9
+	VMOVUPS      (R11), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (R9)
+	ADDQ         AX, R8
+	MOVQ         16(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS 8(BX), Z0
-	MOVQ         24(DX), R9
+	VBROADCASTSS 8(SI), Z0
+	MOVQ         24(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 12(BX), Z1
+	VBROADCASTSS 12(SI), Z1
 	VMOVUPS      (R10), Y2
-	VMOVUPS      (R11), Y3
 	VMULPS       Z0, Z2, Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VMOVUPS      Y3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), Y2
 	VMOVUPS      (R11), Y3
+	VFMADD213PS  Z2, Z1, Z3
+	VMOVUPS      Y3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), Y2
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+32, DX
-	ADDQ         $+16, BX
-	ADDQ         $-2, SI
-	CMPQ         SI, $+2
+	VMOVUPS      (R11), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (R9)
+	ADDQ         AX, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
 	JGE          pixels_7
 
 after_pixels_7:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 4(SI), Z1
 	VMOVUPS      (R10), Y2
-	VMOVUPS      (R11), Y3
 	VMULPS       Z0, Z2, Z2
-	VFMADD213PS  Z2, Z1, Z3
-	VMOVUPS      Y3, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
-	VMOVUPS      (R10), Y2
 	VMOVUPS      (R11), Y3
+	VFMADD213PS  Z2, Z1, Z3
+	VMOVUPS      Y3, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
+	VMOVUPS      (R10), Y2
 	VMULPS       Z0, Z2, Z0
-	VFMADD213PS  Z0, Z1, Z3
-	VMOVUPS      Y3, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+16, DX
-	ADDQ         $+8, BX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	VMOVUPS      (R11), Y2
+	VFMADD213PS  Z0, Z1, Z2
+	VMOVUPS      Y2, (R9)
+	ADDQ         AX, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          pixel_7
 
 after_pixel_7:
@@ -4370,109 +4155,105 @@ after_pixel_7:
 	RET
 
 after_above8:
-	CMPQ    AX, $+16
+	CMPQ    CX, $+16
 	JNE     after_exactly16
-	MOVQ    x+8(FP), AX
-	MOVQ    p+16(FP), CX
-	MOVQ    24(CX), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    48(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    (BX), BX
-	MOVQ    dst+0(FP), SI
-	MOVQ    p+16(FP), DI
-	MOVQ    16(DI), DI
-	SHLQ    $0x02, DI
-	CMPQ    BX, $+4
+	MOVQ    x+8(FP), CX
+	MOVQ    24(AX), DX
+	MOVQ    48(AX), BX
+	MOVQ    (AX), SI
+	MOVQ    dst+0(FP), DI
+	MOVQ    16(AX), AX
+	SHLQ    $0x02, AX
+	CMPQ    SI, $+4
 	JLT     after_pixels_8
 	PCALIGN $+64
 
 pixels_8:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMULPS       (R9), Z0, Z0
 	VFMADD132PS  (R10), Z0, Z1
-	VMOVUPS      Z1, (SI)
-	ADDQ         DI, SI
-	MOVQ         16(CX), R8
+	VMOVUPS      Z1, (DI)
+	ADDQ         AX, DI
+	MOVQ         16(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 8(DX), Z0
-	MOVQ         24(CX), R8
+	VBROADCASTSS 8(BX), Z0
+	MOVQ         24(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 12(DX), Z1
+	VBROADCASTSS 12(BX), Z1
 	VMULPS       (R9), Z0, Z0
 	VFMADD132PS  (R10), Z0, Z1
-	VMOVUPS      Z1, (SI)
-	ADDQ         DI, SI
-	MOVQ         32(CX), R8
+	VMOVUPS      Z1, (DI)
+	ADDQ         AX, DI
+	MOVQ         32(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 16(DX), Z0
-	MOVQ         40(CX), R8
+	VBROADCASTSS 16(BX), Z0
+	MOVQ         40(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 20(DX), Z1
+	VBROADCASTSS 20(BX), Z1
 	VMULPS       (R9), Z0, Z0
 	VFMADD132PS  (R10), Z0, Z1
-	VMOVUPS      Z1, (SI)
-	ADDQ         DI, SI
-	MOVQ         48(CX), R8
+	VMOVUPS      Z1, (DI)
+	ADDQ         AX, DI
+	MOVQ         48(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS 24(DX), Z0
-	MOVQ         56(CX), R8
+	VBROADCASTSS 24(BX), Z0
+	MOVQ         56(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 28(DX), Z1
+	VBROADCASTSS 28(BX), Z1
 	VMULPS       (R9), Z0, Z0
 	VFMADD132PS  (R10), Z0, Z1
-	VMOVUPS      Z1, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+64, CX
-	ADDQ         $+32, DX
-	ADDQ         $-4, BX
-	CMPQ         BX, $+4
+	VMOVUPS      Z1, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
 	JGE          pixels_8
 
 after_pixels_8:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_8
 
 pixel_8:
-	MOVQ         (CX), R8
+	MOVQ         (DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
+	MOVQ         CX, R9
 	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R10
+	MOVQ         CX, R10
 	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
+	VBROADCASTSS 4(BX), Z1
 	VMULPS       (R9), Z0, Z0
 	VFMADD132PS  (R10), Z0, Z1
-	VMOVUPS      Z1, (SI)
-	ADDQ         DI, SI
-	ADDQ         $+16, CX
-	ADDQ         $+8, DX
-	ADDQ         $-1, BX
-	CMPQ         BX, $+0
+	VMOVUPS      Z1, (DI)
+	ADDQ         AX, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
 	JNE          pixel_8
 
 after_pixel_8:
@@ -4480,104 +4261,100 @@ after_pixel_8:
 	RET
 
 after_exactly16:
-	CMPQ    AX, $+32
+	CMPQ    CX, $+32
 	JGE     after_above16
-	SUBQ    $+16, AX
+	SUBQ    $+16, CX
+	SHLQ    $0x02, CX
+	MOVQ    x+8(FP), DX
+	MOVQ    24(AX), BX
+	MOVQ    48(AX), SI
+	MOVQ    (AX), DI
+	MOVQ    dst+0(FP), R8
+	MOVQ    16(AX), AX
 	SHLQ    $0x02, AX
-	MOVQ    x+8(FP), CX
-	MOVQ    p+16(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    p+16(FP), BX
-	MOVQ    48(BX), BX
-	MOVQ    p+16(FP), SI
-	MOVQ    (SI), SI
-	MOVQ    dst+0(FP), DI
-	MOVQ    p+16(FP), R8
-	MOVQ    16(R8), R8
-	SHLQ    $0x02, R8
-	CMPQ    SI, $+2
+	CMPQ    DI, $+2
 	JLT     after_pixels_9
 	PCALIGN $+64
 
 pixels_9:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 4(SI), Z1
 	VMULPS       (R10), Z0, Z2
 	VFMADD231PS  (R11), Z1, Z2
-	VMOVUPS      Z2, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
+	VMOVUPS      Z2, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
 	VMULPS       (R10), Z0, Z0
 	VFMADD132PS  (R11), Z0, Z1
 	VMOVUPS      Z1, (R9)
-	ADDQ         R8, DI
-	MOVQ         16(DX), R9
+	ADDQ         AX, R8
+	MOVQ         16(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS 8(BX), Z0
-	MOVQ         24(DX), R9
+	VBROADCASTSS 8(SI), Z0
+	MOVQ         24(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 12(BX), Z1
+	VBROADCASTSS 12(SI), Z1
 	VMULPS       (R10), Z0, Z2
 	VFMADD231PS  (R11), Z1, Z2
-	VMOVUPS      Z2, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
+	VMOVUPS      Z2, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
 	VMULPS       (R10), Z0, Z0
 	VFMADD132PS  (R11), Z0, Z1
 	VMOVUPS      Z1, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+32, DX
-	ADDQ         $+16, BX
-	ADDQ         $-2, SI
-	CMPQ         SI, $+2
+	ADDQ         AX, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
 	JGE          pixels_9
 
 after_pixels_9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_9
 
 pixel_9:
-	MOVQ         (DX), R9
+	MOVQ         (BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
+	MOVQ         DX, R10
 	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), R9
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R11
+	MOVQ         DX, R11
 	ADDQ         R9, R11
-	VBROADCASTSS 4(BX), Z1
+	VBROADCASTSS 4(SI), Z1
 	VMULPS       (R10), Z0, Z2
 	VFMADD231PS  (R11), Z1, Z2
-	VMOVUPS      Z2, (DI)
-	MOVQ         DI, R9
-	ADDQ         AX, R9
-	ADDQ         AX, R10
-	ADDQ         AX, R11
+	VMOVUPS      Z2, (R8)
+	MOVQ         R8, R9
+	ADDQ         CX, R9
+	ADDQ         CX, R10
+	ADDQ         CX, R11
 	VMULPS       (R10), Z0, Z0
 	VFMADD132PS  (R11), Z0, Z1
 	VMOVUPS      Z1, (R9)
-	ADDQ         R8, DI
-	ADDQ         $+16, DX
-	ADDQ         $+8, BX
-	ADDQ         $-1, SI
-	CMPQ         SI, $+0
+	ADDQ         AX, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
 	JNE          pixel_9
 
 after_pixel_9:
@@ -4585,99 +4362,94 @@ after_pixel_9:
 	RET
 
 after_above16:
-	MOVQ x+8(FP), AX
-	MOVQ p+16(FP), CX
-	MOVQ 24(CX), CX
-	MOVQ p+16(FP), DX
-	MOVQ 48(DX), DX
-	MOVQ p+16(FP), BX
-	MOVQ (BX), BX
-	MOVQ dst+0(FP), SI
-	MOVQ p+16(FP), DI
-	MOVQ 16(DI), DI
-	SHLQ $0x02, DI
-	CMPQ BX, $+0
+	MOVQ x+8(FP), CX
+	MOVQ 24(AX), DX
+	MOVQ 48(AX), BX
+	MOVQ (AX), SI
+	MOVQ dst+0(FP), DI
+	MOVQ 16(AX), R8
+	SHLQ $0x02, R8
+	CMPQ SI, $+0
 	JEQ  after_pixel_10
 
 pixel_10:
-	MOVQ         (CX), R8
-	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), R8
-	SHLQ         $0x02, R8
-	MOVQ         AX, R10
-	ADDQ         R8, R10
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         $+0, R8
-	MOVQ         SI, R11
-	ADDQ         R8, R11
-	ADDQ         R8, R9
-	ADDQ         R8, R10
-	MOVQ         p+16(FP), R8
-	MOVQ         8(R8), R8
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R11
+	ADDQ         R9, R11
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         $+0, R9
+	MOVQ         DI, R12
+	ADDQ         R9, R12
+	ADDQ         R9, R10
+	ADDQ         R9, R11
+	MOVQ         8(AX), R9
 
 	// 64 elements at a time.
-	CMPQ    R8, $+64
+	CMPQ    R9, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMULPS      (R9), Z0, Z2
-	VMULPS      64(R9), Z0, Z3
-	VMULPS      128(R9), Z0, Z4
-	VMULPS      192(R9), Z0, Z5
-	VFMADD231PS (R10), Z1, Z2
-	VFMADD231PS 64(R10), Z1, Z3
-	VFMADD231PS 128(R10), Z1, Z4
-	VFMADD231PS 192(R10), Z1, Z5
-	VMOVUPS     Z2, (R11)
-	VMOVUPS     Z3, 64(R11)
-	VMOVUPS     Z4, 128(R11)
-	VMOVUPS     Z5, 192(R11)
-	ADDQ        $+256, R11
-	ADDQ        $+256, R9
+	VMULPS      (R10), Z0, Z2
+	VMULPS      64(R10), Z0, Z3
+	VMULPS      128(R10), Z0, Z4
+	VMULPS      192(R10), Z0, Z5
+	VFMADD231PS (R11), Z1, Z2
+	VFMADD231PS 64(R11), Z1, Z3
+	VFMADD231PS 128(R11), Z1, Z4
+	VFMADD231PS 192(R11), Z1, Z5
+	VMOVUPS     Z2, (R12)
+	VMOVUPS     Z3, 64(R12)
+	VMOVUPS     Z4, 128(R12)
+	VMOVUPS     Z5, 192(R12)
+	ADDQ        $+256, R12
 	ADDQ        $+256, R10
-	ADDQ        $-64, R8
-	CMPQ        R8, $+64
+	ADDQ        $+256, R11
+	ADDQ        $-64, R9
+	CMPQ        R9, $+64
 	JGE         blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ R8, $+16
+	CMPQ R9, $+16
 	JLT  after_vectors
 
 vectors:
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (R10), Z1, Z2
-	VMOVUPS     Z2, (R11)
-	ADDQ        $+64, R11
-	ADDQ        $+64, R9
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS (R11), Z1, Z2
+	VMOVUPS     Z2, (R12)
+	ADDQ        $+64, R12
 	ADDQ        $+64, R10
-	ADDQ        $-16, R8
-	CMPQ        R8, $+16
+	ADDQ        $+64, R11
+	ADDQ        $-16, R9
+	CMPQ        R9, $+16
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        R8, $+0
+	CMPQ        R9, $+0
 	JEQ         after_tail
-	SUBQ        $+16, R8
-	SHLQ        $0x02, R8
-	ADDQ        R8, R11
-	ADDQ        R8, R9
-	ADDQ        R8, R10
-	VMULPS      (R9), Z0, Z0
-	VFMADD132PS (R10), Z0, Z1
-	VMOVUPS     Z1, (R11)
+	SUBQ        $+16, R9
+	SHLQ        $0x02, R9
+	ADDQ        R9, R12
+	ADDQ        R9, R10
+	ADDQ        R9, R11
+	VMULPS      (R10), Z0, Z0
+	VFMADD132PS (R11), Z0, Z1
+	VMOVUPS     Z1, (R12)
 
 after_tail:
-	ADDQ DI, SI
-	ADDQ $+16, CX
-	ADDQ $+8, DX
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ R8, DI
+	ADDQ $+16, DX
+	ADDQ $+8, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
 	JNE  pixel_10
 
 after_pixel_10:
@@ -4698,88 +4470,83 @@ avx512:
 // Requires: AVX, FMA3
 TEXT ·blendEvenlyKernelAVX2(SB), NOSPLIT, $0-32
 	MOVQ         p+16(FP), AX
-	MOVQ         8(AX), AX
-	CMPQ         AX, $+1
+	MOVQ         8(AX), CX
+	CMPQ         CX, $+1
 	JNE          after_exactly1
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels
 	PCALIGN      $+64
 
 pixels:
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSS      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSS      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSS      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSS      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSS      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSS      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSS      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels
 
 after_pixels:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel
 
 pixel:
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSS      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel
 
 after_pixel:
@@ -4787,87 +4554,82 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ         AX, $+2
+	CMPQ         CX, $+2
 	JNE          after_exactly2
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels_2
 	PCALIGN      $+64
 
 pixels_2:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels_2
 
 after_pixels_2:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_2
 
 after_pixel_2:
@@ -4875,88 +4637,83 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ         AX, $+4
+	CMPQ         CX, $+4
 	JGE          after_above2
-	SUBQ         $+2, AX
-	SHLQ         $0x02, AX
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	SUBQ         $+2, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+2
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+2
 	JLT          after_pixels_3
 	PCALIGN      $+64
 
 pixels_3:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	VMOVSD      4(R9), X2
-	VMOVSD      4(AX), X3
+	VMOVSD      X3, (DI)
+	VMOVSD      4(R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      4(CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, 4(SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, 4(DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	VMOVSD      4(R9), X2
-	VMOVSD      4(AX), X3
+	VMOVSD      X3, (DI)
+	VMOVSD      4(R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      4(CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, 4(SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-2, BX
-	CMPQ        BX, $+2
+	VMOVSD      X3, 4(DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-2, SI
+	CMPQ        SI, $+2
 	JGE         pixels_3
 
 after_pixels_3:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, (SI)
-	VMOVSD      4(R9), X2
-	VMOVSD      4(AX), X3
+	VMOVSD      X3, (DI)
+	VMOVSD      4(R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVSD      4(CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVSD      X3, 4(SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVSD      X3, 4(DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_3
 
 after_pixel_3:
@@ -4964,87 +4721,82 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ         AX, $+4
+	CMPQ         CX, $+4
 	JNE          after_exactly4
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels_4
 	PCALIGN      $+64
 
 pixels_4:
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels_4
 
 after_pixels_4:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     (R10), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_4
 
 after_pixel_4:
@@ -5052,106 +4804,101 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ         AX, $+8
+	CMPQ         CX, $+8
 	JGE          after_above4
-	SUBQ         $+4, AX
-	SHLQ         $0x02, AX
-	MOVQ         x+8(FP), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         48(BX), BX
-	MOVQ         p+16(FP), SI
-	MOVQ         (SI), SI
-	MOVQ         dst+0(FP), DI
-	MOVQ         p+16(FP), R8
-	MOVQ         16(R8), R8
-	SHLQ         $0x02, R8
-	MOVQ         (DX), R9
+	SUBQ         $+4, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
-	ADDQ         R9, R10
-	VBROADCASTSS (BX), Y0
-	MOVQ         8(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VBROADCASTSS 4(BX), Y1
-	MOVQ         p+16(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x02, DX
-	CMPQ         SI, $+2
+	MOVQ         (BX), R10
+	SHLQ         $0x02, R10
+	MOVQ         DX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (SI), Y0
+	MOVQ         8(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         DI, $+2
 	JLT          after_pixels_5
 	PCALIGN      $+64
 
 pixels_5:
-	VMOVUPS     (R10), X2
-	VMOVUPS     (CX), X3
+	VMOVUPS     (R11), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (DX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), X2
-	VMOVUPS     (R11), X3
+	VMOVUPS     X3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), X2
 	VMULPS      Y0, Y2, Y2
-	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	VMOVUPS     (R10), X2
-	VMOVUPS     (CX), X3
-	VMULPS      Y0, Y2, Y2
-	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), X2
-	VMOVUPS     (R11), X3
-	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (R10), X3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     X3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-2, SI
-	CMPQ        SI, $+2
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	VMOVUPS     (R11), X2
+	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (DX), X3
+	VFMADD213PS Y2, Y1, Y3
+	VMOVUPS     X3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), X2
+	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (R10), X3
+	VFMADD213PS Y2, Y1, Y3
+	VMOVUPS     X3, (BX)
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-2, DI
+	CMPQ        DI, $+2
 	JGE         pixels_5
 
 after_pixels_5:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	VMOVUPS     (R10), X2
-	VMOVUPS     (CX), X3
+	VMOVUPS     (R11), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (DX), X3
 	VFMADD213PS Y2, Y1, Y3
-	VMOVUPS     X3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), X2
-	VMOVUPS     (R11), X3
+	VMOVUPS     X3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), X2
 	VMULPS      Y0, Y2, Y2
+	VMOVUPS     (R10), X3
 	VFMADD213PS Y2, Y1, Y3
 	VMOVUPS     X3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-1, SI
-	CMPQ        SI, $+0
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
 	JNE         pixel_5
 
 after_pixel_5:
@@ -5159,98 +4906,14 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ         AX, $+8
+	CMPQ         CX, $+8
 	JNE          after_exactly8
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
-	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
-	JLT          after_pixels_6
-	PCALIGN      $+64
-
-pixels_6:
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (AX), Y1, Y2
-	VMOVUPS     Y2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (AX), Y1, Y2
-	VMOVUPS     Y2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (AX), Y1, Y2
-	VMOVUPS     Y2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (AX), Y1, Y2
-	VMOVUPS     Y2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
-	JGE         pixels_6
-
-after_pixels_6:
-	CMPQ BX, $+0
-	JEQ  after_pixel_6
-
-pixel_6:
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (AX), Y1, Y2
-	VMOVUPS     Y2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
-	JNE         pixel_6
-
-after_pixel_6:
-	VZEROUPPER
-	RET
-
-after_exactly8:
-	CMPQ         AX, $+16
-	JGE          after_above8
-	SUBQ         $+8, AX
-	SHLQ         $0x02, AX
 	MOVQ         x+8(FP), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         48(BX), BX
-	MOVQ         p+16(FP), SI
-	MOVQ         (SI), SI
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
 	MOVQ         dst+0(FP), DI
-	MOVQ         p+16(FP), R8
-	MOVQ         16(R8), R8
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
 	MOVQ         (DX), R9
 	SHLQ         $0x02, R9
@@ -5261,70 +4924,144 @@ after_exactly8:
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VBROADCASTSS 4(BX), Y1
-	MOVQ         p+16(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x02, DX
-	CMPQ         SI, $+2
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
+	JLT          after_pixels_6
+	PCALIGN      $+64
+
+pixels_6:
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS (CX), Y1, Y2
+	VMOVUPS     Y2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS (CX), Y1, Y2
+	VMOVUPS     Y2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS (CX), Y1, Y2
+	VMOVUPS     Y2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS (CX), Y1, Y2
+	VMOVUPS     Y2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
+	JGE         pixels_6
+
+after_pixels_6:
+	CMPQ SI, $+0
+	JEQ  after_pixel_6
+
+pixel_6:
+	VMULPS      (R10), Y0, Y2
+	VFMADD231PS (CX), Y1, Y2
+	VMOVUPS     Y2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
+	JNE         pixel_6
+
+after_pixel_6:
+	VZEROUPPER
+	RET
+
+after_exactly8:
+	CMPQ         CX, $+16
+	JGE          after_above8
+	SUBQ         $+8, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         (BX), R10
+	SHLQ         $0x02, R10
+	MOVQ         DX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (SI), Y0
+	MOVQ         8(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Y1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         DI, $+2
 	JLT          after_pixels_7
 	PCALIGN      $+64
 
 pixels_7:
-	VMULPS      (R10), Y0, Y2
-	VFMADD231PS (CX), Y1, Y2
-	VMOVUPS     Y2, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (R11), Y1, Y2
+	VMULPS      (R11), Y0, Y2
+	VFMADD231PS (DX), Y1, Y2
+	VMOVUPS     Y2, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMULPS      (SI), Y0, Y2
+	VFMADD231PS (R10), Y1, Y2
 	VMOVUPS     Y2, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	VMULPS      (R10), Y0, Y2
-	VFMADD231PS (CX), Y1, Y2
-	VMOVUPS     Y2, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
 	ADDQ        AX, R11
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (R11), Y1, Y2
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	VMULPS      (R11), Y0, Y2
+	VFMADD231PS (DX), Y1, Y2
+	VMOVUPS     Y2, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMULPS      (SI), Y0, Y2
+	VFMADD231PS (R10), Y1, Y2
 	VMOVUPS     Y2, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-2, SI
-	CMPQ        SI, $+2
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-2, DI
+	CMPQ        DI, $+2
 	JGE         pixels_7
 
 after_pixels_7:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	VMULPS      (R10), Y0, Y2
-	VFMADD231PS (CX), Y1, Y2
-	VMOVUPS     Y2, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMULPS      (R9), Y0, Y2
-	VFMADD231PS (R11), Y1, Y2
+	VMULPS      (R11), Y0, Y2
+	VFMADD231PS (DX), Y1, Y2
+	VMOVUPS     Y2, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMULPS      (SI), Y0, Y2
+	VFMADD231PS (R10), Y1, Y2
 	VMOVUPS     Y2, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-1, SI
-	CMPQ        SI, $+0
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
 	JNE         pixel_7
 
 after_pixel_7:
@@ -5332,103 +5069,97 @@ after_pixel_7:
 	RET
 
 after_above8:
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Y0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Y1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+0
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Y0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Y1
+	MOVQ         72(AX), DX
+	SHLQ         $0x02, DX
+	CMPQ         SI, $+0
 	JEQ          after_pixel_8
 
 pixel_8:
-	MOVQ $+0, DX
-	MOVQ SI, R8
-	ADDQ DX, R8
-	MOVQ R9, R10
-	ADDQ DX, R10
-	MOVQ AX, R11
-	ADDQ DX, R11
-	MOVQ p+16(FP), DX
-	MOVQ 8(DX), DX
+	MOVQ $+0, BX
+	MOVQ DI, R9
+	ADDQ BX, R9
+	MOVQ R10, R11
+	ADDQ BX, R11
+	MOVQ CX, R12
+	ADDQ BX, R12
+	MOVQ 8(AX), BX
 
 	// 32 elements at a time.
-	CMPQ    DX, $+32
+	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMULPS      (R10), Y0, Y2
-	VMULPS      32(R10), Y0, Y3
-	VMULPS      64(R10), Y0, Y4
-	VMULPS      96(R10), Y0, Y5
-	VFMADD231PS (R11), Y1, Y2
-	VFMADD231PS 32(R11), Y1, Y3
-	VFMADD231PS 64(R11), Y1, Y4
-	VFMADD231PS 96(R11), Y1, Y5
-	VMOVUPS     Y2, (R8)
-	VMOVUPS     Y3, 32(R8)
-	VMOVUPS     Y4, 64(R8)
-	VMOVUPS     Y5, 96(R8)
-	ADDQ        $+128, R8
-	ADDQ        $+128, R10
+	VMULPS      (R11), Y0, Y2
+	VMULPS      32(R11), Y0, Y3
+	VMULPS      64(R11), Y0, Y4
+	VMULPS      96(R11), Y0, Y5
+	VFMADD231PS (R12), Y1, Y2
+	VFMADD231PS 32(R12), Y1, Y3
+	VFMADD231PS 64(R12), Y1, Y4
+	VFMADD231PS 96(R12), Y1, Y5
+	VMOVUPS     Y2, (R9)
+	VMOVUPS     Y3, 32(R9)
+	VMOVUPS     Y4, 64(R9)
+	VMOVUPS     Y5, 96(R9)
+	ADDQ        $+128, R9
 	ADDQ        $+128, R11
-	ADDQ        $-32, DX
-	CMPQ        DX, $+32
+	ADDQ        $+128, R12
+	ADDQ        $-32, BX
+	CMPQ        BX, $+32
 	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DX, $+8
+	CMPQ BX, $+8
 	JLT  after_vectors
 
 vectors:
-	VMULPS      (R10), Y0, Y2
-	VFMADD231PS (R11), Y1, Y2
-	VMOVUPS     Y2, (R8)
-	ADDQ        $+32, R8
-	ADDQ        $+32, R10
+	VMULPS      (R11), Y0, Y2
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     Y2, (R9)
+	ADDQ        $+32, R9
 	ADDQ        $+32, R11
-	ADDQ        $-8, DX
-	CMPQ        DX, $+8
+	ADDQ        $+32, R12
+	ADDQ        $-8, BX
+	CMPQ        BX, $+8
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        DX, $+0
+	CMPQ        BX, $+0
 	JEQ         after_tail
-	SUBQ        $+8, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, R8
-	ADDQ        DX, R10
-	ADDQ        DX, R11
-	VMULPS      (R10), Y0, Y2
-	VFMADD231PS (R11), Y1, Y2
-	VMOVUPS     Y2, (R8)
+	SUBQ        $+8, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, R9
+	ADDQ        BX, R11
+	ADDQ        BX, R12
+	VMULPS      (R11), Y0, Y2
+	VFMADD231PS (R12), Y1, Y2
+	VMOVUPS     Y2, (R9)
 
 after_tail:
-	ADDQ CX, R9
-	ADDQ CX, AX
-	ADDQ DI, SI
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ DX, R10
+	ADDQ DX, CX
+	ADDQ R8, DI
+	ADDQ $-1, SI
+	CMPQ SI, $+0
 	JNE  pixel_8
 
 after_pixel_8:
@@ -5439,88 +5170,83 @@ after_pixel_8:
 // Requires: AVX, AVX512F
 TEXT ·blendEvenlyKernelAVX512(SB), NOSPLIT, $0-32
 	MOVQ         p+16(FP), AX
-	MOVQ         8(AX), AX
-	CMPQ         AX, $+1
+	MOVQ         8(AX), CX
+	CMPQ         CX, $+1
 	JNE          after_exactly1
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels
 	PCALIGN      $+64
 
 pixels:
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSS      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSS      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSS      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSS      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSS      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSS      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSS      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels
 
 after_pixels:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel
 
 pixel:
-	VMOVSS      (R9), X2
-	VMOVSS      (AX), X3
+	VMOVSS      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSS      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSS      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVSS      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel
 
 after_pixel:
@@ -5528,87 +5254,82 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMPQ         AX, $+2
+	CMPQ         CX, $+2
 	JNE          after_exactly2
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels_2
 	PCALIGN      $+64
 
 pixels_2:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels_2
 
 after_pixels_2:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_2
 
 pixel_2:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVSD      X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_2
 
 after_pixel_2:
@@ -5616,88 +5337,83 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMPQ         AX, $+4
+	CMPQ         CX, $+4
 	JGE          after_above2
-	SUBQ         $+2, AX
-	SHLQ         $0x02, AX
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	SUBQ         $+2, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+2
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+2
 	JLT          after_pixels_3
 	PCALIGN      $+64
 
 pixels_3:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	VMOVSD      4(R9), X2
-	VMOVSD      4(AX), X3
+	VMOVSD      X3, (DI)
+	VMOVSD      4(R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      4(CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, 4(SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      X3, 4(DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	VMOVSD      4(R9), X2
-	VMOVSD      4(AX), X3
+	VMOVSD      X3, (DI)
+	VMOVSD      4(R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      4(CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, 4(SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-2, BX
-	CMPQ        BX, $+2
+	VMOVSD      X3, 4(DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-2, SI
+	CMPQ        SI, $+2
 	JGE         pixels_3
 
 after_pixels_3:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_3
 
 pixel_3:
-	VMOVSD      (R9), X2
-	VMOVSD      (AX), X3
+	VMOVSD      (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, (SI)
-	VMOVSD      4(R9), X2
-	VMOVSD      4(AX), X3
+	VMOVSD      X3, (DI)
+	VMOVSD      4(R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVSD      4(CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVSD      X3, 4(SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVSD      X3, 4(DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_3
 
 after_pixel_3:
@@ -5705,87 +5421,82 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMPQ         AX, $+4
+	CMPQ         CX, $+4
 	JNE          after_exactly4
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels_4
 	PCALIGN      $+64
 
 pixels_4:
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels_4
 
 after_pixels_4:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_4
 
 pixel_4:
-	VMOVUPS     (R9), X2
-	VMOVUPS     (AX), X3
+	VMOVUPS     (R10), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVUPS     X3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_4
 
 after_pixel_4:
@@ -5793,106 +5504,101 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMPQ         AX, $+8
+	CMPQ         CX, $+8
 	JGE          after_above4
-	SUBQ         $+4, AX
-	SHLQ         $0x02, AX
-	MOVQ         x+8(FP), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         48(BX), BX
-	MOVQ         p+16(FP), SI
-	MOVQ         (SI), SI
-	MOVQ         dst+0(FP), DI
-	MOVQ         p+16(FP), R8
-	MOVQ         16(R8), R8
-	SHLQ         $0x02, R8
-	MOVQ         (DX), R9
+	SUBQ         $+4, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
-	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VBROADCASTSS 4(BX), Z1
-	MOVQ         p+16(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x02, DX
-	CMPQ         SI, $+2
+	MOVQ         (BX), R10
+	SHLQ         $0x02, R10
+	MOVQ         DX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         DI, $+2
 	JLT          after_pixels_5
 	PCALIGN      $+64
 
 pixels_5:
-	VMOVUPS     (R10), X2
-	VMOVUPS     (CX), X3
+	VMOVUPS     (R11), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (DX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), X2
-	VMOVUPS     (R11), X3
+	VMOVUPS     X3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), X2
 	VMULPS      Z0, Z2, Z2
-	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	VMOVUPS     (R10), X2
-	VMOVUPS     (CX), X3
-	VMULPS      Z0, Z2, Z2
-	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), X2
-	VMOVUPS     (R11), X3
-	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (R10), X3
 	VFMADD213PS Z2, Z1, Z3
 	VMOVUPS     X3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-2, SI
-	CMPQ        SI, $+2
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	VMOVUPS     (R11), X2
+	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (DX), X3
+	VFMADD213PS Z2, Z1, Z3
+	VMOVUPS     X3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), X2
+	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (R10), X3
+	VFMADD213PS Z2, Z1, Z3
+	VMOVUPS     X3, (BX)
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-2, DI
+	CMPQ        DI, $+2
 	JGE         pixels_5
 
 after_pixels_5:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_5
 
 pixel_5:
-	VMOVUPS     (R10), X2
-	VMOVUPS     (CX), X3
+	VMOVUPS     (R11), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (DX), X3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     X3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), X2
-	VMOVUPS     (R11), X3
+	VMOVUPS     X3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), X2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (R10), X3
 	VFMADD213PS Z2, Z1, Z3
 	VMOVUPS     X3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-1, SI
-	CMPQ        SI, $+0
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
 	JNE         pixel_5
 
 after_pixel_5:
@@ -5900,87 +5606,82 @@ after_pixel_5:
 	RET
 
 after_above4:
-	CMPQ         AX, $+8
+	CMPQ         CX, $+8
 	JNE          after_exactly8
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
 	JLT          after_pixels_6
 	PCALIGN      $+64
 
 pixels_6:
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (AX), Y3
+	VMOVUPS     (R10), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (AX), Y3
+	VMOVUPS     Y3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (AX), Y3
+	VMOVUPS     Y3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (AX), Y3
+	VMOVUPS     Y3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMOVUPS     (R10), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
+	VMOVUPS     Y3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
 	JGE         pixels_6
 
 after_pixels_6:
-	CMPQ BX, $+0
+	CMPQ SI, $+0
 	JEQ  after_pixel_6
 
 pixel_6:
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (AX), Y3
+	VMOVUPS     (R10), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (CX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
+	VMOVUPS     Y3, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
 	JNE         pixel_6
 
 after_pixel_6:
@@ -5988,106 +5689,101 @@ after_pixel_6:
 	RET
 
 after_exactly8:
-	CMPQ         AX, $+16
+	CMPQ         CX, $+16
 	JGE          after_above8
-	SUBQ         $+8, AX
-	SHLQ         $0x02, AX
-	MOVQ         x+8(FP), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         48(BX), BX
-	MOVQ         p+16(FP), SI
-	MOVQ         (SI), SI
-	MOVQ         dst+0(FP), DI
-	MOVQ         p+16(FP), R8
-	MOVQ         16(R8), R8
-	SHLQ         $0x02, R8
-	MOVQ         (DX), R9
+	SUBQ         $+8, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
 	SHLQ         $0x02, R9
-	MOVQ         CX, R10
-	ADDQ         R9, R10
-	VBROADCASTSS (BX), Z0
-	MOVQ         8(DX), DX
-	SHLQ         $0x02, DX
-	ADDQ         DX, CX
-	VBROADCASTSS 4(BX), Z1
-	MOVQ         p+16(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x02, DX
-	CMPQ         SI, $+2
+	MOVQ         (BX), R10
+	SHLQ         $0x02, R10
+	MOVQ         DX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         DI, $+2
 	JLT          after_pixels_7
 	PCALIGN      $+64
 
 pixels_7:
-	VMOVUPS     (R10), Y2
-	VMOVUPS     (CX), Y3
+	VMOVUPS     (R11), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (DX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (R11), Y3
+	VMOVUPS     Y3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), Y2
 	VMULPS      Z0, Z2, Z2
-	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	VMOVUPS     (R10), Y2
-	VMOVUPS     (CX), Y3
-	VMULPS      Z0, Z2, Z2
-	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (R11), Y3
-	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (R10), Y3
 	VFMADD213PS Z2, Z1, Z3
 	VMOVUPS     Y3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-2, SI
-	CMPQ        SI, $+2
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	VMOVUPS     (R11), Y2
+	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (DX), Y3
+	VFMADD213PS Z2, Z1, Z3
+	VMOVUPS     Y3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), Y2
+	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (R10), Y3
+	VFMADD213PS Z2, Z1, Z3
+	VMOVUPS     Y3, (BX)
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-2, DI
+	CMPQ        DI, $+2
 	JGE         pixels_7
 
 after_pixels_7:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_7
 
 pixel_7:
-	VMOVUPS     (R10), Y2
-	VMOVUPS     (CX), Y3
+	VMOVUPS     (R11), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (DX), Y3
 	VFMADD213PS Z2, Z1, Z3
-	VMOVUPS     Y3, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMOVUPS     (R9), Y2
-	VMOVUPS     (R11), Y3
+	VMOVUPS     Y3, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMOVUPS     (SI), Y2
 	VMULPS      Z0, Z2, Z2
+	VMOVUPS     (R10), Y3
 	VFMADD213PS Z2, Z1, Z3
 	VMOVUPS     Y3, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-1, SI
-	CMPQ        SI, $+0
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
 	JNE         pixel_7
 
 after_pixel_7:
@@ -6095,98 +5791,14 @@ after_pixel_7:
 	RET
 
 after_above8:
-	CMPQ         AX, $+16
+	CMPQ         CX, $+16
 	JNE          after_exactly16
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
-	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+4
-	JLT          after_pixels_8
-	PCALIGN      $+64
-
-pixels_8:
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (AX), Z1, Z2
-	VMOVUPS     Z2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (AX), Z1, Z2
-	VMOVUPS     Z2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (AX), Z1, Z2
-	VMOVUPS     Z2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (AX), Z1, Z2
-	VMOVUPS     Z2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-4, BX
-	CMPQ        BX, $+4
-	JGE         pixels_8
-
-after_pixels_8:
-	CMPQ BX, $+0
-	JEQ  after_pixel_8
-
-pixel_8:
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (AX), Z1, Z2
-	VMOVUPS     Z2, (SI)
-	ADDQ        CX, R9
-	ADDQ        CX, AX
-	ADDQ        DI, SI
-	ADDQ        $-1, BX
-	CMPQ        BX, $+0
-	JNE         pixel_8
-
-after_pixel_8:
-	VZEROUPPER
-	RET
-
-after_exactly16:
-	CMPQ         AX, $+32
-	JGE          after_above16
-	SUBQ         $+16, AX
-	SHLQ         $0x02, AX
 	MOVQ         x+8(FP), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         48(BX), BX
-	MOVQ         p+16(FP), SI
-	MOVQ         (SI), SI
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
 	MOVQ         dst+0(FP), DI
-	MOVQ         p+16(FP), R8
-	MOVQ         16(R8), R8
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
 	MOVQ         (DX), R9
 	SHLQ         $0x02, R9
@@ -6197,70 +5809,144 @@ after_exactly16:
 	SHLQ         $0x02, DX
 	ADDQ         DX, CX
 	VBROADCASTSS 4(BX), Z1
-	MOVQ         p+16(FP), DX
-	MOVQ         72(DX), DX
-	SHLQ         $0x02, DX
-	CMPQ         SI, $+2
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         SI, $+4
+	JLT          after_pixels_8
+	PCALIGN      $+64
+
+pixels_8:
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS (CX), Z1, Z2
+	VMOVUPS     Z2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS (CX), Z1, Z2
+	VMOVUPS     Z2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS (CX), Z1, Z2
+	VMOVUPS     Z2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS (CX), Z1, Z2
+	VMOVUPS     Z2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-4, SI
+	CMPQ        SI, $+4
+	JGE         pixels_8
+
+after_pixels_8:
+	CMPQ SI, $+0
+	JEQ  after_pixel_8
+
+pixel_8:
+	VMULPS      (R10), Z0, Z2
+	VFMADD231PS (CX), Z1, Z2
+	VMOVUPS     Z2, (DI)
+	ADDQ        AX, R10
+	ADDQ        AX, CX
+	ADDQ        R8, DI
+	ADDQ        $-1, SI
+	CMPQ        SI, $+0
+	JNE         pixel_8
+
+after_pixel_8:
+	VZEROUPPER
+	RET
+
+after_exactly16:
+	CMPQ         CX, $+32
+	JGE          after_above16
+	SUBQ         $+16, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         (BX), R10
+	SHLQ         $0x02, R10
+	MOVQ         DX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (SI), Z0
+	MOVQ         8(BX), BX
+	SHLQ         $0x02, BX
+	ADDQ         BX, DX
+	VBROADCASTSS 4(SI), Z1
+	MOVQ         72(AX), AX
+	SHLQ         $0x02, AX
+	CMPQ         DI, $+2
 	JLT          after_pixels_9
 	PCALIGN      $+64
 
 pixels_9:
-	VMULPS      (R10), Z0, Z2
-	VFMADD231PS (CX), Z1, Z2
-	VMOVUPS     Z2, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (R11), Z1, Z2
+	VMULPS      (R11), Z0, Z2
+	VFMADD231PS (DX), Z1, Z2
+	VMOVUPS     Z2, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMULPS      (SI), Z0, Z2
+	VFMADD231PS (R10), Z1, Z2
 	VMOVUPS     Z2, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	VMULPS      (R10), Z0, Z2
-	VFMADD231PS (CX), Z1, Z2
-	VMOVUPS     Z2, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
 	ADDQ        AX, R11
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (R11), Z1, Z2
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	VMULPS      (R11), Z0, Z2
+	VFMADD231PS (DX), Z1, Z2
+	VMOVUPS     Z2, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMULPS      (SI), Z0, Z2
+	VFMADD231PS (R10), Z1, Z2
 	VMOVUPS     Z2, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-2, SI
-	CMPQ        SI, $+2
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-2, DI
+	CMPQ        DI, $+2
 	JGE         pixels_9
 
 after_pixels_9:
-	CMPQ SI, $+0
+	CMPQ DI, $+0
 	JEQ  after_pixel_9
 
 pixel_9:
-	VMULPS      (R10), Z0, Z2
-	VFMADD231PS (CX), Z1, Z2
-	VMOVUPS     Z2, (DI)
-	MOVQ        DI, BX
-	ADDQ        AX, BX
-	MOVQ        R10, R9
-	ADDQ        AX, R9
-	MOVQ        CX, R11
-	ADDQ        AX, R11
-	VMULPS      (R9), Z0, Z2
-	VFMADD231PS (R11), Z1, Z2
+	VMULPS      (R11), Z0, Z2
+	VFMADD231PS (DX), Z1, Z2
+	VMOVUPS     Z2, (R8)
+	MOVQ        R8, BX
+	ADDQ        CX, BX
+	MOVQ        R11, SI
+	ADDQ        CX, SI
+	MOVQ        DX, R10
+	ADDQ        CX, R10
+	VMULPS      (SI), Z0, Z2
+	VFMADD231PS (R10), Z1, Z2
 	VMOVUPS     Z2, (BX)
-	ADDQ        DX, R10
-	ADDQ        DX, CX
-	ADDQ        R8, DI
-	ADDQ        $-1, SI
-	CMPQ        SI, $+0
+	ADDQ        AX, R11
+	ADDQ        AX, DX
+	ADDQ        R9, R8
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
 	JNE         pixel_9
 
 after_pixel_9:
@@ -6268,105 +5954,3203 @@ after_pixel_9:
 	RET
 
 after_above16:
-	MOVQ         x+8(FP), AX
-	MOVQ         p+16(FP), CX
-	MOVQ         24(CX), CX
-	MOVQ         p+16(FP), DX
-	MOVQ         48(DX), DX
-	MOVQ         p+16(FP), BX
-	MOVQ         (BX), BX
-	MOVQ         dst+0(FP), SI
-	MOVQ         p+16(FP), DI
-	MOVQ         16(DI), DI
-	SHLQ         $0x02, DI
-	MOVQ         (CX), R8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
 	SHLQ         $0x02, R8
-	MOVQ         AX, R9
-	ADDQ         R8, R9
-	VBROADCASTSS (DX), Z0
-	MOVQ         8(CX), CX
-	SHLQ         $0x02, CX
-	ADDQ         CX, AX
-	VBROADCASTSS 4(DX), Z1
-	MOVQ         p+16(FP), CX
-	MOVQ         72(CX), CX
-	SHLQ         $0x02, CX
-	CMPQ         BX, $+0
+	MOVQ         (DX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VBROADCASTSS (BX), Z0
+	MOVQ         8(DX), DX
+	SHLQ         $0x02, DX
+	ADDQ         DX, CX
+	VBROADCASTSS 4(BX), Z1
+	MOVQ         72(AX), DX
+	SHLQ         $0x02, DX
+	CMPQ         SI, $+0
 	JEQ          after_pixel_10
 
 pixel_10:
-	MOVQ $+0, DX
-	MOVQ SI, R8
-	ADDQ DX, R8
-	MOVQ R9, R10
-	ADDQ DX, R10
-	MOVQ AX, R11
-	ADDQ DX, R11
-	MOVQ p+16(FP), DX
-	MOVQ 8(DX), DX
+	MOVQ $+0, BX
+	MOVQ DI, R9
+	ADDQ BX, R9
+	MOVQ R10, R11
+	ADDQ BX, R11
+	MOVQ CX, R12
+	ADDQ BX, R12
+	MOVQ 8(AX), BX
 
 	// 64 elements at a time.
-	CMPQ    DX, $+64
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMULPS      (R10), Z0, Z2
-	VMULPS      64(R10), Z0, Z3
-	VMULPS      128(R10), Z0, Z4
-	VMULPS      192(R10), Z0, Z5
-	VFMADD231PS (R11), Z1, Z2
-	VFMADD231PS 64(R11), Z1, Z3
-	VFMADD231PS 128(R11), Z1, Z4
-	VFMADD231PS 192(R11), Z1, Z5
-	VMOVUPS     Z2, (R8)
-	VMOVUPS     Z3, 64(R8)
-	VMOVUPS     Z4, 128(R8)
-	VMOVUPS     Z5, 192(R8)
-	ADDQ        $+256, R8
-	ADDQ        $+256, R10
+	VMULPS      (R11), Z0, Z2
+	VMULPS      64(R11), Z0, Z3
+	VMULPS      128(R11), Z0, Z4
+	VMULPS      192(R11), Z0, Z5
+	VFMADD231PS (R12), Z1, Z2
+	VFMADD231PS 64(R12), Z1, Z3
+	VFMADD231PS 128(R12), Z1, Z4
+	VFMADD231PS 192(R12), Z1, Z5
+	VMOVUPS     Z2, (R9)
+	VMOVUPS     Z3, 64(R9)
+	VMOVUPS     Z4, 128(R9)
+	VMOVUPS     Z5, 192(R9)
+	ADDQ        $+256, R9
 	ADDQ        $+256, R11
-	ADDQ        $-64, DX
-	CMPQ        DX, $+64
+	ADDQ        $+256, R12
+	ADDQ        $-64, BX
+	CMPQ        BX, $+64
 	JGE         blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DX, $+16
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VMULPS      (R10), Z0, Z2
-	VFMADD231PS (R11), Z1, Z2
-	VMOVUPS     Z2, (R8)
-	ADDQ        $+64, R8
-	ADDQ        $+64, R10
+	VMULPS      (R11), Z0, Z2
+	VFMADD231PS (R12), Z1, Z2
+	VMOVUPS     Z2, (R9)
+	ADDQ        $+64, R9
 	ADDQ        $+64, R11
-	ADDQ        $-16, DX
-	CMPQ        DX, $+16
+	ADDQ        $+64, R12
+	ADDQ        $-16, BX
+	CMPQ        BX, $+16
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        DX, $+0
+	CMPQ        BX, $+0
 	JEQ         after_tail
-	SUBQ        $+16, DX
-	SHLQ        $0x02, DX
-	ADDQ        DX, R8
-	ADDQ        DX, R10
-	ADDQ        DX, R11
-	VMULPS      (R10), Z0, Z2
-	VFMADD231PS (R11), Z1, Z2
-	VMOVUPS     Z2, (R8)
+	SUBQ        $+16, BX
+	SHLQ        $0x02, BX
+	ADDQ        BX, R9
+	ADDQ        BX, R11
+	ADDQ        BX, R12
+	VMULPS      (R11), Z0, Z2
+	VFMADD231PS (R12), Z1, Z2
+	VMOVUPS     Z2, (R9)
 
 after_tail:
-	ADDQ CX, R9
-	ADDQ CX, AX
-	ADDQ DI, SI
-	ADDQ $-1, BX
-	CMPQ BX, $+0
+	ADDQ DX, R10
+	ADDQ DX, CX
+	ADDQ R8, DI
+	ADDQ $-1, SI
+	CMPQ SI, $+0
 	JNE  pixel_10
 
 after_pixel_10:
+	VZEROUPPER
+	RET
+
+// func blendSquaresKernel(dst uintptr, x uintptr, p uintptr, n int)
+TEXT ·blendSquaresKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·blendSquaresKernelAVX2+0(SB)
+
+avx512:
+	JMP ·blendSquaresKernelAVX512+0(SB)
+
+// func blendSquaresKernelAVX2(dst uintptr, x uintptr, p uintptr, n int)
+// Requires: AVX, FMA3
+TEXT ·blendSquaresKernelAVX2(SB), NOSPLIT, $0-32
+	MOVQ         p+16(FP), AX
+	MOVQ         8(AX), CX
+	CMPQ         CX, $+1
+	JNE          after_exactly1
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         SI, $+4
+	JLT          after_pixels
+	PCALIGN      $+64
+
+pixels:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSS       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Y2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSS       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Y2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSS       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Y2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSS       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels
+
+after_pixels:
+	CMPQ SI, $+0
+	JEQ  after_pixel
+
+pixel:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSS       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel
+
+after_pixel:
+	VZEROUPPER
+	RET
+
+after_exactly1:
+	CMPQ         CX, $+2
+	JNE          after_exactly2
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         SI, $+4
+	JLT          after_pixels_2
+	PCALIGN      $+64
+
+pixels_2:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Y2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Y2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Y2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_2
+
+after_pixels_2:
+	CMPQ SI, $+0
+	JEQ  after_pixel_2
+
+pixel_2:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_2
+
+after_pixel_2:
+	VZEROUPPER
+	RET
+
+after_exactly2:
+	CMPQ         CX, $+4
+	JGE          after_above2
+	SUBQ         $+2, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         SI, $+2
+	JLT          after_pixels_3
+	PCALIGN      $+64
+
+pixels_3:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y5
+	VMOVSD       (R12), X6
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VMOVSD       X6, (DI)
+	VMOVSD       4(R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       4(R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       4(AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       4(R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, 4(DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Y2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y5
+	VMOVSD       (R12), X6
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VMOVSD       X6, (DI)
+	VMOVSD       4(R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       4(R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       4(AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       4(R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, 4(DI)
+	ADDQ         R8, DI
+	ADDQ         $+32, DX
+	ADDQ         $+16, BX
+	ADDQ         $-2, SI
+	CMPQ         SI, $+2
+	JGE          pixels_3
+
+after_pixels_3:
+	CMPQ SI, $+0
+	JEQ  after_pixel_3
+
+pixel_3:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       (AX), X5
+	VMULPS       Y2, Y5, Y5
+	VMOVSD       (R12), X6
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VMOVSD       X6, (DI)
+	VMOVSD       4(R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVSD       4(R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVSD       4(AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVSD       4(R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVSD       X5, 4(DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_3
+
+after_pixel_3:
+	VZEROUPPER
+	RET
+
+after_above2:
+	CMPQ         CX, $+4
+	JNE          after_exactly4
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         SI, $+4
+	JLT          after_pixels_4
+	PCALIGN      $+64
+
+pixels_4:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Y2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Y2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Y2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_4
+
+after_pixels_4:
+	CMPQ SI, $+0
+	JEQ  after_pixel_4
+
+pixel_4:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_4
+
+after_pixel_4:
+	VZEROUPPER
+	RET
+
+after_exactly4:
+	CMPQ         CX, $+8
+	JGE          after_above4
+	SUBQ         $+4, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         72(AX), R10
+	SHLQ         $0x02, R10
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         DI, $+2
+	JLT          after_pixels_5
+	PCALIGN      $+64
+
+pixels_5:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Y2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Y3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y5
+	VMOVUPS      (R13), X6
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VMOVUPS      X6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R13), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (R14)
+	ADDQ         R9, R8
+	MOVQ         16(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 8(SI), Y2
+	MOVQ         24(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 12(SI), Y3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y5
+	VMOVUPS      (R13), X6
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VMOVUPS      X6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R13), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
+	JGE          pixels_5
+
+after_pixels_5:
+	CMPQ DI, $+0
+	JEQ  after_pixel_5
+
+pixel_5:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Y2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Y3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y5
+	VMOVUPS      (R13), X6
+	VFMADD213PS  Y5, Y3, Y6
+	VFMADD213PS  Y4, Y1, Y6
+	VMOVUPS      X6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Y2, Y4, Y4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Y4, Y3, Y5
+	VMULPS       Y0, Y5, Y4
+	VMOVUPS      (AX), X5
+	VMULPS       Y2, Y5, Y2
+	VMOVUPS      (R13), X5
+	VFMADD213PS  Y2, Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      X5, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          pixel_5
+
+after_pixel_5:
+	VZEROUPPER
+	RET
+
+after_above4:
+	CMPQ         CX, $+8
+	JNE          after_exactly8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         SI, $+4
+	JLT          after_pixels_6
+	PCALIGN      $+64
+
+pixels_6:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Y2, Y4
+	VFMADD231PS  (R11), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R12), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Y2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Y2, Y4
+	VFMADD231PS  (R11), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R12), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Y2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Y2, Y4
+	VFMADD231PS  (R11), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R12), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Y2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Y2, Y4
+	VFMADD231PS  (R11), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R12), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_6
+
+after_pixels_6:
+	CMPQ SI, $+0
+	JEQ  after_pixel_6
+
+pixel_6:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Y2, Y4
+	VFMADD231PS  (R11), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R12), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_6
+
+after_pixel_6:
+	VZEROUPPER
+	RET
+
+after_exactly8:
+	CMPQ         CX, $+16
+	JGE          after_above8
+	SUBQ         $+8, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         72(AX), R10
+	SHLQ         $0x02, R10
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         DI, $+2
+	JLT          after_pixels_7
+	PCALIGN      $+64
+
+pixels_7:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Y2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Y3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMULPS       (R11), Y2, Y4
+	VFMADD231PS  (R12), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y5
+	VFMADD231PS  (R13), Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      Y5, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMULPS       (R11), Y2, Y4
+	VFMADD231PS  (R12), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R13), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (R14)
+	ADDQ         R9, R8
+	MOVQ         16(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 8(SI), Y2
+	MOVQ         24(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 12(SI), Y3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMULPS       (R11), Y2, Y4
+	VFMADD231PS  (R12), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y5
+	VFMADD231PS  (R13), Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      Y5, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMULPS       (R11), Y2, Y4
+	VFMADD231PS  (R12), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R13), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
+	JGE          pixels_7
+
+after_pixels_7:
+	CMPQ DI, $+0
+	JEQ  after_pixel_7
+
+pixel_7:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Y2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Y3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMULPS       (R11), Y2, Y4
+	VFMADD231PS  (R12), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y5
+	VFMADD231PS  (R13), Y3, Y5
+	VFMADD213PS  Y4, Y1, Y5
+	VMOVUPS      Y5, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMULPS       (R11), Y2, Y4
+	VFMADD231PS  (R12), Y3, Y4
+	VMULPS       Y0, Y4, Y4
+	VMULPS       (AX), Y2, Y2
+	VFMADD132PS  (R13), Y2, Y3
+	VFMADD213PS  Y4, Y1, Y3
+	VMOVUPS      Y3, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          pixel_7
+
+after_pixel_7:
+	VZEROUPPER
+	RET
+
+after_above8:
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Y0
+	VBROADCASTSS 84(AX), Y1
+	CMPQ         SI, $+0
+	JEQ          after_pixel_8
+
+pixel_8:
+	MOVQ         (DX), R10
+	SHLQ         $0x02, R10
+	MOVQ         CX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (BX), Y2
+	MOVQ         8(DX), R10
+	SHLQ         $0x02, R10
+	MOVQ         CX, R12
+	ADDQ         R10, R12
+	VBROADCASTSS 4(BX), Y3
+	MOVQ         R11, R10
+	ADDQ         R9, R10
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	MOVQ         $+0, R14
+	MOVQ         DI, R15
+	ADDQ         R14, R15
+	ADDQ         R14, R11
+	ADDQ         R14, R12
+	ADDQ         R14, R10
+	ADDQ         R14, R13
+	MOVQ         8(AX), R14
+
+	// 32 elements at a time.
+	CMPQ    R14, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMULPS      (R11), Y2, Y4
+	VMULPS      32(R11), Y2, Y5
+	VMULPS      64(R11), Y2, Y6
+	VMULPS      96(R11), Y2, Y7
+	VFMADD231PS (R12), Y3, Y4
+	VFMADD231PS 32(R12), Y3, Y5
+	VFMADD231PS 64(R12), Y3, Y6
+	VFMADD231PS 96(R12), Y3, Y7
+	VMULPS      Y0, Y4, Y4
+	VMULPS      Y0, Y5, Y5
+	VMULPS      Y0, Y6, Y6
+	VMULPS      Y0, Y7, Y7
+	VMULPS      (R10), Y2, Y8
+	VMULPS      32(R10), Y2, Y9
+	VMULPS      64(R10), Y2, Y10
+	VMULPS      96(R10), Y2, Y11
+	VFMADD231PS (R13), Y3, Y8
+	VFMADD231PS 32(R13), Y3, Y9
+	VFMADD231PS 64(R13), Y3, Y10
+	VFMADD231PS 96(R13), Y3, Y11
+	VFMADD213PS Y4, Y1, Y8
+	VFMADD213PS Y5, Y1, Y9
+	VFMADD213PS Y6, Y1, Y10
+	VFMADD213PS Y7, Y1, Y11
+	VMOVUPS     Y8, (R15)
+	VMOVUPS     Y9, 32(R15)
+	VMOVUPS     Y10, 64(R15)
+	VMOVUPS     Y11, 96(R15)
+	ADDQ        $+128, R15
+	ADDQ        $+128, R11
+	ADDQ        $+128, R12
+	ADDQ        $+128, R10
+	ADDQ        $+128, R13
+	ADDQ        $-32, R14
+	CMPQ        R14, $+32
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R14, $+8
+	JLT  after_vectors
+
+vectors:
+	VMULPS      (R11), Y2, Y4
+	VFMADD231PS (R12), Y3, Y4
+	VMULPS      Y0, Y4, Y4
+	VMULPS      (R10), Y2, Y5
+	VFMADD231PS (R13), Y3, Y5
+	VFMADD213PS Y4, Y1, Y5
+	VMOVUPS     Y5, (R15)
+	ADDQ        $+32, R15
+	ADDQ        $+32, R11
+	ADDQ        $+32, R12
+	ADDQ        $+32, R10
+	ADDQ        $+32, R13
+	ADDQ        $-8, R14
+	CMPQ        R14, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R14, $+0
+	JEQ         after_tail
+	SUBQ        $+8, R14
+	SHLQ        $0x02, R14
+	ADDQ        R14, R15
+	ADDQ        R14, R11
+	ADDQ        R14, R12
+	ADDQ        R14, R10
+	ADDQ        R14, R13
+	VMULPS      (R11), Y2, Y4
+	VFMADD231PS (R12), Y3, Y4
+	VMULPS      Y0, Y4, Y4
+	VMULPS      (R10), Y2, Y2
+	VFMADD132PS (R13), Y2, Y3
+	VFMADD213PS Y4, Y1, Y3
+	VMOVUPS     Y3, (R15)
+
+after_tail:
+	ADDQ R8, DI
+	ADDQ $+16, DX
+	ADDQ $+8, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  pixel_8
+
+after_pixel_8:
+	VZEROUPPER
+	RET
+
+// func blendSquaresKernelAVX512(dst uintptr, x uintptr, p uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·blendSquaresKernelAVX512(SB), NOSPLIT, $0-32
+	MOVQ         p+16(FP), AX
+	MOVQ         8(AX), CX
+	CMPQ         CX, $+1
+	JNE          after_exactly1
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+4
+	JLT          after_pixels
+	PCALIGN      $+64
+
+pixels:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSS       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Z2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSS       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Z2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSS       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Z2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSS       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels
+
+after_pixels:
+	CMPQ SI, $+0
+	JEQ  after_pixel
+
+pixel:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSS       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSS       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSS       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSS       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSS       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel
+
+after_pixel:
+	VZEROUPPER
+	RET
+
+after_exactly1:
+	CMPQ         CX, $+2
+	JNE          after_exactly2
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+4
+	JLT          after_pixels_2
+	PCALIGN      $+64
+
+pixels_2:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Z2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Z2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Z2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_2
+
+after_pixels_2:
+	CMPQ SI, $+0
+	JEQ  after_pixel_2
+
+pixel_2:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_2
+
+after_pixel_2:
+	VZEROUPPER
+	RET
+
+after_exactly2:
+	CMPQ         CX, $+4
+	JGE          after_above2
+	SUBQ         $+2, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+2
+	JLT          after_pixels_3
+	PCALIGN      $+64
+
+pixels_3:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z5
+	VMOVSD       (R12), X6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVSD       X6, (DI)
+	VMOVSD       4(R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       4(R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       4(AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       4(R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, 4(DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Z2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z5
+	VMOVSD       (R12), X6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVSD       X6, (DI)
+	VMOVSD       4(R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       4(R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       4(AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       4(R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, 4(DI)
+	ADDQ         R8, DI
+	ADDQ         $+32, DX
+	ADDQ         $+16, BX
+	ADDQ         $-2, SI
+	CMPQ         SI, $+2
+	JGE          pixels_3
+
+after_pixels_3:
+	CMPQ SI, $+0
+	JEQ  after_pixel_3
+
+pixel_3:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVSD       (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       (AX), X5
+	VMULPS       Z2, Z5, Z5
+	VMOVSD       (R12), X6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVSD       X6, (DI)
+	VMOVSD       4(R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVSD       4(R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVSD       4(AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVSD       4(R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVSD       X5, 4(DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_3
+
+after_pixel_3:
+	VZEROUPPER
+	RET
+
+after_above2:
+	CMPQ         CX, $+4
+	JNE          after_exactly4
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+4
+	JLT          after_pixels_4
+	PCALIGN      $+64
+
+pixels_4:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Z2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Z2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Z2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_4
+
+after_pixels_4:
+	CMPQ SI, $+0
+	JEQ  after_pixel_4
+
+pixel_4:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_4
+
+after_pixel_4:
+	VZEROUPPER
+	RET
+
+after_exactly4:
+	CMPQ         CX, $+8
+	JGE          after_above4
+	SUBQ         $+4, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         72(AX), R10
+	SHLQ         $0x02, R10
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         DI, $+2
+	JLT          after_pixels_5
+	PCALIGN      $+64
+
+pixels_5:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Z2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z5
+	VMOVUPS      (R13), X6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVUPS      X6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R13), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (R14)
+	ADDQ         R9, R8
+	MOVQ         16(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 8(SI), Z2
+	MOVQ         24(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 12(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z5
+	VMOVUPS      (R13), X6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVUPS      X6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R13), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
+	JGE          pixels_5
+
+after_pixels_5:
+	CMPQ DI, $+0
+	JEQ  after_pixel_5
+
+pixel_5:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Z2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z5
+	VMOVUPS      (R13), X6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVUPS      X6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), X4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), X5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), X5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R13), X5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      X5, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          pixel_5
+
+after_pixel_5:
+	VZEROUPPER
+	RET
+
+after_above4:
+	CMPQ         CX, $+8
+	JNE          after_exactly8
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+4
+	JLT          after_pixels_6
+	PCALIGN      $+64
+
+pixels_6:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Z2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Z2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Z2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_6
+
+after_pixels_6:
+	CMPQ SI, $+0
+	JEQ  after_pixel_6
+
+pixel_6:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMOVUPS      (R10), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R11), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_6
+
+after_pixel_6:
+	VZEROUPPER
+	RET
+
+after_exactly8:
+	CMPQ         CX, $+16
+	JGE          after_above8
+	SUBQ         $+8, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         72(AX), R10
+	SHLQ         $0x02, R10
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         DI, $+2
+	JLT          after_pixels_7
+	PCALIGN      $+64
+
+pixels_7:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Z2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z5
+	VMOVUPS      (R13), Y6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVUPS      Y6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R13), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (R14)
+	ADDQ         R9, R8
+	MOVQ         16(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 8(SI), Z2
+	MOVQ         24(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 12(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z5
+	VMOVUPS      (R13), Y6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVUPS      Y6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R13), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
+	JGE          pixels_7
+
+after_pixels_7:
+	CMPQ DI, $+0
+	JEQ  after_pixel_7
+
+pixel_7:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Z2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMOVUPS      (R11), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z5
+	VMOVUPS      (R13), Y6
+	VFMADD213PS  Z5, Z3, Z6
+	VFMADD213PS  Z4, Z1, Z6
+	VMOVUPS      Y6, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMOVUPS      (R11), Y4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS      (R12), Y5
+	VFMADD213PS  Z4, Z3, Z5
+	VMULPS       Z0, Z5, Z4
+	VMOVUPS      (AX), Y5
+	VMULPS       Z2, Z5, Z2
+	VMOVUPS      (R13), Y5
+	VFMADD213PS  Z2, Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Y5, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          pixel_7
+
+after_pixel_7:
+	VZEROUPPER
+	RET
+
+after_above8:
+	CMPQ         CX, $+16
+	JNE          after_exactly16
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+4
+	JLT          after_pixels_8
+	PCALIGN      $+64
+
+pixels_8:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Z2, Z4
+	VFMADD231PS  (R11), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R12), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (DI)
+	ADDQ         R8, DI
+	MOVQ         16(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 8(BX), Z2
+	MOVQ         24(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 12(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Z2, Z4
+	VFMADD231PS  (R11), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R12), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (DI)
+	ADDQ         R8, DI
+	MOVQ         32(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 16(BX), Z2
+	MOVQ         40(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 20(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Z2, Z4
+	VFMADD231PS  (R11), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R12), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (DI)
+	ADDQ         R8, DI
+	MOVQ         48(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS 24(BX), Z2
+	MOVQ         56(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 28(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Z2, Z4
+	VFMADD231PS  (R11), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R12), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+64, DX
+	ADDQ         $+32, BX
+	ADDQ         $-4, SI
+	CMPQ         SI, $+4
+	JGE          pixels_8
+
+after_pixels_8:
+	CMPQ SI, $+0
+	JEQ  after_pixel_8
+
+pixel_8:
+	MOVQ         (DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R10
+	ADDQ         AX, R10
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), AX
+	SHLQ         $0x02, AX
+	MOVQ         CX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R10, AX
+	ADDQ         R9, AX
+	MOVQ         R11, R12
+	ADDQ         R9, R12
+	VMULPS       (R10), Z2, Z4
+	VFMADD231PS  (R11), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R12), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (DI)
+	ADDQ         R8, DI
+	ADDQ         $+16, DX
+	ADDQ         $+8, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          pixel_8
+
+after_pixel_8:
+	VZEROUPPER
+	RET
+
+after_exactly16:
+	CMPQ         CX, $+32
+	JGE          after_above16
+	SUBQ         $+16, CX
+	SHLQ         $0x02, CX
+	MOVQ         x+8(FP), DX
+	MOVQ         24(AX), BX
+	MOVQ         48(AX), SI
+	MOVQ         (AX), DI
+	MOVQ         dst+0(FP), R8
+	MOVQ         16(AX), R9
+	SHLQ         $0x02, R9
+	MOVQ         72(AX), R10
+	SHLQ         $0x02, R10
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         DI, $+2
+	JLT          after_pixels_9
+	PCALIGN      $+64
+
+pixels_9:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Z2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMULPS       (R11), Z2, Z4
+	VFMADD231PS  (R12), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z5
+	VFMADD231PS  (R13), Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Z5, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMULPS       (R11), Z2, Z4
+	VFMADD231PS  (R12), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R13), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (R14)
+	ADDQ         R9, R8
+	MOVQ         16(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS 8(SI), Z2
+	MOVQ         24(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 12(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMULPS       (R11), Z2, Z4
+	VFMADD231PS  (R12), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z5
+	VFMADD231PS  (R13), Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Z5, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMULPS       (R11), Z2, Z4
+	VFMADD231PS  (R12), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R13), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+32, BX
+	ADDQ         $+16, SI
+	ADDQ         $-2, DI
+	CMPQ         DI, $+2
+	JGE          pixels_9
+
+after_pixels_9:
+	CMPQ DI, $+0
+	JEQ  after_pixel_9
+
+pixel_9:
+	MOVQ         (BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R11
+	ADDQ         AX, R11
+	VBROADCASTSS (SI), Z2
+	MOVQ         8(BX), AX
+	SHLQ         $0x02, AX
+	MOVQ         DX, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 4(SI), Z3
+	MOVQ         R11, AX
+	ADDQ         R10, AX
+	MOVQ         R12, R13
+	ADDQ         R10, R13
+	VMULPS       (R11), Z2, Z4
+	VFMADD231PS  (R12), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z5
+	VFMADD231PS  (R13), Z3, Z5
+	VFMADD213PS  Z4, Z1, Z5
+	VMOVUPS      Z5, (R8)
+	MOVQ         R8, R14
+	ADDQ         CX, R14
+	ADDQ         CX, R11
+	ADDQ         CX, R12
+	ADDQ         CX, AX
+	ADDQ         CX, R13
+	VMULPS       (R11), Z2, Z4
+	VFMADD231PS  (R12), Z3, Z4
+	VMULPS       Z0, Z4, Z4
+	VMULPS       (AX), Z2, Z2
+	VFMADD132PS  (R13), Z2, Z3
+	VFMADD213PS  Z4, Z1, Z3
+	VMOVUPS      Z3, (R14)
+	ADDQ         R9, R8
+	ADDQ         $+16, BX
+	ADDQ         $+8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          pixel_9
+
+after_pixel_9:
+	VZEROUPPER
+	RET
+
+after_above16:
+	MOVQ         x+8(FP), CX
+	MOVQ         24(AX), DX
+	MOVQ         48(AX), BX
+	MOVQ         (AX), SI
+	MOVQ         dst+0(FP), DI
+	MOVQ         16(AX), R8
+	SHLQ         $0x02, R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	VBROADCASTSS 80(AX), Z0
+	VBROADCASTSS 84(AX), Z1
+	CMPQ         SI, $+0
+	JEQ          after_pixel_10
+
+pixel_10:
+	MOVQ         (DX), R10
+	SHLQ         $0x02, R10
+	MOVQ         CX, R11
+	ADDQ         R10, R11
+	VBROADCASTSS (BX), Z2
+	MOVQ         8(DX), R10
+	SHLQ         $0x02, R10
+	MOVQ         CX, R12
+	ADDQ         R10, R12
+	VBROADCASTSS 4(BX), Z3
+	MOVQ         R11, R10
+	ADDQ         R9, R10
+	MOVQ         R12, R13
+	ADDQ         R9, R13
+	MOVQ         $+0, R14
+	MOVQ         DI, R15
+	ADDQ         R14, R15
+	ADDQ         R14, R11
+	ADDQ         R14, R12
+	ADDQ         R14, R10
+	ADDQ         R14, R13
+	MOVQ         8(AX), R14
+
+	// 64 elements at a time.
+	CMPQ    R14, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMULPS      (R11), Z2, Z4
+	VMULPS      64(R11), Z2, Z5
+	VMULPS      128(R11), Z2, Z6
+	VMULPS      192(R11), Z2, Z7
+	VFMADD231PS (R12), Z3, Z4
+	VFMADD231PS 64(R12), Z3, Z5
+	VFMADD231PS 128(R12), Z3, Z6
+	VFMADD231PS 192(R12), Z3, Z7
+	VMULPS      Z0, Z4, Z4
+	VMULPS      Z0, Z5, Z5
+	VMULPS      Z0, Z6, Z6
+	VMULPS      Z0, Z7, Z7
+	VMULPS      (R10), Z2, Z8
+	VMULPS      64(R10), Z2, Z9
+	VMULPS      128(R10), Z2, Z10
+	VMULPS      192(R10), Z2, Z11
+	VFMADD231PS (R13), Z3, Z8
+	VFMADD231PS 64(R13), Z3, Z9
+	VFMADD231PS 128(R13), Z3, Z10
+	VFMADD231PS 192(R13), Z3, Z11
+	VFMADD213PS Z4, Z1, Z8
+	VFMADD213PS Z5, Z1, Z9
+	VFMADD213PS Z6, Z1, Z10
+	VFMADD213PS Z7, Z1, Z11
+	VMOVUPS     Z8, (R15)
+	VMOVUPS     Z9, 64(R15)
+	VMOVUPS     Z10, 128(R15)
+	VMOVUPS     Z11, 192(R15)
+	ADDQ        $+256, R15
+	ADDQ        $+256, R11
+	ADDQ        $+256, R12
+	ADDQ        $+256, R10
+	ADDQ        $+256, R13
+	ADDQ        $-64, R14
+	CMPQ        R14, $+64
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R14, $+16
+	JLT  after_vectors
+
+vectors:
+	VMULPS      (R11), Z2, Z4
+	VFMADD231PS (R12), Z3, Z4
+	VMULPS      Z0, Z4, Z4
+	VMULPS      (R10), Z2, Z5
+	VFMADD231PS (R13), Z3, Z5
+	VFMADD213PS Z4, Z1, Z5
+	VMOVUPS     Z5, (R15)
+	ADDQ        $+64, R15
+	ADDQ        $+64, R11
+	ADDQ        $+64, R12
+	ADDQ        $+64, R10
+	ADDQ        $+64, R13
+	ADDQ        $-16, R14
+	CMPQ        R14, $+16
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R14, $+0
+	JEQ         after_tail
+	SUBQ        $+16, R14
+	SHLQ        $0x02, R14
+	ADDQ        R14, R15
+	ADDQ        R14, R11
+	ADDQ        R14, R12
+	ADDQ        R14, R10
+	ADDQ        R14, R13
+	VMULPS      (R11), Z2, Z4
+	VFMADD231PS (R12), Z3, Z4
+	VMULPS      Z0, Z4, Z4
+	VMULPS      (R10), Z2, Z2
+	VFMADD132PS (R13), Z2, Z3
+	VFMADD213PS Z4, Z1, Z3
+	VMOVUPS     Z3, (R15)
+
+after_tail:
+	ADDQ R8, DI
+	ADDQ $+16, DX
+	ADDQ $+8, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  pixel_10
+
+after_pixel_10:
+	VZEROUPPER
+	RET
+
+// func stretchKernel(dst uintptr, x uintptr, s uintptr, n int)
+TEXT ·stretchKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·stretchKernelAVX2+0(SB)
+
+avx512:
+	JMP ·stretchKernelAVX512+0(SB)
+
+// func stretchKernelAVX2(dst uintptr, x uintptr, s uintptr, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·stretchKernelAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+24(FP), DX
+	MOVQ    s+16(FP), BX
+	MOVQ    8(BX), BX
+	MOVQ    s+16(FP), SI
+	MOVQ    32(SI), SI
+	MOVQ    s+16(FP), DI
+	MOVQ    56(DI), DI
+	MOVQ    s+16(FP), R8
+	MOVQ    80(R8), R8
+	MOVQ    s+16(FP), R9
+	MOVBQZX (R9), R9
+	CMPQ    R9, $+0
+	JEQ     not_blends
+	CMPQ    DX, $+0
+	JEQ     after_blended
+	PCALIGN $+64
+
+blended:
+	VMOVUPS      (SI), Y0
+	VBROADCASTSS (SI), Y1
+	VPSUBD       Y1, Y0, Y0
+	MOVL         (SI), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VPERMPS      (R10), Y0, Y0
+	VMOVUPS      (BX), Y1
+	VBROADCASTSS (BX), Y2
+	VPSUBD       Y2, Y1, Y1
+	MOVL         (BX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VPERMPS      (R10), Y1, Y1
+	VMULPS       (DI), Y1, Y1
+	VFMADD132PS  (R8), Y1, Y0
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(SI), Y0
+	VBROADCASTSS 32(SI), Y1
+	VPSUBD       Y1, Y0, Y0
+	MOVL         32(SI), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VPERMPS      (R10), Y0, Y0
+	VMOVUPS      32(BX), Y1
+	VBROADCASTSS 32(BX), Y2
+	VPSUBD       Y2, Y1, Y1
+	MOVL         32(BX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VPERMPS      (R10), Y1, Y1
+	VMULPS       32(DI), Y1, Y1
+	VFMADD132PS  32(R8), Y1, Y0
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $+64, BX
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, AX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+0
+	JNE          blended
+
+after_blended:
+	JMP after_blends
+
+not_blends:
+	MOVQ    s+16(FP), SI
+	MOVQ    104(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    AX, DI
+	ADDQ    SI, DI
+	CMPQ    DX, $+0
+	JEQ     after_picked
+	PCALIGN $+64
+
+picked:
+	VMOVUPS      (BX), Y0
+	VBROADCASTSS (BX), Y1
+	VPSUBD       Y1, Y0, Y0
+	MOVL         (BX), SI
+	SHLQ         $0x02, SI
+	MOVQ         CX, R8
+	ADDQ         SI, R8
+	VPERMPS      (R8), Y0, Y0
+	VMOVUPS      Y0, (DI)
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      32(BX), Y0
+	VBROADCASTSS 32(BX), Y1
+	VPSUBD       Y1, Y0, Y0
+	MOVL         32(BX), SI
+	SHLQ         $0x02, SI
+	MOVQ         CX, R8
+	ADDQ         SI, R8
+	VPERMPS      (R8), Y0, Y0
+	VMOVUPS      Y0, 32(DI)
+	VMOVUPS      Y0, 32(AX)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+64, AX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+0
+	JNE          picked
+
+after_picked:
+after_blends:
+	VZEROUPPER
+	RET
+
+// func stretchKernelAVX512(dst uintptr, x uintptr, s uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·stretchKernelAVX512(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+24(FP), DX
+	MOVQ    s+16(FP), BX
+	MOVQ    8(BX), BX
+	MOVQ    s+16(FP), SI
+	MOVQ    32(SI), SI
+	MOVQ    s+16(FP), DI
+	MOVQ    56(DI), DI
+	MOVQ    s+16(FP), R8
+	MOVQ    80(R8), R8
+	MOVQ    s+16(FP), R9
+	MOVBQZX (R9), R9
+	CMPQ    R9, $+0
+	JEQ     not_blends
+	CMPQ    DX, $+0
+	JEQ     after_blended
+	PCALIGN $+64
+
+blended:
+	VMOVUPS      (SI), Z0
+	VBROADCASTSS (SI), Z1
+	VPSUBD       Z1, Z0, Z0
+	MOVL         (SI), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VPERMPS      (R10), Z0, Z0
+	VMOVUPS      (BX), Z1
+	VBROADCASTSS (BX), Z2
+	VPSUBD       Z2, Z1, Z1
+	MOVL         (BX), R9
+	SHLQ         $0x02, R9
+	MOVQ         CX, R10
+	ADDQ         R9, R10
+	VPERMPS      (R10), Z1, Z1
+	VMULPS       (DI), Z1, Z1
+	VFMADD132PS  (R8), Z1, Z0
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, BX
+	ADDQ         $+64, SI
+	ADDQ         $+64, DI
+	ADDQ         $+64, R8
+	ADDQ         $+64, AX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+0
+	JNE          blended
+
+after_blended:
+	JMP after_blends
+
+not_blends:
+	MOVQ    s+16(FP), SI
+	MOVQ    104(SI), SI
+	SHLQ    $0x02, SI
+	MOVQ    AX, DI
+	ADDQ    SI, DI
+	CMPQ    DX, $+0
+	JEQ     after_picked
+	PCALIGN $+64
+
+picked:
+	VMOVUPS      (BX), Z0
+	VBROADCASTSS (BX), Z1
+	VPSUBD       Z1, Z0, Z0
+	MOVL         (BX), SI
+	SHLQ         $0x02, SI
+	MOVQ         CX, R8
+	ADDQ         SI, R8
+	VPERMPS      (R8), Z0, Z0
+	VMOVUPS      Z0, (DI)
+	VMOVUPS      Z0, (AX)
+	ADDQ         $+64, BX
+	ADDQ         $+64, DI
+	ADDQ         $+64, AX
+	ADDQ         $-16, DX
+	CMPQ         DX, $+0
+	JNE          picked
+
+after_picked:
+after_blends:
 	VZEROUPPER
 	RET

@@ -6,1411 +6,348 @@
 
 TEXT ·pickPixelsKernel(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
-	MOVD 8(R0), R0
-	CMP $1, R0
+	MOVD 8(R0), R1
+	CMP $1, R1
 	BNE after_exactly1
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $4, R3
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
 	BLT after_pixels
 	PCALIGN $16
 
 pixels:
-	MOVD 0(R1), R6
+	MOVD 0(R2), R6
 	LSL $2, R6, R6
-	ADD R6, R0, R6
+	ADD R6, R1, R6
 	FMOVS 0(R6), F0
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
 	LSL $2, R6, R6
-	ADD R6, R0, R6
+	ADD R6, R1, R6
 	FMOVS 0(R6), F0
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 32(R1), R6
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 32(R2), R6
 	LSL $2, R6, R6
-	ADD R6, R0, R6
+	ADD R6, R1, R6
 	FMOVS 0(R6), F0
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 48(R1), R6
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 48(R2), R6
 	LSL $2, R6, R6
-	ADD R6, R0, R6
+	ADD R6, R1, R6
 	FMOVS 0(R6), F0
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $64, R1, R1
-	ADD $32, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
 	BGE pixels
 
 after_pixels:
-	CMP $0, R3
+	CMP $0, R4
 	BEQ after_pixel
 
 pixel:
-	MOVD 0(R1), R6
+	MOVD 0(R2), R6
 	LSL $2, R6, R6
-	ADD R6, R0, R6
+	ADD R6, R1, R6
 	FMOVS 0(R6), F0
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel
-
-after_pixel:
-	RET
-
-after_exactly1:
-	CMP $2, R0
-	BNE after_exactly2
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $4, R3
-	BLT after_pixels_2
-	PCALIGN $16
-
-pixels_2:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 32(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 48(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $64, R1, R1
-	ADD $32, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
-	BGE pixels_2
-
-after_pixels_2:
-	CMP $0, R3
-	BEQ after_pixel_2
-
-pixel_2:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_2
-
-after_pixel_2:
-	RET
-
-after_exactly2:
-	CMP $4, R0
-	BGE after_above2
-	SUB $2, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $2, R3
-	BLT after_pixels_3
-	PCALIGN $16
-
-pixels_3:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	FMOVD 4(R6), F0
-	FMOVD F0, 4(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	FMOVD 4(R6), F0
-	FMOVD F0, 4(R4)
-	ADD R5, R4, R4
-	ADD $32, R1, R1
-	ADD $16, R2, R2
-	SUB $2, R3, R3
-	CMP $2, R3
-	BGE pixels_3
-
-after_pixels_3:
-	CMP $0, R3
-	BEQ after_pixel_3
-
-pixel_3:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVD 0(R6), F0
-	FMOVD F0, 0(R4)
-	FMOVD 4(R6), F0
-	FMOVD F0, 4(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_3
-
-after_pixel_3:
-	RET
-
-after_above2:
-	CMP $4, R0
-	BNE after_exactly4
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $4, R3
-	BLT after_pixels_4
-	PCALIGN $16
-
-pixels_4:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 32(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 48(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $64, R1, R1
-	ADD $32, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
-	BGE pixels_4
-
-after_pixels_4:
-	CMP $0, R3
-	BEQ after_pixel_4
-
-pixel_4:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_4
-
-after_pixel_4:
-	RET
-
-after_exactly4:
-	CMP $8, R0
-	BGE after_above4
-	SUB $4, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R1
-	MOVD p+16(FP), R2
-	MOVD 24(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	MOVD dst+0(FP), R5
-	MOVD p+16(FP), R6
-	MOVD 16(R6), R6
-	LSL $2, R6, R6
-	CMP $2, R4
-	BLT after_pixels_5
-	PCALIGN $16
-
-pixels_5:
-	MOVD 0(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R5)
-	ADD R0, R5, R8
-	ADD R0, R7, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R8)
-	ADD R6, R5, R5
-	MOVD 16(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R5)
-	ADD R0, R5, R8
-	ADD R0, R7, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R8)
-	ADD R6, R5, R5
-	ADD $32, R2, R2
-	ADD $16, R3, R3
-	SUB $2, R4, R4
-	CMP $2, R4
-	BGE pixels_5
-
-after_pixels_5:
-	CMP $0, R4
-	BEQ after_pixel_5
-
-pixel_5:
-	MOVD 0(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R5)
-	ADD R0, R5, R8
-	ADD R0, R7, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R8)
-	ADD R6, R5, R5
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
 	ADD $16, R2, R2
 	ADD $8, R3, R3
 	SUB $1, R4, R4
 	CMP $0, R4
-	BNE pixel_5
-
-after_pixel_5:
-	RET
-
-after_above4:
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $0, R3
-	BEQ after_pixel_6
-
-pixel_6:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	MOVD $0, R7
-	ADD R7, R4, R8
-	ADD R7, R6, R6
-	MOVD p+16(FP), R7
-	MOVD 8(R7), R7
-
-	// 16 elements at a time.
-	CMP $16, R7
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FLDPQ.P 64(R6), (F0, F1)
-	FLDPQ -32(R6), (F2, F3)
-	FSTPQ.P (F0, F1), 64(R8)
-	FSTPQ (F2, F3), -32(R8)
-	SUB $16, R7, R7
-	CMP $16, R7
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R7
-	BLT after_vectors
-
-vectors:
-	FMOVQ.P 16(R6), F0
-	FMOVQ.P F0, 16(R8)
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R7
-	BEQ after_tail
-	SUB $4, R7, R7
-	LSL $2, R7, R7
-	ADD R7, R8, R8
-	ADD R7, R6, R6
-	FMOVQ 0(R6), F0
-	FMOVQ F0, 0(R8)
-
-after_tail:
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_6
-
-after_pixel_6:
-	RET
-
-TEXT ·PickEvenlyKernel(SB), NOSPLIT, $0-32
-	MOVD p+16(FP), R0
-	MOVD 8(R0), R0
-	CMP $1, R0
-	BNE after_exactly1
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	MOVD dst+0(FP), R3
-	MOVD p+16(FP), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	MOVD 0(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
-	CMP $4, R2
-	BLT after_pixels
-	PCALIGN $16
-
-pixels:
-	FMOVS 0(R0), F0
-	FMOVS F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVS 0(R0), F0
-	FMOVS F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVS 0(R0), F0
-	FMOVS F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVS 0(R0), F0
-	FMOVS F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE pixels
-
-after_pixels:
-	CMP $0, R2
-	BEQ after_pixel
-
-pixel:
-	FMOVS 0(R0), F0
-	FMOVS F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $1, R2, R2
-	CMP $0, R2
 	BNE pixel
 
 after_pixel:
 	RET
 
 after_exactly1:
-	CMP $2, R0
+	CMP $2, R1
 	BNE after_exactly2
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	MOVD dst+0(FP), R3
-	MOVD p+16(FP), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	MOVD 0(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
-	CMP $4, R2
-	BLT after_pixels_2
-	PCALIGN $16
-
-pixels_2:
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE pixels_2
-
-after_pixels_2:
-	CMP $0, R2
-	BEQ after_pixel_2
-
-pixel_2:
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $1, R2, R2
-	CMP $0, R2
-	BNE pixel_2
-
-after_pixel_2:
-	RET
-
-after_exactly2:
-	CMP $4, R0
-	BGE after_above2
-	SUB $2, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	MOVD dst+0(FP), R3
-	MOVD p+16(FP), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	MOVD 0(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
-	CMP $2, R2
-	BLT after_pixels_3
-	PCALIGN $16
-
-pixels_3:
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	FMOVD 4(R0), F0
-	FMOVD F0, 4(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	FMOVD 4(R0), F0
-	FMOVD F0, 4(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $2, R2, R2
-	CMP $2, R2
-	BGE pixels_3
-
-after_pixels_3:
-	CMP $0, R2
-	BEQ after_pixel_3
-
-pixel_3:
-	FMOVD 0(R0), F0
-	FMOVD F0, 0(R3)
-	FMOVD 4(R0), F0
-	FMOVD F0, 4(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $1, R2, R2
-	CMP $0, R2
-	BNE pixel_3
-
-after_pixel_3:
-	RET
-
-after_above2:
-	CMP $4, R0
-	BNE after_exactly4
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	MOVD dst+0(FP), R3
-	MOVD p+16(FP), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	MOVD 0(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
-	CMP $4, R2
-	BLT after_pixels_4
-	PCALIGN $16
-
-pixels_4:
-	FMOVQ 0(R0), F0
-	FMOVQ F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVQ 0(R0), F0
-	FMOVQ F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVQ 0(R0), F0
-	FMOVQ F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	FMOVQ 0(R0), F0
-	FMOVQ F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $4, R2, R2
-	CMP $4, R2
-	BGE pixels_4
-
-after_pixels_4:
-	CMP $0, R2
-	BEQ after_pixel_4
-
-pixel_4:
-	FMOVQ 0(R0), F0
-	FMOVQ F0, 0(R3)
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $1, R2, R2
-	CMP $0, R2
-	BNE pixel_4
-
-after_pixel_4:
-	RET
-
-after_exactly4:
-	CMP $8, R0
-	BGE after_above4
-	SUB $4, R0, R0
-	LSL $2, R0, R0
 	MOVD x+8(FP), R1
-	MOVD p+16(FP), R2
-	MOVD 24(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	MOVD 0(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	MOVD p+16(FP), R2
-	MOVD 72(R2), R2
-	LSL $2, R2, R2
-	CMP $2, R3
-	BLT after_pixels_5
-	PCALIGN $16
-
-pixels_5:
-	FMOVQ 0(R1), F0
-	FMOVQ F0, 0(R4)
-	ADD R0, R4, R6
-	ADD R0, R1, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R6)
-	ADD R2, R1, R1
-	ADD R5, R4, R4
-	FMOVQ 0(R1), F0
-	FMOVQ F0, 0(R4)
-	ADD R0, R4, R6
-	ADD R0, R1, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R6)
-	ADD R2, R1, R1
-	ADD R5, R4, R4
-	SUB $2, R3, R3
-	CMP $2, R3
-	BGE pixels_5
-
-after_pixels_5:
-	CMP $0, R3
-	BEQ after_pixel_5
-
-pixel_5:
-	FMOVQ 0(R1), F0
-	FMOVQ F0, 0(R4)
-	ADD R0, R4, R6
-	ADD R0, R1, R7
-	FMOVQ 0(R7), F0
-	FMOVQ F0, 0(R6)
-	ADD R2, R1, R1
-	ADD R5, R4, R4
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_5
-
-after_pixel_5:
-	RET
-
-after_above4:
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R2
-	MOVD 0(R2), R2
-	MOVD dst+0(FP), R3
-	MOVD p+16(FP), R4
-	MOVD 16(R4), R4
-	LSL $2, R4, R4
-	MOVD 0(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
-	CMP $0, R2
-	BEQ after_pixel_6
-
-pixel_6:
-	MOVD $0, R5
-	ADD R5, R3, R6
-	ADD R5, R0, R5
-	MOVD p+16(FP), R7
-	MOVD 8(R7), R7
-
-	// 16 elements at a time.
-	CMP $16, R7
-	BLT after_blocks
-	PCALIGN $16
-
-blocks:
-	FLDPQ.P 64(R5), (F0, F1)
-	FLDPQ -32(R5), (F2, F3)
-	FSTPQ.P (F0, F1), 64(R6)
-	FSTPQ (F2, F3), -32(R6)
-	SUB $16, R7, R7
-	CMP $16, R7
-	BGE blocks
-
-after_blocks:
-
-	// 4 elements at a time.
-	CMP $4, R7
-	BLT after_vectors
-
-vectors:
-	FMOVQ.P 16(R5), F0
-	FMOVQ.P F0, 16(R6)
-	SUB $4, R7, R7
-	CMP $4, R7
-	BGE vectors
-
-after_vectors:
-
-	// The rest.
-	CMP $0, R7
-	BEQ after_tail
-	SUB $4, R7, R7
-	LSL $2, R7, R7
-	ADD R7, R6, R6
-	ADD R7, R5, R5
-	FMOVQ 0(R5), F0
-	FMOVQ F0, 0(R6)
-
-after_tail:
-	ADD R1, R0, R0
-	ADD R4, R3, R3
-	SUB $1, R2, R2
-	CMP $0, R2
-	BNE pixel_6
-
-after_pixel_6:
-	RET
-
-TEXT ·blendPixelsKernel(SB), NOSPLIT, $0-32
-	MOVD p+16(FP), R0
-	MOVD 8(R0), R0
-	CMP $1, R0
-	BNE after_exactly1
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $4, R3
-	BLT after_pixels
-	PCALIGN $16
-
-pixels:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVS 0(R6), F2
-	FMOVS 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 8(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 24(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 12(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVS 0(R6), F2
-	FMOVS 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 32(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 16(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 40(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 20(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVS 0(R6), F2
-	FMOVS 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 48(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 24(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 56(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 28(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVS 0(R6), F2
-	FMOVS 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $64, R1, R1
-	ADD $32, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
-	BGE pixels
-
-after_pixels:
-	CMP $0, R3
-	BEQ after_pixel
-
-pixel:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVS 0(R6), F2
-	FMOVS 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVS F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel
-
-after_pixel:
-	RET
-
-after_exactly1:
-	CMP $2, R0
-	BNE after_exactly2
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $4, R3
-	BLT after_pixels_2
-	PCALIGN $16
-
-pixels_2:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 8(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 24(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 12(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 32(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 16(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 40(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 20(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 48(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 24(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 56(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 28(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $64, R1, R1
-	ADD $32, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
-	BGE pixels_2
-
-after_pixels_2:
-	CMP $0, R3
-	BEQ after_pixel_2
-
-pixel_2:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_2
-
-after_pixel_2:
-	RET
-
-after_exactly2:
-	CMP $4, R0
-	BGE after_above2
-	SUB $2, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $2, R3
-	BLT after_pixels_3
-	PCALIGN $16
-
-pixels_3:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	FMOVD 4(R6), F2
-	FMOVD 4(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 4(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 8(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 24(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 12(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	FMOVD 4(R6), F2
-	FMOVD 4(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 4(R4)
-	ADD R5, R4, R4
-	ADD $32, R1, R1
-	ADD $16, R2, R2
-	SUB $2, R3, R3
-	CMP $2, R3
-	BGE pixels_3
-
-after_pixels_3:
-	CMP $0, R3
-	BEQ after_pixel_3
-
-pixel_3:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVD 0(R6), F2
-	FMOVD 0(R7), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	FMOVD 4(R6), F2
-	FMOVD 4(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVD F0, 4(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_3
-
-after_pixel_3:
-	RET
-
-after_above2:
-	CMP $4, R0
-	BNE after_exactly4
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $4, R3
-	BLT after_pixels_4
-	PCALIGN $16
-
-pixels_4:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 16(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 8(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 24(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 12(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 32(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 16(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 40(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 20(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	MOVD 48(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	FMOVS 24(R2), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 56(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 28(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $64, R1, R1
-	ADD $32, R2, R2
-	SUB $4, R3, R3
-	CMP $4, R3
-	BGE pixels_4
-
-after_pixels_4:
-	CMP $0, R3
-	BEQ after_pixel_4
-
-pixel_4:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
-	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R4)
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
-	BNE pixel_4
-
-after_pixel_4:
-	RET
-
-after_exactly4:
-	CMP $8, R0
-	BGE after_above4
-	SUB $4, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R1
-	MOVD p+16(FP), R2
-	MOVD 24(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
 	MOVD dst+0(FP), R5
-	MOVD p+16(FP), R6
-	MOVD 16(R6), R6
-	LSL $2, R6, R6
-	CMP $2, R4
-	BLT after_pixels_5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels_2
 	PCALIGN $16
 
-pixels_5:
-	MOVD 0(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
-	MOVD 8(R2), R8
-	LSL $2, R8, R8
-	ADD R8, R1, R8
-	FMOVS 4(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R5)
-	ADD R0, R5, R9
-	ADD R0, R7, R7
-	ADD R0, R8, R8
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R9)
-	ADD R6, R5, R5
-	MOVD 16(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	FMOVS 8(R3), F0
-	WORD $0x4e040400 // dup v0.4s, v0.s[0]
-	MOVD 24(R2), R8
-	LSL $2, R8, R8
-	ADD R8, R1, R8
-	FMOVS 12(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R5)
-	ADD R0, R5, R9
-	ADD R0, R7, R7
-	ADD R0, R8, R8
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R9)
-	ADD R6, R5, R5
-	ADD $32, R2, R2
-	ADD $16, R3, R3
-	SUB $2, R4, R4
-	CMP $2, R4
-	BGE pixels_5
+pixels_2:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 32(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 48(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_2
 
-after_pixels_5:
+after_pixels_2:
 	CMP $0, R4
-	BEQ after_pixel_5
+	BEQ after_pixel_2
 
-pixel_5:
-	MOVD 0(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
-	MOVD 8(R2), R8
-	LSL $2, R8, R8
-	ADD R8, R1, R8
-	FMOVS 4(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R5)
-	ADD R0, R5, R9
-	ADD R0, R7, R7
-	ADD R0, R8, R8
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R8), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ F0, 0(R9)
-	ADD R6, R5, R5
+pixel_2:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
 	ADD $16, R2, R2
 	ADD $8, R3, R3
 	SUB $1, R4, R4
 	CMP $0, R4
+	BNE pixel_2
+
+after_pixel_2:
+	RET
+
+after_exactly2:
+	CMP $4, R1
+	BGE after_above2
+	SUB $2, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $2, R4
+	BLT after_pixels_3
+	PCALIGN $16
+
+pixels_3:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	FMOVD 4(R6), F0
+	FMOVD F0, 4(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	FMOVD 4(R6), F0
+	FMOVD F0, 4(R5)
+	ADD R0, R5, R5
+	ADD $32, R2, R2
+	ADD $16, R3, R3
+	SUB $2, R4, R4
+	CMP $2, R4
+	BGE pixels_3
+
+after_pixels_3:
+	CMP $0, R4
+	BEQ after_pixel_3
+
+pixel_3:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVD 0(R6), F0
+	FMOVD F0, 0(R5)
+	FMOVD 4(R6), F0
+	FMOVD F0, 4(R5)
+	ADD R0, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_3
+
+after_pixel_3:
+	RET
+
+after_above2:
+	CMP $4, R1
+	BNE after_exactly4
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels_4
+	PCALIGN $16
+
+pixels_4:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 32(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 48(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_4
+
+after_pixels_4:
+	CMP $0, R4
+	BEQ after_pixel_4
+
+pixel_4:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_4
+
+after_pixel_4:
+	RET
+
+after_exactly4:
+	CMP $8, R1
+	BGE after_above4
+	SUB $4, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R2
+	MOVD 24(R0), R3
+	MOVD 48(R0), R4
+	MOVD 0(R0), R5
+	MOVD dst+0(FP), R6
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $2, R5
+	BLT after_pixels_5
+	PCALIGN $16
+
+pixels_5:
+	MOVD 0(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R6)
+	ADD R1, R6, R8
+	ADD R1, R7, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R8)
+	ADD R0, R6, R6
+	MOVD 16(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R6)
+	ADD R1, R6, R8
+	ADD R1, R7, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R8)
+	ADD R0, R6, R6
+	ADD $32, R3, R3
+	ADD $16, R4, R4
+	SUB $2, R5, R5
+	CMP $2, R5
+	BGE pixels_5
+
+after_pixels_5:
+	CMP $0, R5
+	BEQ after_pixel_5
+
+pixel_5:
+	MOVD 0(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R6)
+	ADD R1, R6, R8
+	ADD R1, R7, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R8)
+	ADD R0, R6, R6
+	ADD $16, R3, R3
+	ADD $8, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE pixel_5
 
 after_pixel_5:
 	RET
 
 after_above4:
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
-	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
-	LSL $2, R5, R5
-	CMP $0, R3
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	CMP $0, R4
 	BEQ after_pixel_6
 
 pixel_6:
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R7
+	MOVD 0(R2), R7
 	LSL $2, R7, R7
-	ADD R7, R0, R7
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	ADD R7, R1, R7
 	MOVD $0, R8
-	ADD R8, R4, R9
-	ADD R8, R6, R6
+	ADD R8, R5, R9
 	ADD R8, R7, R7
-	MOVD p+16(FP), R8
-	MOVD 8(R8), R8
+	MOVD 8(R0), R8
 
 	// 16 elements at a time.
 	CMP $16, R8
@@ -1418,20 +355,11 @@ pixel_6:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R6), (F2, F3)
-	FLDPQ -32(R6), (F4, F5)
-	FLDPQ.P 64(R7), (F6, F7)
-	FLDPQ -32(R7), (F8, F9)
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
-	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	WORD $0x4e21ccc2 // fmla v2.4s, v6.4s, v1.4s
-	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
-	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
-	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
-	FSTPQ.P (F2, F3), 64(R9)
-	FSTPQ (F4, F5), -32(R9)
+	PRFM 4096(R9), PLDL1KEEP
+	FLDPQ.P 64(R7), (F0, F1)
+	FLDPQ -32(R7), (F2, F3)
+	FSTPQ.P (F0, F1), 64(R9)
+	FSTPQ (F2, F3), -32(R9)
 	SUB $16, R8, R8
 	CMP $16, R8
 	BGE blocks
@@ -1443,11 +371,8 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R6), F2
-	FMOVQ.P 16(R7), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ.P F2, 16(R9)
+	FMOVQ.P 16(R7), F0
+	FMOVQ.P F0, 16(R9)
 	SUB $4, R8, R8
 	CMP $4, R8
 	BGE vectors
@@ -1460,89 +385,58 @@ after_vectors:
 	SUB $4, R8, R8
 	LSL $2, R8, R8
 	ADD R8, R9, R9
-	ADD R8, R6, R6
 	ADD R8, R7, R7
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R7), F3
-	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	FMOVQ 0(R7), F0
 	FMOVQ F0, 0(R9)
 
 after_tail:
-	ADD R5, R4, R4
-	ADD $16, R1, R1
-	ADD $8, R2, R2
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
 	BNE pixel_6
 
 after_pixel_6:
 	RET
 
-TEXT ·blendEvenlyKernel(SB), NOSPLIT, $0-32
+TEXT ·PickEvenlyKernel(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
-	MOVD 8(R0), R0
-	CMP $1, R0
+	MOVD 8(R0), R1
+	CMP $1, R1
 	BNE after_exactly1
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R3
 	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
+	MOVD 16(R0), R5
 	LSL $2, R5, R5
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
 	CMP $4, R3
 	BLT after_pixels
 	PCALIGN $16
 
 pixels:
-	FMOVS 0(R6), F2
-	FMOVS 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVS F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVS 0(R1), F0
+	FMOVS F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVS 0(R6), F2
-	FMOVS 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVS F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVS 0(R1), F0
+	FMOVS F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVS 0(R6), F2
-	FMOVS 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVS F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVS 0(R1), F0
+	FMOVS F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVS 0(R6), F2
-	FMOVS 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVS F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVS 0(R1), F0
+	FMOVS F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $4, R3, R3
 	CMP $4, R3
@@ -1553,13 +447,9 @@ after_pixels:
 	BEQ after_pixel
 
 pixel:
-	FMOVS 0(R6), F2
-	FMOVS 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVS F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVS 0(R1), F0
+	FMOVS F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $1, R3, R3
 	CMP $0, R3
@@ -1569,67 +459,40 @@ after_pixel:
 	RET
 
 after_exactly1:
-	CMP $2, R0
+	CMP $2, R1
 	BNE after_exactly2
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R3
 	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
+	MOVD 16(R0), R5
 	LSL $2, R5, R5
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
 	CMP $4, R3
 	BLT after_pixels_2
 	PCALIGN $16
 
 pixels_2:
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $4, R3, R3
 	CMP $4, R3
@@ -1640,13 +503,9 @@ after_pixels_2:
 	BEQ after_pixel_2
 
 pixel_2:
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $1, R3, R3
 	CMP $0, R3
@@ -1656,63 +515,38 @@ after_pixel_2:
 	RET
 
 after_exactly2:
-	CMP $4, R0
+	CMP $4, R1
 	BGE after_above2
-	SUB $2, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
+	SUB $2, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R3
 	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
+	MOVD 16(R0), R5
 	LSL $2, R5, R5
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
 	CMP $2, R3
 	BLT after_pixels_3
 	PCALIGN $16
 
 pixels_3:
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	FMOVD 4(R6), F2
-	FMOVD 4(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 4(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	FMOVD 4(R1), F0
+	FMOVD F0, 4(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	FMOVD 4(R6), F2
-	FMOVD 4(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 4(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	FMOVD 4(R1), F0
+	FMOVD F0, 4(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $2, R3, R3
 	CMP $2, R3
@@ -1723,18 +557,11 @@ after_pixels_3:
 	BEQ after_pixel_3
 
 pixel_3:
-	FMOVD 0(R6), F2
-	FMOVD 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 0(R4)
-	FMOVD 4(R6), F2
-	FMOVD 4(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVD F2, 4(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVD 0(R1), F0
+	FMOVD F0, 0(R4)
+	FMOVD 4(R1), F0
+	FMOVD F0, 4(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $1, R3, R3
 	CMP $0, R3
@@ -1744,67 +571,40 @@ after_pixel_3:
 	RET
 
 after_above2:
-	CMP $4, R0
+	CMP $4, R1
 	BNE after_exactly4
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R3
 	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
+	MOVD 16(R0), R5
 	LSL $2, R5, R5
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
 	CMP $4, R3
 	BLT after_pixels_4
 	PCALIGN $16
 
 pixels_4:
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $4, R3, R3
 	CMP $4, R3
@@ -1815,13 +615,9 @@ after_pixels_4:
 	BEQ after_pixel_4
 
 pixel_4:
-	FMOVQ 0(R6), F2
-	FMOVQ 0(R0), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R4)
-	ADD R1, R6, R6
-	ADD R1, R0, R0
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R4)
+	ADD R0, R1, R1
 	ADD R5, R4, R4
 	SUB $1, R3, R3
 	CMP $0, R3
@@ -1831,69 +627,42 @@ after_pixel_4:
 	RET
 
 after_exactly4:
-	CMP $8, R0
+	CMP $8, R1
 	BGE after_above4
-	SUB $4, R0, R0
-	LSL $2, R0, R0
-	MOVD x+8(FP), R1
-	MOVD p+16(FP), R2
-	MOVD 24(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
+	SUB $4, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R2
+	MOVD 24(R0), R3
+	MOVD 48(R0), R4
+	MOVD 0(R0), R4
 	MOVD dst+0(FP), R5
-	MOVD p+16(FP), R6
-	MOVD 16(R6), R6
+	MOVD 16(R0), R6
 	LSL $2, R6, R6
-	MOVD 0(R2), R7
-	LSL $2, R7, R7
-	ADD R7, R1, R7
-	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
-	MOVD 8(R2), R2
-	LSL $2, R2, R2
-	ADD R2, R1, R1
-	FMOVS 4(R3), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD p+16(FP), R2
-	MOVD 72(R2), R2
-	LSL $2, R2, R2
+	MOVD 0(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
 	CMP $2, R4
 	BLT after_pixels_5
 	PCALIGN $16
 
 pixels_5:
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R1), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R5)
-	ADD R0, R5, R3
-	ADD R0, R7, R8
-	ADD R0, R1, R9
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R9), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R3)
-	ADD R2, R7, R7
-	ADD R2, R1, R1
+	FMOVQ 0(R2), F0
+	FMOVQ F0, 0(R5)
+	ADD R1, R5, R3
+	ADD R1, R2, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R3)
+	ADD R0, R2, R2
 	ADD R6, R5, R5
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R1), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R5)
-	ADD R0, R5, R3
-	ADD R0, R7, R8
-	ADD R0, R1, R9
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R9), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R3)
-	ADD R2, R7, R7
-	ADD R2, R1, R1
+	FMOVQ 0(R2), F0
+	FMOVQ F0, 0(R5)
+	ADD R1, R5, R3
+	ADD R1, R2, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R3)
+	ADD R0, R2, R2
 	ADD R6, R5, R5
 	SUB $2, R4, R4
 	CMP $2, R4
@@ -1904,21 +673,13 @@ after_pixels_5:
 	BEQ after_pixel_5
 
 pixel_5:
-	FMOVQ 0(R7), F2
-	FMOVQ 0(R1), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R5)
-	ADD R0, R5, R3
-	ADD R0, R7, R8
-	ADD R0, R1, R9
-	FMOVQ 0(R8), F2
-	FMOVQ 0(R9), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R3)
-	ADD R2, R7, R7
-	ADD R2, R1, R1
+	FMOVQ 0(R2), F0
+	FMOVQ F0, 0(R5)
+	ADD R1, R5, R3
+	ADD R1, R2, R7
+	FMOVQ 0(R7), F0
+	FMOVQ F0, 0(R3)
+	ADD R0, R2, R2
 	ADD R6, R5, R5
 	SUB $1, R4, R4
 	CMP $0, R4
@@ -1928,39 +689,649 @@ after_pixel_5:
 	RET
 
 after_above4:
-	MOVD x+8(FP), R0
-	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD p+16(FP), R2
-	MOVD 48(R2), R2
-	MOVD p+16(FP), R3
-	MOVD 0(R3), R3
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R3
 	MOVD dst+0(FP), R4
-	MOVD p+16(FP), R5
-	MOVD 16(R5), R5
+	MOVD 16(R0), R5
 	LSL $2, R5, R5
-	MOVD 0(R1), R6
-	LSL $2, R6, R6
-	ADD R6, R0, R6
-	WORD $0x4d40c840 // ld1r {v0.4s}, [x2]
-	MOVD 8(R1), R1
-	LSL $2, R1, R1
-	ADD R1, R0, R0
-	FMOVS 4(R2), F1
-	WORD $0x4e040421 // dup v1.4s, v1.s[0]
-	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
-	LSL $2, R1, R1
+	MOVD 0(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	MOVD 72(R0), R2
+	LSL $2, R2, R2
 	CMP $0, R3
 	BEQ after_pixel_6
 
 pixel_6:
-	MOVD $0, R2
-	ADD R2, R4, R7
-	ADD R2, R6, R8
-	ADD R2, R0, R2
-	MOVD p+16(FP), R9
-	MOVD 8(R9), R9
+	MOVD $0, R6
+	ADD R6, R4, R7
+	ADD R6, R1, R6
+	MOVD 8(R0), R8
+
+	// 16 elements at a time.
+	CMP $16, R8
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	PRFM 4096(R7), PLDL1KEEP
+	FLDPQ.P 64(R6), (F0, F1)
+	FLDPQ -32(R6), (F2, F3)
+	FSTPQ.P (F0, F1), 64(R7)
+	FSTPQ (F2, F3), -32(R7)
+	SUB $16, R8, R8
+	CMP $16, R8
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R8
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R6), F0
+	FMOVQ.P F0, 16(R7)
+	SUB $4, R8, R8
+	CMP $4, R8
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R8
+	BEQ after_tail
+	SUB $4, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R7, R7
+	ADD R8, R6, R6
+	FMOVQ 0(R6), F0
+	FMOVQ F0, 0(R7)
+
+after_tail:
+	ADD R2, R1, R1
+	ADD R5, R4, R4
+	SUB $1, R3, R3
+	CMP $0, R3
+	BNE pixel_6
+
+after_pixel_6:
+	RET
+
+TEXT ·blendPixelsKernel(SB), NOSPLIT, $0-32
+	MOVD p+16(FP), R0
+	MOVD 8(R0), R1
+	CMP $1, R1
+	BNE after_exactly1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels
+	PCALIGN $16
+
+pixels:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVS 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 8(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 24(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 12(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVS 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 32(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 16(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 40(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 20(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVS 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 48(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 24(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 56(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 28(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVS 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels
+
+after_pixels:
+	CMP $0, R4
+	BEQ after_pixel
+
+pixel:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVS 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVS F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel
+
+after_pixel:
+	RET
+
+after_exactly1:
+	CMP $2, R1
+	BNE after_exactly2
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels_2
+	PCALIGN $16
+
+pixels_2:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 8(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 24(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 12(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 32(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 16(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 40(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 20(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 48(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 24(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 56(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 28(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_2
+
+after_pixels_2:
+	CMP $0, R4
+	BEQ after_pixel_2
+
+pixel_2:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_2
+
+after_pixel_2:
+	RET
+
+after_exactly2:
+	CMP $4, R1
+	BGE after_above2
+	SUB $2, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $2, R4
+	BLT after_pixels_3
+	PCALIGN $16
+
+pixels_3:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	FMOVD 4(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 4(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 4(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 8(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 24(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 12(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	FMOVD 4(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 4(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 4(R5)
+	ADD R0, R5, R5
+	ADD $32, R2, R2
+	ADD $16, R3, R3
+	SUB $2, R4, R4
+	CMP $2, R4
+	BGE pixels_3
+
+after_pixels_3:
+	CMP $0, R4
+	BEQ after_pixel_3
+
+pixel_3:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVD 0(R6), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R7), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	FMOVD 4(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVD 4(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVD F0, 4(R5)
+	ADD R0, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_3
+
+after_pixel_3:
+	RET
+
+after_above2:
+	CMP $4, R1
+	BNE after_exactly4
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels_4
+	PCALIGN $16
+
+pixels_4:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 16(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 8(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 24(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 12(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 32(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 16(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 40(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 20(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	MOVD 48(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	FMOVS 24(R3), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 56(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 28(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_4
+
+after_pixels_4:
+	CMP $0, R4
+	BEQ after_pixel_4
+
+pixel_4:
+	MOVD 0(R2), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R6
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R6), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R7), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R5)
+	ADD R0, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_4
+
+after_pixel_4:
+	RET
+
+after_exactly4:
+	CMP $8, R1
+	BGE after_above4
+	SUB $4, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R2
+	MOVD 24(R0), R3
+	MOVD 48(R0), R4
+	MOVD 0(R0), R5
+	MOVD dst+0(FP), R6
+	MOVD 16(R0), R0
+	LSL $2, R0, R0
+	CMP $2, R5
+	BLT after_pixels_5
+	PCALIGN $16
+
+pixels_5:
+	MOVD 0(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	WORD $0x4d40c880 // ld1r {v0.4s}, [x4]
+	MOVD 8(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	FMOVS 4(R4), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R8), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R6)
+	ADD R1, R6, R9
+	ADD R1, R7, R7
+	ADD R1, R8, R8
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R8), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R9)
+	ADD R0, R6, R6
+	MOVD 16(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	FMOVS 8(R4), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	MOVD 24(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	FMOVS 12(R4), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R8), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R6)
+	ADD R1, R6, R9
+	ADD R1, R7, R7
+	ADD R1, R8, R8
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R8), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R9)
+	ADD R0, R6, R6
+	ADD $32, R3, R3
+	ADD $16, R4, R4
+	SUB $2, R5, R5
+	CMP $2, R5
+	BGE pixels_5
+
+after_pixels_5:
+	CMP $0, R5
+	BEQ after_pixel_5
+
+pixel_5:
+	MOVD 0(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R2, R7
+	WORD $0x4d40c880 // ld1r {v0.4s}, [x4]
+	MOVD 8(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	FMOVS 4(R4), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R8), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R6)
+	ADD R1, R6, R9
+	ADD R1, R7, R7
+	ADD R1, R8, R8
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	FMOVQ 0(R8), F2
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R9)
+	ADD R0, R6, R6
+	ADD $16, R3, R3
+	ADD $8, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE pixel_5
+
+after_pixel_5:
+	RET
+
+after_above4:
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	CMP $0, R4
+	BEQ after_pixel_6
+
+pixel_6:
+	MOVD 0(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD $0, R9
+	ADD R9, R5, R10
+	ADD R9, R7, R7
+	ADD R9, R8, R8
+	MOVD 8(R0), R9
 
 	// 16 elements at a time.
 	CMP $16, R9
@@ -1968,20 +1339,20 @@ pixel_6:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R8), (F2, F3)
-	FLDPQ -32(R8), (F4, F5)
-	FLDPQ.P 64(R2), (F6, F7)
-	FLDPQ -32(R2), (F8, F9)
+	FLDPQ.P 64(R7), (F2, F3)
+	FLDPQ -32(R7), (F4, F5)
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FLDPQ.P 64(R8), (F6, F7)
+	FLDPQ -32(R8), (F8, F9)
 	WORD $0x4e21ccc2 // fmla v2.4s, v6.4s, v1.4s
 	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
 	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
 	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
-	FSTPQ.P (F2, F3), 64(R7)
-	FSTPQ (F4, F5), -32(R7)
+	FSTPQ.P (F2, F3), 64(R10)
+	FSTPQ (F4, F5), -32(R10)
 	SUB $16, R9, R9
 	CMP $16, R9
 	BGE blocks
@@ -1993,11 +1364,11 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R8), F2
-	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R7), F2
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ.P 16(R8), F3
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ.P F2, 16(R7)
+	FMOVQ.P F2, 16(R10)
 	SUB $4, R9, R9
 	CMP $4, R9
 	BGE vectors
@@ -2009,22 +1380,1681 @@ after_vectors:
 	BEQ after_tail
 	SUB $4, R9, R9
 	LSL $2, R9, R9
+	ADD R9, R10, R10
 	ADD R9, R7, R7
 	ADD R9, R8, R8
-	ADD R9, R2, R2
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	FMOVQ 0(R8), F2
-	FMOVQ 0(R2), F3
-	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 0(R7)
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ F0, 0(R10)
 
 after_tail:
-	ADD R1, R6, R6
-	ADD R1, R0, R0
-	ADD R5, R4, R4
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
 	BNE pixel_6
 
 after_pixel_6:
 	RET
+
+TEXT ·blendEvenlyKernel(SB), NOSPLIT, $0-32
+	MOVD p+16(FP), R0
+	MOVD 8(R0), R1
+	CMP $1, R1
+	BNE after_exactly1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 0(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels
+	PCALIGN $16
+
+pixels:
+	FMOVS 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVS 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVS F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVS 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVS 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVS F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVS 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVS 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVS F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVS 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVS 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVS F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels
+
+after_pixels:
+	CMP $0, R4
+	BEQ after_pixel
+
+pixel:
+	FMOVS 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVS 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVS F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel
+
+after_pixel:
+	RET
+
+after_exactly1:
+	CMP $2, R1
+	BNE after_exactly2
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 0(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels_2
+	PCALIGN $16
+
+pixels_2:
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_2
+
+after_pixels_2:
+	CMP $0, R4
+	BEQ after_pixel_2
+
+pixel_2:
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_2
+
+after_pixel_2:
+	RET
+
+after_exactly2:
+	CMP $4, R1
+	BGE after_above2
+	SUB $2, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 0(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
+	CMP $2, R4
+	BLT after_pixels_3
+	PCALIGN $16
+
+pixels_3:
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	FMOVD 4(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 4(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 4(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	FMOVD 4(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 4(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 4(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $2, R4, R4
+	CMP $2, R4
+	BGE pixels_3
+
+after_pixels_3:
+	CMP $0, R4
+	BEQ after_pixel_3
+
+pixel_3:
+	FMOVD 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 0(R5)
+	FMOVD 4(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVD 4(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVD F2, 4(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_3
+
+after_pixel_3:
+	RET
+
+after_above2:
+	CMP $4, R1
+	BNE after_exactly4
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 0(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
+	CMP $4, R4
+	BLT after_pixels_4
+	PCALIGN $16
+
+pixels_4:
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_4
+
+after_pixels_4:
+	CMP $0, R4
+	BEQ after_pixel_4
+
+pixel_4:
+	FMOVQ 0(R7), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R1), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R5)
+	ADD R0, R7, R7
+	ADD R0, R1, R1
+	ADD R6, R5, R5
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_4
+
+after_pixel_4:
+	RET
+
+after_exactly4:
+	CMP $8, R1
+	BGE after_above4
+	SUB $4, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R2
+	MOVD 24(R0), R3
+	MOVD 48(R0), R4
+	MOVD 0(R0), R5
+	MOVD dst+0(FP), R6
+	MOVD 16(R0), R7
+	LSL $2, R7, R7
+	MOVD 0(R3), R8
+	LSL $2, R8, R8
+	ADD R8, R2, R8
+	WORD $0x4d40c880 // ld1r {v0.4s}, [x4]
+	MOVD 8(R3), R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+	FMOVS 4(R4), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD 72(R0), R0
+	LSL $2, R0, R0
+	CMP $2, R5
+	BLT after_pixels_5
+	PCALIGN $16
+
+pixels_5:
+	FMOVQ 0(R8), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R2), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R6)
+	ADD R1, R6, R3
+	ADD R1, R8, R4
+	ADD R1, R2, R9
+	FMOVQ 0(R4), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R9), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
+	ADD R0, R8, R8
+	ADD R0, R2, R2
+	ADD R7, R6, R6
+	FMOVQ 0(R8), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R2), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R6)
+	ADD R1, R6, R3
+	ADD R1, R8, R4
+	ADD R1, R2, R9
+	FMOVQ 0(R4), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R9), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
+	ADD R0, R8, R8
+	ADD R0, R2, R2
+	ADD R7, R6, R6
+	SUB $2, R5, R5
+	CMP $2, R5
+	BGE pixels_5
+
+after_pixels_5:
+	CMP $0, R5
+	BEQ after_pixel_5
+
+pixel_5:
+	FMOVQ 0(R8), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R2), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R6)
+	ADD R1, R6, R3
+	ADD R1, R8, R4
+	ADD R1, R2, R9
+	FMOVQ 0(R4), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R9), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R3)
+	ADD R0, R8, R8
+	ADD R0, R2, R2
+	ADD R7, R6, R6
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE pixel_5
+
+after_pixel_5:
+	RET
+
+after_above4:
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 0(R2), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	WORD $0x4d40c860 // ld1r {v0.4s}, [x3]
+	MOVD 8(R2), R2
+	LSL $2, R2, R2
+	ADD R2, R1, R1
+	FMOVS 4(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	MOVD 72(R0), R2
+	LSL $2, R2, R2
+	CMP $0, R4
+	BEQ after_pixel_6
+
+pixel_6:
+	MOVD $0, R3
+	ADD R3, R5, R8
+	ADD R3, R7, R9
+	ADD R3, R1, R3
+	MOVD 8(R0), R10
+
+	// 16 elements at a time.
+	CMP $16, R10
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R9), (F2, F3)
+	FLDPQ -32(R9), (F4, F5)
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FLDPQ.P 64(R3), (F6, F7)
+	FLDPQ -32(R3), (F8, F9)
+	WORD $0x4e21ccc2 // fmla v2.4s, v6.4s, v1.4s
+	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
+	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
+	FSTPQ.P (F2, F3), 64(R8)
+	FSTPQ (F4, F5), -32(R8)
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R10
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R9), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ.P 16(R3), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ.P F2, 16(R8)
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail
+	SUB $4, R10, R10
+	LSL $2, R10, R10
+	ADD R10, R8, R8
+	ADD R10, R9, R9
+	ADD R10, R3, R3
+	FMOVQ 0(R9), F2
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 0(R3), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ F2, 0(R8)
+
+after_tail:
+	ADD R2, R7, R7
+	ADD R2, R1, R1
+	ADD R6, R5, R5
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_6
+
+after_pixel_6:
+	RET
+
+TEXT ·blendSquaresKernel(SB), NOSPLIT, $0-32
+	MOVD p+16(FP), R0
+	MOVD 8(R0), R1
+	CMP $1, R1
+	BNE after_exactly1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 72(R0), R7
+	LSL $2, R7, R7
+	FMOVS 80(R0), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 84(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $4, R4
+	BLT after_pixels
+	PCALIGN $16
+
+pixels:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVS 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVS 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVS 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVS 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVS F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 16(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 8(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 24(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 12(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVS 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVS 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVS 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVS 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVS F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 32(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 16(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 40(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 20(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVS 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVS 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVS 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVS 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVS F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 48(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 24(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 56(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 28(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVS 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVS 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVS 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVS 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVS F4, 0(R5)
+	ADD R6, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels
+
+after_pixels:
+	CMP $0, R4
+	BEQ after_pixel
+
+pixel:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVS 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVS 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVS 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVS 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVS F4, 0(R5)
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel
+
+after_pixel:
+	RET
+
+after_exactly1:
+	CMP $2, R1
+	BNE after_exactly2
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 72(R0), R7
+	LSL $2, R7, R7
+	FMOVS 80(R0), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 84(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $4, R4
+	BLT after_pixels_2
+	PCALIGN $16
+
+pixels_2:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 16(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 8(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 24(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 12(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 32(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 16(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 40(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 20(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 48(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 24(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 56(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 28(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 0(R5)
+	ADD R6, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_2
+
+after_pixels_2:
+	CMP $0, R4
+	BEQ after_pixel_2
+
+pixel_2:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 0(R5)
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_2
+
+after_pixel_2:
+	RET
+
+after_exactly2:
+	CMP $4, R1
+	BGE after_above2
+	SUB $2, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 72(R0), R7
+	LSL $2, R7, R7
+	FMOVS 80(R0), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 84(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $2, R4
+	BLT after_pixels_3
+	PCALIGN $16
+
+pixels_3:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVD F4, 0(R5)
+	FMOVD 4(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 4(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 4(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 4(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 4(R5)
+	ADD R6, R5, R5
+	MOVD 16(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 8(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 24(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 12(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVD F4, 0(R5)
+	FMOVD 4(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 4(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 4(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 4(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 4(R5)
+	ADD R6, R5, R5
+	ADD $32, R2, R2
+	ADD $16, R3, R3
+	SUB $2, R4, R4
+	CMP $2, R4
+	BGE pixels_3
+
+after_pixels_3:
+	CMP $0, R4
+	BEQ after_pixel_3
+
+pixel_3:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVD 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 0(R9), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVD 0(R10), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVD F4, 0(R5)
+	FMOVD 4(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVD 4(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVD 4(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVD 4(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVD F4, 4(R5)
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_3
+
+after_pixel_3:
+	RET
+
+after_above2:
+	CMP $4, R1
+	BNE after_exactly4
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 72(R0), R7
+	LSL $2, R7, R7
+	FMOVS 80(R0), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 84(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $4, R4
+	BLT after_pixels_4
+	PCALIGN $16
+
+pixels_4:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 16(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 8(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 24(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 12(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 32(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 16(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 40(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 20(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R5)
+	ADD R6, R5, R5
+	MOVD 48(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	FMOVS 24(R3), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 56(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 28(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R5)
+	ADD R6, R5, R5
+	ADD $64, R2, R2
+	ADD $32, R3, R3
+	SUB $4, R4, R4
+	CMP $4, R4
+	BGE pixels_4
+
+after_pixels_4:
+	CMP $0, R4
+	BEQ after_pixel_4
+
+pixel_4:
+	MOVD 0(R2), R0
+	LSL $2, R0, R0
+	ADD R0, R1, R0
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R0, R9
+	ADD R7, R8, R10
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R8), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R9), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R10), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R5)
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_4
+
+after_pixel_4:
+	RET
+
+after_exactly4:
+	CMP $8, R1
+	BGE after_above4
+	SUB $4, R1, R1
+	LSL $2, R1, R1
+	MOVD x+8(FP), R2
+	MOVD 24(R0), R3
+	MOVD 48(R0), R4
+	MOVD 0(R0), R5
+	MOVD dst+0(FP), R6
+	MOVD 16(R0), R7
+	LSL $2, R7, R7
+	MOVD 72(R0), R8
+	LSL $2, R8, R8
+	FMOVS 80(R0), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 84(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $2, R5
+	BLT after_pixels_5
+	PCALIGN $16
+
+pixels_5:
+	MOVD 0(R3), R0
+	LSL $2, R0, R0
+	ADD R0, R2, R0
+	WORD $0x4d40c882 // ld1r {v2.4s}, [x4]
+	MOVD 8(R3), R9
+	LSL $2, R9, R9
+	ADD R9, R2, R9
+	FMOVS 4(R4), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R8, R0, R10
+	ADD R8, R9, R11
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ F4, 0(R6)
+	ADD R1, R6, R12
+	ADD R1, R0, R0
+	ADD R1, R9, R9
+	ADD R1, R10, R10
+	ADD R1, R11, R11
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R12)
+	ADD R7, R6, R6
+	MOVD 16(R3), R0
+	LSL $2, R0, R0
+	ADD R0, R2, R0
+	FMOVS 8(R4), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD 24(R3), R9
+	LSL $2, R9, R9
+	ADD R9, R2, R9
+	FMOVS 12(R4), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R8, R0, R10
+	ADD R8, R9, R11
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ F4, 0(R6)
+	ADD R1, R6, R12
+	ADD R1, R0, R0
+	ADD R1, R9, R9
+	ADD R1, R10, R10
+	ADD R1, R11, R11
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R12)
+	ADD R7, R6, R6
+	ADD $32, R3, R3
+	ADD $16, R4, R4
+	SUB $2, R5, R5
+	CMP $2, R5
+	BGE pixels_5
+
+after_pixels_5:
+	CMP $0, R5
+	BEQ after_pixel_5
+
+pixel_5:
+	MOVD 0(R3), R0
+	LSL $2, R0, R0
+	ADD R0, R2, R0
+	WORD $0x4d40c882 // ld1r {v2.4s}, [x4]
+	MOVD 8(R3), R9
+	LSL $2, R9, R9
+	ADD R9, R2, R9
+	FMOVS 4(R4), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R8, R0, R10
+	ADD R8, R9, R11
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ F4, 0(R6)
+	ADD R1, R6, R12
+	ADD R1, R0, R0
+	ADD R1, R9, R9
+	ADD R1, R10, R10
+	ADD R1, R11, R11
+	FMOVQ 0(R0), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R12)
+	ADD R7, R6, R6
+	ADD $16, R3, R3
+	ADD $8, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE pixel_5
+
+after_pixel_5:
+	RET
+
+after_above4:
+	MOVD x+8(FP), R1
+	MOVD 24(R0), R2
+	MOVD 48(R0), R3
+	MOVD 0(R0), R4
+	MOVD dst+0(FP), R5
+	MOVD 16(R0), R6
+	LSL $2, R6, R6
+	MOVD 72(R0), R7
+	LSL $2, R7, R7
+	FMOVS 80(R0), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 84(R0), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $0, R4
+	BEQ after_pixel_6
+
+pixel_6:
+	MOVD 0(R2), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R8
+	WORD $0x4d40c862 // ld1r {v2.4s}, [x3]
+	MOVD 8(R2), R9
+	LSL $2, R9, R9
+	ADD R9, R1, R9
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	ADD R7, R8, R10
+	ADD R7, R9, R11
+	MOVD $0, R12
+	ADD R12, R5, R13
+	ADD R12, R8, R8
+	ADD R12, R9, R9
+	ADD R12, R10, R10
+	ADD R12, R11, R11
+	MOVD 8(R0), R12
+
+	// 16 elements at a time.
+	CMP $16, R12
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R8), (F4, F5)
+	FLDPQ -32(R8), (F6, F7)
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	FLDPQ.P 64(R9), (F8, F9)
+	FLDPQ -32(R9), (F10, F11)
+	WORD $0x4e23cd04 // fmla v4.4s, v8.4s, v3.4s
+	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
+	WORD $0x4e23cd46 // fmla v6.4s, v10.4s, v3.4s
+	WORD $0x4e23cd67 // fmla v7.4s, v11.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD $0x6e20dcc6 // fmul v6.4s, v6.4s, v0.4s
+	WORD $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	FLDPQ.P 64(R10), (F8, F9)
+	FLDPQ -32(R10), (F10, F11)
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	WORD $0x6e22dd6b // fmul v11.4s, v11.4s, v2.4s
+	FLDPQ.P 64(R11), (F12, F13)
+	FLDPQ -32(R11), (F14, F15)
+	WORD $0x4e23cd88 // fmla v8.4s, v12.4s, v3.4s
+	WORD $0x4e23cda9 // fmla v9.4s, v13.4s, v3.4s
+	WORD $0x4e23cdca // fmla v10.4s, v14.4s, v3.4s
+	WORD $0x4e23cdeb // fmla v11.4s, v15.4s, v3.4s
+	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
+	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
+	WORD $0x4e21cd46 // fmla v6.4s, v10.4s, v1.4s
+	WORD $0x4e21cd67 // fmla v7.4s, v11.4s, v1.4s
+	FSTPQ.P (F4, F5), 64(R13)
+	FSTPQ (F6, F7), -32(R13)
+	SUB $16, R12, R12
+	CMP $16, R12
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R12
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R8), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ.P 16(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ.P 16(R10), F5
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	FMOVQ.P 16(R11), F6
+	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
+	WORD $0x4e21cca4 // fmla v4.4s, v5.4s, v1.4s
+	FMOVQ.P F4, 16(R13)
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R12
+	BEQ after_tail
+	SUB $4, R12, R12
+	LSL $2, R12, R12
+	ADD R12, R13, R13
+	ADD R12, R8, R8
+	ADD R12, R9, R9
+	ADD R12, R10, R10
+	ADD R12, R11, R11
+	FMOVQ 0(R8), F4
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 0(R9), F5
+	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
+	WORD $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	FMOVQ 0(R10), F5
+	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
+	FMOVQ 0(R11), F5
+	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ F4, 0(R13)
+
+after_tail:
+	ADD R6, R5, R5
+	ADD $16, R2, R2
+	ADD $8, R3, R3
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE pixel_6
+
+after_pixel_6:
+	RET
+
+TEXT ·stretchKernel(SB), NOSPLIT, $0-32
+	MOVD $stretchKernelConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD x+8(FP), R1
+	MOVD n+24(FP), R2
+	MOVD s+16(FP), R3
+	MOVD 8(R3), R3
+	MOVD s+16(FP), R4
+	MOVD 32(R4), R4
+	MOVD s+16(FP), R5
+	MOVD 56(R5), R5
+	MOVD s+16(FP), R6
+	MOVD 80(R6), R6
+	MOVD s+16(FP), R7
+	MOVBU 0(R7), R7
+	CMP $0, R7
+	BEQ not_blends
+	CMP $0, R2
+	BEQ after_blended
+	PCALIGN $16
+
+blended:
+	FMOVQ 0(R4), F2
+	WORD $0x4d40c883 // ld1r {v3.4s}, [x4]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 0(R4), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ.P 64(R6), F3
+	FMOVQ 0(R3), F4
+	WORD $0x4d40c865 // ld1r {v5.4s}, [x3]
+	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
+	WORD $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
+	MOVWU 0(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	FMOVQ.P 64(R5), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ.P F4, 64(R0)
+	FMOVQ 16(R4), F2
+	FMOVS 16(R4), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 16(R4), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ -48(R6), F3
+	FMOVQ 16(R3), F4
+	FMOVS 16(R3), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
+	WORD $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
+	MOVWU 16(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	FMOVQ -48(R5), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ F4, -48(R0)
+	FMOVQ 32(R4), F2
+	FMOVS 32(R4), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 32(R4), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ -32(R6), F3
+	FMOVQ 32(R3), F4
+	FMOVS 32(R3), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
+	WORD $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
+	MOVWU 32(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	FMOVQ -32(R5), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ F4, -32(R0)
+	FMOVQ 48(R4), F2
+	FMOVS 48(R4), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 48(R4), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ -16(R6), F3
+	FMOVQ 48(R3), F4
+	FMOVS 48(R3), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x6ea58484 // sub v4.4s, v4.4s, v5.4s
+	WORD $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD $0x4ea08484 // add v4.4s, v4.4s, v0.4s
+	MOVWU 48(R3), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R7
+	FMOVQ 0(R7), F5
+	WORD $0x4e0400a4 // tbl v4.16b, {v5.16b}, v4.16b
+	FMOVQ -16(R5), F5
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	FMOVQ F4, -16(R0)
+	ADD $64, R3, R3
+	ADD $64, R4, R4
+	SUB $16, R2, R2
+	CMP $0, R2
+	BNE blended
+
+after_blended:
+	B after_blends
+
+not_blends:
+	MOVD s+16(FP), R4
+	MOVD 104(R4), R4
+	LSL $2, R4, R4
+	ADD R4, R0, R4
+	CMP $0, R2
+	BEQ after_picked
+	PCALIGN $16
+
+picked:
+	FMOVQ 0(R3), F2
+	WORD $0x4d40c863 // ld1r {v3.4s}, [x3]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 0(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R5
+	FMOVQ 0(R5), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ.P F2, 64(R4)
+	FMOVQ.P F2, 64(R0)
+	FMOVQ 16(R3), F2
+	FMOVS 16(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 16(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R5
+	FMOVQ 0(R5), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ F2, -48(R4)
+	FMOVQ F2, -48(R0)
+	FMOVQ 32(R3), F2
+	FMOVS 32(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 32(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R5
+	FMOVQ 0(R5), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ F2, -32(R4)
+	FMOVQ F2, -32(R0)
+	FMOVQ 48(R3), F2
+	FMOVS 48(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	WORD $0x6ea38442 // sub v2.4s, v2.4s, v3.4s
+	WORD $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	WORD $0x4ea08442 // add v2.4s, v2.4s, v0.4s
+	MOVWU 48(R3), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R5
+	FMOVQ 0(R5), F3
+	WORD $0x4e020062 // tbl v2.16b, {v3.16b}, v2.16b
+	FMOVQ F2, -16(R4)
+	FMOVQ F2, -16(R0)
+	ADD $64, R3, R3
+	SUB $16, R2, R2
+	CMP $0, R2
+	BNE picked
+
+after_picked:
+
+after_blends:
+	RET
+
+DATA stretchKernelConstants<>+0(SB)/8, $0x0302010003020100
+DATA stretchKernelConstants<>+8(SB)/8, $0x0302010003020100
+DATA stretchKernelConstants<>+16(SB)/8, $0x0404040404040404
+DATA stretchKernelConstants<>+24(SB)/8, $0x0404040404040404
+GLOBL stretchKernelConstants<>(SB), RODATA|NOPTR, $32

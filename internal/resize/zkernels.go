@@ -45,3 +45,21 @@ func blendEvenly(dst, x []float32, p *scalar.Pixels) {
 	}
 	blendEvenlyKernel(format.Address(dst), format.Address(x), unsafe.Pointer(p), len(dst))
 }
+
+//go:noinline
+func blendSquares(dst, x []float32, p *scalar.Pixels) {
+	if !tier.Vectorized() {
+		scalar.BlendSquares(dst, x, p)
+		return
+	}
+	blendSquaresKernel(format.Address(dst), format.Address(x), unsafe.Pointer(p), len(dst))
+}
+
+//go:noinline
+func stretch(dst, x []float32, s *scalar.Stretching) {
+	if !tier.Vectorized() {
+		scalar.Stretch(dst, x, s)
+		return
+	}
+	stretchKernel(format.Address(dst), format.Address(x), unsafe.Pointer(s), len(dst))
+}

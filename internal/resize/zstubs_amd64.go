@@ -48,3 +48,21 @@ func blendEvenlyKernelAVX2(dst, x, p unsafe.Pointer, n int)
 
 //go:noescape
 func blendEvenlyKernelAVX512(dst, x, p unsafe.Pointer, n int)
+
+//go:noescape
+func blendSquaresKernel(dst, x, p unsafe.Pointer, n int)
+
+//go:noescape
+func blendSquaresKernelAVX2(dst, x, p unsafe.Pointer, n int)
+
+//go:noescape
+func blendSquaresKernelAVX512(dst, x, p unsafe.Pointer, n int)
+
+//go:noescape
+func stretchKernel(dst, x, s unsafe.Pointer, n int)
+
+//go:noescape
+func stretchKernelAVX2(dst, x, s unsafe.Pointer, n int)
+
+//go:noescape
+func stretchKernelAVX512(dst, x, s unsafe.Pointer, n int)

@@ -19,3 +19,9 @@ func blendPixelsKernel(dst, x, p unsafe.Pointer, n int)
 
 //go:noescape
 func blendEvenlyKernel(dst, x, p unsafe.Pointer, n int)
+
+//go:noescape
+func blendSquaresKernel(dst, x, p unsafe.Pointer, n int)
+
+//go:noescape
+func stretchKernel(dst, x, s unsafe.Pointer, n int)

@@ -11,7 +11,9 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func pickPixelsKernel(dst, x, p unsafe.Pointer, n int)  { panic(unreachable) }
-func PickEvenlyKernel(dst, x, p unsafe.Pointer, n int)  { panic(unreachable) }
-func blendPixelsKernel(dst, x, p unsafe.Pointer, n int) { panic(unreachable) }
-func blendEvenlyKernel(dst, x, p unsafe.Pointer, n int) { panic(unreachable) }
+func pickPixelsKernel(dst, x, p unsafe.Pointer, n int)   { panic(unreachable) }
+func PickEvenlyKernel(dst, x, p unsafe.Pointer, n int)   { panic(unreachable) }
+func blendPixelsKernel(dst, x, p unsafe.Pointer, n int)  { panic(unreachable) }
+func blendEvenlyKernel(dst, x, p unsafe.Pointer, n int)  { panic(unreachable) }
+func blendSquaresKernel(dst, x, p unsafe.Pointer, n int) { panic(unreachable) }
+func stretchKernel(dst, x, s unsafe.Pointer, n int)      { panic(unreachable) }

@@ -25,7 +25,6 @@ const AllInside = -1
 // Depthwise is a run of tiles of a depthwise convolution, which all take the same passes. Places and steps count elements.
 type Depthwise struct {
 	Tiles, Width, Channels int
-	Tile                   int // the assembly's count, for which it has no register
 
 	First, TileStep int // the place of the first tile in x, which may lie outside it, and the step to the next
 	PixelStep       int // within a pass
@@ -40,9 +39,11 @@ type Depthwise struct {
 	DstTileStep, ResidualTileStep int
 	Ending[float32]
 
-	// Each tile prefetches a tile's width of pixels at each of these places, from its own in x. With any, it also prefetches in Dst.
+	// Each tile prefetches stretches of Width*Channels elements, at these places from its own. It takes none in Dst if it has none in x.
 	Ahead                []int
 	AheadCount, DstAhead int
+
+	Tile, DstEnd, ResidualEnd int // the assembly's variables, for which it has no registers
 }
 
 // ConvolveChannels sums each output as one chain of fused multiply-adds from +0, pass by pass.

@@ -8,11 +8,36 @@ type Windows struct {
 	OutputStep, DstStride int
 	Rows, RowStep         int // If there are any rows, there are columns too.
 	Cols, ColStep         int
+	Stride                int  // in pixels, if the windows are one of the Squares, and otherwise 0
 	Ahead                 int  // how far past each tap to prefetch
 	Accumulate            bool // Take in what dst holds, after the taps.
 
 	// A sum is divided last. Factor is the divisor's reciprocal if that is exact, and otherwise 0.
 	Divisor, Factor float32
+}
+
+// A Square is a shape of window that has a kernel of its own. That has no dilation along the row, and doesn't accumulate.
+type Square struct{ Side, Stride int }
+
+// Squares lists the shapes that models use most.
+func Squares() [3]Square { return [...]Square{{2, 2}, {3, 2}, {3, 1}} }
+
+// SumSquares adds down each column of a window, then adds the columns from the left, and divides.
+func SumSquares(dst, x []float32, w *Windows) {
+	negativeZero := float32(math.Copysign(0, -1)) // It changes no sum.
+	for i := range w.Outputs {
+		for c := range w.Channels {
+			sum := negativeZero
+			for col := range w.Cols {
+				column := negativeZero
+				for row := range w.Rows {
+					column += x[i*w.OutputStep+row*w.RowStep+col*w.ColStep+c]
+				}
+				sum += column
+			}
+			dst[i*w.DstStride+c] = sum / w.Divisor
+		}
+	}
 }
 
 // MaxWindows takes each window's maximum, or -Inf if it has no taps. A NaN wins, and -0 < +0.

@@ -12,6 +12,8 @@ type Pixels struct {
 	Places  []int
 	Weights []float32
 	Step    int
+
+	UpperWeight, LowerWeight float32 // for BlendSquares
 }
 
 // PickPixels copies a pixel to each output.
@@ -42,8 +44,48 @@ func BlendEvenly(dst, x []float32, p *Pixels) {
 	}
 }
 
+// BlendSquares is BlendPixels on two rows that are Step apart, and then a blend of the two results.
+func BlendSquares(dst, x []float32, p *Pixels) {
+	for i := range p.Count {
+		left, right, weights := x[p.Places[2*i]:], x[p.Places[2*i+1]:], p.Weights[2*i:]
+		for c := range p.Channels {
+			upper := blendOne(left[c], right[c], weights[0], weights[1])
+			lower := blendOne(left[p.Step+c], right[p.Step+c], weights[0], weights[1])
+			dst[i*p.DstStride+c] = blendOne(upper, lower, p.UpperWeight, p.LowerWeight)
+		}
+	}
+}
+
+func blendOne(a, b, aWeight, bWeight float32) float32 {
+	return exact.FMA32(b, bWeight, float32(a*aWeight))
+}
+
 func blend(dst, a, b []float32, aWeight, bWeight float32) {
 	for c := range dst {
-		dst[c] = exact.FMA32(b[c], bWeight, float32(a[c]*aWeight))
+		dst[c] = blendOne(a[c], b[c], aWeight, bWeight)
+	}
+}
+
+// StretchStep is the most lanes that a register has.
+const StretchStep = 16
+
+// Stretching is the pixels and weights of each output, for a row of one channel that grows.
+// Outputs that are n apart have pixels that are at most n apart, and in order.
+type Stretching struct {
+	Blends                    bool // Otherwise only Left is used.
+	Left, Right               []int32
+	LeftWeights, RightWeights []float32
+	Again                     int // Unless it blends, it also writes a copy this far on, within the capacity of dst.
+}
+
+// Stretch is PickPixels or BlendPixels. The length of dst is a multiple of StretchStep, and x has that many elements from any pixel on.
+func Stretch(dst, x []float32, s *Stretching) {
+	for i := range dst {
+		dst[i] = x[s.Left[i]]
+		if s.Blends {
+			dst[i] = blendOne(dst[i], x[s.Right[i]], s.LeftWeights[i], s.RightWeights[i])
+		} else {
+			dst[:cap(dst)][s.Again+i] = dst[i]
+		}
 	}
 }
