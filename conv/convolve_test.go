@@ -141,7 +141,8 @@ func TestDirectOnEveryTile(t *testing.T) {
 func TestDirectOnEveryEnding(t *testing.T) {
 	random := kt.Random()
 	for _, s := range []struct{ rows, groups, in, out int }{
-		{1, 1, 1, 64 + 61}, {3, 1, 1, 32}, {4, 1, 1, 45}, {4, 1, 1, 48}, {4, 1, 1, 24}, {6, 1, 1, 16}, {6, 1, 1, 15}, {2, 19, 1, 2}, {2, 4, 4, 4},
+		{1, 1, 1, 64 + 61}, {3, 1, 1, 32}, {4, 1, 1, 45}, {4, 1, 1, 48}, {4, 1, 1, 24},
+		{6, 1, 1, 16}, {6, 1, 1, 15}, {2, 19, 1, 2}, {2, 4, 4, 4},
 	} {
 		l := directLayer{signalOf(s.rows, 1, 0), 1, s.groups, s.in, s.out}
 		old, x, weights := directOperands[float32](t, random, l)
@@ -168,7 +169,8 @@ func TestDirectResumesEveryTile(t *testing.T) {
 	}
 	for rows := 2; rows <= 6 && !testing.Short(); rows++ {
 		for _, out := range []int{64 + 48, 32, 24, 13} {
-			layers = append(layers, directLayer{signalOf(2*rows+1, 1, 0), 1, 1, 1100, out}, directLayer{signalOf(rows, 1, 0), 1, 1, 513, out})
+			layers = append(layers, directLayer{signalOf(2*rows+1, 1, 0), 1, 1, 1100, out})
+			layers = append(layers, directLayer{signalOf(rows, 1, 0), 1, 1, 513, out})
 		}
 	}
 	for _, l := range layers {
@@ -181,9 +183,11 @@ func TestDirectAcrossBlocksAndBands(t *testing.T) {
 	layers = append(layers, directLayer{signalOf(200, 1, 0), 2, 1, 1, 3}, directLayer{signalOf(7, 1, 0), 1, 1, 128, 3})
 	if !testing.Short() {
 		layers = append(layers,
-			directLayer{square(7, 3, 1), 2, 1, 130, 150}, directLayer{square(30, 3, 2), 2, 1, 70, 90}, directLayer{square(50, 7, 2), 4, 1, 3, 24},
-			directLayer{square(15, 1, 1), 2, 1, 600, 100}, directLayer{square(9, 3, 1), 1, 3, 64, 70}, directLayer{square(13, 13, 1), 1, 40, 4, 4},
-			directLayer{square(9, 3, 1), 1, 300, 1, 2}, directLayer{signalOf(300, 128, 64), 1, 2, 6, 40}, directLayer{square(50, 3, 1), 1, 1, 2, 40})
+			directLayer{square(7, 3, 1), 2, 1, 130, 150}, directLayer{square(30, 3, 2), 2, 1, 70, 90},
+			directLayer{square(50, 7, 2), 4, 1, 3, 24}, directLayer{square(15, 1, 1), 2, 1, 600, 100},
+			directLayer{square(9, 3, 1), 1, 3, 64, 70}, directLayer{square(13, 13, 1), 1, 40, 4, 4},
+			directLayer{square(9, 3, 1), 1, 300, 1, 2}, directLayer{signalOf(300, 128, 64), 1, 2, 6, 40},
+			directLayer{square(50, 3, 1), 1, 1, 2, 40})
 	}
 	random, pool := kt.Random(), newPool(t, 5)
 	for _, l := range layers {

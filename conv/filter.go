@@ -37,7 +37,8 @@ type call struct {
 // Dims returns the numbers of output and input channels.
 func (f *Filter) Dims() (out, in int) { return f.out, f.in }
 
-// Pack copies weights for [Convolve], whose kernel has ky by kx taps. For a signal, ky is 1. Halves stay halves, except in a depthwise layer.
+// Pack copies weights for [Convolve], whose kernel has ky by kx taps. For a signal, ky is 1.
+// Halves stay halves, except in a depthwise layer.
 //
 // w has a row for each output channel, in the order of PyTorch and ONNX: [out, in/groups * ky * kx]. The input and the output
 // channels are each cut into that many groups, and an output sees only its own group's inputs. So groups is 1 for an ordinary

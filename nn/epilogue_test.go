@@ -140,7 +140,8 @@ func TestPiecewiseActivations(t *testing.T) {
 		kt.Equal(t, "ReLU6", applied(nn.ReLU6, x...), []float32{nan, 0, 0, 0, 0, 1, 3, 6, 6})
 		kt.Equal(t, "LeakyReLU", applied(leaky, x...), []float32{nan, -inf, -1, negativeZero, 0, 1, 3, 7, inf})
 		kt.Equal(t, "HardSigmoid", applied(ramp, x...), []float32{nan, 0, 0, 0.5, 0.5, 0.75, 1, 1, 1})
-		kt.Equal(t, "HardSwish", applied(nn.HardSwish, x...), []float32{nan, negativeZero, negativeZero, negativeZero, 0, 2.0 / 3, 3, 7, inf})
+		want := []float32{nan, negativeZero, negativeZero, negativeZero, 0, 2.0 / 3, 3, 7, inf}
+		kt.Equal(t, "HardSwish", applied(nn.HardSwish, x...), want)
 	})
 }
 

@@ -19,7 +19,8 @@ const (
 // A Rectifier is an activation that is cheap enough for a kernel to apply to the sums in its registers.
 //
 // The bounds are in order, and ClampHigh is not -0. Then x86's maximum and minimum are exact but for a -0 that meets a ClampLow
-// of +0. Kernels mend that by adding ClampZero first, with the bias if there is one: +0 in that case, and otherwise -0, which changes nothing.
+// of +0. Kernels mend that by adding ClampZero first, with the bias if there is one.
+// That is +0 in this case, and otherwise -0, which changes nothing.
 type Rectifier struct {
 	RectifierForm                  int
 	ClampLow, ClampHigh, ClampZero float32
