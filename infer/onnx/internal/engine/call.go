@@ -63,22 +63,27 @@ func (c *Call) Shape(input int) []int { return c.slot(input).tensor.Shape }
 // IsFixed reports whether an input keeps its values for as long as this plan lasts. Then Peek costs the runs nothing.
 func (c *Call) IsFixed(input int) bool { return c.slot(input).isHeld() }
 
-// Strided returns an input as it lies, or nil if it is left out.
-func (c *Call) Strided(input int) *tensor.Tensor {
+// Stored is Strided that never widens a half.
+func (c *Call) Stored(input int) *tensor.Tensor {
 	if !c.Has(input) {
 		return nil
 	}
-	s := c.slot(input)
-	c.varies = c.varies || !s.isHeld()
-	if !c.step.widens || !s.tensor.Type.IsHalf() {
-		return s.tensor
+	c.varies = c.varies || !c.slot(input).isHeld()
+	return c.slot(input).tensor
+}
+
+// Strided returns an input as it lies, or nil if it is left out.
+func (c *Call) Strided(input int) *tensor.Tensor {
+	x := c.Stored(input)
+	if x == nil || !c.step.widens || !x.Type.IsHalf() {
+		return x
 	}
 	if c.widened == nil {
 		c.widened = map[int]*tensor.Tensor{}
 	}
 	if c.widened[input] == nil {
-		c.widened[input] = c.NewLike(s.tensor, tensor.Float32)
-		c.Do(tensor.PlanHalves(c.widened[input], s.tensor))
+		c.widened[input] = c.NewLike(x, tensor.Float32)
+		c.Do(tensor.PlanHalves(c.widened[input], x))
 	}
 	return c.widened[input]
 }

@@ -148,9 +148,7 @@ func (c *compiler) compile(g *graph.Graph) *scope {
 		p.inputs = append(p.inputs, s.define(v))
 		c.checkType(nil, v)
 	}
-	for _, n := range g.Nodes {
-		p.instructions = append(p.instructions, s.compileNode(n))
-	}
+	g.Nodes = s.compileAll(make([]*graph.Node, 0, len(g.Nodes)), g.Nodes)
 	for _, v := range g.Outputs {
 		p.outputs, p.Results = append(p.outputs, s.use(v)), append(p.Results, v.Type)
 		if v.Constant != nil {
@@ -158,6 +156,22 @@ func (c *compiler) compile(g *graph.Graph) *scope {
 		}
 	}
 	return s
+}
+
+// compileAll appends the nodes to done as it compiles them, or what they expand to.
+func (s *scope) compileAll(done, nodes []*graph.Node) []*graph.Node {
+	for _, n := range nodes {
+		operator := s.find(n)
+		if operator != nil && operator.Expand != nil {
+			if expansion := s.expand(n, operator); expansion != nil {
+				done = s.compileAll(done, expansion)
+				continue
+			}
+			operator = nil
+		}
+		s.program.instructions, done = append(s.program.instructions, s.compileNode(n, operator)), append(done, n)
+	}
+	return done
 }
 
 func (s *scope) define(v *graph.Value) int {
@@ -218,15 +232,12 @@ func (c *compiler) find(n *graph.Node) *Operator {
 	return nil
 }
 
-func (s *scope) compileNode(node *graph.Node) *instruction {
+func (s *scope) compileNode(node *graph.Node, operator *Operator) *instruction {
 	step := &instruction{name: node.Name, op: node.Op, label: node.String(), ownInputs: len(node.Inputs)}
 	step.inputs = make([]int, len(node.Inputs))
 	n := &Node{node: node, scope: s, step: step, read: map[string]bool{}, packed: map[int]bool{}}
 	s.built = append(s.built, n)
-	built := false
-	if operator := s.find(node); operator != nil {
-		built = n.build(operator)
-	}
+	built := operator != nil && n.build(operator, func() { step.plan = operator.Build(n) })
 	for i, v := range node.Inputs {
 		step.inputs[i] = s.useAs(v, !n.packed[i])
 		if v != nil && v.Constant != nil {
@@ -251,7 +262,7 @@ func (s *scope) compileNode(node *graph.Node) *instruction {
 }
 
 // build reports whether the operator has read the whole node.
-func (n *Node) build(operator *Operator) bool {
+func (n *Node) build(operator *Operator, read func()) bool {
 	var outputs parameters
 	n.names, outputs = operator.parameters()
 	if !n.checkCounts(outputs) {
@@ -259,7 +270,7 @@ func (n *Node) build(operator *Operator) bool {
 	}
 	n.results = slices.Repeat([]tensor.Type{n.Type(0)}, n.Outputs())
 	err := Catch(func() error {
-		n.step.plan = operator.Build(n)
+		read()
 		return nil
 	})
 	if err == nil {

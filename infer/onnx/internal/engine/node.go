@@ -55,6 +55,44 @@ func (n *Node) Constant(input int) *graph.Constant {
 	return n.node.Inputs[input].Constant
 }
 
+// Input returns one for an operator's Expand, or nil if it is left out.
+func (n *Node) Input(input int) *graph.Value {
+	if !n.Has(input) {
+		return nil
+	}
+	return n.node.Inputs[input]
+}
+
+// Pass returns those of the named attributes that the node has, for a node that it expands to.
+func (n *Node) Pass(names ...string) graph.Attributes {
+	n.Ignore(names...)
+	passed := graph.Attributes{}
+	for _, name := range names {
+		if n.HasAttribute(name) {
+			passed[name] = n.node.Attributes[name]
+		}
+	}
+	return passed
+}
+
+// Without refuses a node that has one of those inputs.
+func (n *Node) Without(inputs ...int) {
+	for _, i := range inputs {
+		if name, _ := n.names.at(i); n.Has(i) {
+			n.Refuse("with the input %s", name)
+		}
+	}
+}
+
+// Off refuses those attributes unless they are 0.
+func (n *Node) Off(names ...string) {
+	for _, name := range names {
+		if value := n.Int(name, 0); value != 0 {
+			n.Refuse("with %s %d", name, value)
+		}
+	}
+}
+
 // Refuse notes something that doesn't run. It is worded to follow the operator's name: "with a negative size".
 func (n *Node) Refuse(format string, args ...any) {
 	n.scope.refuse(n.node, nameOf(n.node)+" "+fmt.Sprintf(format, args...))

@@ -21,6 +21,8 @@ package engine
 import (
 	"strings"
 	"sync"
+
+	"github.com/hilo/hilo/infer/onnx/internal/graph"
 )
 
 // An Operator is a row in the table of those that run.
@@ -32,6 +34,8 @@ type Operator struct {
 	Signature string
 	// Build reads a node. It is called once to check the model and once more after the rewrites, so it leaves slow work to Pack.
 	Build func(n *Node) Plan
+	// Expand, in place of Build, writes a node as others, and returns what stands for its outputs. The rewrites then see those.
+	Expand func(n *Node, b *graph.Builder) []*graph.Value
 }
 
 // A Plan sets a call's outputs, and says what computes them. Several goroutines may use it at once, each with its own Call.

@@ -17,6 +17,9 @@ const (
 	Fused = "hilo"
 )
 
+// NewestOpset is that of the default domain. Nodes that the file doesn't have are written in it.
+const NewestOpset = 29
+
 // A Graph's nodes are in an order in which they can run. One inside a node may use any value that comes before that node.
 type Graph struct {
 	Inputs, Outputs []*Value

@@ -57,7 +57,7 @@ type Node struct {
 func (n Node) graph(isConstant func(i int) bool) (g *graph.Graph, inputs []*tensor.Tensor) {
 	b := graph.Builder{Version: n.Version}
 	if n.Version == 0 {
-		b.Version = 29
+		b.Version = graph.NewestOpset
 	}
 	arguments := []any{n.Attributes}
 	for i, x := range n.Inputs {

@@ -13,6 +13,8 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/ops/linear"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/norm"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/quantized"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/recurrent"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/reduce"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/signal"
 )
@@ -20,7 +22,7 @@ import (
 // Table returns them all.
 func Table() *engine.Table {
 	return &engine.Table{
-		Versions: map[string][2]int{graph.Default: {7, 29}, graph.Microsoft: {1, 1}},
+		Versions: map[string][2]int{graph.Default: {7, graph.NewestOpset}, graph.Microsoft: {1, 1}},
 		Operators: slices.Concat(
 			control.Operators,
 			elementwise.Operators,
@@ -28,6 +30,8 @@ func Table() *engine.Table {
 			image.Operators,
 			linear.Operators,
 			movement.Operators,
+			quantized.Operators,
+			recurrent.Operators,
 			reduce.Operators,
 			norm.Operators,
 			signal.Operators,

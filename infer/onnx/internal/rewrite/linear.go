@@ -3,6 +3,7 @@ package rewrite
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hilo/hilo/infer/onnx/internal/graph"
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
@@ -20,14 +21,13 @@ var findLinear = rule{
 		transB := attribute[int64](n, "transB", 0)
 		attributes := graph.Attributes{"transB": transB}
 		if n.Op == "Gemm" {
-			plain := attribute[int64](n, "transA", 0) == 0 && attribute[float32](n, "alpha", 1) == 1 && attribute[float32](n, "beta", 1) == 1
 			outputs := w.Shape[1]
 			if transB != 0 {
 				outputs = w.Shape[0]
 			}
 			bias := m.constant("bias")
 			isRow := bias != nil && (slices.Equal(bias.Shape, []int{outputs}) || slices.Equal(bias.Shape, []int{1, outputs}))
-			if !plain || m.value("bias") != nil && !isRow {
+			if !isPlainGemm(n) || m.value("bias") != nil && !isRow {
 				return nil
 			}
 			if n.Version < 29 {
@@ -38,9 +38,13 @@ var findLinear = rule{
 	},
 }
 
+func isPlainGemm(n *graph.Node) bool {
+	return attribute[int64](n, "transA", 0) == 0 && attribute[float32](n, "alpha", 1) == 1 && attribute[float32](n, "beta", 1) == 1
+}
+
 // layers are the fused operators that have the kernels' epilogue. The last two of their inputs are the bias and
 // the residual, which broadcast as in Add but for a convolution's bias. Their attribute "activation" is an nn.LinearOptions.
-var layers = []string{"Linear", "Conv", "ConvTranspose"}
+var layers = []string{"Linear", "LinearBytes", "Conv", "ConvTranspose", "ConvBytes"}
 
 // takeInEnding gives a layer the Add or the activation that alone uses its result.
 var takeInEnding = rule{name: "ending", visit: func(e *editor) func(*graph.Node) {
@@ -72,7 +76,7 @@ var takeInEnding = rule{name: "ending", visit: func(e *editor) func(*graph.Node)
 			}
 			layer = extend(layer, n)
 			place := len(layer.Inputs) - 1
-			if layer.Inputs[place-1] == nil && addend.Constant != nil && isRow(addend.Constant) && layer.Op == "Linear" {
+			if layer.Inputs[place-1] == nil && addend.Constant != nil && isRow(addend.Constant) && strings.HasPrefix(layer.Op, "Linear") {
 				place--
 			}
 			layer.Inputs[place] = addend

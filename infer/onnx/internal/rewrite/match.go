@@ -8,9 +8,6 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 )
 
-// newestOpset is that of every node that a rule builds, whatever the file's.
-const newestOpset = 29
-
 // A match is a pattern that has been found. Its Builder builds the replacement.
 type match struct {
 	graph.Builder
@@ -147,7 +144,7 @@ func (m *match) offer() bool {
 	if !e.rule.shared && m.hasOtherUses() {
 		return false
 	}
-	m.Builder = graph.Builder{Version: newestOpset}
+	m.Builder = graph.Builder{Version: graph.NewestOpset}
 	result := e.rule.replace(m)
 	if result == nil {
 		m.leastRank = rank

@@ -26,7 +26,7 @@ var rules = []*rule{
 	// Attention.
 	&findSoftmax, &findAttention,
 	// Quantized products and convolutions.
-	&foldDequantization,
+	&findScaledSums, &findQuantizedLayer, &foldDequantization,
 	// What products and convolutions can take in.
 	&takeInPadding, &takeInChannelMap, &findConvolution, &findLinear, &takeInEnding,
 	&mergeTwins,

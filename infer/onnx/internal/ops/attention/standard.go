@@ -42,15 +42,7 @@ func standard(n *engine.Node) engine.Plan {
 		if joined {
 			h.Q, h.K, h.V = SplitHeads(h.Q, heads), SplitHeads(h.K, kvHeads), SplitHeads(h.V, kvHeads)
 		}
-		h.check()
-		past := 0
-		if c.Has(4) {
-			past = h.K.Shape[2]
-			h.K, h.V = movement.Concat(c, 2, c.Strided(4), h.K), movement.Concat(c, 2, c.Strided(5), h.V)
-			past = h.K.Shape[2] - past
-		}
-		c.Set(1, h.K)
-		c.Set(2, h.V)
+		past := h.extend(c, c.Strided(4), c.Strided(5))
 		h.Q, h.K, h.V = elementwise.Cast(c, h.Q, inner), elementwise.Cast(c, h.K, inner), elementwise.Cast(c, h.V, inner)
 
 		scale := givenScale
@@ -79,6 +71,18 @@ func standard(n *engine.Node) engine.Plan {
 		}
 		c.Set(0, y)
 	}
+}
+
+// extend puts earlier keys and values, unless they are nil, before h's, and counts them. It sets outputs 1 and 2 to the result.
+func (h *Heads) extend(c *engine.Call, keys, values *tensor.Tensor) (past int) {
+	h.check()
+	added := h.K.Shape[2]
+	if keys != nil {
+		h.K, h.V = movement.Concat(c, 2, keys, h.K), movement.Concat(c, 2, values, h.V)
+	}
+	c.Set(1, h.K)
+	c.Set(2, h.V)
+	return h.K.Shape[2] - added
 }
 
 // isUsable reports whether the kernel takes that scale. 0 would mean its default.

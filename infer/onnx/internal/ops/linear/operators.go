@@ -19,6 +19,7 @@ var Operators = []engine.Operator{
 	{Name: "Einsum", Since: 12, Signature: "Inputs... -> Output", Build: einsum},
 	{Name: "Det", Since: 11, Signature: "X -> Y", Build: det},
 	{Domain: graph.Microsoft, Name: "FusedMatMul", Since: 1, Signature: "A B -> Y", Build: fusedMatMul},
+	{Domain: graph.Microsoft, Name: "GemmFastGelu", Since: 1, Signature: "X W bias? -> Y", Expand: gemmFastGELU},
 	{Domain: graph.Fused, Name: "Linear", Since: 1, Signature: "x weights bias? residual? -> y", Build: fusedLinear},
 }
 
@@ -104,4 +105,9 @@ func fusedMatMul(n *engine.Node) engine.Plan {
 		y := MatMul(c, turnA(c.Strided(0)), turnB(c.Strided(1)))
 		c.Set(0, scaled(elementwise.Of(y), alpha).Cast(y.Type).Compute(c))
 	}
+}
+
+func gemmFastGELU(n *engine.Node, b *graph.Builder) []*graph.Value {
+	activation := graph.Attributes{"activation": nn.LinearOptions{Activation: nn.WithGELUTanh}}
+	return []*graph.Value{b.Op("hilo.Linear", n.Input(0), n.Input(1), n.Input(2), nil, activation)}
 }

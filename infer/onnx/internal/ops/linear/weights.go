@@ -53,16 +53,20 @@ func (w Weights) Times(c *engine.Call, x *tensor.Tensor, e Ending) *tensor.Tenso
 		}
 		return e.Apply(c, MatMul(c, x, right))
 	}
-	packed := *w.packed
+	return Times(c, x, *w.packed, e)
+}
+
+// Times is the method of that name, for weights that are packed.
+func Times(c *engine.Call, x *tensor.Tensor, packed *nn.Packed, e Ending) *tensor.Tensor {
 	out, in := packed.Dims()
-	layer := NewLayer(c, x, in, out, e)
+	layer := NewLayer(c, x, tensor.Float32, in, out, e)
 	c.Run(func() {
 		nn.Linear(c.Pool, tensor.Matrix[float32](layer.Dst), tensor.Matrix[float32](layer.X), packed, layer.Options())
 	})
 	return layer.Finish(c, layer.Result)
 }
 
-// A Layer is the matrices for a kernel that takes x's last axis to float32 outputs, and has the kernels' epilogue.
+// A Layer is the matrices for a kernel that takes x's last axis to its outputs, and has the kernels' epilogue.
 // A Plan makes one, adds the action that calls the kernel, and ends with Finish.
 type Layer struct {
 	X, Dst, Result *tensor.Tensor
@@ -70,13 +74,13 @@ type Layer struct {
 }
 
 // NewLayer takes the rows in the order in which they lie, and gives the result that order too.
-func NewLayer(c *engine.Call, x *tensor.Tensor, in, out int, e Ending) *Layer {
+func NewLayer(c *engine.Call, x *tensor.Tensor, result tensor.Type, in, out int, e Ending) *Layer {
 	last := x.Rank() - 1
 	if last < 0 || x.Shape[last] != in {
 		tensor.Fail("%v can't be multiplied by a matrix of %d x %d", x, in, out)
 	}
 	order := append(slices.DeleteFunc(x.Order(), func(axis int) bool { return axis == last }), last)
-	y := c.NewInOrder(order, tensor.Float32, append(slices.Clone(x.Shape[:last]), out)...)
+	y := c.NewInOrder(order, result, append(slices.Clone(x.Shape[:last]), out)...)
 	biasFits := e.Bias == nil || e.Bias.Rank() > 0 && e.Bias.Rank() <= x.Rank() && e.Bias.Len() == out && e.Bias.Shape[e.Bias.Rank()-1] == out
 	return &Layer{c.Rows(x.Transposed(order...), last), y.Transposed(order...).AsRows(last), y, NewSteps(c, y, order, e, biasFits)}
 }
