@@ -14,9 +14,12 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/cli"
+	"github.com/hilo/hilo/examples/internal/tensorfile"
 	"github.com/hilo/hilo/infer/onnx"
 	"github.com/hilo/hilo/nn"
 )
+
+type tensors = tensorfile.Tensors
 
 type options struct {
 	model, inputs, save   string
@@ -76,7 +79,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
-	inputs, err := readTensors(o.inputs)
+	inputs, err := tensorfile.Read(o.inputs)
 	if err != nil {
 		return err
 	}
@@ -89,7 +92,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	first := time.Since(start)
 	printOutputs(stdout, model.Outputs(), outputs)
 	if o.save != "" {
-		if err := writeTensors(o.save, outputs); err != nil {
+		if err := tensorfile.Write(o.save, outputs); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/examples/internal/modeltest"
+	"github.com/hilo/hilo/examples/internal/tensorfile"
 	"github.com/hilo/hilo/infer/safetensors"
 )
 
@@ -17,7 +18,7 @@ func workspace(t *testing.T, inputs tensors) {
 	folder := t.TempDir()
 	modeltest.Must(t, os.CopyFS(folder, os.DirFS("../../infer/onnx/testdata")))
 	t.Chdir(folder)
-	modeltest.Must(t, writeTensors("in", inputs))
+	modeltest.Must(t, tensorfile.Write("in", inputs))
 }
 
 func TestDescribes(t *testing.T) {
@@ -86,7 +87,7 @@ func TestEveryTypeGoesInAndOut(t *testing.T) {
 	if !strings.Contains(printed, "same_bfloat16 bfloat16[1] = [1]") {
 		t.Errorf("got %s", printed)
 	}
-	got, err := readTensors("out")
+	got, err := tensorfile.Read("out")
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v; want %v", got, err, want)
 	}

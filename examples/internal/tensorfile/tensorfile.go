@@ -1,4 +1,5 @@
-package main
+// Package tensorfile keeps the inputs and outputs of an ONNX model in a safetensors file.
+package tensorfile
 
 import (
 	"bytes"
@@ -17,7 +18,8 @@ import (
 	"github.com/hilo/hilo/infer/safetensors"
 )
 
-type tensors = map[string]onnx.Tensor
+// Tensors go by their names.
+type Tensors = map[string]onnx.Tensor
 
 // sliceTypes has the Data of a tensor of each type.
 var sliceTypes = map[safetensors.DType]reflect.Type{
@@ -29,13 +31,14 @@ var sliceTypes = map[safetensors.DType]reflect.Type{
 	"U32": reflect.TypeFor[[]uint32](), "U64": reflect.TypeFor[[]uint64](),
 }
 
-func readTensors(path string) (tensors, error) {
+// Read returns all of a file's tensors.
+func Read(path string) (Tensors, error) {
 	file, err := safetensors.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	all := tensors{}
+	all := Tensors{}
 	for _, t := range file.Tensors {
 		if all[t.Name], err = readTensor(t); err != nil {
 			return nil, fmt.Errorf("%s: the tensor %q: %w", path, t.Name, err)
@@ -59,7 +62,8 @@ func readTensor(t safetensors.Tensor) (x onnx.Tensor, err error) {
 	return x, binary.Read(io.NewSectionReader(t.Data, 0, t.Size()), binary.LittleEndian, x.Data)
 }
 
-func writeTensors(path string, all tensors) error {
+// Write makes the file, or replaces it whole.
+func Write(path string, all Tensors) error {
 	var stored []safetensors.Tensor
 	for name, y := range all {
 		data, err := binary.Append(nil, binary.LittleEndian, y.Data)
