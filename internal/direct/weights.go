@@ -32,18 +32,29 @@ func Pack[W product.Weight](m hilo.Matrix[W], in, ky, kx, groups int) *Weights[W
 	// An odd number of cache lines keeps a tile's panels out of each other's sets. A narrow group may be read past its last row.
 	w.PanelStride = ((w.depth + 1) | 1) * layout.Panel
 	w.Data = product.NewWeights[W](w.panels * w.PanelStride)
-	taps := ky * kx
-	for output := 0; output < w.Out && w.depth > 0; output++ {
-		panel, lane := w.place(output/w.groupOut, output%w.groupOut)
-		column, row := w.Data[panel*w.PanelStride+lane:], m.Row(output)
-		for tap := range taps {
-			to := column[tap*w.groupIn*layout.Panel:]
-			for channel := range w.groupIn {
-				to[channel*layout.Panel] = row[channel*taps+tap]
+	for panel := 0; panel < w.panels && w.depth > 0; panel++ {
+		w.fillPanel(w.Data[panel*w.PanelStride:], m.Slice(w.firstOutput(panel), w.firstOutput(panel+1), 0, m.Cols))
+	}
+	return w
+}
+
+// fillPanel transposes some outputs' rows a run at a time, and moves each line from the order of channels and taps to the reverse.
+func (w *Weights[W]) fillPanel(panel []W, rows hilo.Matrix[W]) {
+	const run = 256
+	var lines [run * layout.Panel]W
+	taps, tap, channel := w.Ky*w.Kx, 0, 0
+	for first := 0; first < w.depth; first += run {
+		count := min(run, w.depth-first)
+		turned := hilo.Matrix[W]{Rows: count, Cols: rows.Rows, Stride: layout.Panel, Data: lines[:]}
+		hilo.Transpose(turned, rows.Slice(0, rows.Rows, first, first+count))
+		for i := range count {
+			copy(panel[(tap*w.groupIn+channel)*layout.Panel:][:layout.Panel], lines[i*layout.Panel:])
+			tap++
+			if tap == taps {
+				tap, channel = 0, channel+1
 			}
 		}
 	}
-	return w
 }
 
 func newShape(out, in, ky, kx, groups int) Shape {
