@@ -2,7 +2,6 @@ package rewrite
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,7 +50,7 @@ type parsedPattern struct {
 
 func (r *rule) term() *term {
 	r.parsed.once.Do(func() {
-		p := parser{tokens().FindAllString(r.pattern, -1)}
+		p := parser{tokensOf(r.pattern)}
 		r.parsed.term = p.alternatives()
 		p.expect("")
 	})
@@ -66,7 +65,24 @@ func (t *term) mayMatch(n *graph.Node) bool {
 	return t.op == n.Op && t.domain == n.Domain
 }
 
-var tokens = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\.\.|\d[\d.]*(e-?\d+)?|[\w.]+|\S`) })
+// tokensOf cuts a pattern into words and signs. A regexp would double the time to open a small model.
+func tokensOf(pattern string) (tokens []string) {
+	for start, end := 0, 0; start < len(pattern); start = end {
+		isNumber := unicode.IsDigit(rune(pattern[start]))
+		for end < len(pattern) && (isInWord(pattern[end]) || isNumber && pattern[end] == '-' && pattern[end-1] == 'e') {
+			end++
+		}
+		end = max(end, start+1)
+		if !unicode.IsSpace(rune(pattern[start])) {
+			tokens = append(tokens, pattern[start:end])
+		}
+	}
+	return tokens
+}
+
+func isInWord(c byte) bool {
+	return c == '.' || c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
+}
 
 type parser struct{ tokens []string }
 
@@ -123,12 +139,15 @@ func (p *parser) operand() *term {
 	if word == "-" {
 		word += p.take()
 	}
-	number, err := strconv.ParseFloat(word, 64)
 	switch {
 	case word == "(":
 		defer p.expect(")")
 		return p.alternatives()
-	case err == nil && !unicode.IsLetter(rune(word[0])):
+	case word != "" && (word[0] == '-' || unicode.IsDigit(rune(word[0]))):
+		number, err := strconv.ParseFloat(word, 64)
+		if err != nil {
+			panic(fmt.Sprintf("a pattern has the number %q", word))
+		}
 		return &term{kind: aNumber, number: number}
 	case p.accept(":"):
 		return &term{kind: either, name: word, operands: []*term{p.operand()}}
