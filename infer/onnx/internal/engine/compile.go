@@ -286,7 +286,8 @@ func (n *Node) build(operator *Operator, read func()) bool {
 		return true
 	}
 	// An input of no usable type comes from something that was refused already, and is the likely cause.
-	if len(n.scope.problems) == 0 || !slices.ContainsFunc(n.node.Inputs, func(v *graph.Value) bool { return v != nil && v.Type.Size() == 0 }) {
+	isUnusable := func(v *graph.Value) bool { return v != nil && v.Type.Size() == 0 }
+	if len(n.scope.problems) == 0 || !slices.ContainsFunc(n.node.Inputs, isUnusable) {
 		n.Refuse("where %v", err)
 	}
 	return false

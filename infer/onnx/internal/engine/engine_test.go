@@ -143,8 +143,10 @@ func TestConcurrentRunsOfManyShapes(t *testing.T) {
 		group.Go(func() {
 			for i := range 8 {
 				size, times := 1+(caller+i)%20*3000, i%4
-				outputs, err := r.Run(t.Context(), []*tensor.Tensor{floats(slices.Repeat([]float32{float32(caller)}, size)...), count(times)})
-				if err != nil || !slices.Equal(tensor.Data[float32](outputs[0]), slices.Repeat([]float32{float32(caller * (1 + 2*times))}, size)) {
+				x := floats(slices.Repeat([]float32{float32(caller)}, size)...)
+				want := slices.Repeat([]float32{float32(caller * (1 + 2*times))}, size)
+				outputs, err := r.Run(t.Context(), []*tensor.Tensor{x, count(times)})
+				if err != nil || !slices.Equal(tensor.Data[float32](outputs[0]), want) {
 					t.Errorf("caller %d got a wrong sum: %v", caller, err)
 				}
 			}

@@ -21,7 +21,8 @@ func TestAttentionInItsUsualForms(t *testing.T) {
 		if trial%10 == 0 {
 			maskShape = []int{2, 1, 1, 1, keys} // which the kernel can't take
 		}
-		inputs := onnxtest.Inputs(some(batch, queries, heads, width), some(orOne(batch), keys, heads, width), some(batch, orOne(heads), keys, 3),
+		inputs := onnxtest.Inputs(some(batch, queries, heads, width), some(orOne(batch), keys, heads, width),
+			some(batch, orOne(heads), keys, 3),
 			some(maskShape...), onnxtest.Random(random, tensor.Bool, maskShape...), some(heads, 1, 1))
 		scaling, masking := random.IntN(6), random.IntN(5)
 		build := func() *graph.Graph {

@@ -41,8 +41,9 @@ const aConvolution = "c:(Conv(x, w, bias?) | ConvTranspose(x, w, bias?))"
 
 // takeInChannelMap folds a factor and a shift for each channel into the weights and the bias.
 var takeInChannelMap = rule{
-	name:    "channel map",
-	pattern: "BatchNormalization(" + aConvolution + ", gain, shift, mean, variance) | " + aConvolution + " * gain | " + aConvolution + " + shift",
+	name: "channel map",
+	pattern: "BatchNormalization(" + aConvolution + ", gain, shift, mean, variance) | " +
+		aConvolution + " * gain | " + aConvolution + " + shift",
 	replace: func(m *match) *graph.Value {
 		c, w := m.node("c"), m.constant("w")
 		if w == nil || w.Type != tensor.Float32 || len(w.Shape) < 3 || w.Len() == 0 || attribute[int64](m.root, "training_mode", 0) != 0 {
@@ -76,7 +77,8 @@ var takeInChannelMap = rule{
 			if !m.editor.mayDerive(w) {
 				return nil
 			}
-			weights = graph.NewConstant(weights.Name, m.editor.derive(w, func(dst *tensor.Tensor) { scaleChannels(dst, factors, c.Op, groups) }))
+			scaled := m.editor.derive(w, func(dst *tensor.Tensor) { scaleChannels(dst, factors, c.Op, groups) })
+			weights = graph.NewConstant(weights.Name, scaled)
 		}
 		return m.Op(c.Op, m.value("x"), weights, tensor.Vector(sums...), c.Attributes)
 	},

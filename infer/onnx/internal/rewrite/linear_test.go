@@ -16,7 +16,8 @@ func TestProductsTakeInTheirEndings(t *testing.T) {
 		rows, in, out, isGemm := 1+random.IntN(8), 1+random.IntN(20), 1+random.IntN(20), random.IntN(2) == 0
 		shapes := [][]int{{out}, {1, out}, {rows, out}, {rows, 1}, {}, {2, rows, out}, {1, 1, out}}
 		x, w, bias := some(rows, in), some(in, out), some(shapes[random.IntN(4)]...)
-		constant, variable, steps := some(shapes[random.IntN(len(shapes))]...), some(shapes[random.IntN(len(shapes))]...), random.Perm(5)[:3]
+		constant, variable := some(shapes[random.IntN(len(shapes))]...), some(shapes[random.IntN(len(shapes))]...)
+		steps := random.Perm(5)[:3]
 		build := func() *graph.Graph {
 			b := &graph.Builder{Version: 20}
 			input, other := b.Input("x", tensor.Float32), b.Op("Neg", b.Input("other", tensor.Float32))

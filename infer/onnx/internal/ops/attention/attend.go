@@ -39,7 +39,8 @@ func JoinHeads(c *engine.Call, x *tensor.Tensor) *tensor.Tensor {
 
 func (h Heads) check() {
 	q, k, v := h.Q.Shape, h.K.Shape, h.V.Shape
-	if len(q) != 4 || len(k) != 4 || len(v) != 4 || !slices.Equal(k[:3], v[:3]) || q[0] != k[0] || q[3] != k[3] || k[1] == 0 || q[1]%k[1] != 0 {
+	if len(q) != 4 || len(k) != 4 || len(v) != 4 || !slices.Equal(k[:3], v[:3]) ||
+		q[0] != k[0] || q[3] != k[3] || k[1] == 0 || q[1]%k[1] != 0 {
 		tensor.Fail("the queries %v, the keys %v and the values %v don't fit together", q, k, v)
 	}
 }

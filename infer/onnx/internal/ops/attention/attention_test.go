@@ -21,7 +21,8 @@ func TestTheKernelAgreesWithTheSteps(t *testing.T) {
 		node := onnxtest.Node{Op: "Attention", Attributes: graph.Attributes{
 			"is_causal": random.Int64N(2), "left_window_size": random.Int64N(3) - 1, "softcap": float32(random.IntN(2)),
 		}}
-		node.Inputs = onnxtest.Inputs(some(batch, heads, queries, width), some(batch, kvHeads, keys, width), some(batch, kvHeads, keys, 2), nil)
+		k, v := some(batch, kvHeads, keys, width), some(batch, kvHeads, keys, 2)
+		node.Inputs = onnxtest.Inputs(some(batch, heads, queries, width), k, v, nil)
 		if shape := []int{batch, heads, queries, past + keys}[random.IntN(5):]; len(shape) > 0 {
 			node.Inputs[3] = onnxtest.Random(random, []tensor.Type{tensor.Float32, tensor.Bool}[random.IntN(2)], shape...)
 		}

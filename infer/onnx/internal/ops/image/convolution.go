@@ -198,7 +198,9 @@ func (l *layer) kernelFor(c *engine.Call, w Window) func(dst, src nn.Matrix[floa
 }
 
 // convolvePlanes takes volumes as stacks of images, and has add sum up what each tap across the stack gives.
-func (l *layer) convolvePlanes(c *engine.Call, dst, src *tensor.Tensor, batch int, w Window, add func(dst, src nn.Matrix[float32], tap int)) {
+func (l *layer) convolvePlanes(
+	c *engine.Call, dst, src *tensor.Tensor, batch int, w Window, add func(dst, src nn.Matrix[float32], tap int),
+) {
 	depth := w.depth()
 	outputs, pixels := tensor.Count(depth.Outputs...), tensor.Count(depth.sizes()...)
 	plane := func(t *tensor.Tensor, volume, i, count int) nn.Matrix[float32] {

@@ -37,7 +37,10 @@ func TestResults(t *testing.T) {
 		{Op: "Upsample", Version: 7, Inputs: of(x), Attributes: attributes{"scales": []float32{1, 1, 2}, "mode": "linear"},
 			Want: signal(1, 1.5, 2, 2.5, 3, 3)},
 		{Op: "Resize", Version: 10, Inputs: of(x, floats(1, 1, 0.7)), Want: signal(1, 3)},
-		{Op: "Resize", Version: 11, Inputs: of(tensor.Vector(true, false), floats(), floats(), ints(3)), Want: tensor.Vector(true, true, false)},
+		{
+			Op: "Resize", Version: 11, Inputs: of(tensor.Vector(true, false), floats(), floats(), ints(3)),
+			Want: tensor.Vector(true, true, false),
+		},
 		{Op: "GridSample", Inputs: of(x, tensor.Of([]float32{0, nan, 1e30}, 1, 3, 1)), Want: signal(2, 0, 0)},
 	})
 }
@@ -51,7 +54,10 @@ func TestErrors(t *testing.T) {
 		{Op: "Conv", Inputs: of(x, x), Attributes: attributes{"pads": []int64{1}}, Error: "pads"},
 		{Op: "ConvTranspose", Inputs: of(x, x), Attributes: attributes{"output_shape": []int64{1 << 40}}, Error: "memory limit"},
 		{Op: "MaxPool", Inputs: of(x), Attributes: attributes{"kernel_shape": []int64{1, 1}}, Error: "kernel"},
-		{Op: "MaxUnpool", Inputs: of(x, tensor.Of([]int64{0, 1, 3}, 1, 1, 3)), Attributes: attributes{"kernel_shape": []int64{1}}, Error: "index 3"},
+		{
+			Op: "MaxUnpool", Inputs: of(x, tensor.Of([]int64{0, 1, 3}, 1, 1, 3)), Attributes: attributes{"kernel_shape": []int64{1}},
+			Error: "index 3",
+		},
 		{Op: "Resize", Inputs: of(x, nil, floats(1, 1, -1)), Error: "scale"},
 		{Op: "Resize", Inputs: of(x, nil, nil, ints(1<<20, 1<<20, 3)), Error: "memory limit"},
 		{Op: "RoiAlign", Inputs: of(picture, zeros(1, 4), ints(1)), Error: "index 1"},
@@ -73,14 +79,17 @@ func TestKernelsAgreeWithTheDefinitions(t *testing.T) {
 		}
 		kernel, sizes, width := some(rank, 2, 3), ints(some(rank, 5, 7)...).Ints(), 1+random.IntN(3)
 		node := onnxtest.Node{
-			Op:         []string{"Conv", "ConvTranspose", "MaxPool", "AveragePool", "Resize"}[trial%5],
-			Inputs:     of(onnxtest.Random(random, tensor.Float32, append([]int{2, groups * width}, sizes...)...)),
-			Attributes: attributes{"kernel_shape": kernel, "strides": some(rank, 1, 2), "dilations": some(rank, 1, 2), "pads": some(2*rank, 0, 1)},
+			Op:     []string{"Conv", "ConvTranspose", "MaxPool", "AveragePool", "Resize"}[trial%5],
+			Inputs: of(onnxtest.Random(random, tensor.Float32, append([]int{2, groups * width}, sizes...)...)),
+			Attributes: attributes{
+				"kernel_shape": kernel, "strides": some(rank, 1, 2), "dilations": some(rank, 1, 2), "pads": some(2*rank, 0, 1),
+			},
 		}
 		switch node.Op {
 		case "Conv", "ConvTranspose":
 			w := onnxtest.Random(random, tensor.Float32, append([]int{groups * width, width}, ints(kernel...).Ints()...)...)
-			node.Inputs, node.Attributes["group"] = append(node.Inputs, w, onnxtest.Random(random, tensor.Float32, groups*width)), int64(groups)
+			node.Attributes["group"] = int64(groups)
+			node.Inputs = append(node.Inputs, w, onnxtest.Random(random, tensor.Float32, groups*width))
 		case "Resize":
 			node.Inputs = append(node.Inputs, nil, nil, ints(append([]int64{2, int64(groups * width)}, some(rank, 1, 14)...)...))
 			node.Attributes = attributes{"mode": []string{"linear", "nearest"}[random.IntN(2)]}

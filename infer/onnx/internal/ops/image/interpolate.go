@@ -117,7 +117,8 @@ func interpolate(c *engine.Call, x *tensor.Tensor, axis int, t table) *tensor.Te
 	shape := slices.Clone(stored.Shape)
 	shape[axis] = t.outputs
 	y := c.New(x.Type, shape...)
-	tensor.ForWide(x.Type, weighRows[float32], weighRows[float64], nil, nil)(c, y.AsRows(axis+1), stored.AsRows(axis+1), stored.Shape[axis], t)
+	weigh := tensor.ForWide(x.Type, weighRows[float32], weighRows[float64], nil, nil)
+	weigh(c, y.AsRows(axis+1), stored.AsRows(axis+1), stored.Shape[axis], t)
 	return y.Transposed(tensor.Inverse(order)...)
 }
 

@@ -81,7 +81,8 @@ func (p pool) byKernel(c *engine.Call, x *tensor.Tensor, w Window) *tensor.Tenso
 		if p.kind == maxPool {
 			conv.MaxPool(c.Pool, tensor.Matrix[float32](dst), tensor.Matrix[float32](src), plane)
 		} else {
-			conv.MeanPool(c.Pool, tensor.Matrix[float32](dst), tensor.Matrix[float32](src), plane, conv.MeanPoolOptions{CountPadding: p.countPadding})
+			options := conv.MeanPoolOptions{CountPadding: p.countPadding}
+			conv.MeanPool(c.Pool, tensor.Matrix[float32](dst), tensor.Matrix[float32](src), plane, options)
 		}
 	})
 	return y
@@ -195,7 +196,8 @@ func localResponse(n *engine.Node) engine.Plan {
 		}
 		term, p := elementwise.Of(x), pool{kind: meanPool, countPadding: true}
 		squares := c.Reshaped(term.Mul(term).Compute(c), x.Shape[0], x.Shape[1], tensor.Count(x.Shape[2:]...)).Moved(1, 2)
-		w := Window{[]conv.Axis{{Size: x.Shape[1], Kernel: size, Stride: 1, Dilation: 1, Before: (size - 1) / 2, After: size / 2}}, x.Shape[1:2]}
+		channels := conv.Axis{Size: x.Shape[1], Kernel: size, Stride: 1, Dilation: 1, Before: (size - 1) / 2, After: size / 2}
+		w := Window{[]conv.Axis{channels}, x.Shape[1:2]}
 		var means *tensor.Tensor
 		if x.Type == tensor.Float64 {
 			means = p.byDefinition(c, c.Contiguous(squares), w)

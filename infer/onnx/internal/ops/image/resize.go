@@ -28,7 +28,8 @@ type stretch struct {
 
 // upsample is also the first Resize.
 func upsample(n *engine.Node) engine.Plan {
-	r := resizing{mode: strings.TrimPrefix(n.Choice("mode", "nearest", "linear", "bilinear"), "bi"), coordinates: "asymmetric", rounding: "old"}
+	r := resizing{coordinates: "asymmetric", rounding: "old"}
+	r.mode = strings.TrimPrefix(n.Choice("mode", "nearest", "linear", "bilinear"), "bi")
 	r.accept(n)
 	var oldScales []float64
 	if n.Version() < 9 {

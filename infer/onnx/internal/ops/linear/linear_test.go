@@ -27,12 +27,18 @@ func TestResultsAndErrors(t *testing.T) {
 		{Op: "MatMul", Inputs: of(big, matrix[uint64](1, 3)), Want: matrix[uint64](1, 1<<63+3)},
 		{Op: "MatMul", Inputs: of(zeros(2, 2, 0), zeros(2, 0, 3)), Want: zeros(2, 2, 3)},
 		{Op: "MatMul", Inputs: of(zeros(0, 2), square), Want: zeros(0, 2)},
-		{Op: "Gemm", Inputs: of(matrix[int32](1, 3), matrix[int32](1, 3)), Attributes: graph.Attributes{"alpha": float32(0.5)}, Want: matrix[int32](1, 4)},
+		{
+			Op: "Gemm", Inputs: of(matrix[int32](1, 3), matrix[int32](1, 3)), Attributes: graph.Attributes{"alpha": float32(0.5)},
+			Want: matrix[int32](1, 4),
+		},
 		{Op: "com.microsoft.FusedMatMul", Inputs: of(x, x), Attributes: graph.Attributes{"transB": int64(1), "alpha": float32(2)},
 			Want: matrix[float32](2, 28, 64, 64, 154)},
 		{Op: "Einsum", Inputs: of(square), Attributes: equation("ii"), Want: tensor.Scalar[float32](5)},
 		{Op: "Einsum", Inputs: of(x), Attributes: equation("aB"), Want: matrix[float32](3, 1, 4, 2, 5, 3, 6)},
-		{Op: "Einsum", Inputs: of(square, x, row), Attributes: equation("ij, j..., ... -> i..."), Want: matrix[float32](2, 9, 0, -15, 19, 0, -33)},
+		{
+			Op: "Einsum", Inputs: of(square, x, row), Attributes: equation("ij, j..., ... -> i..."),
+			Want: matrix[float32](2, 9, 0, -15, 19, 0, -33),
+		},
 		{Op: "Einsum", Inputs: of(x, square), Attributes: equation("ij,kl->"), Want: tensor.Scalar[float32](210)},
 		{Op: "Det", Inputs: of(matrix[float32](2, 0, 2, 3, 4)), Want: tensor.Scalar[float32](-6)},
 		{Op: "Det", Inputs: of(zeros(0, 0)), Want: tensor.Scalar[float32](1)},
@@ -65,7 +71,9 @@ func TestBatchesBroadcast(t *testing.T) {
 				want[i] += left[i/cols*depth+k] * right[(i/cols/rows*depth+k)*cols+i%cols]
 			}
 		}
-		tolerance := map[tensor.Type]float64{tensor.Float32: 1e-6, tensor.Float64: 1e-14, tensor.Float16: 1e-3, tensor.BFloat16: 1e-2}[element]
+		tolerance := map[tensor.Type]float64{
+			tensor.Float32: 1e-6, tensor.Float64: 1e-14, tensor.Float16: 1e-3, tensor.BFloat16: 1e-2,
+		}[element]
 		onnxtest.Near(t, tensor.Of(got.Floats(), got.Shape...), tensor.Of(want, append(common, rows, cols)...), tolerance)
 	}
 }

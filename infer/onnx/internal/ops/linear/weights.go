@@ -81,6 +81,7 @@ func NewLayer(c *engine.Call, x *tensor.Tensor, result tensor.Type, in, out int,
 	}
 	order := append(slices.DeleteFunc(x.Order(), func(axis int) bool { return axis == last }), last)
 	y := c.NewInOrder(order, result, append(slices.Clone(x.Shape[:last]), out)...)
-	biasFits := e.Bias == nil || e.Bias.Rank() > 0 && e.Bias.Rank() <= x.Rank() && e.Bias.Len() == out && e.Bias.Shape[e.Bias.Rank()-1] == out
+	biasFits := e.Bias == nil ||
+		e.Bias.Rank() > 0 && e.Bias.Rank() <= x.Rank() && e.Bias.Len() == out && e.Bias.Shape[e.Bias.Rank()-1] == out
 	return &Layer{c.Rows(x.Transposed(order...), last), y.Transposed(order...).AsRows(last), y, NewSteps(c, y, order, e, biasFits)}
 }

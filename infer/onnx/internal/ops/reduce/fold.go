@@ -108,7 +108,9 @@ func (r reducer) neutral(op operation, t tensor.Type) *tensor.Tensor {
 func (r reducer) foldColumns(op operation, y, x *tensor.Tensor, outerAxes int) {
 	c, outer, inner := r.c, r.kept[:outerAxes], r.kept[outerAxes:]
 	x = c.Rows(x.Transposed(slices.Concat(outer, r.folded, inner)...), len(r.shape)-len(inner))
-	fold := [...]func(*nn.Pool, []float32, nn.Matrix[float32]){sum: nn.ColSumOn, largest: nn.ColMaxOn[float32], smallest: nn.ColMinOn[float32]}[op]
+	fold := [...]func(*nn.Pool, []float32, nn.Matrix[float32]){
+		sum: nn.ColSumOn, largest: nn.ColMaxOn[float32], smallest: nn.ColMinOn[float32],
+	}[op]
 	cols := x.Shape[1]
 	c.For(x.Shape[0]/r.count, r.count*cols/2, func(lo, hi int) {
 		for i := lo; i < hi; i++ {

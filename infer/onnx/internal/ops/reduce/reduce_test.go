@@ -34,7 +34,10 @@ func TestResultsAndErrors(t *testing.T) {
 		{Op: "ArgMin", Inputs: of(floats(0, nan, nan)), Want: ints(1)},
 		{Op: "ArgMax", Inputs: of(floats(minusZero, 0)), Want: ints(0)},
 		{Op: "TopK", Inputs: of(floats(1, nan, 2), ints(2)), Outputs: 2, Want: floats(nan, 2)},
-		{Op: "TopK", Version: 9, Inputs: of(floats(minusZero, 0)), Attributes: attributes{"k": int64(1)}, Outputs: 2, Want: floats(minusZero)},
+		{
+			Op: "TopK", Version: 9, Inputs: of(floats(minusZero, 0)), Attributes: attributes{"k": int64(1)}, Outputs: 2,
+			Want: floats(minusZero),
+		},
 		{Op: "CumSum", Inputs: of(tensor.Vector[uint8](200, 100), ints(0)), Want: tensor.Vector[uint8](200, 44)},
 		{Op: "NonZero", Inputs: of(floats(minusZero, nan, 0, 1)), Want: tensor.Of([]int64{1, 3}, 1, 2)},
 		{Op: "Unique", Inputs: of(floats(nan, 1, nan, 1)), Want: floats(1, nan)},

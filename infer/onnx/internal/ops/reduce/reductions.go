@@ -56,7 +56,8 @@ func (r reduction) build(n *engine.Node) engine.Plan {
 	if r.name != "Max" && r.name != "Min" {
 		n.Accept(tensor.Numbers, 0)
 	}
-	axesOf, keeps, mayBeNone := movement.IntsOf(n, "axes", 1, r.axesSince()), n.Bool("keepdims", true), n.Bool("noop_with_empty_axes", false)
+	axesOf := movement.IntsOf(n, "axes", 1, r.axesSince())
+	keeps, mayBeNone := n.Bool("keepdims", true), n.Bool("noop_with_empty_axes", false)
 	stored := n.Type(0)
 	inner := stored.Wide()
 	if r.inFloats && !tensor.Floats.Has(stored) {
