@@ -155,8 +155,8 @@ func (p *parser) operand() *term {
 		return p.call(word)
 	}
 	name, suffix, hasSuffix := strings.Cut(strings.TrimPrefix(word, "_"), ".")
-	if output, err := strconv.Atoi(suffix); hasSuffix && err == nil {
-		return &term{kind: anOutput, op: name, output: output}
+	if hasSuffix {
+		return &term{kind: anOutput, op: name, output: int(suffix[0] - '0')}
 	}
 	return &term{kind: anyValue, name: name}
 }
