@@ -22,7 +22,7 @@ func byteWorks(add addWork) {
 		p := newByteProduct(b, 128, 768, 3072)
 		b.onTwoWorkers(p.packed())
 	})
-	add("LinearBytes one row from memory", func(b *bench) {
+	add("LinearBytes one row from memory, 134 MB", func(b *bench) {
 		p := newByteProduct(b, 1, farInputs, farOutputs/2)
 		call := p.packed()
 		b.hilo(func() { call(nil) })
@@ -41,6 +41,7 @@ func byteWorks(add addWork) {
 	addByteLayers(add)
 	add("GC wait in LinearBytes 256 by 65536 x 1024", func(b *bench) {
 		call := newByteProduct(b, 256, 65536, 1024).packed()
+		b.amount = 0 // A wait has no rate.
 		b.gcWait(func() { call(nil) })
 	})
 }
