@@ -89,26 +89,6 @@ func TestDepthwiseAcrossBlocksAndTasks(t *testing.T) {
 	}
 }
 
-// Images too large for the caches are prefetched, and take another order. A part of their channels is neither.
-func TestDepthwisePrefetches(t *testing.T) {
-	const side, channels = 143, 43
-	if testing.Short() {
-		t.Skip("needs 4 MiB of pixels")
-	}
-	random := kt.Random()
-	x, weights := patterned(side*side, channels), randomMatrix[float32](t, random, channels, 25)
-	for _, w := range []conv.Window{square(side, 3, 1), square(side, 3, 2), square(side, 5, 2)} {
-		k := w.X.Kernel
-		got, want := zeros(outputsOf(w), channels), zeros(outputsOf(w), channels)
-		conv.Convolve(nil, got, x, conv.Pack(weights.Slice(0, channels, 0, k*k), k, k, channels), w, conv.Options{})
-		for _, c := range [][2]int{{0, 20}, {20, channels}} {
-			f := conv.Pack(weights.Slice(c[0], c[1], 0, k*k), k, k, c[1]-c[0])
-			conv.Convolve(nil, want.Slice(0, want.Rows, c[0], c[1]), x.Slice(0, x.Rows, c[0], c[1]), f, w, conv.Options{})
-		}
-		kt.Equal(t, fmt.Sprintf("%+v", w), got.Data, want.Data)
-	}
-}
-
 func TestDepthwiseByHand(t *testing.T) {
 	const far = math.MaxInt / 4
 	x := matrixOf[float32](2, 1, 10, 2, 20)

@@ -9,6 +9,7 @@ import (
 	"github.com/hilo/hilo/conv"
 	"github.com/hilo/hilo/internal/format"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/internal/tuning"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -189,7 +190,8 @@ func within(t *testing.T, what string, got []float32, want, sizes []float64, tol
 	}
 }
 
-// sameHoweverRun returns what f writes to dst, which must have the same bits on every tier, on the pool, and for the last image alone.
+// sameHoweverRun returns what f writes to dst, which must have the same bits
+// on every tier, on the pool, with prefetches, and for the last image alone.
 func sameHoweverRun(t *testing.T, what string, pool *nn.Pool, dst, x hilo.Matrix[float32], images int, f imageFunction) []float32 {
 	t.Helper()
 	run := func(p *nn.Pool, dst, x hilo.Matrix[float32]) []float32 {
@@ -199,11 +201,19 @@ func sameHoweverRun(t *testing.T, what string, pool *nn.Pool, dst, x hilo.Matrix
 	if pool != nil {
 		kt.Equal(t, what+" on a pool", run(pool, dst, x), results)
 	}
+	kt.Equal(t, what+" with prefetches", prefetching(func() []float32 { return run(nil, dst, x) }), results)
 	if images > 1 {
 		alone := run(pool, rowsOf(dst, 0, dst.Rows/images), rowsOf(x, x.Rows-x.Rows/images, x.Rows))
 		kt.Equal(t, what+", the last image alone", alone, results[len(results)-len(alone):])
 	}
 	return results
+}
+
+// prefetching has f treat every image as too large for the caches.
+func prefetching(f func() []float32) []float32 {
+	defer func(usual int) { tuning.Cached = usual }(tuning.Cached)
+	tuning.Cached = 0
+	return f()
 }
 
 type imageFunction func(p *nn.Pool, dst, x hilo.Matrix[float32])

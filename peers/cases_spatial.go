@@ -26,6 +26,7 @@ func spatialWorks(add addWork) {
 	}
 	for _, l := range []convLayer{
 		depthwise(28, 116, 3, 1),
+		depthwise(224, 3, 5, 1),
 		{size: 33, in: 256, out: 256, groups: 256, kernel: 3, dilation: 2},
 		{signal: true, size: 500, in: 512, out: 512, groups: 512, kernel: 31},
 		{signal: true, size: 512, in: 1536, out: 1536, groups: 1536, kernel: 4},

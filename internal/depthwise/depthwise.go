@@ -95,7 +95,7 @@ func (c *Convolution) planBlocks() {
 		fewestRows   = 12               // In a lower image, the calls for its borders cost more than small blocks save.
 		together     = 2 * layout.Panel // the most channels that any tier takes in one step
 	)
-	mostChannels := workPerCall / scalar.WidestTile / c.Taps()
+	mostChannels := workPerCall / scalar.WidestTile / (c.Taps() + workPerOutput/workPerTap)
 	channels := mostChannels
 	if c.band > 1 && c.innerBottom-c.innerTop >= fewestRows { // A tile's pixels and weights should last for the tile below it.
 		channels = min(channels, inFirstCache/c.Y.Kernel/(scalar.WidestTile*c.residues+2*c.X.Kernel))
