@@ -78,7 +78,8 @@ func TestDepthwiseAcrossBlocksAndTasks(t *testing.T) {
 		window           conv.Window
 		images, channels int
 	}{
-		{square(7, 3, 1), 2, 960}, {square(7, 7, 1), 1, 200}, {square(56, 3, 2), 2, 50}, {square(30, 5, 2), 1, 150}, {square(20, 31, 1), 1, 40},
+		{square(7, 3, 1), 2, 960}, {square(7, 7, 1), 1, 200}, {square(56, 3, 2), 2, 50},
+		{square(30, 5, 2), 1, 150}, {square(20, 31, 1), 1, 40},
 		{signal(conv.Axis{Size: 500, Kernel: 4, Before: 3}), 1, 700}, {signalOf(300, 31, 15), 2, 70}, {signalOf(3, 4, 1), 1, 20000},
 		{signal(conv.Axis{Size: 700, Kernel: 3, Dilation: 32, Before: 64}), 1, 40}, {signalOf(9000, 9, 4), 1, 33},
 		{signal(conv.Axis{Size: 900, Kernel: 20, Stride: 6, Dilation: 4, Before: 9}), 1, 20}, {signalOf(40003, 40000, 1), 1, 2},

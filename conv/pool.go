@@ -27,7 +27,7 @@ type MeanPoolOptions struct {
 // MeanPool sets each pixel of dst to the mean of each channel in its window. A window in which no tap counts gives NaN.
 // For global pooling, give each axis a Kernel of its Size. It panics as [MaxPool] does.
 //
-// The sum is taken in float32, in an order that only the window and the number of channels decide, and then divided.
+// The sum, which may overflow, is taken in an order that only the window and the number of channels decide, and then divided.
 // A mean of n taps is within (n+1) * 2^-24 times the mean of their magnitudes, and a global one within 70 * 2^-24 times that.
 func MeanPool(p *nn.Pool, dst, x hilo.Matrix[float32], w Window, o MeanPoolOptions) {
 	kind := pooling.Mean

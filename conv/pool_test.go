@@ -85,7 +85,8 @@ func pooled(x hilo.Matrix[float32], w conv.Window, images int, countPadding bool
 // checkPooling takes the bound of a mean in units of 2^-24.
 func checkPooling(t *testing.T, random *rand.Rand, pool *nn.Pool, w conv.Window, images, channels, bound int) {
 	t.Helper()
-	dst, x := randomMatrix[float32](t, random, images*outputsOf(w), channels), randomMatrix[float32](t, random, images*pixelsOf(w), channels)
+	dst := randomMatrix[float32](t, random, images*outputsOf(w), channels)
+	x := randomMatrix[float32](t, random, images*pixelsOf(w), channels)
 	if random.IntN(4) == 0 && x.Rows > 0 && channels > 0 {
 		x.Row(random.IntN(x.Rows))[random.IntN(channels)] = pick(random, nan, -nan, inf, -inf)
 	}

@@ -21,7 +21,10 @@ func resizeKernels() []shape.Function {
 		kernel("blendPixels", "scalar.BlendPixels", resampling{sources: 2}),
 		kernel("blendEvenly", "scalar.BlendEvenly", resampling{sources: 2, even: true}),
 		kernel("blendSquares", "scalar.BlendSquares", resampling{sources: 2, twoRows: true}),
-		{Name: "stretch", Signature: "(dst, x []float32, s *scalar.Stretching)", Twin: "scalar.Stretch", Struct: scalar.Stretching{}, Body: stretch},
+		{
+			Name: "stretch", Signature: "(dst, x []float32, s *scalar.Stretching)", Twin: "scalar.Stretch",
+			Struct: scalar.Stretching{}, Body: stretch,
+		},
 	}
 }
 

@@ -48,7 +48,7 @@ type Convolution struct {
 	band, bands int // rows of outputs in a band, and bands in an image
 	block       int // channels that go down a strip together
 	strips      int // in all the images
-	perTask     int
+	tasks       int
 	perCall     int // tiles
 	prefetches  bool
 }
@@ -66,7 +66,7 @@ func (c *Convolution) Compute(p *pool.Pool) {
 	c.prefetches = c.worthPrefetching()
 	c.planBands(team.Tasks(4))
 	c.planBlocks()
-	pool.Execute(team, c, layout.CeilDiv(c.strips, c.perTask), c.scratchSize())
+	pool.Execute(team, c, c.tasks, c.scratchSize())
 }
 
 // worthPrefetching reports whether a tile's pixels are a few stretches, and probably come from memory.
@@ -85,7 +85,7 @@ func (c *Convolution) planBands(tasks int) {
 	c.band = layout.CeilDiv(c.Y.Outputs, c.bands)
 	c.bands = layout.CeilDiv(c.Y.Outputs, c.band)
 	c.strips = inRow * c.bands
-	c.perTask = layout.CeilDiv(c.strips, tasks)
+	c.tasks = min(tasks, c.strips)
 }
 
 func (c *Convolution) planBlocks() {

@@ -37,8 +37,8 @@ func (c *Convolution) Run(task, _ int, scratch []float32) {
 	w.table = layout.CarveAs[scalar.Pass](&scratch, c.Y.Kernel*c.passes)
 	w.kernel.Ahead = layout.CarveAs[int](&scratch, mostAhead)
 	w.kernel.PixelStep, w.kernel.WeightStep = c.pixelStep*c.Src.Stride, c.residues*c.Weights.stride
-	strip := task * c.perTask
-	for end := min(strip+c.perTask, c.strips); strip < end; {
+	strip, end := layout.Share(c.strips, c.tasks, task)
+	for strip < end {
 		line, first := strip/c.tiles, strip%c.tiles
 		count := min(c.tiles-first, end-strip)
 		band, phase := line/c.phases, line%c.phases

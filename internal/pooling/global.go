@@ -12,23 +12,23 @@ import (
 // global is a pooling of whole images, a block of channels at a time. Only an image's shape decides the order of its sum:
 //
 //   - Its pixels are cut into parts, whose results are combined last.
-//   - A part is read as rows of several pixels, so that few channels fill the registers too.
-//   - Runs of rows are summed in float32, and their sums in float64.
+//   - A part has several sums for each channel, so that few channels fill the registers too.
+//   - Each sum takes runs of pixels in float32, and adds those up in float64.
 type global struct {
 	Pooling
 	parts, partSize int // partSize counts pixels
-	fold            int // pixels in a row
+	fold            int // sums for each channel
 	block, blocks   int
 
 	// Tasks take whole blocks, unless these are too few. Then they take the parts of some, and leave the results here.
 	firstBlock, endBlock int
 	shared               []float32
-	perTask              int
+	tasks                int
 }
 
 const (
 	longestChain = 64 // A smaller image is one chain of additions.
-	runRows      = 32
+	longestRun   = 32
 	wideEnough   = 32 // channels to keep the adders busy
 	mostParts    = 32
 	widestBlock  = 1024
@@ -39,7 +39,7 @@ func (g *global) compute(workers *pool.Pool) {
 	const shortestRow, smallestPart = 512, 1 << 16 // in elements
 	g.blocks = layout.CeilDiv(g.Dst.Cols, widestBlock)
 	g.block = min(layout.RoundUp(layout.CeilDiv(g.Dst.Cols, g.blocks), layout.Panel), g.Dst.Cols)
-	g.fold = max(min(shortestRow/g.block, g.Pixels()/runRows), 1)
+	g.fold = max(min(shortestRow/g.block, g.Pixels()/longestRun), 1)
 	g.parts = min(max(g.Pixels()*g.block/smallestPart, 1), mostParts)
 	g.partSize = layout.RoundUp(layout.CeilDiv(g.Pixels(), g.parts), g.fold)
 	g.parts = layout.CeilDiv(g.Pixels(), g.partSize)
@@ -50,8 +50,8 @@ func (g *global) compute(workers *pool.Pool) {
 	tasks := team.Tasks(4)
 	g.endBlock = g.Images * g.blocks
 	if g.endBlock >= tasks || g.parts == 1 {
-		g.perTask = layout.CeilDiv(g.endBlock, tasks)
-		pool.Execute(team, g, layout.CeilDiv(g.endBlock, g.perTask), scratchSize)
+		g.tasks = min(tasks, g.endBlock)
+		pool.Execute(team, g, g.tasks, scratchSize)
 		return
 	}
 	g.shareParts(team, scratchSize)
@@ -83,8 +83,8 @@ func (g *global) Run(task, _ int, scratch []float32) {
 		g.reducePart(g.shared[task*g.block:], g.firstBlock+task/g.parts, task%g.parts, scratch)
 		return
 	}
-	first := task * g.perTask
-	for block := first; block < min(first+g.perTask, g.endBlock); block++ {
+	first, end := layout.Share(g.endBlock, g.tasks, task)
+	for block := first; block < end; block++ {
 		for part := range g.parts {
 			g.reducePart(results[part*g.block:], block, part, scratch)
 		}
@@ -115,12 +115,12 @@ func (g *global) reducePart(dst []float32, block, part int, scratch []float32) {
 	clear(sums)
 	rows := scalar.Windows{Channels: channels, OutputStep: g.Src.Stride, DstStride: channels, Rows: 1, ColStep: fold * g.Src.Stride}
 	rows.Ahead = 4 * layout.Panel // the kernel's next steps along each row
-	if channels == wideEnough {
+	if channels == wideEnough {   // Then each step reads on from the last.
 		rows.Ahead = prefetchDistance
 	}
 	for pixel < end {
 		rows.Outputs = min(fold, end-pixel)
-		rows.Cols = min((end-pixel)/rows.Outputs, runRows)
+		rows.Cols = min((end-pixel)/rows.Outputs, longestRun)
 		if channels >= wideEnough { // Each sum can take neighbouring pixels, so that memory is read in order.
 			rows.OutputStep, rows.ColStep = rows.Cols*g.Src.Stride, g.Src.Stride
 		}

@@ -1,7 +1,8 @@
 // Package pooling takes the maximum or the mean of each window of an image.
 //
 // One kernel reduces a row of equal windows. Windows that overlap much take it twice, down the columns and then
-// along the row. A window that is a whole image is reduced in parts, which workers can share.
+// along the row. The commonest squares have a kernel of their own. A window that is a whole
+// image is reduced in parts, which workers can share.
 package pooling
 
 import (

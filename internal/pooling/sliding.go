@@ -19,7 +19,7 @@ type sliding struct {
 	width, block          int  // of a piece, in outputs and in channels
 	rowsAhead             int  // Squares that overlap go along a row many times, so they prefetch the next rows, or nothing.
 	inRow, pieces         int
-	perTask               int
+	tasks                 int
 	innerLeft, innerRight int
 }
 
@@ -31,6 +31,9 @@ const (
 
 func (s *sliding) compute(workers *pool.Pool) {
 	taps := s.plan()
+	if tuning.FromMemory(s.Src.Rows*s.Src.Cols, s.Dst.Rows*s.Dst.Cols) {
+		s.rowsAhead = s.Y.Kernel
+	}
 	team := workers.Begin(float64(s.Dst.Rows) * float64(s.Dst.Cols) * workPerTap * (taps + 1))
 	defer team.End()
 	tasks, rows := team.Tasks(4), s.Images*s.Y.Outputs
@@ -38,8 +41,8 @@ func (s *sliding) compute(workers *pool.Pool) {
 	s.width = layout.CeilDiv(s.X.Outputs, s.inRow)
 	s.inRow = layout.CeilDiv(s.X.Outputs, s.width)
 	s.pieces = rows * s.inRow
-	s.perTask = layout.CeilDiv(s.pieces, tasks)
-	pool.Execute(team, s, layout.CeilDiv(s.pieces, s.perTask), columnsSize+spreadSize)
+	s.tasks = min(tasks, s.pieces)
+	pool.Execute(team, s, s.tasks, columnsSize+spreadSize)
 }
 
 // plan picks the method, from nothing that a pool or a batch changes. It returns the loads that an output takes.
@@ -47,13 +50,11 @@ func (s *sliding) plan() (taps float64) {
 	s.innerLeft, s.innerRight = s.X.Interior()
 	s.width, s.block = s.X.Outputs, s.Dst.Cols
 	height, width := float64(min(s.Y.Kernel, s.Y.Size)), float64(min(s.X.Kernel, s.X.Size))
-	inTwoSteps := (height+2)*float64(s.X.Stride) + width
+	const storeCost = 2 // loads
+	inTwoSteps := float64((height+storeCost)*float64(s.X.Stride)) + width
 	const narrowest = 2 * layout.Panel
 	squares, square := scalar.Squares(), scalar.Square{Side: s.X.Kernel, Stride: s.X.Stride}
 	s.square = s.Y.Kernel == s.X.Kernel && s.X.Dilation == 1 && slices.Contains(squares[:], square)
-	if tuning.FromMemory(s.Src.Rows*s.Src.Cols, s.Dst.Rows*s.Dst.Cols) {
-		s.rowsAhead = s.Y.Kernel
-	}
 	s.twice = !s.square && inTwoSteps < height*width && s.X.Dilation == 1 && s.X.Kernel <= columnsSize/narrowest
 	if !s.twice {
 		return height * width
@@ -78,8 +79,8 @@ type source struct {
 
 // Run does the pieces of one task.
 func (s *sliding) Run(task, _ int, scratch []float32) {
-	first := task * s.perTask
-	for piece := first; piece < min(first+s.perTask, s.pieces); piece++ {
+	first, end := layout.Share(s.pieces, s.tasks, task)
+	for piece := first; piece < end; piece++ {
 		row, left := piece/s.inRow, piece%s.inRow*s.width
 		s.doPiece(row, left, min(left+s.width, s.X.Outputs), scratch)
 	}
@@ -162,7 +163,8 @@ func (s *sliding) reduceRow(dst []float32, from *source, left, right int, spread
 func (s *sliding) worthSpreading(w *scalar.Windows, from *source) bool {
 	const longestStride = 8
 	fillsRegisters := w.OutputStep == w.Channels && w.DstStride == w.Channels
-	return w.Channels < fewChannels && from.step == w.Channels && s.X.Stride <= longestStride && w.Outputs > 1 && w.Rows > 0 && !fillsRegisters
+	narrowAndDense := w.Channels < fewChannels && from.step == w.Channels
+	return narrowAndDense && s.X.Stride <= longestStride && w.Outputs > 1 && w.Rows > 0 && !fillsRegisters
 }
 
 // reduceSpread is for few channels. It fills its registers by reducing a window at every pixel, and then picks the outputs.

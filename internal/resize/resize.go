@@ -20,7 +20,7 @@ type Resizing struct {
 	width, block int // of a strip, in outputs and in channels
 	rows         int // of the result, in all its images
 	lines        int // rows of strips
-	perTask      int
+	tasks        int
 }
 
 const (
@@ -38,9 +38,9 @@ func (r *Resizing) Compute(p *pool.Pool) {
 	strips := layout.CeilDiv(r.X.To, min(stripSize/r.block, widestStrip))
 	r.width, r.rows = layout.CeilDiv(r.X.To, strips), r.Dst.Rows/r.X.To
 	r.lines = layout.CeilDiv(r.X.To, r.width) * layout.CeilDiv(r.Dst.Cols, r.block) * r.rows
-	r.perTask = layout.CeilDiv(r.lines, team.Tasks(4))
+	r.tasks = min(team.Tasks(4), r.lines)
 	tableSize := 2*widestStrip + layout.Room[int](2*widestStrip)
-	pool.Execute(team, r, layout.CeilDiv(r.lines, r.perTask), 2*stripSize+tableSize+stretchTableSize)
+	pool.Execute(team, r, r.tasks, 2*stripSize+tableSize+stretchTableSize)
 }
 
 // A strip is some neighbouring columns and channels of the result.
@@ -59,8 +59,8 @@ func (r *Resizing) Run(task, _ int, scratch []float32) {
 	s.along.Weights = layout.Carve(&scratch, 2*widestStrip)
 	s.along.Places = layout.CarveAs[int](&scratch, 2*widestStrip)
 	blocks := layout.CeilDiv(r.Dst.Cols, r.block)
-	line := task * r.perTask
-	for end := min(line+r.perTask, r.lines); line < end; {
+	line, end := layout.Share(r.lines, r.tasks, task)
+	for line < end {
 		number, first := line/r.rows, line%r.rows
 		count := min(r.rows-first, end-line)
 		s.column, s.channel, s.held = number/blocks*r.width, number%blocks*r.block, [2]int{-1, -1}

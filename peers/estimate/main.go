@@ -55,6 +55,7 @@ func loops() (list []loop) {
 		}
 	}
 	list = append(list, layerLoops()...)
+	list = append(list, spatialLoops()...)
 	list = append(list, integerLoops()...)
 	list = append(list, elementaryLoops()...)
 	const arm, x86 = "internal/direct/direct_arm64.s", "internal/direct/direct_amd64.s"
