@@ -1,4 +1,7 @@
-"""Records spatial.json: small depthwise layers, poolings and resizings, as torch computes them. Run it in this folder."""
+"""Records spatial.json: small depthwise layers, poolings and resizings, from torch.
+
+Run it in this folder.
+"""
 
 import json
 from pathlib import Path
@@ -19,7 +22,12 @@ def patterned(count: int) -> Any:
     return torch.tensor([(i * i * 7 % 101 - 50) / 7 for i in range(count)])
 
 
-IMAGE = patterned(HEIGHT * WIDTH * CHANNELS).reshape(1, HEIGHT, WIDTH, CHANNELS).permute(0, 3, 1, 2).contiguous()
+IMAGE = (
+    patterned(HEIGHT * WIDTH * CHANNELS)
+    .reshape(1, HEIGHT, WIDTH, CHANNELS)
+    .permute(0, 3, 1, 2)
+    .contiguous()
+)
 
 
 def case(layer: str, result: Any, **arguments: Any) -> Case:
@@ -27,20 +35,37 @@ def case(layer: str, result: Any, **arguments: Any) -> Case:
     return {"Layer": layer, "Pixels": HEIGHT * WIDTH, **arguments, "Want": want}
 
 
-def windowed(kernel: int, stride: int, padding: int, dilation: int, ceil: bool) -> list[Case]:
-    axis = {"Kernel": kernel, "Stride": stride, "Dilation": dilation, "Before": padding, "After": padding, "Ceil": ceil}
+def windowed(
+    kernel: int, stride: int, padding: int, dilation: int, ceil: bool
+) -> list[Case]:
+    axis = {
+        "Kernel": kernel,
+        "Stride": stride,
+        "Dilation": dilation,
+        "Before": padding,
+        "After": padding,
+        "Ceil": ceil,
+    }
     window = {"Y": {"Size": HEIGHT, **axis}, "X": {"Size": WIDTH, **axis}}
     results = {"max": F.max_pool2d(IMAGE, kernel, stride, padding, dilation, ceil)}
     if dilation == 1:
         results["mean"] = F.avg_pool2d(IMAGE, kernel, stride, padding, ceil, False)
-        results["padded mean"] = F.avg_pool2d(IMAGE, kernel, stride, padding, ceil, True)
+        results["padded mean"] = F.avg_pool2d(
+            IMAGE, kernel, stride, padding, ceil, True
+        )
     if not ceil:
-        weights = patterned(CHANNELS * kernel * kernel).reshape(CHANNELS, 1, kernel, kernel)
-        results["depthwise"] = F.conv2d(IMAGE, weights, None, stride, padding, dilation, CHANNELS)
+        weights = patterned(CHANNELS * kernel * kernel).reshape(
+            CHANNELS, 1, kernel, kernel
+        )
+        results["depthwise"] = F.conv2d(
+            IMAGE, weights, None, stride, padding, dilation, CHANNELS
+        )
     return [case(layer, result, Window=window) for layer, result in results.items()]
 
 
-def resized(size: tuple[int, int] | None, scales: tuple[float, float] | None) -> list[Case]:
+def resized(
+    size: tuple[int, int] | None, scales: tuple[float, float] | None
+) -> list[Case]:
     cases = []
     for mode, corners, interpolation, coordinates in [
         ("bilinear", False, LINEAR, HALF_PIXEL),
@@ -49,13 +74,37 @@ def resized(size: tuple[int, int] | None, scales: tuple[float, float] | None) ->
         ("nearest-exact", None, HALF_UP, HALF_PIXEL),
     ]:
         result = F.interpolate(IMAGE, size, scales, mode, corners)
-        y, x = ({"From": IMAGE.shape[2 + i], "To": result.shape[2 + i], "Scale": scales[i] if scales else 0} for i in (0, 1))
-        cases.append(case("resize", result, Resizing={"Y": y, "X": x, "Interpolation": interpolation, "Coordinates": coordinates}))
+        y, x = (
+            {
+                "From": IMAGE.shape[2 + i],
+                "To": result.shape[2 + i],
+                "Scale": scales[i] if scales else 0,
+            }
+            for i in (0, 1)
+        )
+        cases.append(
+            case(
+                "resize",
+                result,
+                Resizing={
+                    "Y": y,
+                    "X": x,
+                    "Interpolation": interpolation,
+                    "Coordinates": coordinates,
+                },
+            )
+        )
     return cases
 
 
 def main() -> None:
-    windows = [(3, 2, 1, 1, False), (3, 2, 1, 1, True), (3, 3, 1, 1, True), (2, 5, 1, 1, True), (2, 1, 1, 3, False)]
+    windows = [
+        (3, 2, 1, 1, False),
+        (3, 2, 1, 1, True),
+        (3, 3, 1, 1, True),
+        (2, 5, 1, 1, True),
+        (2, 1, 1, 3, False),
+    ]
     cases = [c for window in windows for c in windowed(*window)]
     cases += resized((6, 4), None) + resized((1, 9), None) + resized(None, (0.6, 1.7))
     lines = ",\n".join(json.dumps(c, separators=(",", ":")) for c in cases)
