@@ -24,7 +24,7 @@ import (
 )
 
 // leastPassed is how many of ONNX's own node tests must give their expected outputs.
-const leastPassed = 0
+const leastPassed = 1800
 
 // TestNodes runs the cases in the folder $HILO_ONNX_CASES, which testdata/nodetests.py writes. One that Open refuses
 // is skipped. If $HILO_ONNX_DIGESTS names a file, that gets a digest of each case's results, to compare between CPUs.
