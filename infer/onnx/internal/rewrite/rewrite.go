@@ -23,6 +23,7 @@ var rules = []*rule{
 	// Norms and activations.
 	&findTensorFlowNorm, &findLayerNorm, &findRMSNorm, &takeInGain, &takeInBias, &findGroupNormWithGain, &findGroupNorm, &splitSkipNorm,
 	&findGELU, &findGELUTanh, &splitBiasGELU, &findSiLU, &findMish, &findHardSwish, &findHardSigmoid,
+	&findPhase,
 	// Attention.
 	&findSoftmax, &findAttention,
 	// Quantized products and convolutions.

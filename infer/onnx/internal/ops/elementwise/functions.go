@@ -62,6 +62,11 @@ func (x *Term) asinh() *Term { return x.function(nil, exact.Asinh) }
 func (x *Term) acosh() *Term { return x.function(nil, exact.Acosh) }
 func (x *Term) atanh() *Term { return x.function(nil, exact.Atanh) }
 
+// phase is atan2 of an imaginary and a real part, in float32. Adding 0 turns -0 into +0.
+func phase(parts []*Term) *Term {
+	return apply(kernel{each: onSlices(vmath.Atan2[float32]), cost: polynomial}, tensor.Float32, parts[0].plus(0), parts[1].plus(0))
+}
+
 // sign leaves zeros and NaNs as they are.
 func (x *Term) sign() *Term {
 	zero := x.Constant(0)

@@ -98,6 +98,8 @@ var rows = []row{
 	{domain: graph.Microsoft, name: "FastGelu", since: 1, signature: "X bias? -> Y", types: floats, formula: biased((*Term).geluTanh)},
 	{domain: graph.Microsoft, name: "QuickGelu", since: 1, signature: one, types: floats, formula: withAlpha(1.702, (*Term).swish)},
 	{domain: graph.Microsoft, name: "BiasAdd", since: 1, signature: "X bias skip -> Y", types: floats, formula: fixed(biasAdd)},
+
+	{domain: graph.Fused, name: "Phase", since: 1, signature: "y x -> angle", types: tensor.Set{tensor.Float32}, formula: fixed(phase)},
 }
 
 func fixed(f formula) func(attributes) formula { return func(attributes) formula { return f } }
