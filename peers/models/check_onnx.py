@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnx_server
 from common import Checks, built
 from encoder import Refused
@@ -14,8 +15,28 @@ from safetensors.numpy import load_file
 
 # The root mean square of the difference, over that of ONNX Runtime's output.
 TOLERANCE = 1e-4
-# Sound is more sensitive: a small change in its phase moves every sample.
-LOOSER = {"piper": 1e-3}
+LOOSER = {
+    # A small change in a sound's phase moves every sample.
+    "piper": 1e-3,
+    "kokoro": 2e-2,
+    # One value that rounds to the next byte changes thousands a layer later.
+    # Quantizing has moved this model's output by 0.2.
+    "minilm-int8": 0.1,
+}
+
+
+def without_phase(kokoro: Path, copy: Path) -> Path:
+    """Give the vocoder its source's magnitudes twice, in place of their phases.
+
+    Rounding errors decide whether many of those are pi or -pi, so ONNX Runtime's own
+    sound changes by 0.4 to 0.9 when its optimizations are turned off.
+    """
+    model = onnx.load(kokoro)
+    both = "/decoder/decoder/generator/Concat_3_output_0"
+    (concat,) = [node for node in model.graph.node if both in node.output]
+    concat.input[1] = concat.input[0]
+    onnx.save(model, copy)
+    return copy
 
 
 def outputs(folder: Path, *command: object, **variables: str) -> Tensors:
@@ -35,14 +56,18 @@ def difference(got: Tensors, want: Tensors) -> float:
 
 
 def check(checks: Checks, folder: Path, name: str, tiers: list[str]) -> None:
-    arguments = files(name)
-    hilo = folder / "runonnx", *arguments
-    got = outputs(folder, *hilo, 1)
-    error = difference(got, outputs(folder, *ONNX_RUNTIME, *arguments, 1))
+    program, (model, inputs) = folder / "runonnx", files(name)
+    got = comparable = outputs(folder, program, model, inputs, 1)
+    steady = model
+    if name == "kokoro":
+        steady = without_phase(model, folder / "steady.onnx")
+        comparable = outputs(folder, program, steady, inputs, 1)
+    error = difference(comparable, outputs(folder, *ONNX_RUNTIME, steady, inputs, 1))
     passed = error <= LOOSER.get(name, TOLERANCE)
-    checks.expect(passed, f"{name}: differs from ONNX Runtime by {error:.1e}")
+    what = name if steady == model else f"{name} without its phases"
+    checks.expect(passed, f"{what}: differs from ONNX Runtime by {error:.1e}")
     for tier in "", *tiers:
-        again = outputs(folder, *hilo, 3, HILO_TIER=tier)
+        again = outputs(folder, program, model, inputs, 3, HILO_TIER=tier)
         same = all(got[k].tobytes() == again[k].tobytes() for k in got)
         checks.expect(same, f"{name}: the same bits on 3 threads {tier}".strip())
 
