@@ -112,6 +112,9 @@ func takeAlong(c *engine.Call, x *tensor.Tensor, axis int, places *tensor.Tensor
 	shape := slices.Clone(stored.Shape)
 	shape[axis] = places.Len()
 	y := c.New(x.Type, shape...)
+	if y.Len() == 0 {
+		return y.Transposed(tensor.Inverse(order)...)
+	}
 	size, rowBytes := stored.Shape[axis], tensor.Count(shape[axis+1:]...)*x.Type.Size()
 	take := takeRows[uint8]
 	switch rowBytes {
