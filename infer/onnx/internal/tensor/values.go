@@ -81,3 +81,14 @@ func floatsOf[T Integer | int](floats []float64, values []T) {
 		floats[i] = float64(value)
 	}
 }
+
+// Widened returns a tensor of halves as float32 on the heap, and any other as it is, nil too.
+func Widened(t *Tensor) *Tensor {
+	if t == nil || !t.Type.IsHalf() {
+		return t
+	}
+	wide := Zeros(Float32, t.Shape...)
+	job := PlanHalves(wide, t)
+	job.Do(0, job.Items)
+	return wide
+}

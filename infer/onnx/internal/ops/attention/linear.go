@@ -32,7 +32,8 @@ func linearAttention(n *engine.Node) engine.Plan {
 	decays, corrects := strings.HasPrefix(rule, "gated"), strings.HasSuffix(rule, "delta")
 	queryHeads, keyHeads := n.Int("q_num_heads", 0), n.Int("kv_num_heads", 0)
 	heads := cmp.Or(n.Int("v_num_heads", 0), keyHeads)
-	if min(queryHeads, keyHeads, heads) < 1 || queryHeads%keyHeads != 0 || heads%keyHeads != 0 || heads != keyHeads && queryHeads != keyHeads {
+	if min(queryHeads, keyHeads, heads) < 1 || queryHeads%keyHeads != 0 || heads%keyHeads != 0 ||
+		heads != keyHeads && queryHeads != keyHeads {
 		n.Refuse("with %d, %d and %d heads", queryHeads, keyHeads, heads)
 	}
 	if decays && !n.Has(4) || corrects && !n.Has(5) {
@@ -52,15 +53,18 @@ func linearAttention(n *engine.Node) engine.Plan {
 		if corrects {
 			r.beta = SplitHeads(c.In(5).Expanded(batch, positions, heads), heads)
 		}
-		r.y = SplitHeads(c.Out(0, tensor.Float32, batch, positions, max(heads, queryHeads)*valueWidth), max(heads, queryHeads))
-		r.state, r.update = c.Out(1, tensor.Float32, batch, heads, keyWidth, valueWidth), c.New(tensor.Float32, batch*heads, valueWidth)
+		outputHeads := max(heads, queryHeads)
+		r.y = SplitHeads(c.Out(0, tensor.Float32, batch, positions, tensor.Count(outputHeads, valueWidth)), outputHeads)
+		r.state = c.Out(1, tensor.Float32, batch, heads, keyWidth, valueWidth)
+		r.update = c.New(tensor.Float32, batch*heads, valueWidth)
 		if c.Has(3) {
 			c.Copy(r.state, c.Strided(3))
 		} else {
 			c.Clear(r.state)
 		}
 		if c.Wants(2) {
-			r.states = c.Out(2, tensor.Float32, batch, positions, heads, keyWidth, valueWidth).Reshaped(batch, positions, heads, keyWidth*valueWidth).Moved(2, 1)
+			states := c.Out(2, tensor.Float32, batch, positions, heads, keyWidth, valueWidth)
+			r.states = states.Reshaped(batch, positions, heads, keyWidth*valueWidth).Moved(2, 1)
 		}
 		c.For(batch*heads, int(min(float64(positions)*float64(keyWidth*valueWidth), 1<<30)), func(lo, hi int) {
 			for i := lo; i < hi; i++ {

@@ -17,7 +17,10 @@ var Operators = []engine.Operator{
 		Signature: "query key value past_state? decay? beta? -> output present_state states?",
 	},
 	{Name: "RotaryEmbedding", Since: 23, Signature: "X cos_cache sin_cache position_ids? -> Y", Build: rotary(1, 3)},
-	{Domain: graph.Microsoft, Name: "RotaryEmbedding", Since: 1, Signature: "input position_ids cos_cache sin_cache -> output", Build: rotary(2, 1)},
+	{
+		Domain: graph.Microsoft, Name: "RotaryEmbedding", Since: 1, Build: rotary(2, 1),
+		Signature: "input position_ids cos_cache sin_cache -> output",
+	},
 	{
 		Domain: graph.Microsoft, Name: "MultiHeadAttention", Since: 1, Build: multiHead,
 		Signature: "query key? value? bias? key_padding_mask? attention_bias? past_key? past_value? past_sequence_length? " +
@@ -26,7 +29,8 @@ var Operators = []engine.Operator{
 	{
 		Domain: graph.Microsoft, Name: "GroupQueryAttention", Since: 1, Build: groupQuery,
 		Signature: "query key? value? past_key? past_value? seqlens_k total_sequence_length cos_cache? sin_cache? position_ids? " +
-			"attention_bias? head_sink? k_scale? v_scale? q_norm_weight? k_norm_weight? query_seqlens? -> output present_key? present_value?",
+			"attention_bias? head_sink? k_scale? v_scale? q_norm_weight? k_norm_weight? query_seqlens? " +
+			"-> output present_key? present_value?",
 	},
 	{
 		Domain: graph.Microsoft, Name: "Attention", Since: 1, Expand: projected,

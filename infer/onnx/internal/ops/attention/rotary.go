@@ -25,9 +25,9 @@ func rotate(c *engine.Call, x, cos, sin *tensor.Tensor, interleaved bool) *tenso
 		return t.Sliced(3, 0, pairs, 1), t.Sliced(3, pairs, pairs, 1)
 	}
 	y := c.NewLike(x, x.Type)
-	first, second := halves(x)
-	a, b := elementwise.Of(first), elementwise.Of(second)
-	first, second = halves(y)
+	left, right := halves(x)
+	a, b := elementwise.Of(left), elementwise.Of(right)
+	first, second := halves(y)
 	a.Mul(forHeads(cos)).Sub(b.Mul(forHeads(sin))).Into(c, first)
 	a.Mul(forHeads(sin)).Add(b.Mul(forHeads(cos))).Into(c, second)
 	c.Copy(y.Sliced(3, 2*pairs, width-2*pairs, 1), x.Sliced(3, 2*pairs, width-2*pairs, 1))

@@ -14,13 +14,16 @@ import (
 	"github.com/hilo/hilo/quant"
 )
 
-var codeTypes = tensor.Set{tensor.Int8, tensor.Uint8, tensor.Int16, tensor.Uint16, tensor.Int32}
+var (
+	codeTypes   = tensor.Set{tensor.Int8, tensor.Uint8, tensor.Int16, tensor.Uint16}
+	numberTypes = slices.Concat(tensor.Floats, tensor.Set{tensor.Int32}) // of what is quantized, and of its scale
+)
 
 // A granularity says which elements share a scale and a zero point.
 type granularity struct{ axis, block int }
 
 func readGranularity(n *engine.Node) granularity {
-	n.Accept(slices.Concat(tensor.Floats, tensor.Set{tensor.Int32}), 1)
+	n.Accept(numberTypes, 1)
 	g := granularity{n.Int("axis", 1), n.Int("block_size", 0)}
 	if g.block < 0 {
 		n.Refuse("with a block_size of %d", g.block)
@@ -40,13 +43,16 @@ func (g granularity) spread(c *engine.Call, parameter, x *tensor.Tensor) *elemen
 		return elementwise.Of(c.Reshaped(parameter, shape...))
 	}
 	shape = slices.Clone(x.Shape)
-	shape[axis] = (size-1)/g.block + 1
+	shape[axis] = blocksIn(size, g.block)
 	blocks := c.Zeros(tensor.Int64, size)
 	for i := range size {
 		tensor.Data[int64](blocks)[i] = int64(i / g.block)
 	}
 	return elementwise.Of(movement.Gather(c, parameter.Expanded(shape...), blocks, axis))
 }
+
+// blocksIn counts the last one too, if it is not full.
+func blocksIn(size, block int) int { return size/block + min(size%block, 1) }
 
 // zeroPoint returns input 2, or else a 0.
 func zeroPoint(c *engine.Call, t tensor.Type) *tensor.Tensor {
@@ -57,10 +63,10 @@ func zeroPoint(c *engine.Call, t tensor.Type) *tensor.Tensor {
 }
 
 func quantizeLinear(n *engine.Node) engine.Plan {
-	n.Accept(slices.Concat(tensor.Floats, tensor.Set{tensor.Int32}), 0)
+	n.Accept(numberTypes, 0)
 	n.Ignore("saturate") // which is for 8-bit floats
 	g, t := readGranularity(n), cmp.Or(n.ElementType("output_dtype", tensor.Undefined), n.Type(2), tensor.Uint8)
-	if t.Size() > 0 && !codeTypes[:4].Has(t) || n.Has(2) && n.Type(2) != t {
+	if t.Size() > 0 && !codeTypes.Has(t) || n.Has(2) && n.Type(2) != t {
 		n.Refuse("with codes of type %v", t)
 	}
 	n.Result(t, 0)
@@ -81,11 +87,13 @@ func quantizeLinear(n *engine.Node) engine.Plan {
 		}
 		rounded := func(v *elementwise.Term) *elementwise.Term { return v.Cast(precision).Cast(precision.Wide()) }
 		y := rounded(rounded(elementwise.Of(x)).Div(rounded(g.spread(c, scale, x)))).Round()
-		y = y.Add(g.spread(c, zero, x).Cast(y.Type)).Max(y.Constant(lowest)).Min(y.Constant(lowest + count - 1))
+		y = y.Add(g.spread(c, zero, x).Cast(y.Type))
+		y = y.Max(y.Constant(lowest)).Min(y.Constant(lowest + count - 1))
 		c.Set(0, y.Cast(t).Compute(c))
 	}
 }
 
+// forByte picks between the functions for int8 and for uint8.
 func forByte[F any](t tensor.Type, signed, unsigned F) F {
 	if t == tensor.Int8 {
 		return signed
@@ -132,7 +140,7 @@ func dequantizeAll[T quant.Byte](c *engine.Call, x, scale, zero *tensor.Tensor) 
 }
 
 func dequantizeLinear(n *engine.Node) engine.Plan {
-	n.Accept(codeTypes, 0)
+	n.Accept(append(tensor.Set{tensor.Int32}, codeTypes...), 0)
 	n.Same(0, 2)
 	g, t := readGranularity(n), cmp.Or(n.ElementType("output_dtype", tensor.Undefined), n.Type(1))
 	if t.Size() > 0 && !tensor.Floats.Has(t) {
@@ -165,12 +173,15 @@ func dynamicQuantize(n *engine.Node) engine.Plan {
 	}
 }
 
+var formats = []quant.Format{
+	quant.Q4_0, quant.Q4_1, quant.Q5_0, quant.Q5_1, quant.Q8_0, quant.Q4_K, quant.Q5_K, quant.Q6_K, quant.IQ4_NL, quant.MXFP4,
+}
+
 func dequantizePacked(n *engine.Node) engine.Plan {
 	n.Accept(tensor.Set{tensor.Uint8}, 0)
 	n.Require("format", "shape")
 	t, shape, name := n.ElementType("output_dtype", tensor.Float32), n.Ints("shape"), engine.Attribute(n, "format", "")
 	n.Result(t, 0)
-	formats := []quant.Format{quant.Q4_0, quant.Q4_1, quant.Q5_0, quant.Q5_1, quant.Q8_0, quant.Q4_K, quant.Q5_K, quant.Q6_K, quant.IQ4_NL, quant.MXFP4}
 	i := slices.IndexFunc(formats, func(f quant.Format) bool { return "gguf:"+strings.ToLower(f.String()) == name })
 	if i < 0 || !tensor.Floats.Has(t) {
 		tensor.Fail("the format is %.100q, and the result %v", name, t)

@@ -18,13 +18,14 @@ func dequantized(n *engine.Node, b *graph.Builder, first int) *graph.Value {
 // requantized gives y the type t, unless the zero point after the scale has another.
 func requantized(n *engine.Node, b *graph.Builder, y *graph.Value, scale int, t tensor.Type) values {
 	t = cmp.Or(n.Type(scale+1), t)
-	return values{b.Op("QuantizeLinear", y, asFloat(n, b, scale), n.Input(scale+1), graph.Attributes{"output_dtype": int64(t)})}
+	return values{b.Op("QuantizeLinear", y, asFloat(b, n.Input(scale)), n.Input(scale+1), graph.Attributes{"output_dtype": int64(t)})}
 }
 
-func asFloat(n *engine.Node, b *graph.Builder, input int) *graph.Value {
-	return b.Op("Cast", n.Input(input), graph.Attributes{"to": int64(tensor.Float32)})
+func asFloat(b *graph.Builder, x *graph.Value) *graph.Value {
+	return b.Op("Cast", x, graph.Attributes{"to": int64(tensor.Float32)})
 }
 
+// inFloats is for inputs that are each operand with its scale and zero point, and then those of the result.
 func inFloats(op string, operands int, attributes ...string) func(*engine.Node, *graph.Builder) values {
 	return func(n *engine.Node, b *graph.Builder) values {
 		arguments := []any{n.Pass(attributes...)}
@@ -37,9 +38,19 @@ func inFloats(op string, operands int, attributes ...string) func(*engine.Node, 
 
 func pooled(op string, attributes ...string) func(*engine.Node, *graph.Builder) values {
 	return func(n *engine.Node, b *graph.Builder) values {
-		n.Off("channels_last")
-		return inFloats(op, 1, attributes...)(n, b)
+		if !n.Bool("channels_last", false) {
+			return inFloats(op, 1, attributes...)(n, b)
+		}
+		x := b.Op("hilo.MoveAxis", dequantized(n, b, 0), graph.Attributes{"from": int64(-1), "to": int64(1)})
+		y := b.Op(op, x, n.Pass(attributes...))
+		return requantized(n, b, b.Op("hilo.MoveAxis", y, graph.Attributes{"from": int64(1), "to": int64(-1)}), 3, n.Type(0))
 	}
+}
+
+// moveAxis is a Transpose that needn't know the rank.
+func moveAxis(n *engine.Node) engine.Plan {
+	from, to := n.Int("from", 0), n.Int("to", 0)
+	return func(c *engine.Call) { c.Set(0, c.Strided(0).Moved(from, to)) }
 }
 
 func qLinearSoftmax(n *engine.Node, b *graph.Builder) values {
@@ -61,22 +72,21 @@ func qLinearWhere(n *engine.Node, b *graph.Builder) values {
 }
 
 // layerOf is for inputs that start with x and the weights, each with its scale and zero point. The bias is in units of their sums.
-func layerOf(n *engine.Node, b *graph.Builder, op string, x *graph.Value, biasInput int, attributes graph.Attributes) *graph.Value {
-	xScale, wScale := asFloat(n, b, 1), asFloat(n, b, 4)
-	var bias *graph.Value
-	if n.Has(biasInput) {
-		bias = b.Op("Mul", asFloat(n, b, biasInput), b.Op("Mul", xScale, wScale))
+func layerOf(n *engine.Node, b *graph.Builder, op string, x, bias *graph.Value, attributes graph.Attributes) *graph.Value {
+	xScale, wScale := asFloat(b, n.Input(1)), asFloat(b, n.Input(4))
+	if bias != nil {
+		bias = b.Op("Mul", asFloat(b, bias), b.Op("Mul", xScale, wScale))
 	}
 	return b.Op(op, x, n.Input(3), xScale, wScale, n.Input(2), n.Input(5), bias, nil, attributes)
 }
 
 func qLinearMatMul(n *engine.Node, b *graph.Builder) values {
-	return requantized(n, b, layerOf(n, b, "hilo.LinearBytes", n.Input(0), none, nil), 6, n.Type(0))
+	return requantized(n, b, layerOf(n, b, "hilo.LinearBytes", n.Input(0), nil, nil), 6, n.Type(0))
 }
 
 func qLinearConv(n *engine.Node, b *graph.Builder) values {
 	attributes := n.Pass("auto_pad", "dilations", "group", "kernel_shape", "pads", "strides")
-	return requantized(n, b, layerOf(n, b, "hilo.ConvBytes", n.Input(0), 8, attributes), 6, n.Type(0))
+	return requantized(n, b, layerOf(n, b, "hilo.ConvBytes", n.Input(0), n.Input(8), attributes), 6, n.Type(0))
 }
 
 func qGemm(n *engine.Node, b *graph.Builder) values {
@@ -84,7 +94,7 @@ func qGemm(n *engine.Node, b *graph.Builder) values {
 	if n.Bool("transA", false) {
 		a = b.Op("Transpose", a)
 	}
-	y := layerOf(n, b, "hilo.LinearBytes", a, 6, n.Pass("transB"))
+	y := layerOf(n, b, "hilo.LinearBytes", a, n.Input(6), n.Pass("transB"))
 	if alpha := n.Float("alpha", 1); alpha != 1 {
 		y = b.Op("Mul", y, tensor.Scalar(alpha))
 	}
@@ -94,8 +104,15 @@ func qGemm(n *engine.Node, b *graph.Builder) values {
 	return requantized(n, b, y, 7, n.Type(0))
 }
 
+// integerToFloat spells out its steps, since its scales may have any shapes that broadcast. A rewrite joins them if they are the usual.
 func integerToFloat(n *engine.Node, b *graph.Builder) values {
-	return values{b.Op("hilo.LinearBytes", n.Input(0), n.Input(1), n.Input(2), n.Input(3), n.Input(4), n.Input(5), n.Input(6), nil)}
+	x, w, xScale, wScale, xZero, wZero, bias := n.Input(0), n.Input(1), n.Input(2), n.Input(3), n.Input(4), n.Input(5), n.Input(6)
+	sums := b.Op("MatMulInteger", x, w, xZero, wZero)
+	y := b.Op("Mul", asFloat(b, sums), b.Op("Mul", xScale, wScale))
+	if bias != nil {
+		y = b.Op("Add", y, bias)
+	}
+	return values{y}
 }
 
 func dynamicMatMul(n *engine.Node, b *graph.Builder) values {
@@ -104,26 +121,32 @@ func dynamicMatMul(n *engine.Node, b *graph.Builder) values {
 }
 
 func qEmbedNorm(n *engine.Node, b *graph.Builder) values {
+	// The three tables, the gain and the bias come in that order, and so do their scales and their zero points.
+	const firstTable, mask, firstScale, firstZero = 2, 7, 8, 13
 	arguments := []any{n.Pass("epsilon"), n.Input(0), n.Input(1)}
-	for table := 2; table <= 6; table++ {
+	for i := range mask - firstTable {
 		var floats *graph.Value
-		if n.Has(table) {
-			floats = b.Op("DequantizeLinear", n.Input(table), n.Input(table+6), n.Input(table+11))
+		if n.Has(firstTable + i) {
+			floats = b.Op("DequantizeLinear", n.Input(firstTable+i), n.Input(firstScale+i), n.Input(firstZero+i))
 		}
 		arguments = append(arguments, floats)
 	}
-	return b.Node("com.microsoft.EmbedLayerNormalization", 2, append(arguments, n.Input(7))...).Outputs
+	return b.Node("com.microsoft.EmbedLayerNormalization", 2, append(arguments, n.Input(mask))...).Outputs
 }
 
 // dynamicLSTM computes in float32, and so leaves out the rounding of x and the state that its name stands for.
 func dynamicLSTM(n *engine.Node, b *graph.Builder) values {
-	float := graph.Attributes{"to": int64(tensor.Float32)}
-	weights := func(input, scale int) *graph.Value { // They are [directions, in, out], with a scale for each direction or output.
-		shape := b.Op("Concat", b.Op("Shape", n.Input(input), graph.Attributes{"end": int64(1)}), tensor.Vector[int64](1, -1),
-			graph.Attributes{"axis": int64(0)})
-		steps := b.Op("Sub", b.Op("Cast", n.Input(input), float), b.Op("Reshape", b.Op("Cast", n.Input(scale+1), float), shape))
-		return b.Op("Transpose", b.Op("Mul", steps, b.Op("Reshape", n.Input(scale), shape)), graph.Attributes{"perm": []int64{0, 2, 1}})
-	}
+	w := lstmWeights(b, n.Input(1), n.Input(8), n.Input(9))
+	r := lstmWeights(b, n.Input(2), n.Input(10), n.Input(11))
 	attributes := n.Pass("activations", "activation_alpha", "activation_beta", "clip", "direction", "hidden_size", "input_forget")
-	return b.Node("LSTM", 3, n.Input(0), weights(1, 8), weights(2, 10), n.Input(3), n.Input(4), n.Input(5), n.Input(6), n.Input(7), attributes).Outputs
+	return b.Node("LSTM", 3, n.Input(0), w, r, n.Input(3), n.Input(4), n.Input(5), n.Input(6), n.Input(7), attributes).Outputs
+}
+
+// lstmWeights takes codes of [directions, in, out], with a scale and a zero point for each direction or each output.
+func lstmWeights(b *graph.Builder, codes, scale, zero *graph.Value) *graph.Value {
+	directions := b.Op("Shape", codes, graph.Attributes{"end": int64(1)})
+	shape := b.Op("Concat", directions, tensor.Vector[int64](1, -1), graph.Attributes{"axis": int64(0)})
+	steps := b.Op("Sub", asFloat(b, codes), b.Op("Reshape", asFloat(b, zero), shape))
+	weights := b.Op("Mul", steps, b.Op("Reshape", scale, shape))
+	return b.Op("Transpose", weights, graph.Attributes{"perm": []int64{0, 2, 1}})
 }

@@ -17,8 +17,9 @@ const (
 
 // Operators is this family's part of the table.
 var Operators = slices.Concat(standard, inDomain(graph.Microsoft, microsoft), inDomain(graph.Fused, []engine.Operator{
-	{Name: "LinearBytes", Signature: layerSignature, Build: product(layerInputs)},
-	{Name: "ConvBytes", Signature: layerSignature, Build: convolution(layerInputs)},
+	{Name: "LinearBytes", Signature: layerSignature, Build: product(scaledOperands)},
+	{Name: "ConvBytes", Signature: layerSignature, Build: convolution(scaledOperands)},
+	{Name: "MoveAxis", Signature: "x -> y", Build: moveAxis},
 }))
 
 var standard = []engine.Operator{
@@ -26,8 +27,8 @@ var standard = []engine.Operator{
 	{Name: "DequantizeLinear", Since: 10, Signature: "x x_scale x_zero_point? -> y", Build: dequantizeLinear},
 	{Name: "DynamicQuantizeLinear", Since: 11, Signature: "x -> y y_scale y_zero_point", Build: dynamicQuantize},
 	{Name: "DequantizePacked", Since: 29, Signature: "x -> y", Build: dequantizePacked},
-	{Name: "MatMulInteger", Since: 10, Signature: "A B a_zero_point? b_zero_point? -> Y", Build: product(integerInputs)},
-	{Name: "ConvInteger", Since: 10, Signature: "x w x_zero_point? w_zero_point? -> y", Build: convolution(integerInputs)},
+	{Name: "MatMulInteger", Since: 10, Signature: "A B a_zero_point? b_zero_point? -> Y", Build: product(integerOperands)},
+	{Name: "ConvInteger", Since: 10, Signature: "x w x_zero_point? w_zero_point? -> y", Build: convolution(integerOperands)},
 	{
 		Name: "QLinearMatMul", Since: 10, Expand: qLinearMatMul,
 		Signature: "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point -> y",
@@ -42,6 +43,7 @@ var microsoft = []engine.Operator{
 	{Name: "QuantizeLinear", Signature: "x y_scale y_zero_point? -> y", Build: quantizeLinear},
 	{Name: "DequantizeLinear", Signature: "x x_scale x_zero_point? -> y", Build: dequantizeLinear},
 	{Name: "MatMulNBits", Signature: "A B scales zero_points? g_idx? bias? -> Y", Build: matMulNBits},
+	{Name: "GatherBlockQuantized", Signature: "data indices scales zero_points? -> output", Build: gatherBlocks},
 	{Name: "MatMulIntegerToFloat", Signature: "A B a_scale b_scale a_zero_point? b_zero_point? bias? -> Y", Expand: integerToFloat},
 	{Name: "DynamicQuantizeMatMul", Signature: "A B b_scale b_zero_point? bias? -> Y", Expand: dynamicMatMul},
 	{Name: "QGemm", Signature: "A a_scale a_zero_point B b_scale b_zero_point C? y_scale? y_zero_point? -> Y", Expand: qGemm},

@@ -9,9 +9,9 @@ import (
 )
 
 var (
-	rnn  = kind{[]int{0}, []string{"tanh"}, stepRNN}
-	gru  = kind{[]int{1, 0, 2}, []string{"sigmoid", "tanh"}, stepGRU}
-	lstm = kind{[]int{0, 2, 3, 1}, []string{"sigmoid", "tanh", "tanh"}, stepLSTM}
+	rnn  = kind{"RNN", []int{0}, []string{"tanh"}, stepRNN}
+	gru  = kind{"GRU", []int{1, 0, 2}, []string{"sigmoid", "tanh"}, stepGRU}
+	lstm = kind{"LSTM", []int{0, 2, 3, 1}, []string{"sigmoid", "tanh", "tanh"}, stepLSTM}
 )
 
 // A state is some sequences of one direction, at one step.
@@ -55,8 +55,10 @@ func stepLSTM(s *state) {
 		return
 	}
 	for row := range s.hidden.Rows {
-		in, forget, candidate, out := s.gate(s.fromInput, row, 0), s.gate(s.fromInput, row, 1), s.gate(s.fromInput, row, 2), s.gate(s.fromInput, row, 3)
+		in, forget := s.gate(s.fromInput, row, 0), s.gate(s.fromInput, row, 1)
+		candidate, out := s.gate(s.fromInput, row, 2), s.gate(s.fromInput, row, 3)
 		hidden, cell := s.hidden.Row(row), s.cell.Row(row)
+		// The peepholes are in ONNX's order: in, out, forget.
 		open := func(gate []float32, peephole int) {
 			if s.peepholes != nil {
 				vmath.FMA(gate, s.peepholes[peephole*len(cell):][:len(cell)], cell, gate)

@@ -38,6 +38,7 @@ type matrix = hilo.Matrix[float32]
 
 // A kind is a type of cell.
 type kind struct {
+	name        string
 	gates       []int    // ONNX's blocks of weights, in the order that the kernels have them
 	activations []string // the usual ones, which the kernels have
 	step        func(s *state)
@@ -50,7 +51,7 @@ type layer struct {
 	reverse       bool
 	batchFirst    bool
 	activations   []activation // for each direction in turn
-	isUsual       bool
+	isUsual       bool         // The kernels' gates can do the whole step.
 	clip          float64
 	coupled       bool // An LSTM forgets as much as it takes in.
 	resetsProduct bool // A GRU resets after its product with the state.
@@ -69,12 +70,12 @@ func layerOf(k kind) func(*engine.Node) engine.Plan {
 		case "bidirectional":
 			l.directions = 2
 		}
-		l.coupled = len(k.gates) == 4 && n.Bool("input_forget", false)
-		l.resetsProduct = len(k.gates) == 3 && n.Bool("linear_before_reset", false)
+		l.coupled = k.name == "LSTM" && n.Bool("input_forget", false)
+		l.resetsProduct = k.name == "GRU" && n.Bool("linear_before_reset", false)
 		l.readActivations(n)
 		l.isUsual = l.isUsual && !l.coupled && !n.HasAttribute("clip") && !n.Has(peepholes)
 		width := n.Int("hidden_size", 0)
-		key := fmt.Sprint(k.gates, l.directions, l.resetsProduct)
+		key := fmt.Sprint(k.name, l.directions, l.resetsProduct)
 		packed := engine.Pack(n, key, l.pack, inputWeights, stateWeights, biases)
 		return func(c *engine.Call) { l.plan(c, packed, width) }
 	}
@@ -106,9 +107,9 @@ func (l *layer) pack(pool *nn.Pool, inputs []*tensor.Tensor) []weights {
 	}
 	_, width := l.sizes(inputs[0].Shape, inputs[1].Shape, biasShape)
 	rows := len(l.gates) * width
-	w, r, b := widened(inputs[0]), widened(inputs[1]), tensor.Zeros(tensor.Float32, l.directions, 2*rows)
-	if inputs[2] != nil {
-		b = widened(inputs[2])
+	w, r, b := tensor.Widened(inputs[0]), tensor.Widened(inputs[1]), tensor.Widened(inputs[2])
+	if b == nil {
+		b = tensor.Zeros(tensor.Float32, l.directions, 2*rows)
 	}
 	all := make([]weights, l.directions)
 	for d := range all {
@@ -118,30 +119,22 @@ func (l *layer) pack(pool *nn.Pool, inputs []*tensor.Tensor) []weights {
 			block := func(t *tensor.Tensor) matrix {
 				return tensor.Matrix[float32](t.AsRows(2).Sliced(0, d*rows+gate*width, width, 1))
 			}
-			inputBlocks, stateBlocks = append(inputBlocks, block(w)), append(stateBlocks, block(r))
+			inputBlocks = append(inputBlocks, block(w))
+			stateBlocks = append(stateBlocks, block(r))
 			bias := tensor.Matrix[float32](b).Row(d)[gate*width:]
-			p.inputBias, p.stateBias = append(p.inputBias, bias[:width]...), append(p.stateBias, bias[rows:][:width]...)
+			p.inputBias = append(p.inputBias, bias[:width]...)
+			p.stateBias = append(p.stateBias, bias[rows:][:width]...)
 		}
 		if !l.resetsProduct {
 			vmath.Add(p.inputBias, p.inputBias, p.stateBias)
 			p.stateBias = nil
 		}
-		if len(l.gates) == 3 && !l.resetsProduct {
+		if l.name == "GRU" && !l.resetsProduct {
 			p.lateState, stateBlocks = nn.PackOn(pool, stateBlocks[2]), stateBlocks[:2]
 		}
 		p.input, p.state = nn.PackOn(pool, inputBlocks...), nn.PackOn(pool, stateBlocks...)
 	}
 	return all
-}
-
-func widened(t *tensor.Tensor) *tensor.Tensor {
-	if !t.Type.IsHalf() {
-		return t
-	}
-	wide := tensor.Zeros(tensor.Float32, t.Shape...)
-	job := tensor.PlanHalves(wide, t)
-	job.Do(0, job.Items)
-	return wide
 }
 
 // swapped turns a tensor between the layouts with the batch first and second.
@@ -182,7 +175,8 @@ func (l *layer) plan(c *engine.Call, packed *[]weights, declaredWidth int) {
 		r.lengths = c.Contiguous(elementwise.Cast(c, c.Strided(lengths), tensor.Int64).Expanded(batch))
 		c.Clear(r.y)
 	}
-	c.For(l.directions, int(min(float64(steps)*float64(batch+4)*float64(gates*(in+width))/8, 1<<30)), func(lo, hi int) {
+	cost := float64(steps) * float64(batch+4) * float64(gates) * float64(in+width) / 8
+	c.For(l.directions, int(min(cost, 1<<30)), func(lo, hi int) {
 		for direction := lo; direction < hi; direction++ {
 			r.takeDirection(direction)
 		}
@@ -239,16 +233,25 @@ func (r *run) takeDirection(direction int) {
 	}
 }
 
+// part returns one direction's matrix.
 func part(t *tensor.Tensor, direction int) matrix {
 	return linear.MatrixAt[float32](t, direction*t.Strides[0])
 }
 
+// takeSequences runs those from first up to end, which all have so many steps.
 func (r *run) takeSequences(direction, first, end, steps int) {
 	gates, count := len(r.gates)*r.width, len(r.kind.activations)
 	s := &r.states[direction]
 	*s = state{layer: r.layer, pool: r.c.Pool, w: &(*r.weights)[direction], f: r.activations[direction*count:]}
 	defer func() { *s = state{} }()
-	s.hidden, s.cell = part(r.hidden, direction).Slice(first, end, 0, r.width), part(r.cell, direction).Slice(first, end, 0, r.width)
+	s.hidden = part(r.hidden, direction).Slice(first, end, 0, r.width)
+	s.cell = part(r.cell, direction).Slice(first, end, 0, r.width)
+	if steps == 0 { // A sequence with no step ends in zeros, as in ONNX Runtime.
+		for row := range s.hidden.Rows {
+			clear(s.hidden.Row(row))
+			clear(s.cell.Row(row))
+		}
+	}
 	scratch := part(r.scratch, direction)
 	s.fromState, s.spare = scratch.Slice(first, end, 0, gates), scratch.Slice(first, end, gates, scratch.Cols)
 	if r.peepholes != nil {
