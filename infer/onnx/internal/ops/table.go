@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
 	"github.com/hilo/hilo/infer/onnx/internal/graph"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/activated"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/attention"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/control"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/elementwise"
@@ -26,6 +27,7 @@ func Table() *engine.Table {
 		Operators: slices.Concat(
 			control.Operators,
 			elementwise.Operators,
+			activated.Operators,
 			attention.Operators,
 			image.Operators,
 			linear.Operators,
