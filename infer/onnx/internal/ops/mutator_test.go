@@ -21,6 +21,8 @@ type node struct {
 	inputs           []*tensor.Tensor
 	firstConstant    int // The inputs before it are variables.
 	attributes       graph.Attributes
+	// A graph can't take or return a sequence, so other nodes make it from the first input, or join it.
+	takesSequence, makesSequence bool
 }
 
 func (n node) graph() (g *graph.Graph, variables []*tensor.Tensor) {
@@ -36,7 +38,14 @@ func (n node) graph() (g *graph.Graph, variables []*tensor.Tensor) {
 			arguments, variables = append(arguments, b.Input("x", x.Type)), append(variables, x)
 		}
 	}
-	return b.Finish(b.Node(n.op, n.outputs, arguments...).Outputs...), variables
+	if n.takesSequence {
+		arguments[1] = b.Op("SequenceConstruct", arguments[1], arguments[1])
+	}
+	outputs := b.Node(n.op, n.outputs, arguments...).Outputs
+	if n.makesSequence {
+		return b.Finish(b.Op("ConcatFromSequence", outputs[0], graph.Attributes{"axis": int64(0)})), variables
+	}
+	return b.Finish(outputs...), variables
 }
 
 func (n node) String() string {
@@ -89,6 +98,7 @@ func (m *mutator) newestVersion() int { return cmp.Or(m.operator.Until, graph.Ne
 func (m *mutator) fresh() node {
 	n := node{op: qualified(m.operator.Domain, m.operator.Name), version: m.newestVersion(), outputs: 1, firstConstant: 1}
 	n.attributes = graph.Attributes{}
+	n.takesSequence, n.makesSequence = slices.Contains(m.inputs, "input_sequence"), slices.Contains(m.outputs, "output_sequence")
 	t, shape := pick(m, tensor.Float32, tensor.Float32, pick(m, allTypes...)), m.plainShape()
 	for _, name := range m.inputs {
 		if !strings.Contains(name, "?") {
