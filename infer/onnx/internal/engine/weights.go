@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 type chore struct {
 	what  string // for messages
 	bytes int
+	packs bool
 	do    func() error
 }
 
@@ -43,7 +45,7 @@ func Pack[T any](n *Node, key string, pack func(pool *nn.Pool, inputs []*tensor.
 	}
 	packed := new(T)
 	c.packs[key] = packed
-	c.chores = append(c.chores, chore{n.node.String(), bytes, func() error {
+	c.chores = append(c.chores, chore{n.node.String(), bytes, true, func() error {
 		return graph.BorrowAll(constants, func(tensors []*tensor.Tensor) error {
 			*packed = pack(c.Pool, tensors)
 			return nil
@@ -61,7 +63,7 @@ func (c *compiler) load(v *graph.Value, needsData bool) *tensor.Tensor {
 	}
 	if needsData && t.Storage.Owner == nil {
 		t.Storage.Owner = &buffer{storage: t.Storage, kind: held}
-		c.chores = append(c.chores, chore{fmt.Sprintf("the tensor %.200q", v.Name), v.Constant.Size(), func() error {
+		c.chores = append(c.chores, chore{fmt.Sprintf("the tensor %.200q", v.Name), v.Constant.Size(), false, func() error {
 			loaded, err := v.Constant.Load()
 			if err == nil {
 				t.Storage.Bytes = loaded.Raw()
@@ -78,24 +80,48 @@ func (c *compiler) doChores() (bytes int64, err error) {
 	for _, chore := range c.chores {
 		bytes += int64(chore.bytes)
 	}
-	errs := make([]error, len(c.chores))
+	// Packing holds a tensor twice. One that is much of the model, such as a table of words, goes
+	// first and alone, and its buffer is freed before the others take their memory.
+	var others []chore
+	for _, next := range c.chores {
+		if !next.packs || next.bytes <= graph.MostLent || int64(next.bytes) < bytes/8 {
+			others = append(others, next)
+			continue
+		}
+		if err := next.try(); err != nil {
+			return 0, err
+		}
+		debug.FreeOSMemory()
+	}
+	// Each lane needs such a buffer too, so there are few.
+	const mostLanes, bytesPerLane = 4, 256 << 10
+	return bytes, c.share(others, int(min(int64(c.Pool.Workers()), mostLanes, bytes/bytesPerLane)))
+}
+
+func (c chore) try() error {
+	if err := Catch(c.do); err != nil {
+		return fmt.Errorf("%s: %w", c.what, err)
+	}
+	return nil
+}
+
+func (c *compiler) share(chores []chore, lanes int) error {
+	errs := make([]error, len(chores))
 	var taken atomic.Int64
 	work := func(_, _, _ int) {
-		for i := int(taken.Add(1) - 1); i < len(c.chores); i = int(taken.Add(1) - 1) {
-			if err := Catch(c.chores[i].do); err != nil {
-				errs[i] = fmt.Errorf("%s: %w", c.chores[i].what, err)
-				taken.Add(int64(len(c.chores))) // which stops every lane
+		for i := int(taken.Add(1) - 1); i < len(chores); i = int(taken.Add(1) - 1) {
+			errs[i] = chores[i].try()
+			if errs[i] != nil {
+				taken.Add(int64(len(chores))) // which stops every lane
 			}
 		}
 	}
-	// Each lane holds a tensor twice for a moment, so there are few.
-	const mostLanes, bytesPerLane = 4, 256 << 10
-	if lanes := int(min(int64(c.Pool.Workers()), mostLanes, bytes/bytesPerLane)); lanes > 1 {
+	if lanes > 1 {
 		c.Pool.For(lanes, 1, work)
 	} else {
 		work(0, 0, 0)
 	}
-	return bytes, cmp.Or(errs...)
+	return cmp.Or(errs...)
 }
 
 // Catch returns f's error, or its panic as one. An operator's own checks panic with a tensor.Error. Any other

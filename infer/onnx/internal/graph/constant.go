@@ -48,6 +48,9 @@ func (c *Constant) Load() (*tensor.Tensor, error) {
 // staging has the buffers that Borrow lends, since fresh memory is slower than reading a cached file.
 var staging = sync.Pool{New: func() any { return new([]byte) }}
 
+// MostLent is the size up to which they are kept for another constant.
+const MostLent = 32 << 20
+
 // Borrow is Load for a tensor that is needed only while use runs.
 func (c *Constant) Borrow(use func(*tensor.Tensor) error) error {
 	c.mutex.Lock()
@@ -58,7 +61,7 @@ func (c *Constant) Borrow(use func(*tensor.Tensor) error) error {
 	}
 	var buffer []byte
 	const worthLending = 32 << 10
-	if c.Size() < worthLending {
+	if c.Size() < worthLending || c.Size() > MostLent {
 		buffer = tensor.Allocate(c.Size())
 	} else {
 		lent := staging.Get().(*[]byte)
