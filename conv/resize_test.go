@@ -170,6 +170,35 @@ func TestResizeStretchesOneChannel(t *testing.T) {
 	}
 }
 
+// One channel that is exactly doubled has a kernel of its own. Some rules and scales only come near that.
+func TestResizeDoublesOneChannel(t *testing.T) {
+	random, pool := kt.Random(), newPool(t, 3)
+	for trial := range trials(3, 400) {
+		width, height, images := 16+trial%2*(1+random.IntN(trials(20, 300))), 1+random.IntN(trials(2, 30)), 2
+		down, along := stretch{height, (1 + trial%3) * height, 0}, stretch{width, 2 * width, 0}
+		r := conv.Resizing{Interpolation: conv.NearestFloor, Coordinates: conv.Asymmetric}
+		if trial >= 3 {
+			r.Interpolation, r.Coordinates = conv.Interpolation(1+random.IntN(4)), conv.Coordinates(random.IntN(5))
+			along.scale = pick(random, 0, 0, 2, 2.25)
+		}
+		if trial == 7 { // It takes several calls of the kernel.
+			r = conv.Resizing{Interpolation: conv.NearestHalfUp}
+			down, along = stretch{200, 400, 0}, stretch{301, 602, 0}
+		}
+		r.Y, r.X = down.scaling(), along.scaling()
+		x := matrixOf(1, kt.Guarded(t, kt.Mixed[float32](random, trial%7, images*down.from*along.from), true)...)
+		var want []float32
+		for row := range images * down.to {
+			pixels := x.Data[(row/down.to*down.from+down.pixels(row%down.to, r)[0].pixel)*along.from:]
+			for column := range along.to {
+				want = append(want, pixels[along.pixels(column, r)[0].pixel])
+			}
+		}
+		what := fmt.Sprintf("%+v", r)
+		kt.Equal(t, what, sameHoweverRun(t, what, pool, zeros(len(want), 1), x, images, resizer(r)), want)
+	}
+}
+
 func TestResizeAcrossStripsAndTasks(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes no further path in the assembly")

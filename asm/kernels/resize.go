@@ -25,6 +25,10 @@ func resizeKernels() []shape.Function {
 			Name: "stretch", Signature: "(dst, x []float32, s *scalar.Stretching)", Twin: "scalar.Stretch",
 			Struct: scalar.Stretching{}, Body: stretch,
 		},
+		{
+			Name: "double", Signature: "(dst, x []float32, d *scalar.Doubling)", Twin: "scalar.Double",
+			Struct: scalar.Doubling{}, Body: doublePixels,
+		},
 	}
 }
 
@@ -195,5 +199,43 @@ func stretch(b *isa.Builder) {
 			again.Store(i, one, picked)
 			return picked
 		})
+	})
+}
+
+// doublePixels is scalar.Double. It writes both copies together, and a row's last step overlaps the one before.
+func doublePixels(b *isa.Builder) {
+	b.Hold("d")
+	one, width := b.Whole(isa.F32, 1), b.Arg("Width")
+	halves := b.Arg("Halves")
+	lower, upper := halves.Load(0, one).AsOrder(), halves.Load(one.Lanes, one).AsOrder()
+	dst, x, rows := b.Arg("dst"), b.Arg("x"), b.Arg("Rows")
+	toCopy := argBytes(b, "Width").Mul(2).Mul(b.Arg("Copies").Sub(1))
+	step := func() {
+		copies := []isa.Int{dst, dst.Add(toCopy)}
+		for i := 0; i < scalar.StretchStep; i += one.Lanes {
+			pixels := x.Load(i, one)
+			first, second := lower.Apply(pixels), upper.Apply(pixels)
+			for _, row := range copies {
+				row.Store(2*i, one, first)
+				row.Store(2*i+one.Lanes, one, second)
+			}
+		}
+		x.IncElements(scalar.StretchStep)
+		dst.IncElements(2 * scalar.StretchStep)
+	}
+	b.DoWhile("rows", rows.Ne(0), func() {
+		left := width.Copy()
+		b.HotWhile("steps", left.Ge(scalar.StretchStep), func() {
+			step()
+			left.Inc(-scalar.StretchStep)
+		})
+		b.If("last", left.Ne(0), func() {
+			back := left.Sub(scalar.StretchStep).Mul(isa.F32.Size)
+			x.Inc(back)
+			dst.Inc(back.Mul(2))
+			step()
+		})
+		dst.Inc(toCopy)
+		rows.Inc(-1)
 	})
 }

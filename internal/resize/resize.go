@@ -21,6 +21,7 @@ type Resizing struct {
 	rows         int // of the result, in all its images
 	lines        int // rows of strips
 	tasks        int
+	doubles      bool // Then there are no strips, and a line is a row of the source.
 }
 
 const (
@@ -34,6 +35,12 @@ const (
 func (r *Resizing) Compute(p *pool.Pool) {
 	team := p.Begin(float64(r.Dst.Rows) * (workPerPixel + workPerElement*float64(r.Dst.Cols)))
 	defer team.End()
+	if r.doubles = r.onlyDoubles(); r.doubles {
+		r.lines = r.Src.Rows / r.X.From
+		r.tasks = min(team.Tasks(4), r.lines)
+		pool.Execute(team, r, r.tasks, 0)
+		return
+	}
 	r.block = min(r.Dst.Cols, stripSize)
 	strips := layout.CeilDiv(r.X.To, min(stripSize/r.block, widestStrip))
 	r.width, r.rows = layout.CeilDiv(r.X.To, strips), r.Dst.Rows/r.X.To
@@ -55,6 +62,10 @@ type strip struct {
 
 // Run does the lines of one task.
 func (r *Resizing) Run(task, _ int, scratch []float32) {
+	if r.doubles {
+		r.doubleRows(task)
+		return
+	}
 	s := strip{Resizing: r, buffer: layout.Carve(&scratch, 2*stripSize)}
 	s.along.Weights = layout.Carve(&scratch, 2*widestStrip)
 	s.along.Places = layout.CarveAs[int](&scratch, 2*widestStrip)

@@ -9154,3 +9154,163 @@ after_picked:
 after_blends:
 	VZEROUPPER
 	RET
+
+// func doubleKernel(dst uintptr, x uintptr, d uintptr, n int)
+TEXT ·doubleKernel(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·doubleKernelAVX2+0(SB)
+
+avx512:
+	JMP ·doubleKernelAVX512+0(SB)
+
+// func doubleKernelAVX2(dst uintptr, x uintptr, d uintptr, n int)
+// Requires: AVX, AVX2
+TEXT ·doubleKernelAVX2(SB), NOSPLIT, $0-32
+	MOVQ    d+16(FP), AX
+	MOVQ    8(AX), CX
+	MOVQ    24(AX), DX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	MOVQ    dst+0(FP), DX
+	MOVQ    x+8(FP), BX
+	MOVQ    (AX), SI
+	MOVQ    8(AX), DI
+	SHLQ    $0x02, DI
+	SHLQ    $0x01, DI
+	MOVQ    16(AX), AX
+	SUBQ    $+1, AX
+	IMULQ   AX, DI
+
+rows:
+	MOVQ    CX, AX
+	CMPQ    AX, $+16
+	JLT     after_steps
+	PCALIGN $+64
+
+steps:
+	MOVQ    DX, R8
+	ADDQ    DI, R8
+	VMOVUPS (BX), Y2
+	VPERMPS Y2, Y0, Y3
+	VPERMPS Y2, Y1, Y2
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS Y3, (R8)
+	VMOVUPS Y2, 32(R8)
+	VMOVUPS 32(BX), Y2
+	VPERMPS Y2, Y0, Y3
+	VPERMPS Y2, Y1, Y2
+	VMOVUPS Y3, 64(DX)
+	VMOVUPS Y2, 96(DX)
+	VMOVUPS Y3, 64(R8)
+	VMOVUPS Y2, 96(R8)
+	ADDQ    $+64, BX
+	ADDQ    $+128, DX
+	ADDQ    $-16, AX
+	CMPQ    AX, $+16
+	JGE     steps
+
+after_steps:
+	CMPQ    AX, $+0
+	JEQ     after_last
+	SUBQ    $+16, AX
+	SHLQ    $0x02, AX
+	ADDQ    AX, BX
+	SHLQ    $0x01, AX
+	ADDQ    AX, DX
+	MOVQ    DX, AX
+	ADDQ    DI, AX
+	VMOVUPS (BX), Y2
+	VPERMPS Y2, Y0, Y3
+	VPERMPS Y2, Y1, Y2
+	VMOVUPS Y3, (DX)
+	VMOVUPS Y2, 32(DX)
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y2, 32(AX)
+	VMOVUPS 32(BX), Y2
+	VPERMPS Y2, Y0, Y3
+	VPERMPS Y2, Y1, Y2
+	VMOVUPS Y3, 64(DX)
+	VMOVUPS Y2, 96(DX)
+	VMOVUPS Y3, 64(AX)
+	VMOVUPS Y2, 96(AX)
+	ADDQ    $+64, BX
+	ADDQ    $+128, DX
+
+after_last:
+	ADDQ DI, DX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  rows
+	VZEROUPPER
+	RET
+
+// func doubleKernelAVX512(dst uintptr, x uintptr, d uintptr, n int)
+// Requires: AVX, AVX512F
+TEXT ·doubleKernelAVX512(SB), NOSPLIT, $0-32
+	MOVQ    d+16(FP), AX
+	MOVQ    8(AX), CX
+	MOVQ    24(AX), DX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	MOVQ    dst+0(FP), DX
+	MOVQ    x+8(FP), BX
+	MOVQ    (AX), SI
+	MOVQ    8(AX), DI
+	SHLQ    $0x02, DI
+	SHLQ    $0x01, DI
+	MOVQ    16(AX), AX
+	SUBQ    $+1, AX
+	IMULQ   AX, DI
+
+rows:
+	MOVQ    CX, AX
+	CMPQ    AX, $+16
+	JLT     after_steps
+	PCALIGN $+64
+
+steps:
+	MOVQ    DX, R8
+	ADDQ    DI, R8
+	VMOVUPS (BX), Z2
+	VPERMPS Z2, Z0, Z3
+	VPERMPS Z2, Z1, Z2
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS Z3, (R8)
+	VMOVUPS Z2, 64(R8)
+	ADDQ    $+64, BX
+	ADDQ    $+128, DX
+	ADDQ    $-16, AX
+	CMPQ    AX, $+16
+	JGE     steps
+
+after_steps:
+	CMPQ    AX, $+0
+	JEQ     after_last
+	SUBQ    $+16, AX
+	SHLQ    $0x02, AX
+	ADDQ    AX, BX
+	SHLQ    $0x01, AX
+	ADDQ    AX, DX
+	MOVQ    DX, AX
+	ADDQ    DI, AX
+	VMOVUPS (BX), Z2
+	VPERMPS Z2, Z0, Z3
+	VPERMPS Z2, Z1, Z2
+	VMOVUPS Z3, (DX)
+	VMOVUPS Z2, 64(DX)
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z2, 64(AX)
+	ADDQ    $+64, BX
+	ADDQ    $+128, DX
+
+after_last:
+	ADDQ DI, DX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  rows
+	VZEROUPPER
+	RET

@@ -3058,3 +3058,102 @@ DATA stretchKernelConstants<>+8(SB)/8, $0x0302010003020100
 DATA stretchKernelConstants<>+16(SB)/8, $0x0404040404040404
 DATA stretchKernelConstants<>+24(SB)/8, $0x0404040404040404
 GLOBL stretchKernelConstants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·doubleKernel(SB), NOSPLIT, $0-32
+	MOVD $doubleKernelConstants<>(SB), R26
+	MOVD d+16(FP), R0
+	MOVD 8(R0), R1
+	MOVD 24(R0), R2
+	FLDPQ 0(R2), (F0, F2)
+	FMOVQ 0(R26), F1
+	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
+	FMOVQ 16(R26), F1
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 0(R26), F1
+	WORD $0x4ea19c41 // mul v1.4s, v2.4s, v1.4s
+	FMOVQ 16(R26), F2
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	MOVD dst+0(FP), R2
+	MOVD x+8(FP), R3
+	MOVD 0(R0), R4
+	MOVD 8(R0), R5
+	LSL $2, R5, R5
+	LSL $1, R5, R5
+	MOVD 16(R0), R0
+	SUB $1, R0, R0
+	MUL R0, R5, R0
+
+rows:
+	MOVD R1, R5
+	CMP $16, R5
+	BLT after_steps
+	PCALIGN $16
+
+steps:
+	ADD R0, R2, R6
+	FMOVQ.P 64(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ.P (F3, F2), 128(R2)
+	FSTPQ (F3, F2), 0(R6)
+	FMOVQ -48(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ (F3, F2), -96(R2)
+	FSTPQ (F3, F2), 32(R6)
+	FMOVQ -32(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ (F3, F2), -64(R2)
+	FSTPQ (F3, F2), 64(R6)
+	FMOVQ -16(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ (F3, F2), -32(R2)
+	FSTPQ (F3, F2), 96(R6)
+	SUB $16, R5, R5
+	CMP $16, R5
+	BGE steps
+
+after_steps:
+	CMP $0, R5
+	BEQ after_last
+	SUB $16, R5, R5
+	LSL $2, R5, R5
+	ADD R5, R3, R3
+	LSL $1, R5, R5
+	ADD R5, R2, R2
+	ADD R0, R2, R5
+	FMOVQ.P 64(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ.P (F3, F2), 128(R2)
+	FSTPQ (F3, F2), 0(R5)
+	FMOVQ -48(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ (F3, F2), -96(R2)
+	FSTPQ (F3, F2), 32(R5)
+	FMOVQ -32(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ (F3, F2), -64(R2)
+	FSTPQ (F3, F2), 64(R5)
+	FMOVQ -16(R3), F2
+	WORD $0x4e000043 // tbl v3.16b, {v2.16b}, v0.16b
+	WORD $0x4e010042 // tbl v2.16b, {v2.16b}, v1.16b
+	FSTPQ (F3, F2), -32(R2)
+	FSTPQ (F3, F2), 96(R5)
+
+after_last:
+	ADD R0, R2, R2
+	SUB $1, R4, R4
+	CMP $0, R4
+	BNE rows
+	RET
+
+DATA doubleKernelConstants<>+0(SB)/8, $0x0404040404040404
+DATA doubleKernelConstants<>+8(SB)/8, $0x0404040404040404
+DATA doubleKernelConstants<>+16(SB)/8, $0x0302010003020100
+DATA doubleKernelConstants<>+24(SB)/8, $0x0302010003020100
+GLOBL doubleKernelConstants<>(SB), RODATA|NOPTR, $32

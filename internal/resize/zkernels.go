@@ -63,3 +63,12 @@ func stretch(dst, x []float32, s *scalar.Stretching) {
 	}
 	stretchKernel(format.Address(dst), format.Address(x), unsafe.Pointer(s), len(dst))
 }
+
+//go:noinline
+func double(dst, x []float32, d *scalar.Doubling) {
+	if !tier.Vectorized() {
+		scalar.Double(dst, x, d)
+		return
+	}
+	doubleKernel(format.Address(dst), format.Address(x), unsafe.Pointer(d), len(dst))
+}

@@ -66,3 +66,12 @@ func stretchKernelAVX2(dst, x, s unsafe.Pointer, n int)
 
 //go:noescape
 func stretchKernelAVX512(dst, x, s unsafe.Pointer, n int)
+
+//go:noescape
+func doubleKernel(dst, x, d unsafe.Pointer, n int)
+
+//go:noescape
+func doubleKernelAVX2(dst, x, d unsafe.Pointer, n int)
+
+//go:noescape
+func doubleKernelAVX512(dst, x, d unsafe.Pointer, n int)

@@ -25,3 +25,6 @@ func blendSquaresKernel(dst, x, p unsafe.Pointer, n int)
 
 //go:noescape
 func stretchKernel(dst, x, s unsafe.Pointer, n int)
+
+//go:noescape
+func doubleKernel(dst, x, d unsafe.Pointer, n int)

@@ -17,3 +17,4 @@ func blendPixelsKernel(dst, x, p unsafe.Pointer, n int)  { panic(unreachable) }
 func blendEvenlyKernel(dst, x, p unsafe.Pointer, n int)  { panic(unreachable) }
 func blendSquaresKernel(dst, x, p unsafe.Pointer, n int) { panic(unreachable) }
 func stretchKernel(dst, x, s unsafe.Pointer, n int)      { panic(unreachable) }
+func doubleKernel(dst, x, d unsafe.Pointer, n int)       { panic(unreachable) }

@@ -89,3 +89,21 @@ func Stretch(dst, x []float32, s *Stretching) {
 		}
 	}
 }
+
+// Doubling is rows of one channel, with no gaps.
+type Doubling struct {
+	Rows   int     // positive
+	Width  int     // at least StretchStep
+	Copies int     // 1 or 2
+	Halves []int32 // i/2 at each index i below 2*StretchStep
+}
+
+// Double writes each row of x so many times, with each of its elements twice.
+func Double(dst, x []float32, d *Doubling) {
+	for row := range d.Rows * d.Copies {
+		doubled := dst[2*row*d.Width:]
+		for i, pixel := range x[row/d.Copies*d.Width:][:d.Width] {
+			doubled[2*i], doubled[2*i+1] = pixel, pixel
+		}
+	}
+}
