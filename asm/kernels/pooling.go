@@ -104,10 +104,13 @@ func eachSquare(b *isa.Builder, r windowReduction) {
 		b.JumpIf(b.Arg("Stride").Ne(square.Stride), other)
 		b.Comment("Windows of %d x %[1]d, at a stride of %d.", square.Side, square.Stride)
 		k := squareKernel{b, r, square, argBytes(b, "RowStep"), argBytes(b, "ColStep")}
-		if square.Side > square.Stride {
-			k.slide()
-		} else {
+		switch {
+		case square.Side == square.Stride:
 			k.tile()
+		case square.Stride == 1:
+			k.slide()
+		default: // From memory, reading in order is worth more than the one column that windows share.
+			b.IfElse("from_memory", b.Arg("Ahead").Ne(0), k.tile, k.slide)
 		}
 		b.Jump(done)
 		b.Mark(other)
@@ -152,12 +155,13 @@ func (k squareKernel) prefetch(ahead isa.Int, s isa.Span) {
 	ahead.Inc(share)
 }
 
-// tile is for windows that share nothing. It reads each row in the order of its addresses.
+// tile shares nothing between windows. It reads each row in the order of its addresses, and gives the same bits as slide.
 func (k squareKernel) tile() {
 	b := k.b
-	ahead := b.Arg("x").Add(argBytes(b, "Ahead"))
+	distance := argBytes(b, "Ahead")
+	ahead := b.Arg("x").Add(distance)
 	eachOutput(b, func(dst, x isa.Int, s isa.Span) {
-		k.prefetch(ahead, s)
+		b.If("prefetch", distance.Ne(0), func() { k.prefetch(ahead, s) })
 		top := x.Copy()
 		result := k.column(top, s)
 		for range k.Side - 1 {
@@ -181,7 +185,9 @@ func (k squareKernel) slide() {
 			kept = append(kept, k.column(top, s).Copy())
 		}
 		b.DoWhile("slide", outputs.Ne(0), func() {
-			b.Seldom("prefetch", distance.Ne(0), func() { k.prefetch(ahead, s) })
+			if k.Stride == 1 {
+				b.Seldom("prefetch", distance.Ne(0), func() { k.prefetch(ahead, s) })
+			}
 			result := kept[0].Copy()
 			for i := 1; i < k.Side; i++ {
 				var column isa.Vec

@@ -1675,281 +1675,293 @@ TEXT ·maxSquaresKernelAVX2(SB), NOSPLIT, $0-32
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ x+8(FP), BX
-	MOVQ 72(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, BX
-	MOVQ dst+0(FP), SI
-	MOVQ x+8(FP), DI
-	MOVQ (AX), R8
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
 outputs:
-	MOVQ SI, R9
 	MOVQ DI, R10
-	MOVQ 8(AX), R11
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
 
 	// 32 elements at a time.
-	CMPQ    R11, $+32
+	CMPQ    R12, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	ADDQ       $+256, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y6
-	VADDPS     Y6, Y1, Y1
-	VMOVUPS    32(R13), Y7
-	VADDPS     Y7, Y2, Y2
-	VMOVUPS    64(R13), Y8
-	VADDPS     Y8, Y3, Y3
-	VMOVUPS    96(R13), Y9
-	VADDPS     Y9, Y4, Y4
+	CMPQ       BX, $+0
+	JEQ        after_prefetch
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	ADDQ       CX, R13
-	VMAXPS     (R13), Y6, Y6
-	VADDPS     Y6, Y1, Y1
-	VMAXPS     32(R13), Y7, Y7
-	VADDPS     Y7, Y2, Y2
-	VMAXPS     64(R13), Y8, Y8
-	VADDPS     Y8, Y3, Y3
-	VMAXPS     96(R13), Y9, Y9
-	VADDPS     Y9, Y4, Y4
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y10
-	VADDPS     Y10, Y1, Y1
-	VMOVUPS    32(R13), Y11
-	VADDPS     Y11, Y2, Y2
-	VMOVUPS    64(R13), Y12
-	VADDPS     Y12, Y3, Y3
-	VMOVUPS    96(R13), Y13
-	VADDPS     Y13, Y4, Y4
-	ADDQ       CX, R13
-	VMAXPS     (R13), Y10, Y10
-	VADDPS     Y10, Y1, Y1
-	VMAXPS     32(R13), Y11, Y11
-	VADDPS     Y11, Y2, Y2
-	VMAXPS     64(R13), Y12, Y12
-	VADDPS     Y12, Y3, Y3
-	VMAXPS     96(R13), Y13, Y13
-	VADDPS     Y13, Y4, Y4
-	ADDQ       DX, R12
-	VMAXPS     Y10, Y6, Y6
-	VMAXPS     Y11, Y7, Y7
-	VMAXPS     Y12, Y8, Y8
-	VMAXPS     Y13, Y9, Y9
-	VPMINSD    Y8, Y6, Y10
-	VPMINSD    Y9, Y7, Y11
-	VPMINSD    Y11, Y10, Y10
-	VPMINSD    Y10, Y5, Y5
-	VMOVUPS    Y6, (R9)
-	VMOVUPS    Y7, 32(R9)
-	VMOVUPS    Y8, 64(R9)
-	VMOVUPS    Y9, 96(R9)
-	ADDQ       $+128, R9
-	ADDQ       $+128, R10
-	ADDQ       $-32, R11
-	CMPQ       R11, $+32
-	JGE        blocks
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       $+256, SI
+
+after_prefetch:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y1, Y1
+	VMOVUPS 32(R14), Y7
+	VADDPS  Y7, Y2, Y2
+	VMOVUPS 64(R14), Y8
+	VADDPS  Y8, Y3, Y3
+	VMOVUPS 96(R14), Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	VMAXPS  64(R14), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  96(R14), Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y10
+	VADDPS  Y10, Y1, Y1
+	VMOVUPS 32(R14), Y11
+	VADDPS  Y11, Y2, Y2
+	VMOVUPS 64(R14), Y12
+	VADDPS  Y12, Y3, Y3
+	VMOVUPS 96(R14), Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y10, Y10
+	VADDPS  Y10, Y1, Y1
+	VMAXPS  32(R14), Y11, Y11
+	VADDPS  Y11, Y2, Y2
+	VMAXPS  64(R14), Y12, Y12
+	VADDPS  Y12, Y3, Y3
+	VMAXPS  96(R14), Y13, Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    DX, R13
+	VMAXPS  Y10, Y6, Y6
+	VMAXPS  Y11, Y7, Y7
+	VMAXPS  Y12, Y8, Y8
+	VMAXPS  Y13, Y9, Y9
+	VPMINSD Y8, Y6, Y10
+	VPMINSD Y9, Y7, Y11
+	VPMINSD Y11, Y10, Y10
+	VPMINSD Y10, Y5, Y5
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	VMOVUPS Y8, 64(R10)
+	VMOVUPS Y9, 96(R10)
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-32, R12
+	CMPQ    R12, $+32
+	JGE     blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ R11, $+8
+	CMPQ R12, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y6
-	VADDPS     Y6, Y1, Y1
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_2
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
 	ADDQ       CX, R13
-	VMAXPS     (R13), Y6, Y6
-	VADDPS     Y6, Y2, Y2
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y7
-	VADDPS     Y7, Y3, Y3
-	ADDQ       CX, R13
-	VMAXPS     (R13), Y7, Y7
-	VADDPS     Y7, Y4, Y4
-	ADDQ       DX, R12
-	VMAXPS     Y7, Y6, Y6
-	VPMINSD    Y6, Y5, Y5
-	VMOVUPS    Y6, (R9)
-	ADDQ       $+32, R9
-	ADDQ       $+32, R10
-	ADDQ       $-8, R11
-	CMPQ       R11, $+8
-	JGE        vectors
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_2:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y2, Y2
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y3, Y3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    DX, R13
+	VMAXPS  Y7, Y6, Y6
+	VPMINSD Y6, Y5, Y5
+	VMOVUPS Y6, (R10)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
+	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       R11, $+0
+	CMPQ       R12, $+0
 	JEQ        after_tail
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, BX
-	MOVQ       R10, R12
-	VMOVAPS    Y0, Y6
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_3
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_3:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
+	VMOVAPS    Y0, Y6
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R11
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X7
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load1:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X7
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load2:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X7
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4:
 	VADDPS     Y6, Y1, Y1
-	ADDQ       CX, R12
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y7
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R11
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X8
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_2:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X8
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_2:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X8
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_2:
 	VMAXPS     Y7, Y6, Y6
 	VADDPS     Y6, Y2, Y2
-	ADDQ       DX, R10
-	MOVQ       R10, R12
-	VMOVAPS    Y0, Y7
+	ADDQ       DX, R11
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
+	VMOVAPS    Y0, Y7
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R11
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_3
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X8
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_3:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2_3
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X8
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_3:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4_3
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X8
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_3:
 	VADDPS     Y7, Y3, Y3
-	ADDQ       CX, R12
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y8
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R11
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_4
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X9
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load1_4:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2_4
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X9
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_4:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4_4
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X9
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_4:
 	VMAXPS       Y8, Y7, Y7
 	VADDPS       Y7, Y4, Y4
-	ADDQ         DX, R10
+	ADDQ         DX, R11
 	VMAXPS       Y7, Y6, Y6
 	VPMINSD      Y6, Y5, Y5
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          after_store4
-	VMOVUPS      X6, (R9)
+	VMOVUPS      X6, (R10)
 	VEXTRACTF128 $0x01, Y6, X6
-	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 
 after_store4:
-	TESTQ     $+2, R11
+	TESTQ     $+2, R12
 	JEQ       after_store2
-	VMOVSD    X6, (R9)
+	VMOVSD    X6, (R10)
 	VUNPCKHPD X6, X6, X6
-	ADDQ      $+8, R9
+	ADDQ      $+8, R10
 
 after_store2:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    after_store1
-	VMOVSS X6, (R9)
+	VMOVSS X6, (R10)
 
 after_store1:
 after_tail:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, SI
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DI
-	ADDQ $-1, R8
-	CMPQ R8, $+0
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
 	JNE  outputs
 	JMP  done
 
@@ -1966,134 +1978,167 @@ other_shape:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ dst+0(FP), BX
+	MOVQ 72(AX), BX
+	CMPQ BX, $+0
+	JEQ  not_from_memory
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
 	MOVQ x+8(FP), SI
-	MOVQ 24(AX), DI
-	SHLQ $0x02, DI
-	MOVQ 72(AX), R8
-	SHLQ $0x02, R8
-	MOVQ SI, R9
-	ADDQ R8, R9
-	MOVQ 8(AX), R10
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
-	// 16 elements at a time.
-	CMPQ    R10, $+16
+outputs_2:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
+
+	// 32 elements at a time.
+	CMPQ    R12, $+32
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_4
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       $+256, SI
+
+after_prefetch_4:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
 	VMOVUPS (R14), Y6
 	VADDPS  Y6, Y1, Y1
 	VMOVUPS 32(R14), Y7
 	VADDPS  Y7, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
-	VADDPS  Y6, Y3, Y3
-	VMAXPS  32(R14), Y7, Y7
-	VADDPS  Y7, Y4, Y4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
-	VADDPS  Y6, Y1, Y1
-	VMAXPS  32(R14), Y7, Y7
-	VADDPS  Y7, Y2, Y2
-	ADDQ    DX, R12
-
-slide:
-	CMPQ R8, $+0
-	JNE  prefetch
-
-after_prefetch:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y8
+	VMOVUPS 64(R14), Y8
 	VADDPS  Y8, Y3, Y3
-	VMOVUPS 32(R14), Y9
+	VMOVUPS 96(R14), Y9
 	VADDPS  Y9, Y4, Y4
 	ADDQ    CX, R14
-	VMAXPS  (R14), Y8, Y8
-	VADDPS  Y8, Y1, Y1
-	VMAXPS  32(R14), Y9, Y9
-	VADDPS  Y9, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y8, Y8
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	VMAXPS  64(R14), Y8, Y8
 	VADDPS  Y8, Y3, Y3
-	VMAXPS  32(R14), Y9, Y9
+	VMAXPS  96(R14), Y9, Y9
 	VADDPS  Y9, Y4, Y4
-	ADDQ    DX, R12
-	VMAXPS  Y8, Y6, Y8
-	VMAXPS  Y9, Y7, Y9
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y6
-	VADDPS  Y6, Y1, Y1
-	VMOVUPS 32(R14), Y7
-	VADDPS  Y7, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
-	VADDPS  Y6, Y3, Y3
-	VMAXPS  32(R14), Y7, Y7
-	VADDPS  Y7, Y4, Y4
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y6, Y6
 	VADDPS  Y6, Y1, Y1
 	VMAXPS  32(R14), Y7, Y7
 	VADDPS  Y7, Y2, Y2
-	ADDQ    DX, R12
-	VMAXPS  Y6, Y8, Y8
-	VMAXPS  Y7, Y9, Y9
-	VPMINSD Y9, Y8, Y10
+	VMAXPS  64(R14), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  96(R14), Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y10
+	VADDPS  Y10, Y1, Y1
+	VMOVUPS 32(R14), Y11
+	VADDPS  Y11, Y2, Y2
+	VMOVUPS 64(R14), Y12
+	VADDPS  Y12, Y3, Y3
+	VMOVUPS 96(R14), Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y10, Y10
+	VADDPS  Y10, Y1, Y1
+	VMAXPS  32(R14), Y11, Y11
+	VADDPS  Y11, Y2, Y2
+	VMAXPS  64(R14), Y12, Y12
+	VADDPS  Y12, Y3, Y3
+	VMAXPS  96(R14), Y13, Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y10, Y10
+	VADDPS  Y10, Y1, Y1
+	VMAXPS  32(R14), Y11, Y11
+	VADDPS  Y11, Y2, Y2
+	VMAXPS  64(R14), Y12, Y12
+	VADDPS  Y12, Y3, Y3
+	VMAXPS  96(R14), Y13, Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    DX, R13
+	VMAXPS  Y10, Y6, Y6
+	VMAXPS  Y11, Y7, Y7
+	VMAXPS  Y12, Y8, Y8
+	VMAXPS  Y13, Y9, Y9
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y10
+	VADDPS  Y10, Y1, Y1
+	VMOVUPS 32(R14), Y11
+	VADDPS  Y11, Y2, Y2
+	VMOVUPS 64(R14), Y12
+	VADDPS  Y12, Y3, Y3
+	VMOVUPS 96(R14), Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y10, Y10
+	VADDPS  Y10, Y1, Y1
+	VMAXPS  32(R14), Y11, Y11
+	VADDPS  Y11, Y2, Y2
+	VMAXPS  64(R14), Y12, Y12
+	VADDPS  Y12, Y3, Y3
+	VMAXPS  96(R14), Y13, Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y10, Y10
+	VADDPS  Y10, Y1, Y1
+	VMAXPS  32(R14), Y11, Y11
+	VADDPS  Y11, Y2, Y2
+	VMAXPS  64(R14), Y12, Y12
+	VADDPS  Y12, Y3, Y3
+	VMAXPS  96(R14), Y13, Y13
+	VADDPS  Y13, Y4, Y4
+	ADDQ    DX, R13
+	VMAXPS  Y10, Y6, Y6
+	VMAXPS  Y11, Y7, Y7
+	VMAXPS  Y12, Y8, Y8
+	VMAXPS  Y13, Y9, Y9
+	VPMINSD Y8, Y6, Y10
+	VPMINSD Y9, Y7, Y11
+	VPMINSD Y11, Y10, Y10
 	VPMINSD Y10, Y5, Y5
-	VMOVUPS Y8, (R11)
-	VMOVUPS Y9, 32(R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
-	JNE     slide
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
+	VMOVUPS Y6, (R10)
+	VMOVUPS Y7, 32(R10)
+	VMOVUPS Y8, 64(R10)
+	VMOVUPS Y9, 96(R10)
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-32, R12
+	CMPQ    R12, $+32
 	JGE     blocks_2
 
 after_blocks_2:
 	// 8 elements at a time.
-	CMPQ R10, $+8
+	CMPQ R12, $+8
 	JLT  after_vectors_2
 
 vectors_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y6
-	VADDPS  Y6, Y3, Y3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
-	VADDPS  Y6, Y4, Y4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
-	VADDPS  Y6, Y1, Y1
-	ADDQ    DX, R12
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_5
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
 
-slide_2:
-	CMPQ R8, $+0
-	JNE  prefetch_2
-
-after_prefetch_2:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y7
-	VADDPS  Y7, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y7, Y7
-	VADDPS  Y7, Y3, Y3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y7, Y7
-	VADDPS  Y7, Y4, Y4
-	ADDQ    DX, R12
-	VMAXPS  Y7, Y6, Y7
-	MOVQ    R12, R14
+after_prefetch_5:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
 	VMOVUPS (R14), Y6
 	VADDPS  Y6, Y1, Y1
 	ADDQ    CX, R14
@@ -2102,318 +2147,780 @@ after_prefetch_2:
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y6, Y6
 	VADDPS  Y6, Y3, Y3
-	ADDQ    DX, R12
-	VMAXPS  Y6, Y7, Y7
-	VPMINSD Y7, Y5, Y5
-	VMOVUPS Y7, (R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
-	JNE     slide_2
-	ADDQ    $+32, BX
-	ADDQ    $+32, SI
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y1, Y1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    DX, R13
+	VMAXPS  Y7, Y6, Y6
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y3, Y3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y1, Y1
+	ADDQ    DX, R13
+	VMAXPS  Y7, Y6, Y6
+	VPMINSD Y6, Y5, Y5
+	VMOVUPS Y6, (R10)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
 	JGE     vectors_2
 
 after_vectors_2:
 	// The rest.
-	CMPQ       R10, $+0
+	CMPQ       R12, $+0
 	JEQ        after_tail_2
-	MOVQ       (AX), R11
-	MOVQ       SI, R12
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_6
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_6:
+	MOVQ       R11, R13
 	VMOVAPS    Y0, Y6
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_5
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X7
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X7
 	VPUNPCKLDQ X6, X7, X6
 
 after_load1_5:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_5
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X7
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X7
 	VPUNPCKLQDQ X6, X7, X6
 
 after_load2_5:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_5
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X7
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
 after_load4_5:
-	VADDPS     Y6, Y4, Y4
-	ADDQ       CX, R12
+	VADDPS     Y6, Y2, Y2
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y7
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_6
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X8
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_6:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_6
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X8
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_6:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_6
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X8
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_6:
 	VMAXPS     Y7, Y6, Y6
-	VADDPS     Y6, Y1, Y1
-	ADDQ       CX, R12
+	VADDPS     Y6, Y3, Y3
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y7
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R10
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_7
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X8
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_7:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_7
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X8
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_7:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_7
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X8
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_7:
-	VMAXPS Y7, Y6, Y6
-	VADDPS Y6, Y2, Y2
-	ADDQ   DX, SI
-
-slide_3:
-	CMPQ R8, $+0
-	JNE  prefetch_3
-
-after_prefetch_3:
-	MOVQ       SI, R12
+	VMAXPS     Y7, Y6, Y6
+	VADDPS     Y6, Y4, Y4
+	ADDQ       DX, R11
+	MOVQ       R11, R13
 	VMOVAPS    Y0, Y7
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_8
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X8
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X8
 	VPUNPCKLDQ X7, X8, X7
 
 after_load1_8:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_8
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X8
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X8
 	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_8:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_8
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X8
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_8:
-	VADDPS     Y7, Y3, Y3
-	ADDQ       CX, R12
+	VADDPS     Y7, Y1, Y1
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y8
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_9
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X9
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load1_9:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_9
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X9
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_9:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_9
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X9
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_9:
 	VMAXPS     Y8, Y7, Y7
-	VADDPS     Y7, Y4, Y4
-	ADDQ       CX, R12
+	VADDPS     Y7, Y2, Y2
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y8
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R10
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_10
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X9
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load1_10:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_10
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X9
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_10:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_10
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X9
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_10:
 	VMAXPS     Y8, Y7, Y7
-	VADDPS     Y7, Y1, Y1
-	ADDQ       DX, SI
-	VMAXPS     Y7, Y6, Y7
-	MOVQ       SI, R12
-	VMOVAPS    Y0, Y6
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
+	VADDPS     Y7, Y3, Y3
+	ADDQ       DX, R11
+	VMAXPS     Y7, Y6, Y6
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y7
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_11
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X8
-	VPUNPCKLDQ X6, X8, X6
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X8
+	VPUNPCKLDQ X7, X8, X7
 
 after_load1_11:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_11
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X8
-	VPUNPCKLQDQ X6, X8, X6
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X8
+	VPUNPCKLQDQ X7, X8, X7
 
 after_load2_11:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_11
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X8
-	VINSERTF128 $0x01, X6, Y8, Y6
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
 
 after_load4_11:
-	VADDPS     Y6, Y2, Y2
-	ADDQ       CX, R12
+	VADDPS     Y7, Y4, Y4
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y8
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_12
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X9
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X9
 	VPUNPCKLDQ X8, X9, X8
 
 after_load1_12:
-	TESTQ       $+2, R10
+	TESTQ       $+2, R12
 	JEQ         after_load2_12
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X9
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X9
 	VPUNPCKLQDQ X8, X9, X8
 
 after_load2_12:
-	TESTQ       $+4, R10
+	TESTQ       $+4, R12
 	JEQ         after_load4_12
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X9
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
 after_load4_12:
-	VMAXPS     Y8, Y6, Y6
-	VADDPS     Y6, Y3, Y3
-	ADDQ       CX, R12
+	VMAXPS     Y8, Y7, Y7
+	VADDPS     Y7, Y1, Y1
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y8
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R10
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_13
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_13:
+	TESTQ       $+2, R12
+	JEQ         after_load2_13
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_13:
+	TESTQ       $+4, R12
+	JEQ         after_load4_13
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_13:
+	VMAXPS       Y8, Y7, Y7
+	VADDPS       Y7, Y2, Y2
+	ADDQ         DX, R11
+	VMAXPS       Y7, Y6, Y6
+	VPMINSD      Y6, Y5, Y5
+	TESTQ        $+4, R12
+	JEQ          after_store4_2
+	VMOVUPS      X6, (R10)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, R10
+
+after_store4_2:
+	TESTQ     $+2, R12
+	JEQ       after_store2_2
+	VMOVSD    X6, (R10)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, R10
+
+after_store2_2:
+	TESTQ  $+1, R12
+	JEQ    after_store1_2
+	VMOVSS X6, (R10)
+
+after_store1_2:
+after_tail_2:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_2
+	JMP  after_from_memory
+
+not_from_memory:
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R8
+
+	// 16 elements at a time.
+	CMPQ    R8, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y6
+	VADDPS  Y6, Y3, Y3
+	VMOVUPS 32(R12), Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R12), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	VMAXPS  32(R12), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    DX, R10
+
+slide:
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y8
+	VADDPS  Y8, Y1, Y1
+	VMOVUPS 32(R12), Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  32(R12), Y9, Y9
+	VADDPS  Y9, Y4, Y4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMAXPS  32(R12), Y9, Y9
+	VADDPS  Y9, Y2, Y2
+	ADDQ    DX, R10
+	VMAXPS  Y8, Y6, Y8
+	VMAXPS  Y9, Y7, Y9
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y6
+	VADDPS  Y6, Y3, Y3
+	VMOVUPS 32(R12), Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	VMAXPS  32(R12), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	VMAXPS  32(R12), Y7, Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    DX, R10
+	VMAXPS  Y6, Y8, Y8
+	VMAXPS  Y7, Y9, Y9
+	VPMINSD Y9, Y8, Y10
+	VPMINSD Y10, Y5, Y5
+	VMOVUPS Y8, (R9)
+	VMOVUPS Y9, 32(R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
+	JNE     slide
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y2, Y2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    DX, R10
+
+slide_2:
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y7
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y7, Y7
+	VADDPS  Y7, Y1, Y1
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y7, Y7
+	VADDPS  Y7, Y2, Y2
+	ADDQ    DX, R10
+	VMAXPS  Y7, Y6, Y7
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y6
+	VADDPS  Y6, Y3, Y3
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y4, Y4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Y6, Y6
+	VADDPS  Y6, Y1, Y1
+	ADDQ    DX, R10
+	VMAXPS  Y6, Y7, Y7
+	VPMINSD Y7, Y5, Y5
+	VMOVUPS Y7, (R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
+	JNE     slide_2
+	ADDQ    $+32, BX
+	ADDQ    $+32, SI
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R9
+	MOVQ       SI, R10
+	VMOVAPS    Y0, Y6
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_14
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1_14:
+	TESTQ       $+2, R8
+	JEQ         after_load2_14
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2_14:
+	TESTQ       $+4, R8
+	JEQ         after_load4_14
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4_14:
+	VADDPS     Y6, Y2, Y2
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y7
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_15
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_15:
+	TESTQ       $+2, R8
+	JEQ         after_load2_15
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_15:
+	TESTQ       $+4, R8
+	JEQ         after_load4_15
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_15:
+	VMAXPS     Y7, Y6, Y6
+	VADDPS     Y6, Y3, Y3
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y7
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_16
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_16:
+	TESTQ       $+2, R8
+	JEQ         after_load2_16
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_16:
+	TESTQ       $+4, R8
+	JEQ         after_load4_16
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_16:
+	VMAXPS Y7, Y6, Y6
+	VADDPS Y6, Y4, Y4
+	ADDQ   DX, SI
+
+slide_3:
+	MOVQ       SI, R10
+	VMOVAPS    Y0, Y7
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_17
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_17:
+	TESTQ       $+2, R8
+	JEQ         after_load2_17
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_17:
+	TESTQ       $+4, R8
+	JEQ         after_load4_17
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_17:
+	VADDPS     Y7, Y1, Y1
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y8
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_18
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X9
 	VPUNPCKLDQ X8, X9, X8
 
-after_load1_13:
-	TESTQ       $+2, R10
-	JEQ         after_load2_13
+after_load1_18:
+	TESTQ       $+2, R8
+	JEQ         after_load2_18
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X9
 	VPUNPCKLQDQ X8, X9, X8
 
-after_load2_13:
-	TESTQ       $+4, R10
-	JEQ         after_load4_13
+after_load2_18:
+	TESTQ       $+4, R8
+	JEQ         after_load4_18
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
-after_load4_13:
+after_load4_18:
+	VMAXPS     Y8, Y7, Y7
+	VADDPS     Y7, Y2, Y2
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y8
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_19
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_19:
+	TESTQ       $+2, R8
+	JEQ         after_load2_19
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_19:
+	TESTQ       $+4, R8
+	JEQ         after_load4_19
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_19:
+	VMAXPS     Y8, Y7, Y7
+	VADDPS     Y7, Y3, Y3
+	ADDQ       DX, SI
+	VMAXPS     Y7, Y6, Y7
+	MOVQ       SI, R10
+	VMOVAPS    Y0, Y6
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_20
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X8
+	VPUNPCKLDQ X6, X8, X6
+
+after_load1_20:
+	TESTQ       $+2, R8
+	JEQ         after_load2_20
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X8
+	VPUNPCKLQDQ X6, X8, X6
+
+after_load2_20:
+	TESTQ       $+4, R8
+	JEQ         after_load4_20
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X8
+	VINSERTF128 $0x01, X6, Y8, Y6
+
+after_load4_20:
+	VADDPS     Y6, Y4, Y4
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y8
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_21
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_21:
+	TESTQ       $+2, R8
+	JEQ         after_load2_21
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_21:
+	TESTQ       $+4, R8
+	JEQ         after_load4_21
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_21:
+	VMAXPS     Y8, Y6, Y6
+	VADDPS     Y6, Y1, Y1
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y8
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_22
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_22:
+	TESTQ       $+2, R8
+	JEQ         after_load2_22
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_22:
+	TESTQ       $+4, R8
+	JEQ         after_load4_22
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_22:
 	VMAXPS       Y8, Y6, Y6
-	VADDPS       Y6, Y4, Y4
+	VADDPS       Y6, Y2, Y2
 	ADDQ         DX, SI
 	VMAXPS       Y6, Y7, Y7
 	VPMINSD      Y7, Y5, Y5
-	MOVQ         BX, R12
-	TESTQ        $+4, R10
-	JEQ          after_store4_2
-	VMOVUPS      X7, (R12)
+	MOVQ         BX, R10
+	TESTQ        $+4, R8
+	JEQ          after_store4_3
+	VMOVUPS      X7, (R10)
 	VEXTRACTF128 $0x01, Y7, X7
-	ADDQ         $+16, R12
+	ADDQ         $+16, R10
 
-after_store4_2:
-	TESTQ     $+2, R10
-	JEQ       after_store2_2
-	VMOVSD    X7, (R12)
+after_store4_3:
+	TESTQ     $+2, R8
+	JEQ       after_store2_3
+	VMOVSD    X7, (R10)
 	VUNPCKHPD X7, X7, X7
-	ADDQ      $+8, R12
+	ADDQ      $+8, R10
 
-after_store2_2:
-	TESTQ  $+1, R10
-	JEQ    after_store1_2
-	VMOVSS X7, (R12)
+after_store2_3:
+	TESTQ  $+1, R8
+	JEQ    after_store1_3
+	VMOVSS X7, (R10)
 
-after_store1_2:
+after_store1_3:
 	ADDQ DI, BX
-	ADDQ $-1, R11
-	CMPQ R11, $+0
+	ADDQ $-1, R9
+	CMPQ R9, $+0
 	JNE  slide_3
 
-after_tail_2:
+after_tail_3:
+after_from_memory:
 	JMP done
 
 other_shape_2:
@@ -2441,70 +2948,70 @@ other_shape_2:
 
 	// 16 elements at a time.
 	CMPQ    R10, $+16
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
 	MOVQ    R12, R14
 	VMOVUPS (R14), Y6
-	VADDPS  Y6, Y1, Y1
-	VMOVUPS 32(R14), Y7
-	VADDPS  Y7, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
 	VADDPS  Y6, Y3, Y3
-	VMAXPS  32(R14), Y7, Y7
+	VMOVUPS 32(R14), Y7
 	VADDPS  Y7, Y4, Y4
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y6, Y6
 	VADDPS  Y6, Y1, Y1
 	VMAXPS  32(R14), Y7, Y7
 	VADDPS  Y7, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y3, Y3
+	VMAXPS  32(R14), Y7, Y7
+	VADDPS  Y7, Y4, Y4
 	ADDQ    DX, R12
 	MOVQ    R12, R14
 	VMOVUPS (R14), Y8
-	VADDPS  Y8, Y3, Y3
-	VMOVUPS 32(R14), Y9
-	VADDPS  Y9, Y4, Y4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y8, Y8
 	VADDPS  Y8, Y1, Y1
-	VMAXPS  32(R14), Y9, Y9
+	VMOVUPS 32(R14), Y9
 	VADDPS  Y9, Y2, Y2
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y8, Y8
 	VADDPS  Y8, Y3, Y3
 	VMAXPS  32(R14), Y9, Y9
 	VADDPS  Y9, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y1, Y1
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y2, Y2
 	ADDQ    DX, R12
 
 slide_4:
 	CMPQ R8, $+0
-	JNE  prefetch_4
+	JNE  prefetch
 
-after_prefetch_4:
+after_prefetch_7:
 	VMAXPS  Y8, Y6, Y10
 	VMAXPS  Y9, Y7, Y11
 	VMOVAPS Y8, Y6
 	VMOVAPS Y9, Y7
 	MOVQ    R12, R14
 	VMOVUPS (R14), Y8
-	VADDPS  Y8, Y1, Y1
-	VMOVUPS 32(R14), Y9
-	VADDPS  Y9, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y8, Y8
 	VADDPS  Y8, Y3, Y3
-	VMAXPS  32(R14), Y9, Y9
+	VMOVUPS 32(R14), Y9
 	VADDPS  Y9, Y4, Y4
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y8, Y8
 	VADDPS  Y8, Y1, Y1
 	VMAXPS  32(R14), Y9, Y9
 	VADDPS  Y9, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y8, Y8
+	VADDPS  Y8, Y3, Y3
+	VMAXPS  32(R14), Y9, Y9
+	VADDPS  Y9, Y4, Y4
 	ADDQ    DX, R12
 	VMAXPS  Y8, Y10, Y10
 	VMAXPS  Y9, Y11, Y11
@@ -2520,54 +3027,54 @@ after_prefetch_4:
 	ADDQ    $+64, SI
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
-	JGE     blocks_3
+	JGE     blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 8 elements at a time.
 	CMPQ R10, $+8
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
 	MOVQ    R12, R14
 	VMOVUPS (R14), Y6
-	VADDPS  Y6, Y3, Y3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
-	VADDPS  Y6, Y4, Y4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y6, Y6
 	VADDPS  Y6, Y1, Y1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y2, Y2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y6, Y6
+	VADDPS  Y6, Y3, Y3
 	ADDQ    DX, R12
 	MOVQ    R12, R14
 	VMOVUPS (R14), Y7
-	VADDPS  Y7, Y2, Y2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y7, Y7
-	VADDPS  Y7, Y3, Y3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Y7, Y7
 	VADDPS  Y7, Y4, Y4
-	ADDQ    DX, R12
-
-slide_5:
-	CMPQ R8, $+0
-	JNE  prefetch_5
-
-after_prefetch_5:
-	VMAXPS  Y7, Y6, Y8
-	VMOVAPS Y7, Y6
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y7
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
 	VADDPS  Y7, Y1, Y1
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y7, Y7
 	VADDPS  Y7, Y2, Y2
+	ADDQ    DX, R12
+
+slide_5:
+	CMPQ R8, $+0
+	JNE  prefetch_2
+
+after_prefetch_8:
+	VMAXPS  Y7, Y6, Y8
+	VMOVAPS Y7, Y6
+	MOVQ    R12, R14
+	VMOVUPS (R14), Y7
+	VADDPS  Y7, Y3, Y3
 	ADDQ    CX, R14
 	VMAXPS  (R14), Y7, Y7
-	VADDPS  Y7, Y3, Y3
+	VADDPS  Y7, Y4, Y4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Y7, Y7
+	VADDPS  Y7, Y1, Y1
 	ADDQ    DX, R12
 	VMAXPS  Y7, Y8, Y8
 	VPMINSD Y8, Y5, Y5
@@ -2580,12 +3087,12 @@ after_prefetch_5:
 	ADDQ    $+32, SI
 	ADDQ    $-8, R10
 	CMPQ    R10, $+8
-	JGE     vectors_3
+	JGE     vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	MOVQ       (AX), R11
 	MOVQ       SI, R12
 	VMOVAPS    Y0, Y6
@@ -2594,27 +3101,27 @@ after_vectors_3:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_14
+	JEQ        after_load1_23
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X7
 	VPUNPCKLDQ X6, X7, X6
 
-after_load1_14:
+after_load1_23:
 	TESTQ       $+2, R10
-	JEQ         after_load2_14
+	JEQ         after_load2_23
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X7
 	VPUNPCKLQDQ X6, X7, X6
 
-after_load2_14:
+after_load2_23:
 	TESTQ       $+4, R10
-	JEQ         after_load4_14
+	JEQ         after_load4_23
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
-after_load4_14:
-	VADDPS     Y6, Y4, Y4
+after_load4_23:
+	VADDPS     Y6, Y2, Y2
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y7
 	MOVQ       R10, R13
@@ -2622,56 +3129,56 @@ after_load4_14:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_15
+	JEQ        after_load1_24
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X8
 	VPUNPCKLDQ X7, X8, X7
 
-after_load1_15:
+after_load1_24:
 	TESTQ       $+2, R10
-	JEQ         after_load2_15
+	JEQ         after_load2_24
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X8
 	VPUNPCKLQDQ X7, X8, X7
 
-after_load2_15:
+after_load2_24:
 	TESTQ       $+4, R10
-	JEQ         after_load4_15
+	JEQ         after_load4_24
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
-after_load4_15:
+after_load4_24:
 	VMAXPS     Y7, Y6, Y6
-	VADDPS     Y6, Y1, Y1
+	VADDPS     Y6, Y3, Y3
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y7
 	MOVQ       R10, R13
 	SHLQ       $0x02, R13
 	ADDQ       R13, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_16
+	JEQ        after_load1_25
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X8
 	VPUNPCKLDQ X7, X8, X7
 
-after_load1_16:
+after_load1_25:
 	TESTQ       $+2, R10
-	JEQ         after_load2_16
+	JEQ         after_load2_25
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X8
 	VPUNPCKLQDQ X7, X8, X7
 
-after_load2_16:
+after_load2_25:
 	TESTQ       $+4, R10
-	JEQ         after_load4_16
+	JEQ         after_load4_25
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
-after_load4_16:
+after_load4_25:
 	VMAXPS     Y7, Y6, Y6
-	VADDPS     Y6, Y2, Y2
+	VADDPS     Y6, Y4, Y4
 	ADDQ       DX, SI
 	MOVQ       SI, R12
 	VMOVAPS    Y0, Y7
@@ -2680,27 +3187,27 @@ after_load4_16:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_17
+	JEQ        after_load1_26
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X8
 	VPUNPCKLDQ X7, X8, X7
 
-after_load1_17:
+after_load1_26:
 	TESTQ       $+2, R10
-	JEQ         after_load2_17
+	JEQ         after_load2_26
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X8
 	VPUNPCKLQDQ X7, X8, X7
 
-after_load2_17:
+after_load2_26:
 	TESTQ       $+4, R10
-	JEQ         after_load4_17
+	JEQ         after_load4_26
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X8
 	VINSERTF128 $0x01, X7, Y8, Y7
 
-after_load4_17:
-	VADDPS     Y7, Y3, Y3
+after_load4_26:
+	VADDPS     Y7, Y1, Y1
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y8
 	MOVQ       R10, R13
@@ -2708,63 +3215,63 @@ after_load4_17:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_18
+	JEQ        after_load1_27
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X9
 	VPUNPCKLDQ X8, X9, X8
 
-after_load1_18:
+after_load1_27:
 	TESTQ       $+2, R10
-	JEQ         after_load2_18
+	JEQ         after_load2_27
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X9
 	VPUNPCKLQDQ X8, X9, X8
 
-after_load2_18:
+after_load2_27:
 	TESTQ       $+4, R10
-	JEQ         after_load4_18
+	JEQ         after_load4_27
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
-after_load4_18:
+after_load4_27:
 	VMAXPS     Y8, Y7, Y7
-	VADDPS     Y7, Y4, Y4
+	VADDPS     Y7, Y2, Y2
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y8
 	MOVQ       R10, R13
 	SHLQ       $0x02, R13
 	ADDQ       R13, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_19
+	JEQ        after_load1_28
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X9
 	VPUNPCKLDQ X8, X9, X8
 
-after_load1_19:
+after_load1_28:
 	TESTQ       $+2, R10
-	JEQ         after_load2_19
+	JEQ         after_load2_28
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X9
 	VPUNPCKLQDQ X8, X9, X8
 
-after_load2_19:
+after_load2_28:
 	TESTQ       $+4, R10
-	JEQ         after_load4_19
+	JEQ         after_load4_28
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X9
 	VINSERTF128 $0x01, X8, Y9, Y8
 
-after_load4_19:
+after_load4_28:
 	VMAXPS Y8, Y7, Y7
-	VADDPS Y7, Y1, Y1
+	VADDPS Y7, Y3, Y3
 	ADDQ   DX, SI
 
 slide_6:
 	CMPQ R8, $+0
-	JNE  prefetch_6
+	JNE  prefetch_3
 
-after_prefetch_6:
+after_prefetch_9:
 	VMAXPS     Y7, Y6, Y8
 	VMOVAPS    Y7, Y6
 	MOVQ       SI, R12
@@ -2774,27 +3281,27 @@ after_prefetch_6:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_20
+	JEQ        after_load1_29
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X9
 	VPUNPCKLDQ X7, X9, X7
 
-after_load1_20:
+after_load1_29:
 	TESTQ       $+2, R10
-	JEQ         after_load2_20
+	JEQ         after_load2_29
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X9
 	VPUNPCKLQDQ X7, X9, X7
 
-after_load2_20:
+after_load2_29:
 	TESTQ       $+4, R10
-	JEQ         after_load4_20
+	JEQ         after_load4_29
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X9
 	VINSERTF128 $0x01, X7, Y9, Y7
 
-after_load4_20:
-	VADDPS     Y7, Y2, Y2
+after_load4_29:
+	VADDPS     Y7, Y4, Y4
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y9
 	MOVQ       R10, R13
@@ -2802,85 +3309,85 @@ after_load4_20:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_21
+	JEQ        after_load1_30
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X10
 	VPUNPCKLDQ X9, X10, X9
 
-after_load1_21:
+after_load1_30:
 	TESTQ       $+2, R10
-	JEQ         after_load2_21
+	JEQ         after_load2_30
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X10
 	VPUNPCKLQDQ X9, X10, X9
 
-after_load2_21:
+after_load2_30:
 	TESTQ       $+4, R10
-	JEQ         after_load4_21
+	JEQ         after_load4_30
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
-after_load4_21:
+after_load4_30:
 	VMAXPS     Y9, Y7, Y7
-	VADDPS     Y7, Y3, Y3
+	VADDPS     Y7, Y1, Y1
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y9
 	MOVQ       R10, R13
 	SHLQ       $0x02, R13
 	ADDQ       R13, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_22
+	JEQ        after_load1_31
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X10
 	VPUNPCKLDQ X9, X10, X9
 
-after_load1_22:
+after_load1_31:
 	TESTQ       $+2, R10
-	JEQ         after_load2_22
+	JEQ         after_load2_31
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X10
 	VPUNPCKLQDQ X9, X10, X9
 
-after_load2_22:
+after_load2_31:
 	TESTQ       $+4, R10
-	JEQ         after_load4_22
+	JEQ         after_load4_31
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X10
 	VINSERTF128 $0x01, X9, Y10, Y9
 
-after_load4_22:
+after_load4_31:
 	VMAXPS       Y9, Y7, Y7
-	VADDPS       Y7, Y4, Y4
+	VADDPS       Y7, Y2, Y2
 	ADDQ         DX, SI
 	VMAXPS       Y7, Y8, Y8
 	VPMINSD      Y8, Y5, Y5
 	MOVQ         BX, R12
 	TESTQ        $+4, R10
-	JEQ          after_store4_3
+	JEQ          after_store4_4
 	VMOVUPS      X8, (R12)
 	VEXTRACTF128 $0x01, Y8, X8
 	ADDQ         $+16, R12
 
-after_store4_3:
+after_store4_4:
 	TESTQ     $+2, R10
-	JEQ       after_store2_3
+	JEQ       after_store2_4
 	VMOVSD    X8, (R12)
 	VUNPCKHPD X8, X8, X8
 	ADDQ      $+8, R12
 
-after_store2_3:
+after_store2_4:
 	TESTQ  $+1, R10
-	JEQ    after_store1_3
+	JEQ    after_store1_4
 	VMOVSS X8, (R12)
 
-after_store1_3:
+after_store1_4:
 	ADDQ DI, BX
 	ADDQ $-1, R11
 	CMPQ R11, $+0
 	JNE  slide_6
 
-after_tail_3:
+after_tail_4:
 	JMP done
 
 other_shape_3:
@@ -2915,334 +3422,346 @@ inexact:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ x+8(FP), BX
-	MOVQ 72(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, BX
-	MOVQ dst+0(FP), SI
-	MOVQ x+8(FP), DI
-	MOVQ (AX), R8
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
-outputs_2:
-	MOVQ SI, R9
+outputs_3:
 	MOVQ DI, R10
-	MOVQ 8(AX), R11
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
 
 	// 32 elements at a time.
-	CMPQ    R11, $+32
-	JLT     after_blocks_4
+	CMPQ    R12, $+32
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_4:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	ADDQ       $+256, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y1
-	VMOVUPS    32(R13), Y2
-	VMOVUPS    64(R13), Y3
-	VMOVUPS    96(R13), Y4
+blocks_5:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_10
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	ADDQ       CX, R13
-	VMOVUPS    (R13), Y5
-	VMAXPS     Y5, Y1, Y6
-	VMAXPS     Y1, Y5, Y7
-	VANDPS     Y7, Y6, Y6
-	VCMPPS     $0x03, Y5, Y1, Y1
-	VORPS      Y1, Y6, Y1
-	VMOVUPS    32(R13), Y5
-	VMAXPS     Y5, Y2, Y6
-	VMAXPS     Y2, Y5, Y7
-	VANDPS     Y7, Y6, Y6
-	VCMPPS     $0x03, Y5, Y2, Y2
-	VORPS      Y2, Y6, Y2
-	VMOVUPS    64(R13), Y5
-	VMAXPS     Y5, Y3, Y6
-	VMAXPS     Y3, Y5, Y7
-	VANDPS     Y7, Y6, Y6
-	VCMPPS     $0x03, Y5, Y3, Y3
-	VORPS      Y3, Y6, Y3
-	VMOVUPS    96(R13), Y5
-	VMAXPS     Y5, Y4, Y6
-	VMAXPS     Y4, Y5, Y7
-	VANDPS     Y7, Y6, Y6
-	VCMPPS     $0x03, Y5, Y4, Y4
-	VORPS      Y4, Y6, Y4
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y5
-	VMOVUPS    32(R13), Y6
-	VMOVUPS    64(R13), Y7
-	VMOVUPS    96(R13), Y8
-	ADDQ       CX, R13
-	VMOVUPS    (R13), Y9
-	VMAXPS     Y9, Y5, Y10
-	VMAXPS     Y5, Y9, Y11
-	VANDPS     Y11, Y10, Y10
-	VCMPPS     $0x03, Y9, Y5, Y5
-	VORPS      Y5, Y10, Y5
-	VMOVUPS    32(R13), Y9
-	VMAXPS     Y9, Y6, Y10
-	VMAXPS     Y6, Y9, Y11
-	VANDPS     Y11, Y10, Y10
-	VCMPPS     $0x03, Y9, Y6, Y6
-	VORPS      Y6, Y10, Y6
-	VMOVUPS    64(R13), Y9
-	VMAXPS     Y9, Y7, Y10
-	VMAXPS     Y7, Y9, Y11
-	VANDPS     Y11, Y10, Y10
-	VCMPPS     $0x03, Y9, Y7, Y7
-	VORPS      Y7, Y10, Y7
-	VMOVUPS    96(R13), Y9
-	VMAXPS     Y9, Y8, Y10
-	VMAXPS     Y8, Y9, Y11
-	VANDPS     Y11, Y10, Y10
-	VCMPPS     $0x03, Y9, Y8, Y8
-	VORPS      Y8, Y10, Y8
-	ADDQ       DX, R12
-	VMAXPS     Y5, Y1, Y9
-	VMAXPS     Y1, Y5, Y10
-	VANDPS     Y10, Y9, Y9
-	VCMPPS     $0x03, Y5, Y1, Y1
-	VORPS      Y1, Y9, Y1
-	VMAXPS     Y6, Y2, Y5
-	VMAXPS     Y2, Y6, Y9
-	VANDPS     Y9, Y5, Y5
-	VCMPPS     $0x03, Y6, Y2, Y2
-	VORPS      Y2, Y5, Y2
-	VMAXPS     Y7, Y3, Y5
-	VMAXPS     Y3, Y7, Y6
-	VANDPS     Y6, Y5, Y5
-	VCMPPS     $0x03, Y7, Y3, Y3
-	VORPS      Y3, Y5, Y3
-	VMAXPS     Y8, Y4, Y5
-	VMAXPS     Y4, Y8, Y6
-	VANDPS     Y6, Y5, Y5
-	VCMPPS     $0x03, Y8, Y4, Y4
-	VORPS      Y4, Y5, Y4
-	VMOVUPS    Y1, (R9)
-	VMOVUPS    Y2, 32(R9)
-	VMOVUPS    Y3, 64(R9)
-	VMOVUPS    Y4, 96(R9)
-	ADDQ       $+128, R9
-	ADDQ       $+128, R10
-	ADDQ       $-32, R11
-	CMPQ       R11, $+32
-	JGE        blocks_4
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       $+256, SI
 
-after_blocks_4:
+after_prefetch_10:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y1
+	VMOVUPS 32(R14), Y2
+	VMOVUPS 64(R14), Y3
+	VMOVUPS 96(R14), Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y1, Y6
+	VMAXPS  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y2, Y6
+	VMAXPS  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y5
+	VMOVUPS 32(R14), Y6
+	VMOVUPS 64(R14), Y7
+	VMOVUPS 96(R14), Y8
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y9
+	VMAXPS  Y9, Y5, Y10
+	VMAXPS  Y5, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y5, Y5
+	VORPS   Y5, Y10, Y5
+	VMOVUPS 32(R14), Y9
+	VMAXPS  Y9, Y6, Y10
+	VMAXPS  Y6, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y6, Y6
+	VORPS   Y6, Y10, Y6
+	VMOVUPS 64(R14), Y9
+	VMAXPS  Y9, Y7, Y10
+	VMAXPS  Y7, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y7, Y7
+	VORPS   Y7, Y10, Y7
+	VMOVUPS 96(R14), Y9
+	VMAXPS  Y9, Y8, Y10
+	VMAXPS  Y8, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y8, Y8
+	VORPS   Y8, Y10, Y8
+	ADDQ    DX, R13
+	VMAXPS  Y5, Y1, Y9
+	VMAXPS  Y1, Y5, Y10
+	VANDPS  Y10, Y9, Y9
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y9, Y1
+	VMAXPS  Y6, Y2, Y5
+	VMAXPS  Y2, Y6, Y9
+	VANDPS  Y9, Y5, Y5
+	VCMPPS  $0x03, Y6, Y2, Y2
+	VORPS   Y2, Y5, Y2
+	VMAXPS  Y7, Y3, Y5
+	VMAXPS  Y3, Y7, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y7, Y3, Y3
+	VORPS   Y3, Y5, Y3
+	VMAXPS  Y8, Y4, Y5
+	VMAXPS  Y4, Y8, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y8, Y4, Y4
+	VORPS   Y4, Y5, Y4
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y2, 32(R10)
+	VMOVUPS Y3, 64(R10)
+	VMOVUPS Y4, 96(R10)
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-32, R12
+	CMPQ    R12, $+32
+	JGE     blocks_5
+
+after_blocks_5:
 	// 8 elements at a time.
-	CMPQ R11, $+8
-	JLT  after_vectors_4
+	CMPQ R12, $+8
+	JLT  after_vectors_5
 
-vectors_4:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y1
+vectors_5:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_11
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
 	ADDQ       CX, R13
-	VMOVUPS    (R13), Y2
-	VMAXPS     Y2, Y1, Y3
-	VMAXPS     Y1, Y2, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPS     $0x03, Y2, Y1, Y1
-	VORPS      Y1, Y3, Y1
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y2
-	ADDQ       CX, R13
-	VMOVUPS    (R13), Y3
-	VMAXPS     Y3, Y2, Y4
-	VMAXPS     Y2, Y3, Y5
-	VANDPS     Y5, Y4, Y4
-	VCMPPS     $0x03, Y3, Y2, Y2
-	VORPS      Y2, Y4, Y2
-	ADDQ       DX, R12
-	VMAXPS     Y2, Y1, Y3
-	VMAXPS     Y1, Y2, Y4
-	VANDPS     Y4, Y3, Y3
-	VCMPPS     $0x03, Y2, Y1, Y1
-	VORPS      Y1, Y3, Y1
-	VMOVUPS    Y1, (R9)
-	ADDQ       $+32, R9
-	ADDQ       $+32, R10
-	ADDQ       $-8, R11
-	CMPQ       R11, $+8
-	JGE        vectors_4
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
 
-after_vectors_4:
+after_prefetch_11:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R13
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	VMOVUPS Y1, (R10)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
+	JGE     vectors_5
+
+after_vectors_5:
 	// The rest.
-	CMPQ       R11, $+0
-	JEQ        after_tail_4
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, BX
-	MOVQ       R10, R12
-	VMOVAPS    Y0, Y1
+	CMPQ       R12, $+0
+	JEQ        after_tail_5
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_12
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_12:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
+	VMOVAPS    Y0, Y1
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R11
-	JEQ        after_load1_23
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X2
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_32
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1_23:
-	TESTQ       $+2, R11
-	JEQ         after_load2_23
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X2
+after_load1_32:
+	TESTQ       $+2, R12
+	JEQ         after_load2_32
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2_23:
-	TESTQ       $+4, R11
-	JEQ         after_load4_23
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X2
+after_load2_32:
+	TESTQ       $+4, R12
+	JEQ         after_load4_32
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4_23:
-	ADDQ       CX, R12
+after_load4_32:
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y2
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R11
-	JEQ        after_load1_24
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_33
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_24:
-	TESTQ       $+2, R11
-	JEQ         after_load2_24
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X3
+after_load1_33:
+	TESTQ       $+2, R12
+	JEQ         after_load2_33
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_24:
-	TESTQ       $+4, R11
-	JEQ         after_load4_24
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X3
+after_load2_33:
+	TESTQ       $+4, R12
+	JEQ         after_load4_33
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_24:
+after_load4_33:
 	VMAXPS     Y2, Y1, Y3
 	VMAXPS     Y1, Y2, Y4
 	VANDPS     Y4, Y3, Y3
 	VCMPPS     $0x03, Y2, Y1, Y1
 	VORPS      Y1, Y3, Y1
-	ADDQ       DX, R10
-	MOVQ       R10, R12
-	VMOVAPS    Y0, Y2
+	ADDQ       DX, R11
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
+	VMOVAPS    Y0, Y2
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R11
-	JEQ        after_load1_25
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X3
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_34
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_25:
-	TESTQ       $+2, R11
-	JEQ         after_load2_25
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X3
+after_load1_34:
+	TESTQ       $+2, R12
+	JEQ         after_load2_34
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_25:
-	TESTQ       $+4, R11
-	JEQ         after_load4_25
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X3
+after_load2_34:
+	TESTQ       $+4, R12
+	JEQ         after_load4_34
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_25:
-	ADDQ       CX, R12
+after_load4_34:
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y3
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R11
-	JEQ        after_load1_26
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X4
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_35
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_26:
-	TESTQ       $+2, R11
-	JEQ         after_load2_26
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X4
+after_load1_35:
+	TESTQ       $+2, R12
+	JEQ         after_load2_35
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_26:
-	TESTQ       $+4, R11
-	JEQ         after_load4_26
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X4
+after_load2_35:
+	TESTQ       $+4, R12
+	JEQ         after_load4_35
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_26:
+after_load4_35:
 	VMAXPS       Y3, Y2, Y4
 	VMAXPS       Y2, Y3, Y5
 	VANDPS       Y5, Y4, Y4
 	VCMPPS       $0x03, Y3, Y2, Y2
 	VORPS        Y2, Y4, Y2
-	ADDQ         DX, R10
+	ADDQ         DX, R11
 	VMAXPS       Y2, Y1, Y3
 	VMAXPS       Y1, Y2, Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y2, Y1, Y1
 	VORPS        Y1, Y3, Y1
-	TESTQ        $+4, R11
-	JEQ          after_store4_4
-	VMOVUPS      X1, (R9)
+	TESTQ        $+4, R12
+	JEQ          after_store4_5
+	VMOVUPS      X1, (R10)
 	VEXTRACTF128 $0x01, Y1, X1
-	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 
-after_store4_4:
-	TESTQ     $+2, R11
-	JEQ       after_store2_4
-	VMOVSD    X1, (R9)
+after_store4_5:
+	TESTQ     $+2, R12
+	JEQ       after_store2_5
+	VMOVSD    X1, (R10)
 	VUNPCKHPD X1, X1, X1
-	ADDQ      $+8, R9
+	ADDQ      $+8, R10
 
-after_store2_4:
-	TESTQ  $+1, R11
-	JEQ    after_store1_4
-	VMOVSS X1, (R9)
+after_store2_5:
+	TESTQ  $+1, R12
+	JEQ    after_store1_5
+	VMOVSS X1, (R10)
 
-after_store1_4:
-after_tail_4:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, SI
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DI
-	ADDQ $-1, R8
-	CMPQ R8, $+0
-	JNE  outputs_2
+after_store1_5:
+after_tail_5:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_3
 	JMP  done_2
 
 other_shape_4:
@@ -3258,6 +3777,674 @@ other_shape_4:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
+	MOVQ 72(AX), BX
+	CMPQ BX, $+0
+	JEQ  not_from_memory_2
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
+
+outputs_4:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
+
+	// 32 elements at a time.
+	CMPQ    R12, $+32
+	JLT     after_blocks_6
+	PCALIGN $+64
+
+blocks_6:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_13
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       $+256, SI
+
+after_prefetch_13:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y1
+	VMOVUPS 32(R14), Y2
+	VMOVUPS 64(R14), Y3
+	VMOVUPS 96(R14), Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y1, Y6
+	VMAXPS  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y2, Y6
+	VMAXPS  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y5
+	VMAXPS  Y5, Y1, Y6
+	VMAXPS  Y1, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y6, Y1
+	VMOVUPS 32(R14), Y5
+	VMAXPS  Y5, Y2, Y6
+	VMAXPS  Y2, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y2, Y2
+	VORPS   Y2, Y6, Y2
+	VMOVUPS 64(R14), Y5
+	VMAXPS  Y5, Y3, Y6
+	VMAXPS  Y3, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y3, Y3
+	VORPS   Y3, Y6, Y3
+	VMOVUPS 96(R14), Y5
+	VMAXPS  Y5, Y4, Y6
+	VMAXPS  Y4, Y5, Y7
+	VANDPS  Y7, Y6, Y6
+	VCMPPS  $0x03, Y5, Y4, Y4
+	VORPS   Y4, Y6, Y4
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y5
+	VMOVUPS 32(R14), Y6
+	VMOVUPS 64(R14), Y7
+	VMOVUPS 96(R14), Y8
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y9
+	VMAXPS  Y9, Y5, Y10
+	VMAXPS  Y5, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y5, Y5
+	VORPS   Y5, Y10, Y5
+	VMOVUPS 32(R14), Y9
+	VMAXPS  Y9, Y6, Y10
+	VMAXPS  Y6, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y6, Y6
+	VORPS   Y6, Y10, Y6
+	VMOVUPS 64(R14), Y9
+	VMAXPS  Y9, Y7, Y10
+	VMAXPS  Y7, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y7, Y7
+	VORPS   Y7, Y10, Y7
+	VMOVUPS 96(R14), Y9
+	VMAXPS  Y9, Y8, Y10
+	VMAXPS  Y8, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y8, Y8
+	VORPS   Y8, Y10, Y8
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y9
+	VMAXPS  Y9, Y5, Y10
+	VMAXPS  Y5, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y5, Y5
+	VORPS   Y5, Y10, Y5
+	VMOVUPS 32(R14), Y9
+	VMAXPS  Y9, Y6, Y10
+	VMAXPS  Y6, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y6, Y6
+	VORPS   Y6, Y10, Y6
+	VMOVUPS 64(R14), Y9
+	VMAXPS  Y9, Y7, Y10
+	VMAXPS  Y7, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y7, Y7
+	VORPS   Y7, Y10, Y7
+	VMOVUPS 96(R14), Y9
+	VMAXPS  Y9, Y8, Y10
+	VMAXPS  Y8, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y8, Y8
+	VORPS   Y8, Y10, Y8
+	ADDQ    DX, R13
+	VMAXPS  Y5, Y1, Y9
+	VMAXPS  Y1, Y5, Y10
+	VANDPS  Y10, Y9, Y9
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y9, Y1
+	VMAXPS  Y6, Y2, Y5
+	VMAXPS  Y2, Y6, Y9
+	VANDPS  Y9, Y5, Y5
+	VCMPPS  $0x03, Y6, Y2, Y2
+	VORPS   Y2, Y5, Y2
+	VMAXPS  Y7, Y3, Y5
+	VMAXPS  Y3, Y7, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y7, Y3, Y3
+	VORPS   Y3, Y5, Y3
+	VMAXPS  Y8, Y4, Y5
+	VMAXPS  Y4, Y8, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y8, Y4, Y4
+	VORPS   Y4, Y5, Y4
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y5
+	VMOVUPS 32(R14), Y6
+	VMOVUPS 64(R14), Y7
+	VMOVUPS 96(R14), Y8
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y9
+	VMAXPS  Y9, Y5, Y10
+	VMAXPS  Y5, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y5, Y5
+	VORPS   Y5, Y10, Y5
+	VMOVUPS 32(R14), Y9
+	VMAXPS  Y9, Y6, Y10
+	VMAXPS  Y6, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y6, Y6
+	VORPS   Y6, Y10, Y6
+	VMOVUPS 64(R14), Y9
+	VMAXPS  Y9, Y7, Y10
+	VMAXPS  Y7, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y7, Y7
+	VORPS   Y7, Y10, Y7
+	VMOVUPS 96(R14), Y9
+	VMAXPS  Y9, Y8, Y10
+	VMAXPS  Y8, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y8, Y8
+	VORPS   Y8, Y10, Y8
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y9
+	VMAXPS  Y9, Y5, Y10
+	VMAXPS  Y5, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y5, Y5
+	VORPS   Y5, Y10, Y5
+	VMOVUPS 32(R14), Y9
+	VMAXPS  Y9, Y6, Y10
+	VMAXPS  Y6, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y6, Y6
+	VORPS   Y6, Y10, Y6
+	VMOVUPS 64(R14), Y9
+	VMAXPS  Y9, Y7, Y10
+	VMAXPS  Y7, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y7, Y7
+	VORPS   Y7, Y10, Y7
+	VMOVUPS 96(R14), Y9
+	VMAXPS  Y9, Y8, Y10
+	VMAXPS  Y8, Y9, Y11
+	VANDPS  Y11, Y10, Y10
+	VCMPPS  $0x03, Y9, Y8, Y8
+	VORPS   Y8, Y10, Y8
+	ADDQ    DX, R13
+	VMAXPS  Y5, Y1, Y9
+	VMAXPS  Y1, Y5, Y10
+	VANDPS  Y10, Y9, Y9
+	VCMPPS  $0x03, Y5, Y1, Y1
+	VORPS   Y1, Y9, Y1
+	VMAXPS  Y6, Y2, Y5
+	VMAXPS  Y2, Y6, Y9
+	VANDPS  Y9, Y5, Y5
+	VCMPPS  $0x03, Y6, Y2, Y2
+	VORPS   Y2, Y5, Y2
+	VMAXPS  Y7, Y3, Y5
+	VMAXPS  Y3, Y7, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y7, Y3, Y3
+	VORPS   Y3, Y5, Y3
+	VMAXPS  Y8, Y4, Y5
+	VMAXPS  Y4, Y8, Y6
+	VANDPS  Y6, Y5, Y5
+	VCMPPS  $0x03, Y8, Y4, Y4
+	VORPS   Y4, Y5, Y4
+	VMOVUPS Y1, (R10)
+	VMOVUPS Y2, 32(R10)
+	VMOVUPS Y3, 64(R10)
+	VMOVUPS Y4, 96(R10)
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-32, R12
+	CMPQ    R12, $+32
+	JGE     blocks_6
+
+after_blocks_6:
+	// 8 elements at a time.
+	CMPQ R12, $+8
+	JLT  after_vectors_6
+
+vectors_6:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_14
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_14:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y2
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R13
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    CX, R14
+	VMOVUPS (R14), Y3
+	VMAXPS  Y3, Y2, Y4
+	VMAXPS  Y2, Y3, Y5
+	VANDPS  Y5, Y4, Y4
+	VCMPPS  $0x03, Y3, Y2, Y2
+	VORPS   Y2, Y4, Y2
+	ADDQ    DX, R13
+	VMAXPS  Y2, Y1, Y3
+	VMAXPS  Y1, Y2, Y4
+	VANDPS  Y4, Y3, Y3
+	VCMPPS  $0x03, Y2, Y1, Y1
+	VORPS   Y1, Y3, Y1
+	VMOVUPS Y1, (R10)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
+	JGE     vectors_6
+
+after_vectors_6:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail_6
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_15
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_15:
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y1
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_36
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1_36:
+	TESTQ       $+2, R12
+	JEQ         after_load2_36
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2_36:
+	TESTQ       $+4, R12
+	JEQ         after_load4_36
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4_36:
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y2
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_37
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_37:
+	TESTQ       $+2, R12
+	JEQ         after_load2_37
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_37:
+	TESTQ       $+4, R12
+	JEQ         after_load4_37
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_37:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y2
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_38
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_38:
+	TESTQ       $+2, R12
+	JEQ         after_load2_38
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_38:
+	TESTQ       $+4, R12
+	JEQ         after_load4_38
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_38:
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	ADDQ       DX, R11
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y2
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_39
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_39:
+	TESTQ       $+2, R12
+	JEQ         after_load2_39
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_39:
+	TESTQ       $+4, R12
+	JEQ         after_load4_39
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_39:
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_40
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_40:
+	TESTQ       $+2, R12
+	JEQ         after_load2_40
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_40:
+	TESTQ       $+4, R12
+	JEQ         after_load4_40
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_40:
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_41
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_41:
+	TESTQ       $+2, R12
+	JEQ         after_load2_41
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_41:
+	TESTQ       $+4, R12
+	JEQ         after_load4_41
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_41:
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       DX, R11
+	VMAXPS     Y2, Y1, Y3
+	VMAXPS     Y1, Y2, Y4
+	VANDPS     Y4, Y3, Y3
+	VCMPPS     $0x03, Y2, Y1, Y1
+	VORPS      Y1, Y3, Y1
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y2
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_42
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_42:
+	TESTQ       $+2, R12
+	JEQ         after_load2_42
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_42:
+	TESTQ       $+4, R12
+	JEQ         after_load4_42
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_42:
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_43
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_43:
+	TESTQ       $+2, R12
+	JEQ         after_load2_43
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_43:
+	TESTQ       $+4, R12
+	JEQ         after_load4_43
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_43:
+	VMAXPS     Y3, Y2, Y4
+	VMAXPS     Y2, Y3, Y5
+	VANDPS     Y5, Y4, Y4
+	VCMPPS     $0x03, Y3, Y2, Y2
+	VORPS      Y2, Y4, Y2
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_44
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_44:
+	TESTQ       $+2, R12
+	JEQ         after_load2_44
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_44:
+	TESTQ       $+4, R12
+	JEQ         after_load4_44
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_44:
+	VMAXPS       Y3, Y2, Y4
+	VMAXPS       Y2, Y3, Y5
+	VANDPS       Y5, Y4, Y4
+	VCMPPS       $0x03, Y3, Y2, Y2
+	VORPS        Y2, Y4, Y2
+	ADDQ         DX, R11
+	VMAXPS       Y2, Y1, Y3
+	VMAXPS       Y1, Y2, Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y2, Y1, Y1
+	VORPS        Y1, Y3, Y1
+	TESTQ        $+4, R12
+	JEQ          after_store4_6
+	VMOVUPS      X1, (R10)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, R10
+
+after_store4_6:
+	TESTQ     $+2, R12
+	JEQ       after_store2_6
+	VMOVSD    X1, (R10)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, R10
+
+after_store2_6:
+	TESTQ  $+1, R12
+	JEQ    after_store1_6
+	VMOVSS X1, (R10)
+
+after_store1_6:
+after_tail_6:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_4
+	JMP  after_from_memory_2
+
+not_from_memory_2:
 	MOVQ dst+0(FP), BX
 	MOVQ x+8(FP), SI
 	MOVQ 24(AX), DI
@@ -3266,83 +4453,79 @@ other_shape_4:
 	SHLQ $0x02, R8
 	MOVQ SI, R9
 	ADDQ R8, R9
-	MOVQ 8(AX), R10
+	MOVQ 8(AX), R8
 
 	// 16 elements at a time.
-	CMPQ    R10, $+16
-	JLT     after_blocks_5
+	CMPQ    R8, $+16
+	JLT     after_blocks_7
 	PCALIGN $+64
 
-blocks_5:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y1
-	VMOVUPS 32(R14), Y2
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y3
+blocks_7:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y1
+	VMOVUPS 32(R12), Y2
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y3
 	VMAXPS  Y3, Y1, Y4
 	VMAXPS  Y1, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y1, Y1
 	VORPS   Y1, Y4, Y1
-	VMOVUPS 32(R14), Y3
+	VMOVUPS 32(R12), Y3
 	VMAXPS  Y3, Y2, Y4
 	VMAXPS  Y2, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y2, Y2
 	VORPS   Y2, Y4, Y2
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y3
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y3
 	VMAXPS  Y3, Y1, Y4
 	VMAXPS  Y1, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y1, Y1
 	VORPS   Y1, Y4, Y1
-	VMOVUPS 32(R14), Y3
+	VMOVUPS 32(R12), Y3
 	VMAXPS  Y3, Y2, Y4
 	VMAXPS  Y2, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y2, Y2
 	VORPS   Y2, Y4, Y2
-	ADDQ    DX, R12
+	ADDQ    DX, R10
 
 slide_7:
-	CMPQ R8, $+0
-	JNE  prefetch_7
-
-after_prefetch_7:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y3
-	VMOVUPS 32(R14), Y4
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y5
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y5
 	VMAXPS  Y5, Y3, Y6
 	VMAXPS  Y3, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y3, Y3
 	VORPS   Y3, Y6, Y3
-	VMOVUPS 32(R14), Y5
+	VMOVUPS 32(R12), Y5
 	VMAXPS  Y5, Y4, Y6
 	VMAXPS  Y4, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y4, Y4
 	VORPS   Y4, Y6, Y4
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y5
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y5
 	VMAXPS  Y5, Y3, Y6
 	VMAXPS  Y3, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y3, Y3
 	VORPS   Y3, Y6, Y3
-	VMOVUPS 32(R14), Y5
+	VMOVUPS 32(R12), Y5
 	VMAXPS  Y5, Y4, Y6
 	VMAXPS  Y4, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y4, Y4
 	VORPS   Y4, Y6, Y4
-	ADDQ    DX, R12
+	ADDQ    DX, R10
 	VMAXPS  Y3, Y1, Y5
 	VMAXPS  Y1, Y3, Y6
 	VANDPS  Y6, Y5, Y5
@@ -3353,36 +4536,36 @@ after_prefetch_7:
 	VANDPS  Y5, Y1, Y1
 	VCMPPS  $0x03, Y4, Y2, Y2
 	VORPS   Y2, Y1, Y4
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y1
-	VMOVUPS 32(R14), Y2
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y5
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y1
+	VMOVUPS 32(R12), Y2
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y5
 	VMAXPS  Y5, Y1, Y6
 	VMAXPS  Y1, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y1, Y1
 	VORPS   Y1, Y6, Y1
-	VMOVUPS 32(R14), Y5
+	VMOVUPS 32(R12), Y5
 	VMAXPS  Y5, Y2, Y6
 	VMAXPS  Y2, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y2, Y2
 	VORPS   Y2, Y6, Y2
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y5
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y5
 	VMAXPS  Y5, Y1, Y6
 	VMAXPS  Y1, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y1, Y1
 	VORPS   Y1, Y6, Y1
-	VMOVUPS 32(R14), Y5
+	VMOVUPS 32(R12), Y5
 	VMAXPS  Y5, Y2, Y6
 	VMAXPS  Y2, Y5, Y7
 	VANDPS  Y7, Y6, Y6
 	VCMPPS  $0x03, Y5, Y2, Y2
 	VORPS   Y2, Y6, Y2
-	ADDQ    DX, R12
+	ADDQ    DX, R10
 	VMAXPS  Y1, Y3, Y5
 	VMAXPS  Y3, Y1, Y6
 	VANDPS  Y6, Y5, Y5
@@ -3393,195 +4576,191 @@ after_prefetch_7:
 	VANDPS  Y6, Y5, Y5
 	VCMPPS  $0x03, Y2, Y4, Y4
 	VORPS   Y4, Y5, Y4
-	VMOVUPS Y3, (R11)
-	VMOVUPS Y4, 32(R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
+	VMOVUPS Y3, (R9)
+	VMOVUPS Y4, 32(R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
 	JNE     slide_7
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
-	JGE     blocks_5
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     blocks_7
 
-after_blocks_5:
+after_blocks_7:
 	// 8 elements at a time.
-	CMPQ R10, $+8
-	JLT  after_vectors_5
+	CMPQ R8, $+8
+	JLT  after_vectors_7
 
-vectors_5:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y1
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y2
+vectors_7:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y1
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y2
 	VMAXPS  Y2, Y1, Y3
 	VMAXPS  Y1, Y2, Y4
 	VANDPS  Y4, Y3, Y3
 	VCMPPS  $0x03, Y2, Y1, Y1
 	VORPS   Y1, Y3, Y1
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y2
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y2
 	VMAXPS  Y2, Y1, Y3
 	VMAXPS  Y1, Y2, Y4
 	VANDPS  Y4, Y3, Y3
 	VCMPPS  $0x03, Y2, Y1, Y1
 	VORPS   Y1, Y3, Y1
-	ADDQ    DX, R12
+	ADDQ    DX, R10
 
 slide_8:
-	CMPQ R8, $+0
-	JNE  prefetch_8
-
-after_prefetch_8:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y2
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y3
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y2
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y3
 	VMAXPS  Y3, Y2, Y4
 	VMAXPS  Y2, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y2, Y2
 	VORPS   Y2, Y4, Y2
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y3
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y3
 	VMAXPS  Y3, Y2, Y4
 	VMAXPS  Y2, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y2, Y2
 	VORPS   Y2, Y4, Y2
-	ADDQ    DX, R12
+	ADDQ    DX, R10
 	VMAXPS  Y2, Y1, Y3
 	VMAXPS  Y1, Y2, Y4
 	VANDPS  Y4, Y3, Y3
 	VCMPPS  $0x03, Y2, Y1, Y1
 	VORPS   Y1, Y3, Y2
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y1
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y3
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y1
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y3
 	VMAXPS  Y3, Y1, Y4
 	VMAXPS  Y1, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y1, Y1
 	VORPS   Y1, Y4, Y1
-	ADDQ    CX, R14
-	VMOVUPS (R14), Y3
+	ADDQ    CX, R12
+	VMOVUPS (R12), Y3
 	VMAXPS  Y3, Y1, Y4
 	VMAXPS  Y1, Y3, Y5
 	VANDPS  Y5, Y4, Y4
 	VCMPPS  $0x03, Y3, Y1, Y1
 	VORPS   Y1, Y4, Y1
-	ADDQ    DX, R12
+	ADDQ    DX, R10
 	VMAXPS  Y1, Y2, Y3
 	VMAXPS  Y2, Y1, Y4
 	VANDPS  Y4, Y3, Y3
 	VCMPPS  $0x03, Y1, Y2, Y2
 	VORPS   Y2, Y3, Y2
-	VMOVUPS Y2, (R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
+	VMOVUPS Y2, (R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
 	JNE     slide_8
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
-	JGE     vectors_5
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vectors_7
 
-after_vectors_5:
+after_vectors_7:
 	// The rest.
-	CMPQ       R10, $+0
-	JEQ        after_tail_5
+	CMPQ       R8, $+0
+	JEQ        after_tail_7
 	MOVQ       (AX), AX
-	MOVQ       SI, R11
+	MOVQ       SI, R9
 	VMOVAPS    Y0, Y1
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       R11, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R10
-	JEQ        after_load1_27
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X2
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R8
+	JEQ        after_load1_45
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1_27:
-	TESTQ       $+2, R10
-	JEQ         after_load2_27
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X2
+after_load1_45:
+	TESTQ       $+2, R8
+	JEQ         after_load2_45
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2_27:
-	TESTQ       $+4, R10
-	JEQ         after_load4_27
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X2
+after_load2_45:
+	TESTQ       $+4, R8
+	JEQ         after_load4_45
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4_27:
-	ADDQ       CX, R11
+after_load4_45:
+	ADDQ       CX, R9
 	VMOVAPS    Y0, Y2
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       R11, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R10
-	JEQ        after_load1_28
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X3
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R8
+	JEQ        after_load1_46
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_28:
-	TESTQ       $+2, R10
-	JEQ         after_load2_28
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X3
+after_load1_46:
+	TESTQ       $+2, R8
+	JEQ         after_load2_46
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_28:
-	TESTQ       $+4, R10
-	JEQ         after_load4_28
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X3
+after_load2_46:
+	TESTQ       $+4, R8
+	JEQ         after_load4_46
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_28:
+after_load4_46:
 	VMAXPS     Y2, Y1, Y3
 	VMAXPS     Y1, Y2, Y4
 	VANDPS     Y4, Y3, Y3
 	VCMPPS     $0x03, Y2, Y1, Y1
 	VORPS      Y1, Y3, Y1
-	ADDQ       CX, R11
+	ADDQ       CX, R9
 	VMOVAPS    Y0, Y2
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	ADDQ       R12, R11
-	TESTQ      $+1, R10
-	JEQ        after_load1_29
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X3
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_47
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_29:
-	TESTQ       $+2, R10
-	JEQ         after_load2_29
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X3
+after_load1_47:
+	TESTQ       $+2, R8
+	JEQ         after_load2_47
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_29:
-	TESTQ       $+4, R10
-	JEQ         after_load4_29
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X3
+after_load2_47:
+	TESTQ       $+4, R8
+	JEQ         after_load4_47
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_29:
+after_load4_47:
 	VMAXPS Y2, Y1, Y3
 	VMAXPS Y1, Y2, Y4
 	VANDPS Y4, Y3, Y3
@@ -3590,95 +4769,91 @@ after_load4_29:
 	ADDQ   DX, SI
 
 slide_9:
-	CMPQ R8, $+0
-	JNE  prefetch_9
-
-after_prefetch_9:
-	MOVQ       SI, R11
+	MOVQ       SI, R9
 	VMOVAPS    Y0, Y2
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       R11, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R10
-	JEQ        after_load1_30
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X3
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R8
+	JEQ        after_load1_48
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_30:
-	TESTQ       $+2, R10
-	JEQ         after_load2_30
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X3
+after_load1_48:
+	TESTQ       $+2, R8
+	JEQ         after_load2_48
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_30:
-	TESTQ       $+4, R10
-	JEQ         after_load4_30
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X3
+after_load2_48:
+	TESTQ       $+4, R8
+	JEQ         after_load4_48
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_30:
-	ADDQ       CX, R11
+after_load4_48:
+	ADDQ       CX, R9
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       R11, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R10
-	JEQ        after_load1_31
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X4
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R8
+	JEQ        after_load1_49
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_31:
-	TESTQ       $+2, R10
-	JEQ         after_load2_31
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X4
+after_load1_49:
+	TESTQ       $+2, R8
+	JEQ         after_load2_49
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_31:
-	TESTQ       $+4, R10
-	JEQ         after_load4_31
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X4
+after_load2_49:
+	TESTQ       $+4, R8
+	JEQ         after_load4_49
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_31:
+after_load4_49:
 	VMAXPS     Y3, Y2, Y4
 	VMAXPS     Y2, Y3, Y5
 	VANDPS     Y5, Y4, Y4
 	VCMPPS     $0x03, Y3, Y2, Y2
 	VORPS      Y2, Y4, Y2
-	ADDQ       CX, R11
+	ADDQ       CX, R9
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	ADDQ       R12, R11
-	TESTQ      $+1, R10
-	JEQ        after_load1_32
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X4
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_50
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_32:
-	TESTQ       $+2, R10
-	JEQ         after_load2_32
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X4
+after_load1_50:
+	TESTQ       $+2, R8
+	JEQ         after_load2_50
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_32:
-	TESTQ       $+4, R10
-	JEQ         after_load4_32
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X4
+after_load2_50:
+	TESTQ       $+4, R8
+	JEQ         after_load4_50
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_32:
+after_load4_50:
 	VMAXPS     Y3, Y2, Y4
 	VMAXPS     Y2, Y3, Y5
 	VANDPS     Y5, Y4, Y4
@@ -3690,91 +4865,91 @@ after_load4_32:
 	VANDPS     Y4, Y3, Y3
 	VCMPPS     $0x03, Y2, Y1, Y1
 	VORPS      Y1, Y3, Y2
-	MOVQ       SI, R11
+	MOVQ       SI, R9
 	VMOVAPS    Y0, Y1
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       R11, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R10
-	JEQ        after_load1_33
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X3
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R8
+	JEQ        after_load1_51
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X3
 	VPUNPCKLDQ X1, X3, X1
 
-after_load1_33:
-	TESTQ       $+2, R10
-	JEQ         after_load2_33
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X3
+after_load1_51:
+	TESTQ       $+2, R8
+	JEQ         after_load2_51
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
 	VPUNPCKLQDQ X1, X3, X1
 
-after_load2_33:
-	TESTQ       $+4, R10
-	JEQ         after_load4_33
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X3
+after_load2_51:
+	TESTQ       $+4, R8
+	JEQ         after_load4_51
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
 	VINSERTF128 $0x01, X1, Y3, Y1
 
-after_load4_33:
-	ADDQ       CX, R11
+after_load4_51:
+	ADDQ       CX, R9
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       R11, R13
-	ADDQ       R12, R13
-	TESTQ      $+1, R10
-	JEQ        after_load1_34
-	ADDQ       $-4, R13
-	VMOVSS     (R13), X4
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       R9, R11
+	ADDQ       R10, R11
+	TESTQ      $+1, R8
+	JEQ        after_load1_52
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_34:
-	TESTQ       $+2, R10
-	JEQ         after_load2_34
-	ADDQ        $-8, R13
-	VMOVSD      (R13), X4
+after_load1_52:
+	TESTQ       $+2, R8
+	JEQ         after_load2_52
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_34:
-	TESTQ       $+4, R10
-	JEQ         after_load4_34
-	ADDQ        $-16, R13
-	VMOVUPS     (R13), X4
+after_load2_52:
+	TESTQ       $+4, R8
+	JEQ         after_load4_52
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_34:
+after_load4_52:
 	VMAXPS     Y3, Y1, Y4
 	VMAXPS     Y1, Y3, Y5
 	VANDPS     Y5, Y4, Y4
 	VCMPPS     $0x03, Y3, Y1, Y1
 	VORPS      Y1, Y4, Y1
-	ADDQ       CX, R11
+	ADDQ       CX, R9
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	ADDQ       R12, R11
-	TESTQ      $+1, R10
-	JEQ        after_load1_35
-	ADDQ       $-4, R11
-	VMOVSS     (R11), X4
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	ADDQ       R10, R9
+	TESTQ      $+1, R8
+	JEQ        after_load1_53
+	ADDQ       $-4, R9
+	VMOVSS     (R9), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_35:
-	TESTQ       $+2, R10
-	JEQ         after_load2_35
-	ADDQ        $-8, R11
-	VMOVSD      (R11), X4
+after_load1_53:
+	TESTQ       $+2, R8
+	JEQ         after_load2_53
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_35:
-	TESTQ       $+4, R10
-	JEQ         after_load4_35
-	ADDQ        $-16, R11
-	VMOVUPS     (R11), X4
+after_load2_53:
+	TESTQ       $+4, R8
+	JEQ         after_load4_53
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_35:
+after_load4_53:
 	VMAXPS       Y3, Y1, Y4
 	VMAXPS       Y1, Y3, Y5
 	VANDPS       Y5, Y4, Y4
@@ -3786,32 +4961,33 @@ after_load4_35:
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x03, Y1, Y2, Y2
 	VORPS        Y2, Y3, Y2
-	MOVQ         BX, R11
-	TESTQ        $+4, R10
-	JEQ          after_store4_5
-	VMOVUPS      X2, (R11)
+	MOVQ         BX, R9
+	TESTQ        $+4, R8
+	JEQ          after_store4_7
+	VMOVUPS      X2, (R9)
 	VEXTRACTF128 $0x01, Y2, X2
-	ADDQ         $+16, R11
+	ADDQ         $+16, R9
 
-after_store4_5:
-	TESTQ     $+2, R10
-	JEQ       after_store2_5
-	VMOVSD    X2, (R11)
+after_store4_7:
+	TESTQ     $+2, R8
+	JEQ       after_store2_7
+	VMOVSD    X2, (R9)
 	VUNPCKHPD X2, X2, X2
-	ADDQ      $+8, R11
+	ADDQ      $+8, R9
 
-after_store2_5:
-	TESTQ  $+1, R10
-	JEQ    after_store1_5
-	VMOVSS X2, (R11)
+after_store2_7:
+	TESTQ  $+1, R8
+	JEQ    after_store1_7
+	VMOVSS X2, (R9)
 
-after_store1_5:
+after_store1_7:
 	ADDQ DI, BX
 	ADDQ $-1, AX
 	CMPQ AX, $+0
 	JNE  slide_9
 
-after_tail_5:
+after_tail_7:
+after_from_memory_2:
 	JMP done_2
 
 other_shape_5:
@@ -3839,10 +5015,10 @@ other_shape_5:
 
 	// 16 elements at a time.
 	CMPQ    R10, $+16
-	JLT     after_blocks_6
+	JLT     after_blocks_8
 	PCALIGN $+64
 
-blocks_6:
+blocks_8:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
@@ -3909,9 +5085,9 @@ blocks_6:
 
 slide_10:
 	CMPQ R8, $+0
-	JNE  prefetch_10
+	JNE  prefetch_4
 
-after_prefetch_10:
+after_prefetch_16:
 	VMAXPS  Y3, Y1, Y5
 	VMAXPS  Y1, Y3, Y6
 	VANDPS  Y6, Y5, Y5
@@ -3974,14 +5150,14 @@ after_prefetch_10:
 	ADDQ    $+64, SI
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
-	JGE     blocks_6
+	JGE     blocks_8
 
-after_blocks_6:
+after_blocks_8:
 	// 8 elements at a time.
 	CMPQ R10, $+8
-	JLT  after_vectors_6
+	JLT  after_vectors_8
 
-vectors_6:
+vectors_8:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
@@ -4022,9 +5198,9 @@ vectors_6:
 
 slide_11:
 	CMPQ R8, $+0
-	JNE  prefetch_11
+	JNE  prefetch_5
 
-after_prefetch_11:
+after_prefetch_17:
 	VMAXPS  Y2, Y1, Y3
 	VMAXPS  Y1, Y2, Y4
 	VANDPS  Y4, Y3, Y3
@@ -4062,12 +5238,12 @@ after_prefetch_11:
 	ADDQ    $+32, SI
 	ADDQ    $-8, R10
 	CMPQ    R10, $+8
-	JGE     vectors_6
+	JGE     vectors_8
 
-after_vectors_6:
+after_vectors_8:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail_6
+	JEQ        after_tail_8
 	MOVQ       (AX), AX
 	MOVQ       SI, R11
 	VMOVAPS    Y0, Y1
@@ -4076,26 +5252,26 @@ after_vectors_6:
 	MOVQ       R11, R13
 	ADDQ       R12, R13
 	TESTQ      $+1, R10
-	JEQ        after_load1_36
+	JEQ        after_load1_54
 	ADDQ       $-4, R13
 	VMOVSS     (R13), X2
 	VPUNPCKLDQ X1, X2, X1
 
-after_load1_36:
+after_load1_54:
 	TESTQ       $+2, R10
-	JEQ         after_load2_36
+	JEQ         after_load2_54
 	ADDQ        $-8, R13
 	VMOVSD      (R13), X2
 	VPUNPCKLQDQ X1, X2, X1
 
-after_load2_36:
+after_load2_54:
 	TESTQ       $+4, R10
-	JEQ         after_load4_36
+	JEQ         after_load4_54
 	ADDQ        $-16, R13
 	VMOVUPS     (R13), X2
 	VINSERTF128 $0x01, X1, Y2, Y1
 
-after_load4_36:
+after_load4_54:
 	ADDQ       CX, R11
 	VMOVAPS    Y0, Y2
 	MOVQ       R10, R12
@@ -4103,26 +5279,26 @@ after_load4_36:
 	MOVQ       R11, R13
 	ADDQ       R12, R13
 	TESTQ      $+1, R10
-	JEQ        after_load1_37
+	JEQ        after_load1_55
 	ADDQ       $-4, R13
 	VMOVSS     (R13), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_37:
+after_load1_55:
 	TESTQ       $+2, R10
-	JEQ         after_load2_37
+	JEQ         after_load2_55
 	ADDQ        $-8, R13
 	VMOVSD      (R13), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_37:
+after_load2_55:
 	TESTQ       $+4, R10
-	JEQ         after_load4_37
+	JEQ         after_load4_55
 	ADDQ        $-16, R13
 	VMOVUPS     (R13), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_37:
+after_load4_55:
 	VMAXPS     Y2, Y1, Y3
 	VMAXPS     Y1, Y2, Y4
 	VANDPS     Y4, Y3, Y3
@@ -4134,26 +5310,26 @@ after_load4_37:
 	SHLQ       $0x02, R12
 	ADDQ       R12, R11
 	TESTQ      $+1, R10
-	JEQ        after_load1_38
+	JEQ        after_load1_56
 	ADDQ       $-4, R11
 	VMOVSS     (R11), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_38:
+after_load1_56:
 	TESTQ       $+2, R10
-	JEQ         after_load2_38
+	JEQ         after_load2_56
 	ADDQ        $-8, R11
 	VMOVSD      (R11), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_38:
+after_load2_56:
 	TESTQ       $+4, R10
-	JEQ         after_load4_38
+	JEQ         after_load4_56
 	ADDQ        $-16, R11
 	VMOVUPS     (R11), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_38:
+after_load4_56:
 	VMAXPS     Y2, Y1, Y3
 	VMAXPS     Y1, Y2, Y4
 	VANDPS     Y4, Y3, Y3
@@ -4167,26 +5343,26 @@ after_load4_38:
 	MOVQ       R11, R13
 	ADDQ       R12, R13
 	TESTQ      $+1, R10
-	JEQ        after_load1_39
+	JEQ        after_load1_57
 	ADDQ       $-4, R13
 	VMOVSS     (R13), X3
 	VPUNPCKLDQ X2, X3, X2
 
-after_load1_39:
+after_load1_57:
 	TESTQ       $+2, R10
-	JEQ         after_load2_39
+	JEQ         after_load2_57
 	ADDQ        $-8, R13
 	VMOVSD      (R13), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load2_39:
+after_load2_57:
 	TESTQ       $+4, R10
-	JEQ         after_load4_39
+	JEQ         after_load4_57
 	ADDQ        $-16, R13
 	VMOVUPS     (R13), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load4_39:
+after_load4_57:
 	ADDQ       CX, R11
 	VMOVAPS    Y0, Y3
 	MOVQ       R10, R12
@@ -4194,26 +5370,26 @@ after_load4_39:
 	MOVQ       R11, R13
 	ADDQ       R12, R13
 	TESTQ      $+1, R10
-	JEQ        after_load1_40
+	JEQ        after_load1_58
 	ADDQ       $-4, R13
 	VMOVSS     (R13), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_40:
+after_load1_58:
 	TESTQ       $+2, R10
-	JEQ         after_load2_40
+	JEQ         after_load2_58
 	ADDQ        $-8, R13
 	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_40:
+after_load2_58:
 	TESTQ       $+4, R10
-	JEQ         after_load4_40
+	JEQ         after_load4_58
 	ADDQ        $-16, R13
 	VMOVUPS     (R13), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_40:
+after_load4_58:
 	VMAXPS     Y3, Y2, Y4
 	VMAXPS     Y2, Y3, Y5
 	VANDPS     Y5, Y4, Y4
@@ -4225,26 +5401,26 @@ after_load4_40:
 	SHLQ       $0x02, R12
 	ADDQ       R12, R11
 	TESTQ      $+1, R10
-	JEQ        after_load1_41
+	JEQ        after_load1_59
 	ADDQ       $-4, R11
 	VMOVSS     (R11), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_41:
+after_load1_59:
 	TESTQ       $+2, R10
-	JEQ         after_load2_41
+	JEQ         after_load2_59
 	ADDQ        $-8, R11
 	VMOVSD      (R11), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_41:
+after_load2_59:
 	TESTQ       $+4, R10
-	JEQ         after_load4_41
+	JEQ         after_load4_59
 	ADDQ        $-16, R11
 	VMOVUPS     (R11), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_41:
+after_load4_59:
 	VMAXPS Y3, Y2, Y4
 	VMAXPS Y2, Y3, Y5
 	VANDPS Y5, Y4, Y4
@@ -4254,9 +5430,9 @@ after_load4_41:
 
 slide_12:
 	CMPQ R8, $+0
-	JNE  prefetch_12
+	JNE  prefetch_6
 
-after_prefetch_12:
+after_prefetch_18:
 	VMAXPS     Y2, Y1, Y3
 	VMAXPS     Y1, Y2, Y4
 	VANDPS     Y4, Y3, Y3
@@ -4270,26 +5446,26 @@ after_prefetch_12:
 	MOVQ       R11, R13
 	ADDQ       R12, R13
 	TESTQ      $+1, R10
-	JEQ        after_load1_42
+	JEQ        after_load1_60
 	ADDQ       $-4, R13
 	VMOVSS     (R13), X4
 	VPUNPCKLDQ X2, X4, X2
 
-after_load1_42:
+after_load1_60:
 	TESTQ       $+2, R10
-	JEQ         after_load2_42
+	JEQ         after_load2_60
 	ADDQ        $-8, R13
 	VMOVSD      (R13), X4
 	VPUNPCKLQDQ X2, X4, X2
 
-after_load2_42:
+after_load2_60:
 	TESTQ       $+4, R10
-	JEQ         after_load4_42
+	JEQ         after_load4_60
 	ADDQ        $-16, R13
 	VMOVUPS     (R13), X4
 	VINSERTF128 $0x01, X2, Y4, Y2
 
-after_load4_42:
+after_load4_60:
 	ADDQ       CX, R11
 	VMOVAPS    Y0, Y4
 	MOVQ       R10, R12
@@ -4297,26 +5473,26 @@ after_load4_42:
 	MOVQ       R11, R13
 	ADDQ       R12, R13
 	TESTQ      $+1, R10
-	JEQ        after_load1_43
+	JEQ        after_load1_61
 	ADDQ       $-4, R13
 	VMOVSS     (R13), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_43:
+after_load1_61:
 	TESTQ       $+2, R10
-	JEQ         after_load2_43
+	JEQ         after_load2_61
 	ADDQ        $-8, R13
 	VMOVSD      (R13), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_43:
+after_load2_61:
 	TESTQ       $+4, R10
-	JEQ         after_load4_43
+	JEQ         after_load4_61
 	ADDQ        $-16, R13
 	VMOVUPS     (R13), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_43:
+after_load4_61:
 	VMAXPS     Y4, Y2, Y5
 	VMAXPS     Y2, Y4, Y6
 	VANDPS     Y6, Y5, Y5
@@ -4328,26 +5504,26 @@ after_load4_43:
 	SHLQ       $0x02, R12
 	ADDQ       R12, R11
 	TESTQ      $+1, R10
-	JEQ        after_load1_44
+	JEQ        after_load1_62
 	ADDQ       $-4, R11
 	VMOVSS     (R11), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_44:
+after_load1_62:
 	TESTQ       $+2, R10
-	JEQ         after_load2_44
+	JEQ         after_load2_62
 	ADDQ        $-8, R11
 	VMOVSD      (R11), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_44:
+after_load2_62:
 	TESTQ       $+4, R10
-	JEQ         after_load4_44
+	JEQ         after_load4_62
 	ADDQ        $-16, R11
 	VMOVUPS     (R11), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_44:
+after_load4_62:
 	VMAXPS       Y4, Y2, Y5
 	VMAXPS       Y2, Y4, Y6
 	VANDPS       Y6, Y5, Y5
@@ -4361,30 +5537,30 @@ after_load4_44:
 	VORPS        Y3, Y4, Y3
 	MOVQ         BX, R11
 	TESTQ        $+4, R10
-	JEQ          after_store4_6
+	JEQ          after_store4_8
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $+16, R11
 
-after_store4_6:
+after_store4_8:
 	TESTQ     $+2, R10
-	JEQ       after_store2_6
+	JEQ       after_store2_8
 	VMOVSD    X3, (R11)
 	VUNPCKHPD X3, X3, X3
 	ADDQ      $+8, R11
 
-after_store2_6:
+after_store2_8:
 	TESTQ  $+1, R10
-	JEQ    after_store1_6
+	JEQ    after_store1_8
 	VMOVSS X3, (R11)
 
-after_store1_6:
+after_store1_8:
 	ADDQ DI, BX
 	ADDQ $-1, AX
 	CMPQ AX, $+0
 	JNE  slide_12
 
-after_tail_6:
+after_tail_8:
 	JMP done_2
 
 other_shape_6:
@@ -4393,86 +5569,34 @@ done_2:
 	RET
 
 prefetch:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       $+128, R9
-	JMP        after_prefetch
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_7
 
 prefetch_2:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_2
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_8
 
 prefetch_3:
-	MOVQ       R9, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_3
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_9
 
 prefetch_4:
 	PREFETCHT1 (R9)
 	ADDQ       $+64, R9
-	JMP        after_prefetch_4
+	JMP        after_prefetch_16
 
 prefetch_5:
 	PREFETCHT1 (R9)
 	ADDQ       $+32, R9
-	JMP        after_prefetch_5
+	JMP        after_prefetch_17
 
 prefetch_6:
 	PREFETCHT1 (R9)
 	ADDQ       $+32, R9
-	JMP        after_prefetch_6
-
-prefetch_7:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_7
-
-prefetch_8:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_8
-
-prefetch_9:
-	MOVQ       R9, R11
-	PREFETCHT1 (R11)
-	ADDQ       CX, R11
-	PREFETCHT1 (R11)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_9
-
-prefetch_10:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_10
-
-prefetch_11:
-	PREFETCHT1 (R9)
-	ADDQ       $+32, R9
-	JMP        after_prefetch_11
-
-prefetch_12:
-	PREFETCHT1 (R9)
-	ADDQ       $+32, R9
-	JMP        after_prefetch_12
+	JMP        after_prefetch_18
 
 // func maxSquaresKernelAVX512(dst uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2, MMX+
@@ -4496,202 +5620,214 @@ TEXT ·maxSquaresKernelAVX512(SB), NOSPLIT, $0-32
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ x+8(FP), BX
-	MOVQ 72(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, BX
-	MOVQ dst+0(FP), SI
-	MOVQ x+8(FP), DI
-	MOVQ (AX), R8
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
 outputs:
-	MOVQ SI, R9
 	MOVQ DI, R10
-	MOVQ 8(AX), R11
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
 
 	// 64 elements at a time.
-	CMPQ    R11, $+64
+	CMPQ    R12, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	PREFETCHT1 256(R12)
-	PREFETCHT1 320(R12)
-	PREFETCHT1 384(R12)
-	PREFETCHT1 448(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	PREFETCHT1 256(R12)
-	PREFETCHT1 320(R12)
-	PREFETCHT1 384(R12)
-	PREFETCHT1 448(R12)
-	ADDQ       $+512, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z6
-	VADDPS     Z6, Z1, Z1
-	VMOVUPS    64(R13), Z7
-	VADDPS     Z7, Z2, Z2
-	VMOVUPS    128(R13), Z8
-	VADDPS     Z8, Z3, Z3
-	VMOVUPS    192(R13), Z9
-	VADDPS     Z9, Z4, Z4
+	CMPQ       BX, $+0
+	JEQ        after_prefetch
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
 	ADDQ       CX, R13
-	VMAXPS     (R13), Z6, Z6
-	VADDPS     Z6, Z1, Z1
-	VMAXPS     64(R13), Z7, Z7
-	VADDPS     Z7, Z2, Z2
-	VMAXPS     128(R13), Z8, Z8
-	VADDPS     Z8, Z3, Z3
-	VMAXPS     192(R13), Z9, Z9
-	VADDPS     Z9, Z4, Z4
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z10
-	VADDPS     Z10, Z1, Z1
-	VMOVUPS    64(R13), Z11
-	VADDPS     Z11, Z2, Z2
-	VMOVUPS    128(R13), Z12
-	VADDPS     Z12, Z3, Z3
-	VMOVUPS    192(R13), Z13
-	VADDPS     Z13, Z4, Z4
-	ADDQ       CX, R13
-	VMAXPS     (R13), Z10, Z10
-	VADDPS     Z10, Z1, Z1
-	VMAXPS     64(R13), Z11, Z11
-	VADDPS     Z11, Z2, Z2
-	VMAXPS     128(R13), Z12, Z12
-	VADDPS     Z12, Z3, Z3
-	VMAXPS     192(R13), Z13, Z13
-	VADDPS     Z13, Z4, Z4
-	ADDQ       DX, R12
-	VMAXPS     Z10, Z6, Z6
-	VMAXPS     Z11, Z7, Z7
-	VMAXPS     Z12, Z8, Z8
-	VMAXPS     Z13, Z9, Z9
-	VPMINSD    Z8, Z6, Z10
-	VPMINSD    Z9, Z7, Z11
-	VPMINSD    Z11, Z10, Z10
-	VPMINSD    Z10, Z5, Z5
-	VMOVUPS    Z6, (R9)
-	VMOVUPS    Z7, 64(R9)
-	VMOVUPS    Z8, 128(R9)
-	VMOVUPS    Z9, 192(R9)
-	ADDQ       $+256, R9
-	ADDQ       $+256, R10
-	ADDQ       $-64, R11
-	CMPQ       R11, $+64
-	JGE        blocks
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       $+512, SI
+
+after_prefetch:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z1, Z1
+	VMOVUPS 64(R14), Z7
+	VADDPS  Z7, Z2, Z2
+	VMOVUPS 128(R14), Z8
+	VADDPS  Z8, Z3, Z3
+	VMOVUPS 192(R14), Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	VMAXPS  128(R14), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  192(R14), Z9, Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z10
+	VADDPS  Z10, Z1, Z1
+	VMOVUPS 64(R14), Z11
+	VADDPS  Z11, Z2, Z2
+	VMOVUPS 128(R14), Z12
+	VADDPS  Z12, Z3, Z3
+	VMOVUPS 192(R14), Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z10, Z10
+	VADDPS  Z10, Z1, Z1
+	VMAXPS  64(R14), Z11, Z11
+	VADDPS  Z11, Z2, Z2
+	VMAXPS  128(R14), Z12, Z12
+	VADDPS  Z12, Z3, Z3
+	VMAXPS  192(R14), Z13, Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    DX, R13
+	VMAXPS  Z10, Z6, Z6
+	VMAXPS  Z11, Z7, Z7
+	VMAXPS  Z12, Z8, Z8
+	VMAXPS  Z13, Z9, Z9
+	VPMINSD Z8, Z6, Z10
+	VPMINSD Z9, Z7, Z11
+	VPMINSD Z11, Z10, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, 64(R10)
+	VMOVUPS Z8, 128(R10)
+	VMOVUPS Z9, 192(R10)
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $-64, R12
+	CMPQ    R12, $+64
+	JGE     blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ R11, $+16
+	CMPQ R12, $+16
 	JLT  after_vectors
 
 vectors:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z6
-	VADDPS     Z6, Z1, Z1
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_2
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	ADDQ       CX, R13
-	VMAXPS     (R13), Z6, Z6
-	VADDPS     Z6, Z2, Z2
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z7
-	VADDPS     Z7, Z3, Z3
-	ADDQ       CX, R13
-	VMAXPS     (R13), Z7, Z7
-	VADDPS     Z7, Z4, Z4
-	ADDQ       DX, R12
-	VMAXPS     Z7, Z6, Z6
-	VPMINSD    Z6, Z5, Z5
-	VMOVUPS    Z6, (R9)
-	ADDQ       $+64, R9
-	ADDQ       $+64, R10
-	ADDQ       $-16, R11
-	CMPQ       R11, $+16
-	JGE        vectors
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_2:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z6
+	VADDPS  Z6, Z1, Z1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z2, Z2
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z3, Z3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    DX, R13
+	VMAXPS  Z7, Z6, Z6
+	VPMINSD Z6, Z5, Z5
+	VMOVUPS Z6, (R10)
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+	ADDQ    $-16, R12
+	CMPQ    R12, $+16
+	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       R11, $+0
+	CMPQ       R12, $+0
 	JEQ        after_tail
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, BX
-	MOVQ       R10, R12
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_3
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_3:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z6
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z6
 	VADDPS     Z6, Z1, Z1
-	ADDQ       CX, R12
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z7
 	VMAXPS     Z7, Z6, Z6
 	VADDPS     Z6, Z2, Z2
-	ADDQ       DX, R10
-	MOVQ       R10, R12
+	ADDQ       DX, R11
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z7
 	VADDPS     Z7, Z3, Z3
-	ADDQ       CX, R12
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z8
 	VMAXPS     Z8, Z7, Z7
 	VADDPS     Z7, Z4, Z4
-	ADDQ       DX, R10
+	ADDQ       DX, R11
 	VMAXPS     Z7, Z6, Z6
 	VPMINSD    Z6, Z5, Z5
-	SHLQ       $0x02, R11
-	MOVQ       $-1, R10
-	BZHIQ      R11, R10, R10
-	KMOVQ      R10, K1
-	VMOVDQU8   Z6, K1, (R9)
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R11
+	BZHIQ      R12, R11, R11
+	KMOVQ      R11, K1
+	VMOVDQU8   Z6, K1, (R10)
 
 after_tail:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, SI
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DI
-	ADDQ $-1, R8
-	CMPQ R8, $+0
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
 	JNE  outputs
 	JMP  done
 
@@ -4708,134 +5844,177 @@ other_shape:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ dst+0(FP), BX
+	MOVQ 72(AX), BX
+	CMPQ BX, $+0
+	JEQ  not_from_memory
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
 	MOVQ x+8(FP), SI
-	MOVQ 24(AX), DI
-	SHLQ $0x02, DI
-	MOVQ 72(AX), R8
-	SHLQ $0x02, R8
-	MOVQ SI, R9
-	ADDQ R8, R9
-	MOVQ 8(AX), R10
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
-	// 32 elements at a time.
-	CMPQ    R10, $+32
+outputs_2:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_4
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       $+512, SI
+
+after_prefetch_4:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
 	VMOVUPS (R14), Z6
 	VADDPS  Z6, Z1, Z1
 	VMOVUPS 64(R14), Z7
 	VADDPS  Z7, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
-	VADDPS  Z6, Z3, Z3
-	VMAXPS  64(R14), Z7, Z7
-	VADDPS  Z7, Z4, Z4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
-	VADDPS  Z6, Z1, Z1
-	VMAXPS  64(R14), Z7, Z7
-	VADDPS  Z7, Z2, Z2
-	ADDQ    DX, R12
-
-slide:
-	CMPQ R8, $+0
-	JNE  prefetch
-
-after_prefetch:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z8
+	VMOVUPS 128(R14), Z8
 	VADDPS  Z8, Z3, Z3
-	VMOVUPS 64(R14), Z9
+	VMOVUPS 192(R14), Z9
 	VADDPS  Z9, Z4, Z4
 	ADDQ    CX, R14
-	VMAXPS  (R14), Z8, Z8
-	VADDPS  Z8, Z1, Z1
-	VMAXPS  64(R14), Z9, Z9
-	VADDPS  Z9, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z8, Z8
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	VMAXPS  128(R14), Z8, Z8
 	VADDPS  Z8, Z3, Z3
-	VMAXPS  64(R14), Z9, Z9
+	VMAXPS  192(R14), Z9, Z9
 	VADDPS  Z9, Z4, Z4
-	ADDQ    DX, R12
-	VMAXPS  Z8, Z6, Z8
-	VMAXPS  Z9, Z7, Z9
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z6
-	VADDPS  Z6, Z1, Z1
-	VMOVUPS 64(R14), Z7
-	VADDPS  Z7, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
-	VADDPS  Z6, Z3, Z3
-	VMAXPS  64(R14), Z7, Z7
-	VADDPS  Z7, Z4, Z4
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z6, Z6
 	VADDPS  Z6, Z1, Z1
 	VMAXPS  64(R14), Z7, Z7
 	VADDPS  Z7, Z2, Z2
-	ADDQ    DX, R12
-	VMAXPS  Z6, Z8, Z8
-	VMAXPS  Z7, Z9, Z9
-	VPMINSD Z9, Z8, Z10
+	VMAXPS  128(R14), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  192(R14), Z9, Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z10
+	VADDPS  Z10, Z1, Z1
+	VMOVUPS 64(R14), Z11
+	VADDPS  Z11, Z2, Z2
+	VMOVUPS 128(R14), Z12
+	VADDPS  Z12, Z3, Z3
+	VMOVUPS 192(R14), Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z10, Z10
+	VADDPS  Z10, Z1, Z1
+	VMAXPS  64(R14), Z11, Z11
+	VADDPS  Z11, Z2, Z2
+	VMAXPS  128(R14), Z12, Z12
+	VADDPS  Z12, Z3, Z3
+	VMAXPS  192(R14), Z13, Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z10, Z10
+	VADDPS  Z10, Z1, Z1
+	VMAXPS  64(R14), Z11, Z11
+	VADDPS  Z11, Z2, Z2
+	VMAXPS  128(R14), Z12, Z12
+	VADDPS  Z12, Z3, Z3
+	VMAXPS  192(R14), Z13, Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    DX, R13
+	VMAXPS  Z10, Z6, Z6
+	VMAXPS  Z11, Z7, Z7
+	VMAXPS  Z12, Z8, Z8
+	VMAXPS  Z13, Z9, Z9
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z10
+	VADDPS  Z10, Z1, Z1
+	VMOVUPS 64(R14), Z11
+	VADDPS  Z11, Z2, Z2
+	VMOVUPS 128(R14), Z12
+	VADDPS  Z12, Z3, Z3
+	VMOVUPS 192(R14), Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z10, Z10
+	VADDPS  Z10, Z1, Z1
+	VMAXPS  64(R14), Z11, Z11
+	VADDPS  Z11, Z2, Z2
+	VMAXPS  128(R14), Z12, Z12
+	VADDPS  Z12, Z3, Z3
+	VMAXPS  192(R14), Z13, Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z10, Z10
+	VADDPS  Z10, Z1, Z1
+	VMAXPS  64(R14), Z11, Z11
+	VADDPS  Z11, Z2, Z2
+	VMAXPS  128(R14), Z12, Z12
+	VADDPS  Z12, Z3, Z3
+	VMAXPS  192(R14), Z13, Z13
+	VADDPS  Z13, Z4, Z4
+	ADDQ    DX, R13
+	VMAXPS  Z10, Z6, Z6
+	VMAXPS  Z11, Z7, Z7
+	VMAXPS  Z12, Z8, Z8
+	VMAXPS  Z13, Z9, Z9
+	VPMINSD Z8, Z6, Z10
+	VPMINSD Z9, Z7, Z11
+	VPMINSD Z11, Z10, Z10
 	VPMINSD Z10, Z5, Z5
-	VMOVUPS Z8, (R11)
-	VMOVUPS Z9, 64(R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
-	JNE     slide
-	ADDQ    $+128, BX
-	ADDQ    $+128, SI
-	ADDQ    $-32, R10
-	CMPQ    R10, $+32
+	VMOVUPS Z6, (R10)
+	VMOVUPS Z7, 64(R10)
+	VMOVUPS Z8, 128(R10)
+	VMOVUPS Z9, 192(R10)
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $-64, R12
+	CMPQ    R12, $+64
 	JGE     blocks_2
 
 after_blocks_2:
 	// 16 elements at a time.
-	CMPQ R10, $+16
+	CMPQ R12, $+16
 	JLT  after_vectors_2
 
 vectors_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z6
-	VADDPS  Z6, Z3, Z3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
-	VADDPS  Z6, Z4, Z4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
-	VADDPS  Z6, Z1, Z1
-	ADDQ    DX, R12
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_5
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
 
-slide_2:
-	CMPQ R8, $+0
-	JNE  prefetch_2
-
-after_prefetch_2:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z7
-	VADDPS  Z7, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z7, Z7
-	VADDPS  Z7, Z3, Z3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z7, Z7
-	VADDPS  Z7, Z4, Z4
-	ADDQ    DX, R12
-	VMAXPS  Z7, Z6, Z7
-	MOVQ    R12, R14
+after_prefetch_5:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
 	VMOVUPS (R14), Z6
 	VADDPS  Z6, Z1, Z1
 	ADDQ    CX, R14
@@ -4844,127 +6023,401 @@ after_prefetch_2:
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z6, Z6
 	VADDPS  Z6, Z3, Z3
-	ADDQ    DX, R12
-	VMAXPS  Z6, Z7, Z7
-	VPMINSD Z7, Z5, Z5
-	VMOVUPS Z7, (R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
-	JNE     slide_2
-	ADDQ    $+64, BX
-	ADDQ    $+64, SI
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z1, Z1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    DX, R13
+	VMAXPS  Z7, Z6, Z6
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z3, Z3
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z1, Z1
+	ADDQ    DX, R13
+	VMAXPS  Z7, Z6, Z6
+	VPMINSD Z6, Z5, Z5
+	VMOVUPS Z6, (R10)
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+	ADDQ    $-16, R12
+	CMPQ    R12, $+16
 	JGE     vectors_2
 
 after_vectors_2:
 	// The rest.
-	CMPQ       R10, $+0
+	CMPQ       R12, $+0
 	JEQ        after_tail_2
-	MOVQ       (AX), R11
-	MOVQ       SI, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z6
-	VADDPS     Z6, Z4, Z4
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
-	VMAXPS     Z7, Z6, Z6
-	VADDPS     Z6, Z1, Z1
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
-	VMAXPS     Z7, Z6, Z6
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_6
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_6:
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z6
 	VADDPS     Z6, Z2, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z4, Z4
+	ADDQ       DX, R11
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z7
+	VADDPS     Z7, Z1, Z1
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z2, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z3, Z3
+	ADDQ       DX, R11
+	VMAXPS     Z7, Z6, Z6
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z7
+	VADDPS     Z7, Z4, Z4
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z1, Z1
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z2, Z2
+	ADDQ       DX, R11
+	VMAXPS     Z7, Z6, Z6
+	VPMINSD    Z6, Z5, Z5
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R11
+	BZHIQ      R12, R11, R11
+	KMOVQ      R11, K1
+	VMOVDQU8   Z6, K1, (R10)
+
+after_tail_2:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_2
+	JMP  after_from_memory
+
+not_from_memory:
+	MOVQ dst+0(FP), BX
+	MOVQ x+8(FP), SI
+	MOVQ 24(AX), DI
+	SHLQ $0x02, DI
+	MOVQ 72(AX), R8
+	SHLQ $0x02, R8
+	MOVQ SI, R9
+	ADDQ R8, R9
+	MOVQ 8(AX), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z6
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 64(R12), Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R12), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMAXPS  64(R12), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    DX, R10
+
+slide:
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z8
+	VADDPS  Z8, Z1, Z1
+	VMOVUPS 64(R12), Z9
+	VADDPS  Z9, Z2, Z2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  64(R12), Z9, Z9
+	VADDPS  Z9, Z4, Z4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z8, Z8
+	VADDPS  Z8, Z1, Z1
+	VMAXPS  64(R12), Z9, Z9
+	VADDPS  Z9, Z2, Z2
+	ADDQ    DX, R10
+	VMAXPS  Z8, Z6, Z8
+	VMAXPS  Z9, Z7, Z9
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z6
+	VADDPS  Z6, Z3, Z3
+	VMOVUPS 64(R12), Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	VMAXPS  64(R12), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMAXPS  64(R12), Z7, Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    DX, R10
+	VMAXPS  Z6, Z8, Z8
+	VMAXPS  Z7, Z9, Z9
+	VPMINSD Z9, Z8, Z10
+	VPMINSD Z10, Z5, Z5
+	VMOVUPS Z8, (R9)
+	VMOVUPS Z9, 64(R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
+	JNE     slide
+	ADDQ    $+128, BX
+	ADDQ    $+128, SI
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ R8, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z6
+	VADDPS  Z6, Z1, Z1
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z2, Z2
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	ADDQ    DX, R10
+
+slide_2:
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z7
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z7, Z7
+	VADDPS  Z7, Z1, Z1
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z7, Z7
+	VADDPS  Z7, Z2, Z2
+	ADDQ    DX, R10
+	VMAXPS  Z7, Z6, Z7
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z6
+	VADDPS  Z6, Z3, Z3
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z4, Z4
+	ADDQ    CX, R12
+	VMAXPS  (R12), Z6, Z6
+	VADDPS  Z6, Z1, Z1
+	ADDQ    DX, R10
+	VMAXPS  Z6, Z7, Z7
+	VPMINSD Z7, Z5, Z5
+	VMOVUPS Z7, (R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
+	JNE     slide_2
+	ADDQ    $+64, BX
+	ADDQ    $+64, SI
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R9
+	MOVQ       SI, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z6
+	VADDPS     Z6, Z2, Z2
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z4, Z4
 	ADDQ       DX, SI
 
 slide_3:
-	CMPQ R8, $+0
-	JNE  prefetch_3
-
-after_prefetch_3:
-	MOVQ       SI, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
-	VADDPS     Z7, Z3, Z3
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
-	VMAXPS     Z8, Z7, Z7
-	VADDPS     Z7, Z4, Z4
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
-	VMAXPS     Z8, Z7, Z7
+	MOVQ       SI, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z7
 	VADDPS     Z7, Z1, Z1
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z2, Z2
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z3, Z3
 	ADDQ       DX, SI
 	VMAXPS     Z7, Z6, Z7
-	MOVQ       SI, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z6
-	VADDPS     Z6, Z2, Z2
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
-	VMAXPS     Z8, Z6, Z6
-	VADDPS     Z6, Z3, Z3
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
-	VMAXPS     Z8, Z6, Z6
+	MOVQ       SI, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z6
 	VADDPS     Z6, Z4, Z4
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z8
+	VMAXPS     Z8, Z6, Z6
+	VADDPS     Z6, Z1, Z1
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z8
+	VMAXPS     Z8, Z6, Z6
+	VADDPS     Z6, Z2, Z2
 	ADDQ       DX, SI
 	VMAXPS     Z6, Z7, Z7
 	VPMINSD    Z7, Z5, Z5
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
 	VMOVDQU8   Z7, K1, (BX)
 	ADDQ       DI, BX
-	ADDQ       $-1, R11
-	CMPQ       R11, $+0
+	ADDQ       $-1, R9
+	CMPQ       R9, $+0
 	JNE        slide_3
 
-after_tail_2:
+after_tail_3:
+after_from_memory:
 	JMP done
 
 other_shape_2:
@@ -4992,70 +6445,70 @@ other_shape_2:
 
 	// 32 elements at a time.
 	CMPQ    R10, $+32
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
 	MOVQ    R12, R14
 	VMOVUPS (R14), Z6
-	VADDPS  Z6, Z1, Z1
-	VMOVUPS 64(R14), Z7
-	VADDPS  Z7, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
 	VADDPS  Z6, Z3, Z3
-	VMAXPS  64(R14), Z7, Z7
+	VMOVUPS 64(R14), Z7
 	VADDPS  Z7, Z4, Z4
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z6, Z6
 	VADDPS  Z6, Z1, Z1
 	VMAXPS  64(R14), Z7, Z7
 	VADDPS  Z7, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z3, Z3
+	VMAXPS  64(R14), Z7, Z7
+	VADDPS  Z7, Z4, Z4
 	ADDQ    DX, R12
 	MOVQ    R12, R14
 	VMOVUPS (R14), Z8
-	VADDPS  Z8, Z3, Z3
-	VMOVUPS 64(R14), Z9
-	VADDPS  Z9, Z4, Z4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z8, Z8
 	VADDPS  Z8, Z1, Z1
-	VMAXPS  64(R14), Z9, Z9
+	VMOVUPS 64(R14), Z9
 	VADDPS  Z9, Z2, Z2
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z8, Z8
 	VADDPS  Z8, Z3, Z3
 	VMAXPS  64(R14), Z9, Z9
 	VADDPS  Z9, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z1, Z1
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z2, Z2
 	ADDQ    DX, R12
 
 slide_4:
 	CMPQ R8, $+0
-	JNE  prefetch_4
+	JNE  prefetch
 
-after_prefetch_4:
+after_prefetch_7:
 	VMAXPS  Z8, Z6, Z10
 	VMAXPS  Z9, Z7, Z11
 	VMOVAPS Z8, Z6
 	VMOVAPS Z9, Z7
 	MOVQ    R12, R14
 	VMOVUPS (R14), Z8
-	VADDPS  Z8, Z1, Z1
-	VMOVUPS 64(R14), Z9
-	VADDPS  Z9, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z8, Z8
 	VADDPS  Z8, Z3, Z3
-	VMAXPS  64(R14), Z9, Z9
+	VMOVUPS 64(R14), Z9
 	VADDPS  Z9, Z4, Z4
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z8, Z8
 	VADDPS  Z8, Z1, Z1
 	VMAXPS  64(R14), Z9, Z9
 	VADDPS  Z9, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z8, Z8
+	VADDPS  Z8, Z3, Z3
+	VMAXPS  64(R14), Z9, Z9
+	VADDPS  Z9, Z4, Z4
 	ADDQ    DX, R12
 	VMAXPS  Z8, Z10, Z10
 	VMAXPS  Z9, Z11, Z11
@@ -5071,54 +6524,54 @@ after_prefetch_4:
 	ADDQ    $+128, SI
 	ADDQ    $-32, R10
 	CMPQ    R10, $+32
-	JGE     blocks_3
+	JGE     blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 16 elements at a time.
 	CMPQ R10, $+16
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
 	MOVQ    R12, R14
 	VMOVUPS (R14), Z6
-	VADDPS  Z6, Z3, Z3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
-	VADDPS  Z6, Z4, Z4
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z6, Z6
 	VADDPS  Z6, Z1, Z1
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z2, Z2
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z6, Z6
+	VADDPS  Z6, Z3, Z3
 	ADDQ    DX, R12
 	MOVQ    R12, R14
 	VMOVUPS (R14), Z7
-	VADDPS  Z7, Z2, Z2
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z7, Z7
-	VADDPS  Z7, Z3, Z3
-	ADDQ    CX, R14
-	VMAXPS  (R14), Z7, Z7
 	VADDPS  Z7, Z4, Z4
-	ADDQ    DX, R12
-
-slide_5:
-	CMPQ R8, $+0
-	JNE  prefetch_5
-
-after_prefetch_5:
-	VMAXPS  Z7, Z6, Z8
-	VMOVAPS Z7, Z6
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z7
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
 	VADDPS  Z7, Z1, Z1
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z7, Z7
 	VADDPS  Z7, Z2, Z2
+	ADDQ    DX, R12
+
+slide_5:
+	CMPQ R8, $+0
+	JNE  prefetch_2
+
+after_prefetch_8:
+	VMAXPS  Z7, Z6, Z8
+	VMOVAPS Z7, Z6
+	MOVQ    R12, R14
+	VMOVUPS (R14), Z7
+	VADDPS  Z7, Z3, Z3
 	ADDQ    CX, R14
 	VMAXPS  (R14), Z7, Z7
-	VADDPS  Z7, Z3, Z3
+	VADDPS  Z7, Z4, Z4
+	ADDQ    CX, R14
+	VMAXPS  (R14), Z7, Z7
+	VADDPS  Z7, Z1, Z1
 	ADDQ    DX, R12
 	VMAXPS  Z7, Z8, Z8
 	VPMINSD Z8, Z5, Z5
@@ -5131,12 +6584,12 @@ after_prefetch_5:
 	ADDQ    $+64, SI
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
-	JGE     vectors_3
+	JGE     vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	MOVQ       (AX), R11
 	MOVQ       SI, R12
 	MOVQ       R10, R13
@@ -5145,25 +6598,25 @@ after_vectors_3:
 	BZHIQ      R13, R14, R13
 	KMOVQ      R13, K1
 	VMOVDQU8.Z (R12), K1, Z6
-	VADDPS     Z6, Z4, Z4
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
-	VMAXPS     Z7, Z6, Z6
-	VADDPS     Z6, Z1, Z1
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z7
-	VMAXPS     Z7, Z6, Z6
 	VADDPS     Z6, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z3, Z3
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z7
+	VMAXPS     Z7, Z6, Z6
+	VADDPS     Z6, Z4, Z4
 	ADDQ       DX, SI
 	MOVQ       SI, R12
 	MOVQ       R10, R13
@@ -5172,32 +6625,32 @@ after_vectors_3:
 	BZHIQ      R13, R14, R13
 	KMOVQ      R13, K1
 	VMOVDQU8.Z (R12), K1, Z7
-	VADDPS     Z7, Z3, Z3
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
-	VMAXPS     Z8, Z7, Z7
-	VADDPS     Z7, Z4, Z4
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z8
-	VMAXPS     Z8, Z7, Z7
 	VADDPS     Z7, Z1, Z1
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z2, Z2
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z8
+	VMAXPS     Z8, Z7, Z7
+	VADDPS     Z7, Z3, Z3
 	ADDQ       DX, SI
 
 slide_6:
 	CMPQ R8, $+0
-	JNE  prefetch_6
+	JNE  prefetch_3
 
-after_prefetch_6:
+after_prefetch_9:
 	VMAXPS     Z7, Z6, Z8
 	VMOVAPS    Z7, Z6
 	MOVQ       SI, R12
@@ -5207,25 +6660,25 @@ after_prefetch_6:
 	BZHIQ      R13, R14, R13
 	KMOVQ      R13, K1
 	VMOVDQU8.Z (R12), K1, Z7
-	VADDPS     Z7, Z2, Z2
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z9
-	VMAXPS     Z9, Z7, Z7
-	VADDPS     Z7, Z3, Z3
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z9
-	VMAXPS     Z9, Z7, Z7
 	VADDPS     Z7, Z4, Z4
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z9
+	VMAXPS     Z9, Z7, Z7
+	VADDPS     Z7, Z1, Z1
+	ADDQ       CX, R12
+	MOVQ       R10, R13
+	SHLQ       $0x02, R13
+	MOVQ       $-1, R14
+	BZHIQ      R13, R14, R13
+	KMOVQ      R13, K1
+	VMOVDQU8.Z (R12), K1, Z9
+	VMAXPS     Z9, Z7, Z7
+	VADDPS     Z7, Z2, Z2
 	ADDQ       DX, SI
 	VMAXPS     Z7, Z8, Z8
 	VPMINSD    Z8, Z5, Z5
@@ -5240,7 +6693,7 @@ after_prefetch_6:
 	CMPQ       R11, $+0
 	JNE        slide_6
 
-after_tail_3:
+after_tail_4:
 	JMP done
 
 other_shape_3:
@@ -5274,219 +6727,231 @@ inexact:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ x+8(FP), BX
-	MOVQ 72(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, BX
-	MOVQ dst+0(FP), SI
-	MOVQ x+8(FP), DI
-	MOVQ (AX), R8
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
-outputs_2:
-	MOVQ SI, R9
+outputs_3:
 	MOVQ DI, R10
-	MOVQ 8(AX), R11
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
 
 	// 64 elements at a time.
-	CMPQ    R11, $+64
-	JLT     after_blocks_4
+	CMPQ    R12, $+64
+	JLT     after_blocks_5
 	PCALIGN $+64
 
-blocks_4:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	PREFETCHT1 256(R12)
-	PREFETCHT1 320(R12)
-	PREFETCHT1 384(R12)
-	PREFETCHT1 448(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	PREFETCHT1 256(R12)
-	PREFETCHT1 320(R12)
-	PREFETCHT1 384(R12)
-	PREFETCHT1 448(R12)
-	ADDQ       $+512, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z1
-	VMOVUPS    64(R13), Z2
-	VMOVUPS    128(R13), Z3
-	VMOVUPS    192(R13), Z4
+blocks_5:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_10
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
 	ADDQ       CX, R13
-	VMOVUPS    (R13), Z5
-	VCMPPS     $0x03, Z5, Z1, K1
-	VRANGEPS   $0x05, Z5, Z1, Z1
-	VBLENDMPS  Z0, Z1, K1, Z1
-	VMOVUPS    64(R13), Z5
-	VCMPPS     $0x03, Z5, Z2, K1
-	VRANGEPS   $0x05, Z5, Z2, Z2
-	VBLENDMPS  Z0, Z2, K1, Z2
-	VMOVUPS    128(R13), Z5
-	VCMPPS     $0x03, Z5, Z3, K1
-	VRANGEPS   $0x05, Z5, Z3, Z3
-	VBLENDMPS  Z0, Z3, K1, Z3
-	VMOVUPS    192(R13), Z5
-	VCMPPS     $0x03, Z5, Z4, K1
-	VRANGEPS   $0x05, Z5, Z4, Z4
-	VBLENDMPS  Z0, Z4, K1, Z4
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z5
-	VMOVUPS    64(R13), Z6
-	VMOVUPS    128(R13), Z7
-	VMOVUPS    192(R13), Z8
-	ADDQ       CX, R13
-	VMOVUPS    (R13), Z9
-	VCMPPS     $0x03, Z9, Z5, K1
-	VRANGEPS   $0x05, Z9, Z5, Z5
-	VBLENDMPS  Z0, Z5, K1, Z5
-	VMOVUPS    64(R13), Z9
-	VCMPPS     $0x03, Z9, Z6, K1
-	VRANGEPS   $0x05, Z9, Z6, Z6
-	VBLENDMPS  Z0, Z6, K1, Z6
-	VMOVUPS    128(R13), Z9
-	VCMPPS     $0x03, Z9, Z7, K1
-	VRANGEPS   $0x05, Z9, Z7, Z7
-	VBLENDMPS  Z0, Z7, K1, Z7
-	VMOVUPS    192(R13), Z9
-	VCMPPS     $0x03, Z9, Z8, K1
-	VRANGEPS   $0x05, Z9, Z8, Z8
-	VBLENDMPS  Z0, Z8, K1, Z8
-	ADDQ       DX, R12
-	VCMPPS     $0x03, Z5, Z1, K1
-	VRANGEPS   $0x05, Z5, Z1, Z1
-	VBLENDMPS  Z0, Z1, K1, Z1
-	VCMPPS     $0x03, Z6, Z2, K1
-	VRANGEPS   $0x05, Z6, Z2, Z2
-	VBLENDMPS  Z0, Z2, K1, Z2
-	VCMPPS     $0x03, Z7, Z3, K1
-	VRANGEPS   $0x05, Z7, Z3, Z3
-	VBLENDMPS  Z0, Z3, K1, Z3
-	VCMPPS     $0x03, Z8, Z4, K1
-	VRANGEPS   $0x05, Z8, Z4, Z4
-	VBLENDMPS  Z0, Z4, K1, Z4
-	VMOVUPS    Z1, (R9)
-	VMOVUPS    Z2, 64(R9)
-	VMOVUPS    Z3, 128(R9)
-	VMOVUPS    Z4, 192(R9)
-	ADDQ       $+256, R9
-	ADDQ       $+256, R10
-	ADDQ       $-64, R11
-	CMPQ       R11, $+64
-	JGE        blocks_4
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       $+512, SI
 
-after_blocks_4:
+after_prefetch_10:
+	MOVQ      R11, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z1
+	VMOVUPS   64(R14), Z2
+	VMOVUPS   128(R14), Z3
+	VMOVUPS   192(R14), Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x05, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   128(R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   192(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z5
+	VMOVUPS   64(R14), Z6
+	VMOVUPS   128(R14), Z7
+	VMOVUPS   192(R14), Z8
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z9
+	VCMPPS    $0x03, Z9, Z5, K1
+	VRANGEPS  $0x05, Z9, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	VMOVUPS   64(R14), Z9
+	VCMPPS    $0x03, Z9, Z6, K1
+	VRANGEPS  $0x05, Z9, Z6, Z6
+	VBLENDMPS Z0, Z6, K1, Z6
+	VMOVUPS   128(R14), Z9
+	VCMPPS    $0x03, Z9, Z7, K1
+	VRANGEPS  $0x05, Z9, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	VMOVUPS   192(R14), Z9
+	VCMPPS    $0x03, Z9, Z8, K1
+	VRANGEPS  $0x05, Z9, Z8, Z8
+	VBLENDMPS Z0, Z8, K1, Z8
+	ADDQ      DX, R13
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VCMPPS    $0x03, Z6, Z2, K1
+	VRANGEPS  $0x05, Z6, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VCMPPS    $0x03, Z7, Z3, K1
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VCMPPS    $0x03, Z8, Z4, K1
+	VRANGEPS  $0x05, Z8, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	VMOVUPS   Z1, (R10)
+	VMOVUPS   Z2, 64(R10)
+	VMOVUPS   Z3, 128(R10)
+	VMOVUPS   Z4, 192(R10)
+	ADDQ      $+256, R10
+	ADDQ      $+256, R11
+	ADDQ      $-64, R12
+	CMPQ      R12, $+64
+	JGE       blocks_5
+
+after_blocks_5:
 	// 16 elements at a time.
-	CMPQ R11, $+16
-	JLT  after_vectors_4
+	CMPQ R12, $+16
+	JLT  after_vectors_5
 
-vectors_4:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z1
+vectors_5:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_11
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	ADDQ       CX, R13
-	VMOVUPS    (R13), Z2
-	VCMPPS     $0x03, Z2, Z1, K1
-	VRANGEPS   $0x05, Z2, Z1, Z1
-	VBLENDMPS  Z0, Z1, K1, Z1
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z2
-	ADDQ       CX, R13
-	VMOVUPS    (R13), Z3
-	VCMPPS     $0x03, Z3, Z2, K1
-	VRANGEPS   $0x05, Z3, Z2, Z2
-	VBLENDMPS  Z0, Z2, K1, Z2
-	ADDQ       DX, R12
-	VCMPPS     $0x03, Z2, Z1, K1
-	VRANGEPS   $0x05, Z2, Z1, Z1
-	VBLENDMPS  Z0, Z1, K1, Z1
-	VMOVUPS    Z1, (R9)
-	ADDQ       $+64, R9
-	ADDQ       $+64, R10
-	ADDQ       $-16, R11
-	CMPQ       R11, $+16
-	JGE        vectors_4
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
 
-after_vectors_4:
+after_prefetch_11:
+	MOVQ      R11, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R13
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (R10)
+	ADDQ      $+64, R10
+	ADDQ      $+64, R11
+	ADDQ      $-16, R12
+	CMPQ      R12, $+16
+	JGE       vectors_5
+
+after_vectors_5:
 	// The rest.
-	CMPQ       R11, $+0
-	JEQ        after_tail_4
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, BX
-	MOVQ       R10, R12
+	CMPQ       R12, $+0
+	JEQ        after_tail_5
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_12
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_12:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z1
-	ADDQ       CX, R12
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z2
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z1
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
 	VCMPPS     $0x03, Z2, Z1, K1
 	VRANGEPS   $0x05, Z2, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z1
-	ADDQ       DX, R10
-	MOVQ       R10, R12
+	ADDQ       DX, R11
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z2
-	ADDQ       CX, R12
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
 	VCMPPS     $0x03, Z3, Z2, K1
 	VRANGEPS   $0x05, Z3, Z2, Z2
 	VBLENDMPS  Z0, Z2, K1, Z2
-	ADDQ       DX, R10
+	ADDQ       DX, R11
 	VCMPPS     $0x03, Z2, Z1, K1
 	VRANGEPS   $0x05, Z2, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z1
-	SHLQ       $0x02, R11
-	MOVQ       $-1, R10
-	BZHIQ      R11, R10, R10
-	KMOVQ      R10, K1
-	VMOVDQU8   Z1, K1, (R9)
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R11
+	BZHIQ      R12, R11, R11
+	KMOVQ      R11, K1
+	VMOVDQU8   Z1, K1, (R10)
 
-after_tail_4:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, SI
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DI
-	ADDQ $-1, R8
-	CMPQ R8, $+0
-	JNE  outputs_2
+after_tail_5:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_3
 	JMP  done_2
 
 other_shape_4:
@@ -5502,6 +6967,400 @@ other_shape_4:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
+	MOVQ 72(AX), BX
+	CMPQ BX, $+0
+	JEQ  not_from_memory_2
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
+
+outputs_4:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
+	JLT     after_blocks_6
+	PCALIGN $+64
+
+blocks_6:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_13
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       $+512, SI
+
+after_prefetch_13:
+	MOVQ      R11, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z1
+	VMOVUPS   64(R14), Z2
+	VMOVUPS   128(R14), Z3
+	VMOVUPS   192(R14), Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x05, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   128(R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   192(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z5
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   64(R14), Z5
+	VCMPPS    $0x03, Z5, Z2, K1
+	VRANGEPS  $0x05, Z5, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VMOVUPS   128(R14), Z5
+	VCMPPS    $0x03, Z5, Z3, K1
+	VRANGEPS  $0x05, Z5, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VMOVUPS   192(R14), Z5
+	VCMPPS    $0x03, Z5, Z4, K1
+	VRANGEPS  $0x05, Z5, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	ADDQ      DX, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z5
+	VMOVUPS   64(R14), Z6
+	VMOVUPS   128(R14), Z7
+	VMOVUPS   192(R14), Z8
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z9
+	VCMPPS    $0x03, Z9, Z5, K1
+	VRANGEPS  $0x05, Z9, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	VMOVUPS   64(R14), Z9
+	VCMPPS    $0x03, Z9, Z6, K1
+	VRANGEPS  $0x05, Z9, Z6, Z6
+	VBLENDMPS Z0, Z6, K1, Z6
+	VMOVUPS   128(R14), Z9
+	VCMPPS    $0x03, Z9, Z7, K1
+	VRANGEPS  $0x05, Z9, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	VMOVUPS   192(R14), Z9
+	VCMPPS    $0x03, Z9, Z8, K1
+	VRANGEPS  $0x05, Z9, Z8, Z8
+	VBLENDMPS Z0, Z8, K1, Z8
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z9
+	VCMPPS    $0x03, Z9, Z5, K1
+	VRANGEPS  $0x05, Z9, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	VMOVUPS   64(R14), Z9
+	VCMPPS    $0x03, Z9, Z6, K1
+	VRANGEPS  $0x05, Z9, Z6, Z6
+	VBLENDMPS Z0, Z6, K1, Z6
+	VMOVUPS   128(R14), Z9
+	VCMPPS    $0x03, Z9, Z7, K1
+	VRANGEPS  $0x05, Z9, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	VMOVUPS   192(R14), Z9
+	VCMPPS    $0x03, Z9, Z8, K1
+	VRANGEPS  $0x05, Z9, Z8, Z8
+	VBLENDMPS Z0, Z8, K1, Z8
+	ADDQ      DX, R13
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VCMPPS    $0x03, Z6, Z2, K1
+	VRANGEPS  $0x05, Z6, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VCMPPS    $0x03, Z7, Z3, K1
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VCMPPS    $0x03, Z8, Z4, K1
+	VRANGEPS  $0x05, Z8, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z5
+	VMOVUPS   64(R14), Z6
+	VMOVUPS   128(R14), Z7
+	VMOVUPS   192(R14), Z8
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z9
+	VCMPPS    $0x03, Z9, Z5, K1
+	VRANGEPS  $0x05, Z9, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	VMOVUPS   64(R14), Z9
+	VCMPPS    $0x03, Z9, Z6, K1
+	VRANGEPS  $0x05, Z9, Z6, Z6
+	VBLENDMPS Z0, Z6, K1, Z6
+	VMOVUPS   128(R14), Z9
+	VCMPPS    $0x03, Z9, Z7, K1
+	VRANGEPS  $0x05, Z9, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	VMOVUPS   192(R14), Z9
+	VCMPPS    $0x03, Z9, Z8, K1
+	VRANGEPS  $0x05, Z9, Z8, Z8
+	VBLENDMPS Z0, Z8, K1, Z8
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z9
+	VCMPPS    $0x03, Z9, Z5, K1
+	VRANGEPS  $0x05, Z9, Z5, Z5
+	VBLENDMPS Z0, Z5, K1, Z5
+	VMOVUPS   64(R14), Z9
+	VCMPPS    $0x03, Z9, Z6, K1
+	VRANGEPS  $0x05, Z9, Z6, Z6
+	VBLENDMPS Z0, Z6, K1, Z6
+	VMOVUPS   128(R14), Z9
+	VCMPPS    $0x03, Z9, Z7, K1
+	VRANGEPS  $0x05, Z9, Z7, Z7
+	VBLENDMPS Z0, Z7, K1, Z7
+	VMOVUPS   192(R14), Z9
+	VCMPPS    $0x03, Z9, Z8, K1
+	VRANGEPS  $0x05, Z9, Z8, Z8
+	VBLENDMPS Z0, Z8, K1, Z8
+	ADDQ      DX, R13
+	VCMPPS    $0x03, Z5, Z1, K1
+	VRANGEPS  $0x05, Z5, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VCMPPS    $0x03, Z6, Z2, K1
+	VRANGEPS  $0x05, Z6, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	VCMPPS    $0x03, Z7, Z3, K1
+	VRANGEPS  $0x05, Z7, Z3, Z3
+	VBLENDMPS Z0, Z3, K1, Z3
+	VCMPPS    $0x03, Z8, Z4, K1
+	VRANGEPS  $0x05, Z8, Z4, Z4
+	VBLENDMPS Z0, Z4, K1, Z4
+	VMOVUPS   Z1, (R10)
+	VMOVUPS   Z2, 64(R10)
+	VMOVUPS   Z3, 128(R10)
+	VMOVUPS   Z4, 192(R10)
+	ADDQ      $+256, R10
+	ADDQ      $+256, R11
+	ADDQ      $-64, R12
+	CMPQ      R12, $+64
+	JGE       blocks_6
+
+after_blocks_6:
+	// 16 elements at a time.
+	CMPQ R12, $+16
+	JLT  after_vectors_6
+
+vectors_6:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_14
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_14:
+	MOVQ      R11, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z2
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	ADDQ      DX, R13
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R13
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	MOVQ      R13, R14
+	VMOVUPS   (R14), Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      CX, R14
+	VMOVUPS   (R14), Z3
+	VCMPPS    $0x03, Z3, Z2, K1
+	VRANGEPS  $0x05, Z3, Z2, Z2
+	VBLENDMPS Z0, Z2, K1, Z2
+	ADDQ      DX, R13
+	VCMPPS    $0x03, Z2, Z1, K1
+	VRANGEPS  $0x05, Z2, Z1, Z1
+	VBLENDMPS Z0, Z1, K1, Z1
+	VMOVUPS   Z1, (R10)
+	ADDQ      $+64, R10
+	ADDQ      $+64, R11
+	ADDQ      $-16, R12
+	CMPQ      R12, $+16
+	JGE       vectors_6
+
+after_vectors_6:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail_6
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_15
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_15:
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z1
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	ADDQ       DX, R11
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, R11
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	VCMPPS     $0x03, Z3, Z2, K1
+	VRANGEPS   $0x05, Z3, Z2, Z2
+	VBLENDMPS  Z0, Z2, K1, Z2
+	ADDQ       DX, R11
+	VCMPPS     $0x03, Z2, Z1, K1
+	VRANGEPS   $0x05, Z2, Z1, Z1
+	VBLENDMPS  Z0, Z1, K1, Z1
+	SHLQ       $0x02, R12
+	MOVQ       $-1, R11
+	BZHIQ      R12, R11, R11
+	KMOVQ      R11, K1
+	VMOVDQU8   Z1, K1, (R10)
+
+after_tail_6:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_4
+	JMP  after_from_memory_2
+
+not_from_memory_2:
 	MOVQ dst+0(FP), BX
 	MOVQ x+8(FP), SI
 	MOVQ 24(AX), DI
@@ -5510,247 +7369,235 @@ other_shape_4:
 	SHLQ $0x02, R8
 	MOVQ SI, R9
 	ADDQ R8, R9
-	MOVQ 8(AX), R10
+	MOVQ 8(AX), R8
 
 	// 32 elements at a time.
-	CMPQ    R10, $+32
-	JLT     after_blocks_5
+	CMPQ    R8, $+32
+	JLT     after_blocks_7
 	PCALIGN $+64
 
-blocks_5:
-	MOVQ      BX, R11
-	MOVQ      SI, R12
-	MOVQ      (AX), R13
-	MOVQ      R12, R14
-	VMOVUPS   (R14), Z1
-	VMOVUPS   64(R14), Z2
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z3
+blocks_7:
+	MOVQ      BX, R9
+	MOVQ      SI, R10
+	MOVQ      (AX), R11
+	MOVQ      R10, R12
+	VMOVUPS   (R12), Z1
+	VMOVUPS   64(R12), Z2
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z3
 	VCMPPS    $0x03, Z3, Z1, K1
 	VRANGEPS  $0x05, Z3, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	VMOVUPS   64(R14), Z3
+	VMOVUPS   64(R12), Z3
 	VCMPPS    $0x03, Z3, Z2, K1
 	VRANGEPS  $0x05, Z3, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z3
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z3
 	VCMPPS    $0x03, Z3, Z1, K1
 	VRANGEPS  $0x05, Z3, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	VMOVUPS   64(R14), Z3
+	VMOVUPS   64(R12), Z3
 	VCMPPS    $0x03, Z3, Z2, K1
 	VRANGEPS  $0x05, Z3, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	ADDQ      DX, R12
+	ADDQ      DX, R10
 
 slide_7:
-	CMPQ R8, $+0
-	JNE  prefetch_7
-
-after_prefetch_7:
-	MOVQ      R12, R14
-	VMOVUPS   (R14), Z3
-	VMOVUPS   64(R14), Z4
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z5
+	MOVQ      R10, R12
+	VMOVUPS   (R12), Z3
+	VMOVUPS   64(R12), Z4
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z5
 	VCMPPS    $0x03, Z5, Z3, K1
 	VRANGEPS  $0x05, Z5, Z3, Z3
 	VBLENDMPS Z0, Z3, K1, Z3
-	VMOVUPS   64(R14), Z5
+	VMOVUPS   64(R12), Z5
 	VCMPPS    $0x03, Z5, Z4, K1
 	VRANGEPS  $0x05, Z5, Z4, Z4
 	VBLENDMPS Z0, Z4, K1, Z4
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z5
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z5
 	VCMPPS    $0x03, Z5, Z3, K1
 	VRANGEPS  $0x05, Z5, Z3, Z3
 	VBLENDMPS Z0, Z3, K1, Z3
-	VMOVUPS   64(R14), Z5
+	VMOVUPS   64(R12), Z5
 	VCMPPS    $0x03, Z5, Z4, K1
 	VRANGEPS  $0x05, Z5, Z4, Z4
 	VBLENDMPS Z0, Z4, K1, Z4
-	ADDQ      DX, R12
+	ADDQ      DX, R10
 	VCMPPS    $0x03, Z3, Z1, K1
 	VRANGEPS  $0x05, Z3, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z3
 	VCMPPS    $0x03, Z4, Z2, K1
 	VRANGEPS  $0x05, Z4, Z2, Z1
 	VBLENDMPS Z0, Z1, K1, Z4
-	MOVQ      R12, R14
-	VMOVUPS   (R14), Z1
-	VMOVUPS   64(R14), Z2
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z5
+	MOVQ      R10, R12
+	VMOVUPS   (R12), Z1
+	VMOVUPS   64(R12), Z2
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z5
 	VCMPPS    $0x03, Z5, Z1, K1
 	VRANGEPS  $0x05, Z5, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	VMOVUPS   64(R14), Z5
+	VMOVUPS   64(R12), Z5
 	VCMPPS    $0x03, Z5, Z2, K1
 	VRANGEPS  $0x05, Z5, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z5
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z5
 	VCMPPS    $0x03, Z5, Z1, K1
 	VRANGEPS  $0x05, Z5, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	VMOVUPS   64(R14), Z5
+	VMOVUPS   64(R12), Z5
 	VCMPPS    $0x03, Z5, Z2, K1
 	VRANGEPS  $0x05, Z5, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	ADDQ      DX, R12
+	ADDQ      DX, R10
 	VCMPPS    $0x03, Z1, Z3, K1
 	VRANGEPS  $0x05, Z1, Z3, Z3
 	VBLENDMPS Z0, Z3, K1, Z3
 	VCMPPS    $0x03, Z2, Z4, K1
 	VRANGEPS  $0x05, Z2, Z4, Z4
 	VBLENDMPS Z0, Z4, K1, Z4
-	VMOVUPS   Z3, (R11)
-	VMOVUPS   Z4, 64(R11)
-	ADDQ      DI, R11
-	ADDQ      $-1, R13
-	CMPQ      R13, $+0
+	VMOVUPS   Z3, (R9)
+	VMOVUPS   Z4, 64(R9)
+	ADDQ      DI, R9
+	ADDQ      $-1, R11
+	CMPQ      R11, $+0
 	JNE       slide_7
 	ADDQ      $+128, BX
 	ADDQ      $+128, SI
-	ADDQ      $-32, R10
-	CMPQ      R10, $+32
-	JGE       blocks_5
+	ADDQ      $-32, R8
+	CMPQ      R8, $+32
+	JGE       blocks_7
 
-after_blocks_5:
+after_blocks_7:
 	// 16 elements at a time.
-	CMPQ R10, $+16
-	JLT  after_vectors_5
+	CMPQ R8, $+16
+	JLT  after_vectors_7
 
-vectors_5:
-	MOVQ      BX, R11
-	MOVQ      SI, R12
-	MOVQ      (AX), R13
-	MOVQ      R12, R14
-	VMOVUPS   (R14), Z1
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z2
+vectors_7:
+	MOVQ      BX, R9
+	MOVQ      SI, R10
+	MOVQ      (AX), R11
+	MOVQ      R10, R12
+	VMOVUPS   (R12), Z1
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z2
 	VCMPPS    $0x03, Z2, Z1, K1
 	VRANGEPS  $0x05, Z2, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z2
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z2
 	VCMPPS    $0x03, Z2, Z1, K1
 	VRANGEPS  $0x05, Z2, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	ADDQ      DX, R12
+	ADDQ      DX, R10
 
 slide_8:
-	CMPQ R8, $+0
-	JNE  prefetch_8
-
-after_prefetch_8:
-	MOVQ      R12, R14
-	VMOVUPS   (R14), Z2
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z3
+	MOVQ      R10, R12
+	VMOVUPS   (R12), Z2
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z3
 	VCMPPS    $0x03, Z3, Z2, K1
 	VRANGEPS  $0x05, Z3, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z3
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z3
 	VCMPPS    $0x03, Z3, Z2, K1
 	VRANGEPS  $0x05, Z3, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	ADDQ      DX, R12
+	ADDQ      DX, R10
 	VCMPPS    $0x03, Z2, Z1, K1
 	VRANGEPS  $0x05, Z2, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z2
-	MOVQ      R12, R14
-	VMOVUPS   (R14), Z1
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z3
+	MOVQ      R10, R12
+	VMOVUPS   (R12), Z1
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z3
 	VCMPPS    $0x03, Z3, Z1, K1
 	VRANGEPS  $0x05, Z3, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	ADDQ      CX, R14
-	VMOVUPS   (R14), Z3
+	ADDQ      CX, R12
+	VMOVUPS   (R12), Z3
 	VCMPPS    $0x03, Z3, Z1, K1
 	VRANGEPS  $0x05, Z3, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z1
-	ADDQ      DX, R12
+	ADDQ      DX, R10
 	VCMPPS    $0x03, Z1, Z2, K1
 	VRANGEPS  $0x05, Z1, Z2, Z2
 	VBLENDMPS Z0, Z2, K1, Z2
-	VMOVUPS   Z2, (R11)
-	ADDQ      DI, R11
-	ADDQ      $-1, R13
-	CMPQ      R13, $+0
+	VMOVUPS   Z2, (R9)
+	ADDQ      DI, R9
+	ADDQ      $-1, R11
+	CMPQ      R11, $+0
 	JNE       slide_8
 	ADDQ      $+64, BX
 	ADDQ      $+64, SI
-	ADDQ      $-16, R10
-	CMPQ      R10, $+16
-	JGE       vectors_5
+	ADDQ      $-16, R8
+	CMPQ      R8, $+16
+	JGE       vectors_7
 
-after_vectors_5:
+after_vectors_7:
 	// The rest.
-	CMPQ       R10, $+0
-	JEQ        after_tail_5
+	CMPQ       R8, $+0
+	JEQ        after_tail_7
 	MOVQ       (AX), AX
-	MOVQ       SI, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z1
-	ADDQ       CX, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z2
+	MOVQ       SI, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z1
+	ADDQ       CX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
 	VCMPPS     $0x03, Z2, Z1, K1
 	VRANGEPS   $0x05, Z2, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z1
-	ADDQ       CX, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z2
+	ADDQ       CX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
 	VCMPPS     $0x03, Z2, Z1, K1
 	VRANGEPS   $0x05, Z2, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z1
 	ADDQ       DX, SI
 
 slide_9:
-	CMPQ R8, $+0
-	JNE  prefetch_9
-
-after_prefetch_9:
-	MOVQ       SI, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z2
-	ADDQ       CX, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z3
+	MOVQ       SI, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z2
+	ADDQ       CX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z3
 	VCMPPS     $0x03, Z3, Z2, K1
 	VRANGEPS   $0x05, Z3, Z2, Z2
 	VBLENDMPS  Z0, Z2, K1, Z2
-	ADDQ       CX, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z3
+	ADDQ       CX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z3
 	VCMPPS     $0x03, Z3, Z2, K1
 	VRANGEPS   $0x05, Z3, Z2, Z2
 	VBLENDMPS  Z0, Z2, K1, Z2
@@ -5758,30 +7605,30 @@ after_prefetch_9:
 	VCMPPS     $0x03, Z2, Z1, K1
 	VRANGEPS   $0x05, Z2, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z2
-	MOVQ       SI, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z1
-	ADDQ       CX, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z3
+	MOVQ       SI, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z1
+	ADDQ       CX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z3
 	VCMPPS     $0x03, Z3, Z1, K1
 	VRANGEPS   $0x05, Z3, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z1
-	ADDQ       CX, R11
-	MOVQ       R10, R12
-	SHLQ       $0x02, R12
-	MOVQ       $-1, R13
-	BZHIQ      R12, R13, R12
-	KMOVQ      R12, K1
-	VMOVDQU8.Z (R11), K1, Z3
+	ADDQ       CX, R9
+	MOVQ       R8, R10
+	SHLQ       $0x02, R10
+	MOVQ       $-1, R11
+	BZHIQ      R10, R11, R10
+	KMOVQ      R10, K1
+	VMOVDQU8.Z (R9), K1, Z3
 	VCMPPS     $0x03, Z3, Z1, K1
 	VRANGEPS   $0x05, Z3, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z1
@@ -5789,18 +7636,19 @@ after_prefetch_9:
 	VCMPPS     $0x03, Z1, Z2, K1
 	VRANGEPS   $0x05, Z1, Z2, Z2
 	VBLENDMPS  Z0, Z2, K1, Z2
-	MOVQ       R10, R11
-	SHLQ       $0x02, R11
-	MOVQ       $-1, R12
-	BZHIQ      R11, R12, R11
-	KMOVQ      R11, K1
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       $-1, R10
+	BZHIQ      R9, R10, R9
+	KMOVQ      R9, K1
 	VMOVDQU8   Z2, K1, (BX)
 	ADDQ       DI, BX
 	ADDQ       $-1, AX
 	CMPQ       AX, $+0
 	JNE        slide_9
 
-after_tail_5:
+after_tail_7:
+after_from_memory_2:
 	JMP done_2
 
 other_shape_5:
@@ -5828,10 +7676,10 @@ other_shape_5:
 
 	// 32 elements at a time.
 	CMPQ    R10, $+32
-	JLT     after_blocks_6
+	JLT     after_blocks_8
 	PCALIGN $+64
 
-blocks_6:
+blocks_8:
 	MOVQ      BX, R11
 	MOVQ      SI, R12
 	MOVQ      (AX), R13
@@ -5882,9 +7730,9 @@ blocks_6:
 
 slide_10:
 	CMPQ R8, $+0
-	JNE  prefetch_10
+	JNE  prefetch_4
 
-after_prefetch_10:
+after_prefetch_16:
 	VCMPPS    $0x03, Z3, Z1, K1
 	VRANGEPS  $0x05, Z3, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z5
@@ -5931,14 +7779,14 @@ after_prefetch_10:
 	ADDQ      $+128, SI
 	ADDQ      $-32, R10
 	CMPQ      R10, $+32
-	JGE       blocks_6
+	JGE       blocks_8
 
-after_blocks_6:
+after_blocks_8:
 	// 16 elements at a time.
 	CMPQ R10, $+16
-	JLT  after_vectors_6
+	JLT  after_vectors_8
 
-vectors_6:
+vectors_8:
 	MOVQ      BX, R11
 	MOVQ      SI, R12
 	MOVQ      (AX), R13
@@ -5971,9 +7819,9 @@ vectors_6:
 
 slide_11:
 	CMPQ R8, $+0
-	JNE  prefetch_11
+	JNE  prefetch_5
 
-after_prefetch_11:
+after_prefetch_17:
 	VCMPPS    $0x03, Z2, Z1, K1
 	VRANGEPS  $0x05, Z2, Z1, Z1
 	VBLENDMPS Z0, Z1, K1, Z3
@@ -6003,12 +7851,12 @@ after_prefetch_11:
 	ADDQ      $+64, SI
 	ADDQ      $-16, R10
 	CMPQ      R10, $+16
-	JGE       vectors_6
+	JGE       vectors_8
 
-after_vectors_6:
+after_vectors_8:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail_6
+	JEQ        after_tail_8
 	MOVQ       (AX), AX
 	MOVQ       SI, R11
 	MOVQ       R10, R12
@@ -6069,9 +7917,9 @@ after_vectors_6:
 
 slide_12:
 	CMPQ R8, $+0
-	JNE  prefetch_12
+	JNE  prefetch_6
 
-after_prefetch_12:
+after_prefetch_18:
 	VCMPPS     $0x03, Z2, Z1, K1
 	VRANGEPS   $0x05, Z2, Z1, Z1
 	VBLENDMPS  Z0, Z1, K1, Z3
@@ -6118,7 +7966,7 @@ after_prefetch_12:
 	CMPQ       AX, $+0
 	JNE        slide_12
 
-after_tail_6:
+after_tail_8:
 	JMP done_2
 
 other_shape_6:
@@ -6127,104 +7975,36 @@ done_2:
 	RET
 
 prefetch:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	ADDQ       $+256, R9
-	JMP        after_prefetch
+	PREFETCHT1 (R9)
+	PREFETCHT1 64(R9)
+	ADDQ       $+128, R9
+	JMP        after_prefetch_7
 
 prefetch_2:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_2
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_8
 
 prefetch_3:
-	MOVQ       R9, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_3
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_9
 
 prefetch_4:
 	PREFETCHT1 (R9)
 	PREFETCHT1 64(R9)
 	ADDQ       $+128, R9
-	JMP        after_prefetch_4
+	JMP        after_prefetch_16
 
 prefetch_5:
 	PREFETCHT1 (R9)
 	ADDQ       $+64, R9
-	JMP        after_prefetch_5
+	JMP        after_prefetch_17
 
 prefetch_6:
 	PREFETCHT1 (R9)
 	ADDQ       $+64, R9
-	JMP        after_prefetch_6
-
-prefetch_7:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	ADDQ       $+256, R9
-	JMP        after_prefetch_7
-
-prefetch_8:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_8
-
-prefetch_9:
-	MOVQ       R9, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	ADDQ       CX, R11
-	PREFETCHT1 (R11)
-	PREFETCHT1 64(R11)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_9
-
-prefetch_10:
-	PREFETCHT1 (R9)
-	PREFETCHT1 64(R9)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_10
-
-prefetch_11:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_11
-
-prefetch_12:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_12
+	JMP        after_prefetch_18
 
 // func sumSquaresKernel(dst uintptr, x uintptr, w uintptr, n int)
 TEXT ·sumSquaresKernel(SB), NOSPLIT, $0-32
@@ -6255,71 +8035,75 @@ TEXT ·sumSquaresKernelAVX2(SB), NOSPLIT, $0-32
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ x+8(FP), BX
-	MOVQ 72(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, BX
-	MOVQ dst+0(FP), SI
-	MOVQ x+8(FP), DI
-	MOVQ (AX), R8
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
 outputs:
-	MOVQ SI, R9
 	MOVQ DI, R10
-	MOVQ 8(AX), R11
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
 
 	// 32 elements at a time.
-	CMPQ    R11, $+32
+	CMPQ    R12, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	ADDQ       $+256, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y3
-	VMOVUPS    32(R13), Y4
-	VMOVUPS    64(R13), Y5
-	VMOVUPS    96(R13), Y6
+	CMPQ       BX, $+0
+	JEQ        after_prefetch
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
 	ADDQ       CX, R13
-	VADDPS     (R13), Y3, Y3
-	VADDPS     32(R13), Y4, Y4
-	VADDPS     64(R13), Y5, Y5
-	VADDPS     96(R13), Y6, Y6
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y7
-	VMOVUPS    32(R13), Y8
-	VMOVUPS    64(R13), Y9
-	VMOVUPS    96(R13), Y10
-	ADDQ       CX, R13
-	VADDPS     (R13), Y7, Y7
-	VADDPS     32(R13), Y8, Y8
-	VADDPS     64(R13), Y9, Y9
-	VADDPS     96(R13), Y10, Y10
-	ADDQ       DX, R12
-	VADDPS     Y7, Y3, Y3
-	VADDPS     Y8, Y4, Y4
-	VADDPS     Y9, Y5, Y5
-	VADDPS     Y10, Y6, Y6
-	MOVL       88(AX), R12
-	CMPQ       R12, $+0
-	JEQ        not_multiply
-	VMULPS     Y2, Y3, Y3
-	VMULPS     Y2, Y4, Y4
-	VMULPS     Y2, Y5, Y5
-	VMULPS     Y2, Y6, Y6
-	JMP        after_multiply
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       $+256, SI
+
+after_prefetch:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	VMOVUPS 64(R14), Y5
+	VMOVUPS 96(R14), Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	VADDPS  64(R14), Y5, Y5
+	VADDPS  96(R14), Y6, Y6
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y7
+	VMOVUPS 32(R14), Y8
+	VMOVUPS 64(R14), Y9
+	VMOVUPS 96(R14), Y10
+	ADDQ    CX, R14
+	VADDPS  (R14), Y7, Y7
+	VADDPS  32(R14), Y8, Y8
+	VADDPS  64(R14), Y9, Y9
+	VADDPS  96(R14), Y10, Y10
+	ADDQ    DX, R13
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply
+	VMULPS  Y2, Y3, Y3
+	VMULPS  Y2, Y4, Y4
+	VMULPS  Y2, Y5, Y5
+	VMULPS  Y2, Y6, Y6
+	JMP     after_multiply
 
 not_multiply:
 	VDIVPS Y1, Y3, Y3
@@ -6328,178 +8112,186 @@ not_multiply:
 	VDIVPS Y1, Y6, Y6
 
 after_multiply:
-	VMOVUPS Y3, (R9)
-	VMOVUPS Y4, 32(R9)
-	VMOVUPS Y5, 64(R9)
-	VMOVUPS Y6, 96(R9)
-	ADDQ    $+128, R9
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	VMOVUPS Y6, 96(R10)
 	ADDQ    $+128, R10
-	ADDQ    $-32, R11
-	CMPQ    R11, $+32
+	ADDQ    $+128, R11
+	ADDQ    $-32, R12
+	CMPQ    R12, $+32
 	JGE     blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ R11, $+8
+	CMPQ R12, $+8
 	JLT  after_vectors
 
 vectors:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y3
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_2
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
 	ADDQ       CX, R13
-	VADDPS     (R13), Y3, Y3
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Y4
-	ADDQ       CX, R13
-	VADDPS     (R13), Y4, Y4
-	ADDQ       DX, R12
-	VADDPS     Y4, Y3, Y3
-	MOVL       88(AX), R12
-	CMPQ       R12, $+0
-	JEQ        not_multiply_2
-	VMULPS     Y2, Y3, Y3
-	JMP        after_multiply_2
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_2:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    DX, R13
+	VADDPS  Y4, Y3, Y3
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply_2
+	VMULPS  Y2, Y3, Y3
+	JMP     after_multiply_2
 
 not_multiply_2:
 	VDIVPS Y1, Y3, Y3
 
 after_multiply_2:
-	VMOVUPS Y3, (R9)
-	ADDQ    $+32, R9
+	VMOVUPS Y3, (R10)
 	ADDQ    $+32, R10
-	ADDQ    $-8, R11
-	CMPQ    R11, $+8
+	ADDQ    $+32, R11
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       R11, $+0
+	CMPQ       R12, $+0
 	JEQ        after_tail
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, BX
-	MOVQ       R10, R12
-	VMOVAPS    Y0, Y3
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_3
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_3:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
+	VMOVAPS    Y0, Y3
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R11
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X4
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X4
 	VPUNPCKLDQ X3, X4, X3
 
 after_load1:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X4
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X4
 	VPUNPCKLQDQ X3, X4, X3
 
 after_load2:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X4
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
 after_load4:
-	ADDQ       CX, R12
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y4
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R11
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_2
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X5
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_2:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2_2
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X5
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_2:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4_2
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X5
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_2:
 	VADDPS     Y4, Y3, Y3
-	ADDQ       DX, R10
-	MOVQ       R10, R12
-	VMOVAPS    Y0, Y4
+	ADDQ       DX, R11
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
+	VMOVAPS    Y0, Y4
 	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R11
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
 	JEQ        after_load1_3
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X5
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X5
 	VPUNPCKLDQ X4, X5, X4
 
 after_load1_3:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2_3
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X5
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X5
 	VPUNPCKLQDQ X4, X5, X4
 
 after_load2_3:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4_3
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X5
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
 after_load4_3:
-	ADDQ       CX, R12
+	ADDQ       CX, R13
 	VMOVAPS    Y0, Y5
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R11
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
 	JEQ        after_load1_4
-	ADDQ       $-4, R12
-	VMOVSS     (R12), X6
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X6
 	VPUNPCKLDQ X5, X6, X5
 
 after_load1_4:
-	TESTQ       $+2, R11
+	TESTQ       $+2, R12
 	JEQ         after_load2_4
-	ADDQ        $-8, R12
-	VMOVSD      (R12), X6
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X6
 	VPUNPCKLQDQ X5, X6, X5
 
 after_load2_4:
-	TESTQ       $+4, R11
+	TESTQ       $+4, R12
 	JEQ         after_load4_4
-	ADDQ        $-16, R12
-	VMOVUPS     (R12), X6
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
 after_load4_4:
 	VADDPS Y5, Y4, Y4
-	ADDQ   DX, R10
+	ADDQ   DX, R11
 	VADDPS Y4, Y3, Y3
-	MOVL   88(AX), R10
-	CMPQ   R10, $+0
+	MOVL   88(AX), R11
+	CMPQ   R11, $+0
 	JEQ    not_multiply_3
 	VMULPS Y2, Y3, Y3
 	JMP    after_multiply_3
@@ -6508,34 +8300,34 @@ not_multiply_3:
 	VDIVPS Y1, Y3, Y3
 
 after_multiply_3:
-	TESTQ        $+4, R11
+	TESTQ        $+4, R12
 	JEQ          after_store4
-	VMOVUPS      X3, (R9)
+	VMOVUPS      X3, (R10)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, R9
+	ADDQ         $+16, R10
 
 after_store4:
-	TESTQ     $+2, R11
+	TESTQ     $+2, R12
 	JEQ       after_store2
-	VMOVSD    X3, (R9)
+	VMOVSD    X3, (R10)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, R9
+	ADDQ      $+8, R10
 
 after_store2:
-	TESTQ  $+1, R11
+	TESTQ  $+1, R12
 	JEQ    after_store1
-	VMOVSS X3, (R9)
+	VMOVSS X3, (R10)
 
 after_store1:
 after_tail:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, SI
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DI
-	ADDQ $-1, R8
-	CMPQ R8, $+0
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
 	JNE  outputs
 	JMP  done
 
@@ -6552,6 +8344,488 @@ other_shape:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
+	MOVQ 72(AX), BX
+	CMPQ BX, $+0
+	JEQ  not_from_memory
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
+
+outputs_2:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
+
+	// 32 elements at a time.
+	CMPQ    R12, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_4
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	ADDQ       $+256, SI
+
+after_prefetch_4:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y3
+	VMOVUPS 32(R14), Y4
+	VMOVUPS 64(R14), Y5
+	VMOVUPS 96(R14), Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	VADDPS  64(R14), Y5, Y5
+	VADDPS  96(R14), Y6, Y6
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	VADDPS  32(R14), Y4, Y4
+	VADDPS  64(R14), Y5, Y5
+	VADDPS  96(R14), Y6, Y6
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y7
+	VMOVUPS 32(R14), Y8
+	VMOVUPS 64(R14), Y9
+	VMOVUPS 96(R14), Y10
+	ADDQ    CX, R14
+	VADDPS  (R14), Y7, Y7
+	VADDPS  32(R14), Y8, Y8
+	VADDPS  64(R14), Y9, Y9
+	VADDPS  96(R14), Y10, Y10
+	ADDQ    CX, R14
+	VADDPS  (R14), Y7, Y7
+	VADDPS  32(R14), Y8, Y8
+	VADDPS  64(R14), Y9, Y9
+	VADDPS  96(R14), Y10, Y10
+	ADDQ    DX, R13
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y7
+	VMOVUPS 32(R14), Y8
+	VMOVUPS 64(R14), Y9
+	VMOVUPS 96(R14), Y10
+	ADDQ    CX, R14
+	VADDPS  (R14), Y7, Y7
+	VADDPS  32(R14), Y8, Y8
+	VADDPS  64(R14), Y9, Y9
+	VADDPS  96(R14), Y10, Y10
+	ADDQ    CX, R14
+	VADDPS  (R14), Y7, Y7
+	VADDPS  32(R14), Y8, Y8
+	VADDPS  64(R14), Y9, Y9
+	VADDPS  96(R14), Y10, Y10
+	ADDQ    DX, R13
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply_4
+	VMULPS  Y2, Y3, Y3
+	VMULPS  Y2, Y4, Y4
+	VMULPS  Y2, Y5, Y5
+	VMULPS  Y2, Y6, Y6
+	JMP     after_multiply_4
+
+not_multiply_4:
+	VDIVPS Y1, Y3, Y3
+	VDIVPS Y1, Y4, Y4
+	VDIVPS Y1, Y5, Y5
+	VDIVPS Y1, Y6, Y6
+
+after_multiply_4:
+	VMOVUPS Y3, (R10)
+	VMOVUPS Y4, 32(R10)
+	VMOVUPS Y5, 64(R10)
+	VMOVUPS Y6, 96(R10)
+	ADDQ    $+128, R10
+	ADDQ    $+128, R11
+	ADDQ    $-32, R12
+	CMPQ    R12, $+32
+	JGE     blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R12, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_5
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_5:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    CX, R14
+	VADDPS  (R14), Y3, Y3
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    DX, R13
+	VADDPS  Y4, Y3, Y3
+	MOVQ    R13, R14
+	VMOVUPS (R14), Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    CX, R14
+	VADDPS  (R14), Y4, Y4
+	ADDQ    DX, R13
+	VADDPS  Y4, Y3, Y3
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply_5
+	VMULPS  Y2, Y3, Y3
+	JMP     after_multiply_5
+
+not_multiply_5:
+	VDIVPS Y1, Y3, Y3
+
+after_multiply_5:
+	VMOVUPS Y3, (R10)
+	ADDQ    $+32, R10
+	ADDQ    $+32, R11
+	ADDQ    $-8, R12
+	CMPQ    R12, $+8
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail_2
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_6
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	ADDQ       $+64, SI
+
+after_prefetch_6:
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_5
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_5:
+	TESTQ       $+2, R12
+	JEQ         after_load2_5
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_5:
+	TESTQ       $+4, R12
+	JEQ         after_load4_5
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_5:
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y4
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_6
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_6:
+	TESTQ       $+2, R12
+	JEQ         after_load2_6
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_6:
+	TESTQ       $+4, R12
+	JEQ         after_load4_6
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_6:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y4
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_7
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_7:
+	TESTQ       $+2, R12
+	JEQ         after_load2_7
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_7:
+	TESTQ       $+4, R12
+	JEQ         after_load4_7
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_7:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       DX, R11
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y4
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_8
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_8:
+	TESTQ       $+2, R12
+	JEQ         after_load2_8
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_8:
+	TESTQ       $+4, R12
+	JEQ         after_load4_8
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_8:
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_9
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_9:
+	TESTQ       $+2, R12
+	JEQ         after_load2_9
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_9:
+	TESTQ       $+4, R12
+	JEQ         after_load4_9
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_9:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_10
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_10:
+	TESTQ       $+2, R12
+	JEQ         after_load2_10
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_10:
+	TESTQ       $+4, R12
+	JEQ         after_load4_10
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_10:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       DX, R11
+	VADDPS     Y4, Y3, Y3
+	MOVQ       R11, R13
+	VMOVAPS    Y0, Y4
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_11
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_11:
+	TESTQ       $+2, R12
+	JEQ         after_load2_11
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_11:
+	TESTQ       $+4, R12
+	JEQ         after_load4_11
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_11:
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       R13, R15
+	ADDQ       R14, R15
+	TESTQ      $+1, R12
+	JEQ        after_load1_12
+	ADDQ       $-4, R15
+	VMOVSS     (R15), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_12:
+	TESTQ       $+2, R12
+	JEQ         after_load2_12
+	ADDQ        $-8, R15
+	VMOVSD      (R15), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_12:
+	TESTQ       $+4, R12
+	JEQ         after_load4_12
+	ADDQ        $-16, R15
+	VMOVUPS     (R15), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_12:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       CX, R13
+	VMOVAPS    Y0, Y5
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	ADDQ       R14, R13
+	TESTQ      $+1, R12
+	JEQ        after_load1_13
+	ADDQ       $-4, R13
+	VMOVSS     (R13), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_13:
+	TESTQ       $+2, R12
+	JEQ         after_load2_13
+	ADDQ        $-8, R13
+	VMOVSD      (R13), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_13:
+	TESTQ       $+4, R12
+	JEQ         after_load4_13
+	ADDQ        $-16, R13
+	VMOVUPS     (R13), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_13:
+	VADDPS Y5, Y4, Y4
+	ADDQ   DX, R11
+	VADDPS Y4, Y3, Y3
+	MOVL   88(AX), R11
+	CMPQ   R11, $+0
+	JEQ    not_multiply_6
+	VMULPS Y2, Y3, Y3
+	JMP    after_multiply_6
+
+not_multiply_6:
+	VDIVPS Y1, Y3, Y3
+
+after_multiply_6:
+	TESTQ        $+4, R12
+	JEQ          after_store4_2
+	VMOVUPS      X3, (R10)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, R10
+
+after_store4_2:
+	TESTQ     $+2, R12
+	JEQ       after_store2_2
+	VMOVSD    X3, (R10)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, R10
+
+after_store2_2:
+	TESTQ  $+1, R12
+	JEQ    after_store1_2
+	VMOVSS X3, (R10)
+
+after_store1_2:
+after_tail_2:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_2
+	JMP  after_from_memory
+
+not_from_memory:
 	MOVQ dst+0(FP), BX
 	MOVQ x+8(FP), SI
 	MOVQ 24(AX), DI
@@ -6560,438 +8834,427 @@ other_shape:
 	SHLQ $0x02, R8
 	MOVQ SI, R9
 	ADDQ R8, R9
-	MOVQ 8(AX), R10
+	MOVQ 8(AX), R8
 
 	// 16 elements at a time.
-	CMPQ    R10, $+16
-	JLT     after_blocks_2
+	CMPQ    R8, $+16
+	JLT     after_blocks_3
 	PCALIGN $+64
 
-blocks_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y3
-	VMOVUPS 32(R14), Y4
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	VADDPS  32(R14), Y4, Y4
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	VADDPS  32(R14), Y4, Y4
-	ADDQ    DX, R12
+blocks_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	VADDPS  32(R12), Y4, Y4
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	VADDPS  32(R12), Y4, Y4
+	ADDQ    DX, R10
 
 slide:
-	CMPQ R8, $+0
-	JNE  prefetch
-
-after_prefetch:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y5
-	VMOVUPS 32(R14), Y6
-	ADDQ    CX, R14
-	VADDPS  (R14), Y5, Y5
-	VADDPS  32(R14), Y6, Y6
-	ADDQ    CX, R14
-	VADDPS  (R14), Y5, Y5
-	VADDPS  32(R14), Y6, Y6
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y5
+	VMOVUPS 32(R12), Y6
+	ADDQ    CX, R12
+	VADDPS  (R12), Y5, Y5
+	VADDPS  32(R12), Y6, Y6
+	ADDQ    CX, R12
+	VADDPS  (R12), Y5, Y5
+	VADDPS  32(R12), Y6, Y6
+	ADDQ    DX, R10
 	VADDPS  Y5, Y3, Y5
 	VADDPS  Y6, Y4, Y6
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y3
-	VMOVUPS 32(R14), Y4
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	VADDPS  32(R14), Y4, Y4
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	VADDPS  32(R14), Y4, Y4
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	VADDPS  32(R12), Y4, Y4
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	VADDPS  32(R12), Y4, Y4
+	ADDQ    DX, R10
 	VADDPS  Y3, Y5, Y5
 	VADDPS  Y4, Y6, Y6
-	MOVL    88(AX), R14
-	CMPQ    R14, $+0
-	JEQ     not_multiply_4
+	MOVL    88(AX), R12
+	CMPQ    R12, $+0
+	JEQ     not_multiply_7
 	VMULPS  Y2, Y5, Y5
 	VMULPS  Y2, Y6, Y6
-	JMP     after_multiply_4
+	JMP     after_multiply_7
 
-not_multiply_4:
+not_multiply_7:
 	VDIVPS Y1, Y5, Y5
 	VDIVPS Y1, Y6, Y6
 
-after_multiply_4:
-	VMOVUPS Y5, (R11)
-	VMOVUPS Y6, 32(R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
+after_multiply_7:
+	VMOVUPS Y5, (R9)
+	VMOVUPS Y6, 32(R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
 	JNE     slide
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
-	JGE     blocks_2
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     blocks_3
 
-after_blocks_2:
+after_blocks_3:
 	// 8 elements at a time.
-	CMPQ R10, $+8
-	JLT  after_vectors_2
+	CMPQ R8, $+8
+	JLT  after_vectors_3
 
-vectors_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y3
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	ADDQ    DX, R12
+vectors_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y3
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	ADDQ    DX, R10
 
 slide_2:
-	CMPQ R8, $+0
-	JNE  prefetch_2
-
-after_prefetch_2:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y4
-	ADDQ    CX, R14
-	VADDPS  (R14), Y4, Y4
-	ADDQ    CX, R14
-	VADDPS  (R14), Y4, Y4
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y4
+	ADDQ    CX, R12
+	VADDPS  (R12), Y4, Y4
+	ADDQ    CX, R12
+	VADDPS  (R12), Y4, Y4
+	ADDQ    DX, R10
 	VADDPS  Y4, Y3, Y4
-	MOVQ    R12, R14
-	VMOVUPS (R14), Y3
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	ADDQ    CX, R14
-	VADDPS  (R14), Y3, Y3
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Y3
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	ADDQ    CX, R12
+	VADDPS  (R12), Y3, Y3
+	ADDQ    DX, R10
 	VADDPS  Y3, Y4, Y4
-	MOVL    88(AX), R14
-	CMPQ    R14, $+0
-	JEQ     not_multiply_5
+	MOVL    88(AX), R12
+	CMPQ    R12, $+0
+	JEQ     not_multiply_8
 	VMULPS  Y2, Y4, Y4
-	JMP     after_multiply_5
+	JMP     after_multiply_8
 
-not_multiply_5:
+not_multiply_8:
 	VDIVPS Y1, Y4, Y4
 
-after_multiply_5:
-	VMOVUPS Y4, (R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
+after_multiply_8:
+	VMOVUPS Y4, (R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
 	JNE     slide_2
 	ADDQ    $+32, BX
 	ADDQ    $+32, SI
-	ADDQ    $-8, R10
-	CMPQ    R10, $+8
-	JGE     vectors_2
+	ADDQ    $-8, R8
+	CMPQ    R8, $+8
+	JGE     vectors_3
 
-after_vectors_2:
+after_vectors_3:
 	// The rest.
-	CMPQ       R10, $+0
-	JEQ        after_tail_2
-	MOVQ       (AX), R11
-	MOVQ       SI, R12
+	CMPQ       R8, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R9
+	MOVQ       SI, R10
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
-	JEQ        after_load1_5
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X4
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_14
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_5:
-	TESTQ       $+2, R10
-	JEQ         after_load2_5
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X4
+after_load1_14:
+	TESTQ       $+2, R8
+	JEQ         after_load2_14
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_5:
-	TESTQ       $+4, R10
-	JEQ         after_load4_5
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X4
+after_load2_14:
+	TESTQ       $+4, R8
+	JEQ         after_load4_14
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_5:
-	ADDQ       CX, R12
+after_load4_14:
+	ADDQ       CX, R10
 	VMOVAPS    Y0, Y4
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
-	JEQ        after_load1_6
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X5
-	VPUNPCKLDQ X4, X5, X4
-
-after_load1_6:
-	TESTQ       $+2, R10
-	JEQ         after_load2_6
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X5
-	VPUNPCKLQDQ X4, X5, X4
-
-after_load2_6:
-	TESTQ       $+4, R10
-	JEQ         after_load4_6
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X5
-	VINSERTF128 $0x01, X4, Y5, Y4
-
-after_load4_6:
-	VADDPS     Y4, Y3, Y3
-	ADDQ       CX, R12
-	VMOVAPS    Y0, Y4
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R10
-	JEQ        after_load1_7
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_15
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_7:
-	TESTQ       $+2, R10
-	JEQ         after_load2_7
+after_load1_15:
+	TESTQ       $+2, R8
+	JEQ         after_load2_15
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_7:
-	TESTQ       $+4, R10
-	JEQ         after_load4_7
+after_load2_15:
+	TESTQ       $+4, R8
+	JEQ         after_load4_15
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_7:
+after_load4_15:
+	VADDPS     Y4, Y3, Y3
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y4
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_16
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_16:
+	TESTQ       $+2, R8
+	JEQ         after_load2_16
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_16:
+	TESTQ       $+4, R8
+	JEQ         after_load4_16
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_16:
 	VADDPS Y4, Y3, Y3
 	ADDQ   DX, SI
 
 slide_3:
-	CMPQ R8, $+0
-	JNE  prefetch_3
-
-after_prefetch_3:
-	MOVQ       SI, R12
+	MOVQ       SI, R10
 	VMOVAPS    Y0, Y4
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
-	JEQ        after_load1_8
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X5
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_17
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_8:
-	TESTQ       $+2, R10
-	JEQ         after_load2_8
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X5
+after_load1_17:
+	TESTQ       $+2, R8
+	JEQ         after_load2_17
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_8:
-	TESTQ       $+4, R10
-	JEQ         after_load4_8
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X5
+after_load2_17:
+	TESTQ       $+4, R8
+	JEQ         after_load4_17
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_8:
-	ADDQ       CX, R12
+after_load4_17:
+	ADDQ       CX, R10
 	VMOVAPS    Y0, Y5
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
-	JEQ        after_load1_9
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X6
-	VPUNPCKLDQ X5, X6, X5
-
-after_load1_9:
-	TESTQ       $+2, R10
-	JEQ         after_load2_9
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X6
-	VPUNPCKLQDQ X5, X6, X5
-
-after_load2_9:
-	TESTQ       $+4, R10
-	JEQ         after_load4_9
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
-
-after_load4_9:
-	VADDPS     Y5, Y4, Y4
-	ADDQ       CX, R12
-	VMOVAPS    Y0, Y5
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R10
-	JEQ        after_load1_10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_18
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_10:
-	TESTQ       $+2, R10
-	JEQ         after_load2_10
+after_load1_18:
+	TESTQ       $+2, R8
+	JEQ         after_load2_18
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_10:
-	TESTQ       $+4, R10
-	JEQ         after_load4_10
+after_load2_18:
+	TESTQ       $+4, R8
+	JEQ         after_load4_18
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_10:
+after_load4_18:
+	VADDPS     Y5, Y4, Y4
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y5
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_19
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_19:
+	TESTQ       $+2, R8
+	JEQ         after_load2_19
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_19:
+	TESTQ       $+4, R8
+	JEQ         after_load4_19
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_19:
 	VADDPS     Y5, Y4, Y4
 	ADDQ       DX, SI
 	VADDPS     Y4, Y3, Y4
-	MOVQ       SI, R12
+	MOVQ       SI, R10
 	VMOVAPS    Y0, Y3
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
-	JEQ        after_load1_11
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X5
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_20
+	ADDQ       $-4, R12
+	VMOVSS     (R12), X5
 	VPUNPCKLDQ X3, X5, X3
 
-after_load1_11:
-	TESTQ       $+2, R10
-	JEQ         after_load2_11
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X5
+after_load1_20:
+	TESTQ       $+2, R8
+	JEQ         after_load2_20
+	ADDQ        $-8, R12
+	VMOVSD      (R12), X5
 	VPUNPCKLQDQ X3, X5, X3
 
-after_load2_11:
-	TESTQ       $+4, R10
-	JEQ         after_load4_11
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X5
+after_load2_20:
+	TESTQ       $+4, R8
+	JEQ         after_load4_20
+	ADDQ        $-16, R12
+	VMOVUPS     (R12), X5
 	VINSERTF128 $0x01, X3, Y5, Y3
 
-after_load4_11:
-	ADDQ       CX, R12
+after_load4_20:
+	ADDQ       CX, R10
 	VMOVAPS    Y0, Y5
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       R12, R14
-	ADDQ       R13, R14
-	TESTQ      $+1, R10
-	JEQ        after_load1_12
-	ADDQ       $-4, R14
-	VMOVSS     (R14), X6
-	VPUNPCKLDQ X5, X6, X5
-
-after_load1_12:
-	TESTQ       $+2, R10
-	JEQ         after_load2_12
-	ADDQ        $-8, R14
-	VMOVSD      (R14), X6
-	VPUNPCKLQDQ X5, X6, X5
-
-after_load2_12:
-	TESTQ       $+4, R10
-	JEQ         after_load4_12
-	ADDQ        $-16, R14
-	VMOVUPS     (R14), X6
-	VINSERTF128 $0x01, X5, Y6, Y5
-
-after_load4_12:
-	VADDPS     Y5, Y3, Y3
-	ADDQ       CX, R12
-	VMOVAPS    Y0, Y5
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	ADDQ       R13, R12
-	TESTQ      $+1, R10
-	JEQ        after_load1_13
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       R10, R12
+	ADDQ       R11, R12
+	TESTQ      $+1, R8
+	JEQ        after_load1_21
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_13:
-	TESTQ       $+2, R10
-	JEQ         after_load2_13
+after_load1_21:
+	TESTQ       $+2, R8
+	JEQ         after_load2_21
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_13:
-	TESTQ       $+4, R10
-	JEQ         after_load4_13
+after_load2_21:
+	TESTQ       $+4, R8
+	JEQ         after_load4_21
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_13:
+after_load4_21:
+	VADDPS     Y5, Y3, Y3
+	ADDQ       CX, R10
+	VMOVAPS    Y0, Y5
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_22
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_22:
+	TESTQ       $+2, R8
+	JEQ         after_load2_22
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_22:
+	TESTQ       $+4, R8
+	JEQ         after_load4_22
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_22:
 	VADDPS Y5, Y3, Y3
 	ADDQ   DX, SI
 	VADDPS Y3, Y4, Y4
-	MOVL   88(AX), R12
-	CMPQ   R12, $+0
-	JEQ    not_multiply_6
+	MOVL   88(AX), R10
+	CMPQ   R10, $+0
+	JEQ    not_multiply_9
 	VMULPS Y2, Y4, Y4
-	JMP    after_multiply_6
+	JMP    after_multiply_9
 
-not_multiply_6:
+not_multiply_9:
 	VDIVPS Y1, Y4, Y4
 
-after_multiply_6:
-	MOVQ         BX, R12
-	TESTQ        $+4, R10
-	JEQ          after_store4_2
-	VMOVUPS      X4, (R12)
+after_multiply_9:
+	MOVQ         BX, R10
+	TESTQ        $+4, R8
+	JEQ          after_store4_3
+	VMOVUPS      X4, (R10)
 	VEXTRACTF128 $0x01, Y4, X4
-	ADDQ         $+16, R12
+	ADDQ         $+16, R10
 
-after_store4_2:
-	TESTQ     $+2, R10
-	JEQ       after_store2_2
-	VMOVSD    X4, (R12)
+after_store4_3:
+	TESTQ     $+2, R8
+	JEQ       after_store2_3
+	VMOVSD    X4, (R10)
 	VUNPCKHPD X4, X4, X4
-	ADDQ      $+8, R12
+	ADDQ      $+8, R10
 
-after_store2_2:
-	TESTQ  $+1, R10
-	JEQ    after_store1_2
-	VMOVSS X4, (R12)
+after_store2_3:
+	TESTQ  $+1, R8
+	JEQ    after_store1_3
+	VMOVSS X4, (R10)
 
-after_store1_2:
+after_store1_3:
 	ADDQ DI, BX
-	ADDQ $-1, R11
-	CMPQ R11, $+0
+	ADDQ $-1, R9
+	CMPQ R9, $+0
 	JNE  slide_3
 
-after_tail_2:
+after_tail_3:
+after_from_memory:
 	JMP done
 
 other_shape_2:
@@ -7019,10 +9282,10 @@ other_shape_2:
 
 	// 16 elements at a time.
 	CMPQ    R10, $+16
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
@@ -7049,9 +9312,9 @@ blocks_3:
 
 slide_4:
 	CMPQ R8, $+0
-	JNE  prefetch_4
+	JNE  prefetch
 
-after_prefetch_4:
+after_prefetch_7:
 	VADDPS  Y5, Y3, Y7
 	VADDPS  Y6, Y4, Y8
 	VMOVAPS Y5, Y3
@@ -7070,16 +9333,16 @@ after_prefetch_4:
 	VADDPS  Y6, Y8, Y8
 	MOVL    88(AX), R14
 	CMPQ    R14, $+0
-	JEQ     not_multiply_7
+	JEQ     not_multiply_10
 	VMULPS  Y2, Y7, Y7
 	VMULPS  Y2, Y8, Y8
-	JMP     after_multiply_7
+	JMP     after_multiply_10
 
-not_multiply_7:
+not_multiply_10:
 	VDIVPS Y1, Y7, Y7
 	VDIVPS Y1, Y8, Y8
 
-after_multiply_7:
+after_multiply_10:
 	VMOVUPS Y7, (R11)
 	VMOVUPS Y8, 32(R11)
 	ADDQ    DI, R11
@@ -7090,14 +9353,14 @@ after_multiply_7:
 	ADDQ    $+64, SI
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
-	JGE     blocks_3
+	JGE     blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 8 elements at a time.
 	CMPQ R10, $+8
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
@@ -7118,9 +9381,9 @@ vectors_3:
 
 slide_5:
 	CMPQ R8, $+0
-	JNE  prefetch_5
+	JNE  prefetch_2
 
-after_prefetch_5:
+after_prefetch_8:
 	VADDPS  Y4, Y3, Y5
 	VMOVAPS Y4, Y3
 	MOVQ    R12, R14
@@ -7133,14 +9396,14 @@ after_prefetch_5:
 	VADDPS  Y4, Y5, Y5
 	MOVL    88(AX), R14
 	CMPQ    R14, $+0
-	JEQ     not_multiply_8
+	JEQ     not_multiply_11
 	VMULPS  Y2, Y5, Y5
-	JMP     after_multiply_8
+	JMP     after_multiply_11
 
-not_multiply_8:
+not_multiply_11:
 	VDIVPS Y1, Y5, Y5
 
-after_multiply_8:
+after_multiply_11:
 	VMOVUPS Y5, (R11)
 	ADDQ    DI, R11
 	ADDQ    $-1, R13
@@ -7150,12 +9413,12 @@ after_multiply_8:
 	ADDQ    $+32, SI
 	ADDQ    $-8, R10
 	CMPQ    R10, $+8
-	JGE     vectors_3
+	JGE     vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	MOVQ       (AX), R11
 	MOVQ       SI, R12
 	VMOVAPS    Y0, Y3
@@ -7164,26 +9427,26 @@ after_vectors_3:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_14
+	JEQ        after_load1_23
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1_14:
+after_load1_23:
 	TESTQ       $+2, R10
-	JEQ         after_load2_14
+	JEQ         after_load2_23
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2_14:
+after_load2_23:
 	TESTQ       $+4, R10
-	JEQ         after_load4_14
+	JEQ         after_load4_23
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4_14:
+after_load4_23:
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y4
 	MOVQ       R10, R13
@@ -7191,26 +9454,26 @@ after_load4_14:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_15
+	JEQ        after_load1_24
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_15:
+after_load1_24:
 	TESTQ       $+2, R10
-	JEQ         after_load2_15
+	JEQ         after_load2_24
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_15:
+after_load2_24:
 	TESTQ       $+4, R10
-	JEQ         after_load4_15
+	JEQ         after_load4_24
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_15:
+after_load4_24:
 	VADDPS     Y4, Y3, Y3
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y4
@@ -7218,26 +9481,26 @@ after_load4_15:
 	SHLQ       $0x02, R13
 	ADDQ       R13, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_16
+	JEQ        after_load1_25
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_16:
+after_load1_25:
 	TESTQ       $+2, R10
-	JEQ         after_load2_16
+	JEQ         after_load2_25
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_16:
+after_load2_25:
 	TESTQ       $+4, R10
-	JEQ         after_load4_16
+	JEQ         after_load4_25
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_16:
+after_load4_25:
 	VADDPS     Y4, Y3, Y3
 	ADDQ       DX, SI
 	MOVQ       SI, R12
@@ -7247,26 +9510,26 @@ after_load4_16:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_17
+	JEQ        after_load1_26
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_17:
+after_load1_26:
 	TESTQ       $+2, R10
-	JEQ         after_load2_17
+	JEQ         after_load2_26
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_17:
+after_load2_26:
 	TESTQ       $+4, R10
-	JEQ         after_load4_17
+	JEQ         after_load4_26
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_17:
+after_load4_26:
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y5
 	MOVQ       R10, R13
@@ -7274,26 +9537,26 @@ after_load4_17:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_18
+	JEQ        after_load1_27
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_18:
+after_load1_27:
 	TESTQ       $+2, R10
-	JEQ         after_load2_18
+	JEQ         after_load2_27
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_18:
+after_load2_27:
 	TESTQ       $+4, R10
-	JEQ         after_load4_18
+	JEQ         after_load4_27
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_18:
+after_load4_27:
 	VADDPS     Y5, Y4, Y4
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y5
@@ -7301,34 +9564,34 @@ after_load4_18:
 	SHLQ       $0x02, R13
 	ADDQ       R13, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_19
+	JEQ        after_load1_28
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X6
 	VPUNPCKLDQ X5, X6, X5
 
-after_load1_19:
+after_load1_28:
 	TESTQ       $+2, R10
-	JEQ         after_load2_19
+	JEQ         after_load2_28
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X6
 	VPUNPCKLQDQ X5, X6, X5
 
-after_load2_19:
+after_load2_28:
 	TESTQ       $+4, R10
-	JEQ         after_load4_19
+	JEQ         after_load4_28
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X6
 	VINSERTF128 $0x01, X5, Y6, Y5
 
-after_load4_19:
+after_load4_28:
 	VADDPS Y5, Y4, Y4
 	ADDQ   DX, SI
 
 slide_6:
 	CMPQ R8, $+0
-	JNE  prefetch_6
+	JNE  prefetch_3
 
-after_prefetch_6:
+after_prefetch_9:
 	VADDPS     Y4, Y3, Y5
 	VMOVAPS    Y4, Y3
 	MOVQ       SI, R12
@@ -7338,26 +9601,26 @@ after_prefetch_6:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_20
+	JEQ        after_load1_29
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X6
 	VPUNPCKLDQ X4, X6, X4
 
-after_load1_20:
+after_load1_29:
 	TESTQ       $+2, R10
-	JEQ         after_load2_20
+	JEQ         after_load2_29
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X6
 	VPUNPCKLQDQ X4, X6, X4
 
-after_load2_20:
+after_load2_29:
 	TESTQ       $+4, R10
-	JEQ         after_load4_20
+	JEQ         after_load4_29
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X6
 	VINSERTF128 $0x01, X4, Y6, Y4
 
-after_load4_20:
+after_load4_29:
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y6
 	MOVQ       R10, R13
@@ -7365,26 +9628,26 @@ after_load4_20:
 	MOVQ       R12, R14
 	ADDQ       R13, R14
 	TESTQ      $+1, R10
-	JEQ        after_load1_21
+	JEQ        after_load1_30
 	ADDQ       $-4, R14
 	VMOVSS     (R14), X7
 	VPUNPCKLDQ X6, X7, X6
 
-after_load1_21:
+after_load1_30:
 	TESTQ       $+2, R10
-	JEQ         after_load2_21
+	JEQ         after_load2_30
 	ADDQ        $-8, R14
 	VMOVSD      (R14), X7
 	VPUNPCKLQDQ X6, X7, X6
 
-after_load2_21:
+after_load2_30:
 	TESTQ       $+4, R10
-	JEQ         after_load4_21
+	JEQ         after_load4_30
 	ADDQ        $-16, R14
 	VMOVUPS     (R14), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
-after_load4_21:
+after_load4_30:
 	VADDPS     Y6, Y4, Y4
 	ADDQ       CX, R12
 	VMOVAPS    Y0, Y6
@@ -7392,65 +9655,65 @@ after_load4_21:
 	SHLQ       $0x02, R13
 	ADDQ       R13, R12
 	TESTQ      $+1, R10
-	JEQ        after_load1_22
+	JEQ        after_load1_31
 	ADDQ       $-4, R12
 	VMOVSS     (R12), X7
 	VPUNPCKLDQ X6, X7, X6
 
-after_load1_22:
+after_load1_31:
 	TESTQ       $+2, R10
-	JEQ         after_load2_22
+	JEQ         after_load2_31
 	ADDQ        $-8, R12
 	VMOVSD      (R12), X7
 	VPUNPCKLQDQ X6, X7, X6
 
-after_load2_22:
+after_load2_31:
 	TESTQ       $+4, R10
-	JEQ         after_load4_22
+	JEQ         after_load4_31
 	ADDQ        $-16, R12
 	VMOVUPS     (R12), X7
 	VINSERTF128 $0x01, X6, Y7, Y6
 
-after_load4_22:
+after_load4_31:
 	VADDPS Y6, Y4, Y4
 	ADDQ   DX, SI
 	VADDPS Y4, Y5, Y5
 	MOVL   88(AX), R12
 	CMPQ   R12, $+0
-	JEQ    not_multiply_9
+	JEQ    not_multiply_12
 	VMULPS Y2, Y5, Y5
-	JMP    after_multiply_9
+	JMP    after_multiply_12
 
-not_multiply_9:
+not_multiply_12:
 	VDIVPS Y1, Y5, Y5
 
-after_multiply_9:
+after_multiply_12:
 	MOVQ         BX, R12
 	TESTQ        $+4, R10
-	JEQ          after_store4_3
+	JEQ          after_store4_4
 	VMOVUPS      X5, (R12)
 	VEXTRACTF128 $0x01, Y5, X5
 	ADDQ         $+16, R12
 
-after_store4_3:
+after_store4_4:
 	TESTQ     $+2, R10
-	JEQ       after_store2_3
+	JEQ       after_store2_4
 	VMOVSD    X5, (R12)
 	VUNPCKHPD X5, X5, X5
 	ADDQ      $+8, R12
 
-after_store2_3:
+after_store2_4:
 	TESTQ  $+1, R10
-	JEQ    after_store1_3
+	JEQ    after_store1_4
 	VMOVSS X5, (R12)
 
-after_store1_3:
+after_store1_4:
 	ADDQ DI, BX
 	ADDQ $-1, R11
 	CMPQ R11, $+0
 	JNE  slide_6
 
-after_tail_3:
+after_tail_4:
 	JMP done
 
 other_shape_3:
@@ -7459,45 +9722,19 @@ done:
 	RET
 
 prefetch:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       $+128, R9
-	JMP        after_prefetch
+	PREFETCHT1 (R9)
+	ADDQ       $+64, R9
+	JMP        after_prefetch_7
 
 prefetch_2:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_2
+	PREFETCHT1 (R9)
+	ADDQ       $+32, R9
+	JMP        after_prefetch_8
 
 prefetch_3:
-	MOVQ       R9, R12
-	PREFETCHT1 (R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_3
-
-prefetch_4:
-	PREFETCHT1 (R9)
-	ADDQ       $+64, R9
-	JMP        after_prefetch_4
-
-prefetch_5:
 	PREFETCHT1 (R9)
 	ADDQ       $+32, R9
-	JMP        after_prefetch_5
-
-prefetch_6:
-	PREFETCHT1 (R9)
-	ADDQ       $+32, R9
-	JMP        after_prefetch_6
+	JMP        after_prefetch_9
 
 // func sumSquaresKernelAVX512(dst uintptr, x uintptr, w uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
@@ -7517,79 +9754,83 @@ TEXT ·sumSquaresKernelAVX512(SB), NOSPLIT, $0-32
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
-	MOVQ x+8(FP), BX
-	MOVQ 72(AX), SI
-	SHLQ $0x02, SI
-	ADDQ SI, BX
-	MOVQ dst+0(FP), SI
-	MOVQ x+8(FP), DI
-	MOVQ (AX), R8
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
 
 outputs:
-	MOVQ SI, R9
 	MOVQ DI, R10
-	MOVQ 8(AX), R11
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
 
 	// 64 elements at a time.
-	CMPQ    R11, $+64
+	CMPQ    R12, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	PREFETCHT1 256(R12)
-	PREFETCHT1 320(R12)
-	PREFETCHT1 384(R12)
-	PREFETCHT1 448(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	PREFETCHT1 128(R12)
-	PREFETCHT1 192(R12)
-	PREFETCHT1 256(R12)
-	PREFETCHT1 320(R12)
-	PREFETCHT1 384(R12)
-	PREFETCHT1 448(R12)
-	ADDQ       $+512, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z2
-	VMOVUPS    64(R13), Z3
-	VMOVUPS    128(R13), Z4
-	VMOVUPS    192(R13), Z5
+	CMPQ       BX, $+0
+	JEQ        after_prefetch
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
 	ADDQ       CX, R13
-	VADDPS     (R13), Z2, Z2
-	VADDPS     64(R13), Z3, Z3
-	VADDPS     128(R13), Z4, Z4
-	VADDPS     192(R13), Z5, Z5
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z6
-	VMOVUPS    64(R13), Z7
-	VMOVUPS    128(R13), Z8
-	VMOVUPS    192(R13), Z9
-	ADDQ       CX, R13
-	VADDPS     (R13), Z6, Z6
-	VADDPS     64(R13), Z7, Z7
-	VADDPS     128(R13), Z8, Z8
-	VADDPS     192(R13), Z9, Z9
-	ADDQ       DX, R12
-	VADDPS     Z6, Z2, Z2
-	VADDPS     Z7, Z3, Z3
-	VADDPS     Z8, Z4, Z4
-	VADDPS     Z9, Z5, Z5
-	MOVL       88(AX), R12
-	CMPQ       R12, $+0
-	JEQ        not_multiply
-	VMULPS     Z1, Z2, Z2
-	VMULPS     Z1, Z3, Z3
-	VMULPS     Z1, Z4, Z4
-	VMULPS     Z1, Z5, Z5
-	JMP        after_multiply
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       $+512, SI
+
+after_prefetch:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z2
+	VMOVUPS 64(R14), Z3
+	VMOVUPS 128(R14), Z4
+	VMOVUPS 192(R14), Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	VADDPS  128(R14), Z4, Z4
+	VADDPS  192(R14), Z5, Z5
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z6
+	VMOVUPS 64(R14), Z7
+	VMOVUPS 128(R14), Z8
+	VMOVUPS 192(R14), Z9
+	ADDQ    CX, R14
+	VADDPS  (R14), Z6, Z6
+	VADDPS  64(R14), Z7, Z7
+	VADDPS  128(R14), Z8, Z8
+	VADDPS  192(R14), Z9, Z9
+	ADDQ    DX, R13
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply
+	VMULPS  Z1, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VMULPS  Z1, Z4, Z4
+	VMULPS  Z1, Z5, Z5
+	JMP     after_multiply
 
 not_multiply:
 	VDIVPS Z0, Z2, Z2
@@ -7598,104 +9839,112 @@ not_multiply:
 	VDIVPS Z0, Z5, Z5
 
 after_multiply:
-	VMOVUPS Z2, (R9)
-	VMOVUPS Z3, 64(R9)
-	VMOVUPS Z4, 128(R9)
-	VMOVUPS Z5, 192(R9)
-	ADDQ    $+256, R9
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, 64(R10)
+	VMOVUPS Z4, 128(R10)
+	VMOVUPS Z5, 192(R10)
 	ADDQ    $+256, R10
-	ADDQ    $-64, R11
-	CMPQ    R11, $+64
+	ADDQ    $+256, R11
+	ADDQ    $-64, R12
+	CMPQ    R12, $+64
 	JGE     blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ R11, $+16
+	CMPQ R12, $+16
 	JLT  after_vectors
 
 vectors:
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, BX
-	MOVQ       R10, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z2
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_2
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
 	ADDQ       CX, R13
-	VADDPS     (R13), Z2, Z2
-	ADDQ       DX, R12
-	MOVQ       R12, R13
-	VMOVUPS    (R13), Z3
-	ADDQ       CX, R13
-	VADDPS     (R13), Z3, Z3
-	ADDQ       DX, R12
-	VADDPS     Z3, Z2, Z2
-	MOVL       88(AX), R12
-	CMPQ       R12, $+0
-	JEQ        not_multiply_2
-	VMULPS     Z1, Z2, Z2
-	JMP        after_multiply_2
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_2:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    DX, R13
+	VADDPS  Z3, Z2, Z2
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply_2
+	VMULPS  Z1, Z2, Z2
+	JMP     after_multiply_2
 
 not_multiply_2:
 	VDIVPS Z0, Z2, Z2
 
 after_multiply_2:
-	VMOVUPS Z2, (R9)
-	ADDQ    $+64, R9
+	VMOVUPS Z2, (R10)
 	ADDQ    $+64, R10
-	ADDQ    $-16, R11
-	CMPQ    R11, $+16
+	ADDQ    $+64, R11
+	ADDQ    $-16, R12
+	CMPQ    R12, $+16
 	JGE     vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       R11, $+0
+	CMPQ       R12, $+0
 	JEQ        after_tail
-	MOVQ       BX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, BX
-	MOVQ       R10, R12
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_3
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_3:
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z2
-	ADDQ       CX, R12
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z3
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
 	VADDPS     Z3, Z2, Z2
-	ADDQ       DX, R10
-	MOVQ       R10, R12
+	ADDQ       DX, R11
 	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z3
-	ADDQ       CX, R12
-	MOVQ       R11, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z4
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z4
 	VADDPS     Z4, Z3, Z3
-	ADDQ       DX, R10
+	ADDQ       DX, R11
 	VADDPS     Z3, Z2, Z2
-	MOVL       88(AX), R10
-	CMPQ       R10, $+0
+	MOVL       88(AX), R11
+	CMPQ       R11, $+0
 	JEQ        not_multiply_3
 	VMULPS     Z1, Z2, Z2
 	JMP        after_multiply_3
@@ -7704,21 +9953,21 @@ not_multiply_3:
 	VDIVPS Z0, Z2, Z2
 
 after_multiply_3:
-	SHLQ     $0x02, R11
-	MOVQ     $-1, R10
-	BZHIQ    R11, R10, R10
-	KMOVQ    R10, K1
-	VMOVDQU8 Z2, K1, (R9)
+	SHLQ     $0x02, R12
+	MOVQ     $-1, R11
+	BZHIQ    R12, R11, R11
+	KMOVQ    R11, K1
+	VMOVDQU8 Z2, K1, (R10)
 
 after_tail:
-	MOVQ 24(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, SI
-	MOVQ 16(AX), R9
-	SHLQ $0x02, R9
-	ADDQ R9, DI
-	ADDQ $-1, R8
-	CMPQ R8, $+0
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
 	JNE  outputs
 	JMP  done
 
@@ -7735,6 +9984,310 @@ other_shape:
 	SHLQ $0x02, CX
 	MOVQ 56(AX), DX
 	SHLQ $0x02, DX
+	MOVQ 72(AX), BX
+	CMPQ BX, $+0
+	JEQ  not_from_memory
+	MOVQ 72(AX), BX
+	SHLQ $0x02, BX
+	MOVQ x+8(FP), SI
+	ADDQ BX, SI
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), R8
+	MOVQ (AX), R9
+
+outputs_2:
+	MOVQ DI, R10
+	MOVQ R8, R11
+	MOVQ 8(AX), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_4
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	PREFETCHT1 128(R13)
+	PREFETCHT1 192(R13)
+	PREFETCHT1 256(R13)
+	PREFETCHT1 320(R13)
+	PREFETCHT1 384(R13)
+	PREFETCHT1 448(R13)
+	ADDQ       $+512, SI
+
+after_prefetch_4:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z2
+	VMOVUPS 64(R14), Z3
+	VMOVUPS 128(R14), Z4
+	VMOVUPS 192(R14), Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	VADDPS  128(R14), Z4, Z4
+	VADDPS  192(R14), Z5, Z5
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	VADDPS  64(R14), Z3, Z3
+	VADDPS  128(R14), Z4, Z4
+	VADDPS  192(R14), Z5, Z5
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z6
+	VMOVUPS 64(R14), Z7
+	VMOVUPS 128(R14), Z8
+	VMOVUPS 192(R14), Z9
+	ADDQ    CX, R14
+	VADDPS  (R14), Z6, Z6
+	VADDPS  64(R14), Z7, Z7
+	VADDPS  128(R14), Z8, Z8
+	VADDPS  192(R14), Z9, Z9
+	ADDQ    CX, R14
+	VADDPS  (R14), Z6, Z6
+	VADDPS  64(R14), Z7, Z7
+	VADDPS  128(R14), Z8, Z8
+	VADDPS  192(R14), Z9, Z9
+	ADDQ    DX, R13
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z6
+	VMOVUPS 64(R14), Z7
+	VMOVUPS 128(R14), Z8
+	VMOVUPS 192(R14), Z9
+	ADDQ    CX, R14
+	VADDPS  (R14), Z6, Z6
+	VADDPS  64(R14), Z7, Z7
+	VADDPS  128(R14), Z8, Z8
+	VADDPS  192(R14), Z9, Z9
+	ADDQ    CX, R14
+	VADDPS  (R14), Z6, Z6
+	VADDPS  64(R14), Z7, Z7
+	VADDPS  128(R14), Z8, Z8
+	VADDPS  192(R14), Z9, Z9
+	ADDQ    DX, R13
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
+	VADDPS  Z8, Z4, Z4
+	VADDPS  Z9, Z5, Z5
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply_4
+	VMULPS  Z1, Z2, Z2
+	VMULPS  Z1, Z3, Z3
+	VMULPS  Z1, Z4, Z4
+	VMULPS  Z1, Z5, Z5
+	JMP     after_multiply_4
+
+not_multiply_4:
+	VDIVPS Z0, Z2, Z2
+	VDIVPS Z0, Z3, Z3
+	VDIVPS Z0, Z4, Z4
+	VDIVPS Z0, Z5, Z5
+
+after_multiply_4:
+	VMOVUPS Z2, (R10)
+	VMOVUPS Z3, 64(R10)
+	VMOVUPS Z4, 128(R10)
+	VMOVUPS Z5, 192(R10)
+	ADDQ    $+256, R10
+	ADDQ    $+256, R11
+	ADDQ    $-64, R12
+	CMPQ    R12, $+64
+	JGE     blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R12, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_5
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_5:
+	MOVQ    R11, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    CX, R14
+	VADDPS  (R14), Z2, Z2
+	ADDQ    DX, R13
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    DX, R13
+	VADDPS  Z3, Z2, Z2
+	MOVQ    R13, R14
+	VMOVUPS (R14), Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    CX, R14
+	VADDPS  (R14), Z3, Z3
+	ADDQ    DX, R13
+	VADDPS  Z3, Z2, Z2
+	MOVL    88(AX), R13
+	CMPQ    R13, $+0
+	JEQ     not_multiply_5
+	VMULPS  Z1, Z2, Z2
+	JMP     after_multiply_5
+
+not_multiply_5:
+	VDIVPS Z0, Z2, Z2
+
+after_multiply_5:
+	VMOVUPS Z2, (R10)
+	ADDQ    $+64, R10
+	ADDQ    $+64, R11
+	ADDQ    $-16, R12
+	CMPQ    R12, $+16
+	JGE     vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail_2
+	CMPQ       BX, $+0
+	JEQ        after_prefetch_6
+	MOVQ       SI, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       CX, R13
+	PREFETCHT1 (R13)
+	PREFETCHT1 64(R13)
+	ADDQ       $+128, SI
+
+after_prefetch_6:
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	VADDPS     Z3, Z2, Z2
+	ADDQ       DX, R11
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       DX, R11
+	VADDPS     Z3, Z2, Z2
+	MOVQ       R11, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z3
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       CX, R13
+	MOVQ       R12, R14
+	SHLQ       $0x02, R14
+	MOVQ       $-1, R15
+	BZHIQ      R14, R15, R14
+	KMOVQ      R14, K1
+	VMOVDQU8.Z (R13), K1, Z4
+	VADDPS     Z4, Z3, Z3
+	ADDQ       DX, R11
+	VADDPS     Z3, Z2, Z2
+	MOVL       88(AX), R11
+	CMPQ       R11, $+0
+	JEQ        not_multiply_6
+	VMULPS     Z1, Z2, Z2
+	JMP        after_multiply_6
+
+not_multiply_6:
+	VDIVPS Z0, Z2, Z2
+
+after_multiply_6:
+	SHLQ     $0x02, R12
+	MOVQ     $-1, R11
+	BZHIQ    R12, R11, R11
+	KMOVQ    R11, K1
+	VMOVDQU8 Z2, K1, (R10)
+
+after_tail_2:
+	MOVQ 24(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, DI
+	MOVQ 16(AX), R10
+	SHLQ $0x02, R10
+	ADDQ R10, R8
+	ADDQ $-1, R9
+	CMPQ R9, $+0
+	JNE  outputs_2
+	JMP  after_from_memory
+
+not_from_memory:
 	MOVQ dst+0(FP), BX
 	MOVQ x+8(FP), SI
 	MOVQ 24(AX), DI
@@ -7743,247 +10296,236 @@ other_shape:
 	SHLQ $0x02, R8
 	MOVQ SI, R9
 	ADDQ R8, R9
-	MOVQ 8(AX), R10
+	MOVQ 8(AX), R8
 
 	// 32 elements at a time.
-	CMPQ    R10, $+32
-	JLT     after_blocks_2
+	CMPQ    R8, $+32
+	JLT     after_blocks_3
 	PCALIGN $+64
 
-blocks_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z2
-	VMOVUPS 64(R14), Z3
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	VADDPS  64(R14), Z3, Z3
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	VADDPS  64(R14), Z3, Z3
-	ADDQ    DX, R12
+blocks_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	VADDPS  64(R12), Z3, Z3
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	VADDPS  64(R12), Z3, Z3
+	ADDQ    DX, R10
 
 slide:
-	CMPQ R8, $+0
-	JNE  prefetch
-
-after_prefetch:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z4
-	VMOVUPS 64(R14), Z5
-	ADDQ    CX, R14
-	VADDPS  (R14), Z4, Z4
-	VADDPS  64(R14), Z5, Z5
-	ADDQ    CX, R14
-	VADDPS  (R14), Z4, Z4
-	VADDPS  64(R14), Z5, Z5
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	ADDQ    CX, R12
+	VADDPS  (R12), Z4, Z4
+	VADDPS  64(R12), Z5, Z5
+	ADDQ    CX, R12
+	VADDPS  (R12), Z4, Z4
+	VADDPS  64(R12), Z5, Z5
+	ADDQ    DX, R10
 	VADDPS  Z4, Z2, Z4
 	VADDPS  Z5, Z3, Z5
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z2
-	VMOVUPS 64(R14), Z3
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	VADDPS  64(R14), Z3, Z3
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	VADDPS  64(R14), Z3, Z3
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z2
+	VMOVUPS 64(R12), Z3
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	VADDPS  64(R12), Z3, Z3
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	VADDPS  64(R12), Z3, Z3
+	ADDQ    DX, R10
 	VADDPS  Z2, Z4, Z4
 	VADDPS  Z3, Z5, Z5
-	MOVL    88(AX), R14
-	CMPQ    R14, $+0
-	JEQ     not_multiply_4
+	MOVL    88(AX), R12
+	CMPQ    R12, $+0
+	JEQ     not_multiply_7
 	VMULPS  Z1, Z4, Z4
 	VMULPS  Z1, Z5, Z5
-	JMP     after_multiply_4
+	JMP     after_multiply_7
 
-not_multiply_4:
+not_multiply_7:
 	VDIVPS Z0, Z4, Z4
 	VDIVPS Z0, Z5, Z5
 
-after_multiply_4:
-	VMOVUPS Z4, (R11)
-	VMOVUPS Z5, 64(R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
+after_multiply_7:
+	VMOVUPS Z4, (R9)
+	VMOVUPS Z5, 64(R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
 	JNE     slide
 	ADDQ    $+128, BX
 	ADDQ    $+128, SI
-	ADDQ    $-32, R10
-	CMPQ    R10, $+32
-	JGE     blocks_2
+	ADDQ    $-32, R8
+	CMPQ    R8, $+32
+	JGE     blocks_3
 
-after_blocks_2:
+after_blocks_3:
 	// 16 elements at a time.
-	CMPQ R10, $+16
-	JLT  after_vectors_2
+	CMPQ R8, $+16
+	JLT  after_vectors_3
 
-vectors_2:
-	MOVQ    BX, R11
-	MOVQ    SI, R12
-	MOVQ    (AX), R13
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z2
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	ADDQ    DX, R12
+vectors_3:
+	MOVQ    BX, R9
+	MOVQ    SI, R10
+	MOVQ    (AX), R11
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z2
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	ADDQ    DX, R10
 
 slide_2:
-	CMPQ R8, $+0
-	JNE  prefetch_2
-
-after_prefetch_2:
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z3
-	ADDQ    CX, R14
-	VADDPS  (R14), Z3, Z3
-	ADDQ    CX, R14
-	VADDPS  (R14), Z3, Z3
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z3
+	ADDQ    CX, R12
+	VADDPS  (R12), Z3, Z3
+	ADDQ    CX, R12
+	VADDPS  (R12), Z3, Z3
+	ADDQ    DX, R10
 	VADDPS  Z3, Z2, Z3
-	MOVQ    R12, R14
-	VMOVUPS (R14), Z2
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	ADDQ    CX, R14
-	VADDPS  (R14), Z2, Z2
-	ADDQ    DX, R12
+	MOVQ    R10, R12
+	VMOVUPS (R12), Z2
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	ADDQ    CX, R12
+	VADDPS  (R12), Z2, Z2
+	ADDQ    DX, R10
 	VADDPS  Z2, Z3, Z3
-	MOVL    88(AX), R14
-	CMPQ    R14, $+0
-	JEQ     not_multiply_5
+	MOVL    88(AX), R12
+	CMPQ    R12, $+0
+	JEQ     not_multiply_8
 	VMULPS  Z1, Z3, Z3
-	JMP     after_multiply_5
+	JMP     after_multiply_8
 
-not_multiply_5:
+not_multiply_8:
 	VDIVPS Z0, Z3, Z3
 
-after_multiply_5:
-	VMOVUPS Z3, (R11)
-	ADDQ    DI, R11
-	ADDQ    $-1, R13
-	CMPQ    R13, $+0
+after_multiply_8:
+	VMOVUPS Z3, (R9)
+	ADDQ    DI, R9
+	ADDQ    $-1, R11
+	CMPQ    R11, $+0
 	JNE     slide_2
 	ADDQ    $+64, BX
 	ADDQ    $+64, SI
-	ADDQ    $-16, R10
-	CMPQ    R10, $+16
-	JGE     vectors_2
+	ADDQ    $-16, R8
+	CMPQ    R8, $+16
+	JGE     vectors_3
 
-after_vectors_2:
+after_vectors_3:
 	// The rest.
-	CMPQ       R10, $+0
-	JEQ        after_tail_2
-	MOVQ       (AX), R11
-	MOVQ       SI, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z2
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z3
+	CMPQ       R8, $+0
+	JEQ        after_tail_3
+	MOVQ       (AX), R9
+	MOVQ       SI, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z2
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z3
 	VADDPS     Z3, Z2, Z2
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z3
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z3
 	VADDPS     Z3, Z2, Z2
 	ADDQ       DX, SI
 
 slide_3:
-	CMPQ R8, $+0
-	JNE  prefetch_3
-
-after_prefetch_3:
-	MOVQ       SI, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z3
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z4
+	MOVQ       SI, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z3
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z4
 	VADDPS     Z4, Z3, Z3
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z4
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z4
 	VADDPS     Z4, Z3, Z3
 	ADDQ       DX, SI
 	VADDPS     Z3, Z2, Z3
-	MOVQ       SI, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z2
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z4
+	MOVQ       SI, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z2
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z4
 	VADDPS     Z4, Z2, Z2
-	ADDQ       CX, R12
-	MOVQ       R10, R13
-	SHLQ       $0x02, R13
-	MOVQ       $-1, R14
-	BZHIQ      R13, R14, R13
-	KMOVQ      R13, K1
-	VMOVDQU8.Z (R12), K1, Z4
+	ADDQ       CX, R10
+	MOVQ       R8, R11
+	SHLQ       $0x02, R11
+	MOVQ       $-1, R12
+	BZHIQ      R11, R12, R11
+	KMOVQ      R11, K1
+	VMOVDQU8.Z (R10), K1, Z4
 	VADDPS     Z4, Z2, Z2
 	ADDQ       DX, SI
 	VADDPS     Z2, Z3, Z3
-	MOVL       88(AX), R12
-	CMPQ       R12, $+0
-	JEQ        not_multiply_6
+	MOVL       88(AX), R10
+	CMPQ       R10, $+0
+	JEQ        not_multiply_9
 	VMULPS     Z1, Z3, Z3
-	JMP        after_multiply_6
+	JMP        after_multiply_9
 
-not_multiply_6:
+not_multiply_9:
 	VDIVPS Z0, Z3, Z3
 
-after_multiply_6:
-	MOVQ     R10, R12
-	SHLQ     $0x02, R12
-	MOVQ     $-1, R13
-	BZHIQ    R12, R13, R12
-	KMOVQ    R12, K1
+after_multiply_9:
+	MOVQ     R8, R10
+	SHLQ     $0x02, R10
+	MOVQ     $-1, R11
+	BZHIQ    R10, R11, R10
+	KMOVQ    R10, K1
 	VMOVDQU8 Z3, K1, (BX)
 	ADDQ     DI, BX
-	ADDQ     $-1, R11
-	CMPQ     R11, $+0
+	ADDQ     $-1, R9
+	CMPQ     R9, $+0
 	JNE      slide_3
 
-after_tail_2:
+after_tail_3:
+after_from_memory:
 	JMP done
 
 other_shape_2:
@@ -8011,10 +10553,10 @@ other_shape_2:
 
 	// 32 elements at a time.
 	CMPQ    R10, $+32
-	JLT     after_blocks_3
+	JLT     after_blocks_4
 	PCALIGN $+64
 
-blocks_3:
+blocks_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
@@ -8041,9 +10583,9 @@ blocks_3:
 
 slide_4:
 	CMPQ R8, $+0
-	JNE  prefetch_4
+	JNE  prefetch
 
-after_prefetch_4:
+after_prefetch_7:
 	VADDPS  Z4, Z2, Z6
 	VADDPS  Z5, Z3, Z7
 	VMOVAPS Z4, Z2
@@ -8062,16 +10604,16 @@ after_prefetch_4:
 	VADDPS  Z5, Z7, Z7
 	MOVL    88(AX), R14
 	CMPQ    R14, $+0
-	JEQ     not_multiply_7
+	JEQ     not_multiply_10
 	VMULPS  Z1, Z6, Z6
 	VMULPS  Z1, Z7, Z7
-	JMP     after_multiply_7
+	JMP     after_multiply_10
 
-not_multiply_7:
+not_multiply_10:
 	VDIVPS Z0, Z6, Z6
 	VDIVPS Z0, Z7, Z7
 
-after_multiply_7:
+after_multiply_10:
 	VMOVUPS Z6, (R11)
 	VMOVUPS Z7, 64(R11)
 	ADDQ    DI, R11
@@ -8082,14 +10624,14 @@ after_multiply_7:
 	ADDQ    $+128, SI
 	ADDQ    $-32, R10
 	CMPQ    R10, $+32
-	JGE     blocks_3
+	JGE     blocks_4
 
-after_blocks_3:
+after_blocks_4:
 	// 16 elements at a time.
 	CMPQ R10, $+16
-	JLT  after_vectors_3
+	JLT  after_vectors_4
 
-vectors_3:
+vectors_4:
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    (AX), R13
@@ -8110,9 +10652,9 @@ vectors_3:
 
 slide_5:
 	CMPQ R8, $+0
-	JNE  prefetch_5
+	JNE  prefetch_2
 
-after_prefetch_5:
+after_prefetch_8:
 	VADDPS  Z3, Z2, Z4
 	VMOVAPS Z3, Z2
 	MOVQ    R12, R14
@@ -8125,14 +10667,14 @@ after_prefetch_5:
 	VADDPS  Z3, Z4, Z4
 	MOVL    88(AX), R14
 	CMPQ    R14, $+0
-	JEQ     not_multiply_8
+	JEQ     not_multiply_11
 	VMULPS  Z1, Z4, Z4
-	JMP     after_multiply_8
+	JMP     after_multiply_11
 
-not_multiply_8:
+not_multiply_11:
 	VDIVPS Z0, Z4, Z4
 
-after_multiply_8:
+after_multiply_11:
 	VMOVUPS Z4, (R11)
 	ADDQ    DI, R11
 	ADDQ    $-1, R13
@@ -8142,12 +10684,12 @@ after_multiply_8:
 	ADDQ    $+64, SI
 	ADDQ    $-16, R10
 	CMPQ    R10, $+16
-	JGE     vectors_3
+	JGE     vectors_4
 
-after_vectors_3:
+after_vectors_4:
 	// The rest.
 	CMPQ       R10, $+0
-	JEQ        after_tail_3
+	JEQ        after_tail_4
 	MOVQ       (AX), R11
 	MOVQ       SI, R12
 	MOVQ       R10, R13
@@ -8200,9 +10742,9 @@ after_vectors_3:
 
 slide_6:
 	CMPQ R8, $+0
-	JNE  prefetch_6
+	JNE  prefetch_3
 
-after_prefetch_6:
+after_prefetch_9:
 	VADDPS     Z3, Z2, Z4
 	VMOVAPS    Z3, Z2
 	MOVQ       SI, R12
@@ -8232,14 +10774,14 @@ after_prefetch_6:
 	VADDPS     Z3, Z4, Z4
 	MOVL       88(AX), R12
 	CMPQ       R12, $+0
-	JEQ        not_multiply_9
+	JEQ        not_multiply_12
 	VMULPS     Z1, Z4, Z4
-	JMP        after_multiply_9
+	JMP        after_multiply_12
 
-not_multiply_9:
+not_multiply_12:
 	VDIVPS Z0, Z4, Z4
 
-after_multiply_9:
+after_multiply_12:
 	MOVQ     R10, R12
 	SHLQ     $0x02, R12
 	MOVQ     $-1, R13
@@ -8251,7 +10793,7 @@ after_multiply_9:
 	CMPQ     R11, $+0
 	JNE      slide_6
 
-after_tail_3:
+after_tail_4:
 	JMP done
 
 other_shape_3:
@@ -8260,54 +10802,20 @@ done:
 	RET
 
 prefetch:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	PREFETCHT1 128(R14)
-	PREFETCHT1 192(R14)
-	ADDQ       $+256, R9
-	JMP        after_prefetch
-
-prefetch_2:
-	MOVQ       R9, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       CX, R14
-	PREFETCHT1 (R14)
-	PREFETCHT1 64(R14)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_2
-
-prefetch_3:
-	MOVQ       R9, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       CX, R12
-	PREFETCHT1 (R12)
-	PREFETCHT1 64(R12)
-	ADDQ       $+128, R9
-	JMP        after_prefetch_3
-
-prefetch_4:
 	PREFETCHT1 (R9)
 	PREFETCHT1 64(R9)
 	ADDQ       $+128, R9
-	JMP        after_prefetch_4
+	JMP        after_prefetch_7
 
-prefetch_5:
+prefetch_2:
 	PREFETCHT1 (R9)
 	ADDQ       $+64, R9
-	JMP        after_prefetch_5
+	JMP        after_prefetch_8
 
-prefetch_6:
+prefetch_3:
 	PREFETCHT1 (R9)
 	ADDQ       $+64, R9
-	JMP        after_prefetch_6
+	JMP        after_prefetch_9
 
 DATA each_7fc00000<>+0(SB)/8, $0x7fc000007fc00000
 DATA each_7fc00000<>+8(SB)/8, $0x7fc000007fc00000

@@ -495,197 +495,209 @@ TEXT ·maxSquaresKernel(SB), NOSPLIT, $0-32
 	LSL $2, R1, R1
 	MOVD 56(R0), R2
 	LSL $2, R2, R2
-	MOVD x+8(FP), R3
-	MOVD 72(R0), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD dst+0(FP), R4
-	MOVD x+8(FP), R5
-	MOVD 0(R0), R6
+	MOVD 72(R0), R3
+	LSL $2, R3, R3
+	MOVD x+8(FP), R4
+	ADD R3, R4, R4
+	MOVD dst+0(FP), R5
+	MOVD x+8(FP), R6
+	MOVD 0(R0), R7
 
 outputs:
-	MOVD R4, R7
 	MOVD R5, R8
-	MOVD 8(R0), R9
+	MOVD R6, R9
+	MOVD 8(R0), R10
 
 	// 16 elements at a time.
-	CMP $16, R9
+	CMP $16, R10
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD R3, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	ADD $128, R3, R3
-	MOVD R8, R10
-	MOVD R10, R11
-	FLDPQ 0(R11), (F1, F2)
-	FLDPQ 32(R11), (F3, F4)
+	CMP $0, R3
+	BEQ after_prefetch
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	ADD R1, R11, R11
-	FLDPQ 0(R11), (F5, F6)
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	ADD $128, R4, R4
+
+after_prefetch:
+	MOVD R9, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F1, F2)
+	FLDPQ 32(R12), (F3, F4)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F5, F6)
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	FLDPQ 32(R11), (F5, F6)
+	FLDPQ 32(R12), (F5, F6)
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	ADD R2, R10, R10
-	MOVD R10, R11
-	FLDPQ 0(R11), (F5, F6)
-	FLDPQ 32(R11), (F7, F8)
-	ADD R1, R11, R11
-	FLDPQ 0(R11), (F9, F10)
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F5, F6)
+	FLDPQ 32(R12), (F7, F8)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F9, F10)
 	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
 	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
-	FLDPQ 32(R11), (F9, F10)
+	FLDPQ 32(R12), (F9, F10)
 	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
 	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
-	ADD R2, R10, R10
+	ADD R2, R11, R11
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
 	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
 	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
-	FSTPQ.P (F1, F2), 64(R7)
-	FSTPQ (F3, F4), -32(R7)
-	ADD $64, R8, R8
-	SUB $16, R9, R9
-	CMP $16, R9
+	FSTPQ.P (F1, F2), 64(R8)
+	FSTPQ (F3, F4), -32(R8)
+	ADD $64, R9, R9
+	SUB $16, R10, R10
+	CMP $16, R10
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R9
+	CMP $4, R10
 	BLT after_vectors
 
 vectors:
-	MOVD R3, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD $32, R3, R3
-	MOVD R8, R10
-	MOVD R10, R11
-	FMOVQ 0(R11), F1
+	CMP $0, R3
+	BEQ after_prefetch_2
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
 	ADD R1, R11, R11
-	FMOVQ 0(R11), F2
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_2:
+	MOVD R9, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F1
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	ADD R2, R10, R10
-	MOVD R10, R11
-	FMOVQ 0(R11), F2
-	ADD R1, R11, R11
-	FMOVQ 0(R11), F3
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F2
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
-	ADD R2, R10, R10
+	ADD R2, R11, R11
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVQ.P F1, 16(R7)
-	ADD $16, R8, R8
-	SUB $4, R9, R9
-	CMP $4, R9
+	FMOVQ.P F1, 16(R8)
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R9
+	CMP $0, R10
 	BEQ after_tail
-	MOVD R3, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD $32, R3, R3
-	MOVD R8, R10
+	CMP $0, R3
+	BEQ after_prefetch_3
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_3:
+	MOVD R9, R11
 	VMOV V0.B16, V1.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R11
-	TBZ $0, R9, after_load1
-	SUB $4, R11, R11
-	FMOVS 0(R11), F2
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1
+	SUB $4, R12, R12
+	FMOVS 0(R12), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
 after_load1:
-	TBZ $1, R9, after_load2
-	SUB $8, R11, R11
-	FMOVD 0(R11), F2
+	TBZ $1, R10, after_load2
+	SUB $8, R12, R12
+	FMOVD 0(R12), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
 after_load2:
-	ADD R1, R10, R10
+	ADD R1, R11, R11
 	VMOV V0.B16, V2.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R10
-	TBZ $0, R9, after_load1_2
-	SUB $4, R10, R10
-	FMOVS 0(R10), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1_2:
-	TBZ $1, R9, after_load2_2
-	SUB $8, R10, R10
-	FMOVD 0(R10), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2_2:
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	ADD R2, R8, R8
-	MOVD R8, R10
-	VMOV V0.B16, V2.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R11
-	TBZ $0, R9, after_load1_3
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_2
 	SUB $4, R11, R11
 	FMOVS 0(R11), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_3:
-	TBZ $1, R9, after_load2_3
+after_load1_2:
+	TBZ $1, R10, after_load2_2
 	SUB $8, R11, R11
 	FMOVD 0(R11), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
+after_load2_2:
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R2, R9, R9
+	MOVD R9, R11
+	VMOV V0.B16, V2.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_3
+	SUB $4, R12, R12
+	FMOVS 0(R12), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_3:
+	TBZ $1, R10, after_load2_3
+	SUB $8, R12, R12
+	FMOVD 0(R12), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
 after_load2_3:
-	ADD R1, R10, R10
+	ADD R1, R11, R11
 	VMOV V0.B16, V3.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R10
-	TBZ $0, R9, after_load1_4
-	SUB $4, R10, R10
-	FMOVS 0(R10), F4
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_4
+	SUB $4, R11, R11
+	FMOVS 0(R11), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load1_4:
-	TBZ $1, R9, after_load2_4
-	SUB $8, R10, R10
-	FMOVD 0(R10), F4
+	TBZ $1, R10, after_load2_4
+	SUB $8, R11, R11
+	FMOVD 0(R11), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load2_4:
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
-	ADD R2, R8, R8
+	ADD R2, R9, R9
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	TBZ $1, R9, after_store2
-	FMOVD F1, 0(R7)
+	TBZ $1, R10, after_store2
+	FMOVD F1, 0(R8)
 	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
-	ADD $8, R7, R7
+	ADD $8, R8, R8
 
 after_store2:
-	TBZ $0, R9, after_store1
-	FMOVS F1, 0(R7)
+	TBZ $0, R10, after_store1
+	FMOVS F1, 0(R8)
 
 after_store1:
 
 after_tail:
-	MOVD 24(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	MOVD 16(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R5, R5
-	SUB $1, R6, R6
-	CMP $0, R6
+	MOVD 24(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 16(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE outputs
 	B done
 
@@ -702,318 +714,656 @@ other_shape:
 	LSL $2, R1, R1
 	MOVD 56(R0), R2
 	LSL $2, R2, R2
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ not_from_memory
+	MOVD 72(R0), R3
+	LSL $2, R3, R3
+	MOVD x+8(FP), R4
+	ADD R3, R4, R4
+	MOVD dst+0(FP), R5
+	MOVD x+8(FP), R6
+	MOVD 0(R0), R7
+
+outputs_2:
+	MOVD R5, R8
+	MOVD R6, R9
+	MOVD 8(R0), R10
+
+	// 16 elements at a time.
+	CMP $16, R10
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	CMP $0, R3
+	BEQ after_prefetch_4
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	ADD $128, R4, R4
+
+after_prefetch_4:
+	MOVD R9, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F1, F2)
+	FLDPQ 32(R12), (F3, F4)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F5, F6)
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R12), (F5, F6)
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F5, F6)
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	FLDPQ 32(R12), (F5, F6)
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F5, F6)
+	FLDPQ 32(R12), (F7, F8)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F9, F10)
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	FLDPQ 32(R12), (F9, F10)
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F9, F10)
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	FLDPQ 32(R12), (F9, F10)
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	ADD R2, R11, R11
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	MOVD R11, R12
+	FLDPQ 0(R12), (F5, F6)
+	FLDPQ 32(R12), (F7, F8)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F9, F10)
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	FLDPQ 32(R12), (F9, F10)
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F9, F10)
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	FLDPQ 32(R12), (F9, F10)
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	WORD $0x4e2af508 // fmax v8.4s, v8.4s, v10.4s
+	ADD R2, R11, R11
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	FSTPQ.P (F1, F2), 64(R8)
+	FSTPQ (F3, F4), -32(R8)
+	ADD $64, R9, R9
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R10
+	BLT after_vectors_2
+
+vectors_2:
+	CMP $0, R3
+	BEQ after_prefetch_5
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_5:
+	MOVD R9, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F1
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F2
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F2
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F2
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F3
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F3
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R2, R11, R11
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	MOVD R11, R12
+	FMOVQ 0(R12), F2
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F3
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F3
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R2, R11, R11
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	FMOVQ.P F1, 16(R8)
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail_2
+	CMP $0, R3
+	BEQ after_prefetch_6
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_6:
+	MOVD R9, R11
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_5
+	SUB $4, R12, R12
+	FMOVS 0(R12), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1_5:
+	TBZ $1, R10, after_load2_5
+	SUB $8, R12, R12
+	FMOVD 0(R12), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2_5:
+	ADD R1, R11, R11
+	VMOV V0.B16, V2.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_6
+	SUB $4, R12, R12
+	FMOVS 0(R12), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_6:
+	TBZ $1, R10, after_load2_6
+	SUB $8, R12, R12
+	FMOVD 0(R12), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_6:
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R1, R11, R11
+	VMOV V0.B16, V2.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_7
+	SUB $4, R11, R11
+	FMOVS 0(R11), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_7:
+	TBZ $1, R10, after_load2_7
+	SUB $8, R11, R11
+	FMOVD 0(R11), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_7:
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	ADD R2, R9, R9
+	MOVD R9, R11
+	VMOV V0.B16, V2.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_8
+	SUB $4, R12, R12
+	FMOVS 0(R12), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_8:
+	TBZ $1, R10, after_load2_8
+	SUB $8, R12, R12
+	FMOVD 0(R12), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_8:
+	ADD R1, R11, R11
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_9
+	SUB $4, R12, R12
+	FMOVS 0(R12), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_9:
+	TBZ $1, R10, after_load2_9
+	SUB $8, R12, R12
+	FMOVD 0(R12), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_9:
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R1, R11, R11
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_10
+	SUB $4, R11, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_10:
+	TBZ $1, R10, after_load2_10
+	SUB $8, R11, R11
+	FMOVD 0(R11), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_10:
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R2, R9, R9
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	MOVD R9, R11
+	VMOV V0.B16, V2.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_11
+	SUB $4, R12, R12
+	FMOVS 0(R12), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_11:
+	TBZ $1, R10, after_load2_11
+	SUB $8, R12, R12
+	FMOVD 0(R12), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_11:
+	ADD R1, R11, R11
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_12
+	SUB $4, R12, R12
+	FMOVS 0(R12), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_12:
+	TBZ $1, R10, after_load2_12
+	SUB $8, R12, R12
+	FMOVD 0(R12), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_12:
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R1, R11, R11
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_13
+	SUB $4, R11, R11
+	FMOVS 0(R11), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_13:
+	TBZ $1, R10, after_load2_13
+	SUB $8, R11, R11
+	FMOVD 0(R11), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_13:
+	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
+	ADD R2, R9, R9
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	TBZ $1, R10, after_store2_2
+	FMOVD F1, 0(R8)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R8, R8
+
+after_store2_2:
+	TBZ $0, R10, after_store1_2
+	FMOVS F1, 0(R8)
+
+after_store1_2:
+
+after_tail_2:
+	MOVD 24(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 16(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE outputs_2
+	B after_from_memory
+
+not_from_memory:
 	MOVD dst+0(FP), R3
 	MOVD x+8(FP), R4
 	MOVD 24(R0), R5
 	LSL $2, R5, R5
 	MOVD 72(R0), R6
 	LSL $2, R6, R6
-	ADD R6, R4, R7
-	MOVD 8(R0), R8
+	ADD R6, R4, R6
+	MOVD 8(R0), R6
 
 	// 8 elements at a time.
-	CMP $8, R8
-	BLT after_blocks_2
+	CMP $8, R6
+	BLT after_blocks_3
 	PCALIGN $16
 
-blocks_2:
-	MOVD R3, R9
-	MOVD R4, R10
-	MOVD 0(R0), R11
-	MOVD R10, R12
-	FLDPQ 0(R12), (F1, F2)
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F3, F4)
+blocks_3:
+	MOVD R3, R7
+	MOVD R4, R8
+	MOVD 0(R0), R9
+	MOVD R8, R10
+	FLDPQ 0(R10), (F1, F2)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F3, F4)
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F3, F4)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F3, F4)
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 
 slide:
-	CMP $0, R6
-	BNE prefetch
-
-after_prefetch:
-	MOVD R10, R12
-	FLDPQ 0(R12), (F3, F4)
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F5, F6)
+	MOVD R8, R10
+	FLDPQ 0(R10), (F3, F4)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F5, F6)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
 	WORD $0x4e26f484 // fmax v4.4s, v4.4s, v6.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e23f423 // fmax v3.4s, v1.4s, v3.4s
 	WORD $0x4e24f444 // fmax v4.4s, v2.4s, v4.4s
-	MOVD R10, R12
-	FLDPQ 0(R12), (F1, F2)
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F5, F6)
+	MOVD R8, R10
+	FLDPQ 0(R10), (F1, F2)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F5, F6)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
 	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
 	WORD $0x4e22f484 // fmax v4.4s, v4.4s, v2.4s
-	FSTPQ (F3, F4), 0(R9)
-	ADD R5, R9, R9
-	SUB $1, R11, R11
-	CMP $0, R11
+	FSTPQ (F3, F4), 0(R7)
+	ADD R5, R7, R7
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE slide
 	ADD $32, R3, R3
 	ADD $32, R4, R4
-	SUB $8, R8, R8
-	CMP $8, R8
-	BGE blocks_2
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE blocks_3
 
-after_blocks_2:
+after_blocks_3:
 
 	// 4 elements at a time.
-	CMP $4, R8
-	BLT after_vectors_2
+	CMP $4, R6
+	BLT after_vectors_3
 
-vectors_2:
-	MOVD R3, R9
-	MOVD R4, R10
-	MOVD 0(R0), R11
-	MOVD R10, R12
-	FMOVQ 0(R12), F1
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F2
+vectors_3:
+	MOVD R3, R7
+	MOVD R4, R8
+	MOVD 0(R0), R9
+	MOVD R8, R10
+	FMOVQ 0(R10), F1
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F2
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F2
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 
 slide_2:
-	CMP $0, R6
-	BNE prefetch_2
-
-after_prefetch_2:
-	MOVD R10, R12
-	FMOVQ 0(R12), F2
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F3
+	MOVD R8, R10
+	FMOVQ 0(R10), F2
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F3
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F3
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
-	MOVD R10, R12
-	FMOVQ 0(R12), F1
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F3
+	MOVD R8, R10
+	FMOVQ 0(R10), F1
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F3
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F3
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F3
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e21f442 // fmax v2.4s, v2.4s, v1.4s
-	FMOVQ F2, 0(R9)
-	ADD R5, R9, R9
-	SUB $1, R11, R11
-	CMP $0, R11
+	FMOVQ F2, 0(R7)
+	ADD R5, R7, R7
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE slide_2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
-	SUB $4, R8, R8
-	CMP $4, R8
-	BGE vectors_2
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors_3
 
-after_vectors_2:
+after_vectors_3:
 
 	// The rest.
-	CMP $0, R8
-	BEQ after_tail_2
+	CMP $0, R6
+	BEQ after_tail_3
 	MOVD 0(R0), R0
-	MOVD R4, R9
+	MOVD R4, R7
 	VMOV V0.B16, V1.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_5
-	SUB $4, R10, R10
-	FMOVS 0(R10), F2
+	LSL $2, R6, R8
+	ADD R8, R7, R8
+	TBZ $0, R6, after_load1_14
+	SUB $4, R8, R8
+	FMOVS 0(R8), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1_5:
-	TBZ $1, R8, after_load2_5
-	SUB $8, R10, R10
-	FMOVD 0(R10), F2
+after_load1_14:
+	TBZ $1, R6, after_load2_14
+	SUB $8, R8, R8
+	FMOVD 0(R8), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2_5:
-	ADD R1, R9, R9
+after_load2_14:
+	ADD R1, R7, R7
 	VMOV V0.B16, V2.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_6
-	SUB $4, R10, R10
-	FMOVS 0(R10), F3
+	LSL $2, R6, R8
+	ADD R8, R7, R8
+	TBZ $0, R6, after_load1_15
+	SUB $4, R8, R8
+	FMOVS 0(R8), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_6:
-	TBZ $1, R8, after_load2_6
-	SUB $8, R10, R10
-	FMOVD 0(R10), F3
+after_load1_15:
+	TBZ $1, R6, after_load2_15
+	SUB $8, R8, R8
+	FMOVD 0(R8), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_6:
+after_load2_15:
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	ADD R1, R9, R9
+	ADD R1, R7, R7
 	VMOV V0.B16, V2.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R9
-	TBZ $0, R8, after_load1_7
-	SUB $4, R9, R9
-	FMOVS 0(R9), F3
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_16
+	SUB $4, R7, R7
+	FMOVS 0(R7), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_7:
-	TBZ $1, R8, after_load2_7
-	SUB $8, R9, R9
-	FMOVD 0(R9), F3
+after_load1_16:
+	TBZ $1, R6, after_load2_16
+	SUB $8, R7, R7
+	FMOVD 0(R7), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_7:
+after_load2_16:
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	ADD R2, R4, R4
 
 slide_3:
-	CMP $0, R6
-	BNE prefetch_3
-
-after_prefetch_3:
-	MOVD R4, R9
+	MOVD R4, R7
 	VMOV V0.B16, V2.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_8
-	SUB $4, R10, R10
-	FMOVS 0(R10), F3
+	LSL $2, R6, R8
+	ADD R8, R7, R8
+	TBZ $0, R6, after_load1_17
+	SUB $4, R8, R8
+	FMOVS 0(R8), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_8:
-	TBZ $1, R8, after_load2_8
-	SUB $8, R10, R10
-	FMOVD 0(R10), F3
+after_load1_17:
+	TBZ $1, R6, after_load2_17
+	SUB $8, R8, R8
+	FMOVD 0(R8), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_8:
-	ADD R1, R9, R9
+after_load2_17:
+	ADD R1, R7, R7
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_9
-	SUB $4, R10, R10
-	FMOVS 0(R10), F4
+	LSL $2, R6, R8
+	ADD R8, R7, R8
+	TBZ $0, R6, after_load1_18
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_9:
-	TBZ $1, R8, after_load2_9
-	SUB $8, R10, R10
-	FMOVD 0(R10), F4
+after_load1_18:
+	TBZ $1, R6, after_load2_18
+	SUB $8, R8, R8
+	FMOVD 0(R8), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_9:
+after_load2_18:
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
-	ADD R1, R9, R9
+	ADD R1, R7, R7
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R9
-	TBZ $0, R8, after_load1_10
-	SUB $4, R9, R9
-	FMOVS 0(R9), F4
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_19
+	SUB $4, R7, R7
+	FMOVS 0(R7), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_10:
-	TBZ $1, R8, after_load2_10
-	SUB $8, R9, R9
-	FMOVD 0(R9), F4
+after_load1_19:
+	TBZ $1, R6, after_load2_19
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_10:
+after_load2_19:
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	ADD R2, R4, R4
 	WORD $0x4e22f422 // fmax v2.4s, v1.4s, v2.4s
-	MOVD R4, R9
+	MOVD R4, R7
 	VMOV V0.B16, V1.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_11
-	SUB $4, R10, R10
-	FMOVS 0(R10), F3
+	LSL $2, R6, R8
+	ADD R8, R7, R8
+	TBZ $0, R6, after_load1_20
+	SUB $4, R8, R8
+	FMOVS 0(R8), F3
 	WORD $0x4e813861 // zip1 v1.4s, v3.4s, v1.4s
 
-after_load1_11:
-	TBZ $1, R8, after_load2_11
-	SUB $8, R10, R10
-	FMOVD 0(R10), F3
+after_load1_20:
+	TBZ $1, R6, after_load2_20
+	SUB $8, R8, R8
+	FMOVD 0(R8), F3
 	WORD $0x4ec13861 // zip1 v1.2d, v3.2d, v1.2d
 
-after_load2_11:
-	ADD R1, R9, R9
+after_load2_20:
+	ADD R1, R7, R7
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_12
-	SUB $4, R10, R10
-	FMOVS 0(R10), F4
+	LSL $2, R6, R8
+	ADD R8, R7, R8
+	TBZ $0, R6, after_load1_21
+	SUB $4, R8, R8
+	FMOVS 0(R8), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_12:
-	TBZ $1, R8, after_load2_12
-	SUB $8, R10, R10
-	FMOVD 0(R10), F4
+after_load1_21:
+	TBZ $1, R6, after_load2_21
+	SUB $8, R8, R8
+	FMOVD 0(R8), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_12:
+after_load2_21:
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	ADD R1, R9, R9
+	ADD R1, R7, R7
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R10
-	ADD R10, R9, R9
-	TBZ $0, R8, after_load1_13
-	SUB $4, R9, R9
-	FMOVS 0(R9), F4
+	LSL $2, R6, R8
+	ADD R8, R7, R7
+	TBZ $0, R6, after_load1_22
+	SUB $4, R7, R7
+	FMOVS 0(R7), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_13:
-	TBZ $1, R8, after_load2_13
-	SUB $8, R9, R9
-	FMOVD 0(R9), F4
+after_load1_22:
+	TBZ $1, R6, after_load2_22
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_13:
+after_load2_22:
 	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
 	ADD R2, R4, R4
 	WORD $0x4e21f442 // fmax v2.4s, v2.4s, v1.4s
-	MOVD R3, R9
-	TBZ $1, R8, after_store2_2
-	FMOVD F2, 0(R9)
+	MOVD R3, R7
+	TBZ $1, R6, after_store2_3
+	FMOVD F2, 0(R7)
 	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
-	ADD $8, R9, R9
+	ADD $8, R7, R7
 
-after_store2_2:
-	TBZ $0, R8, after_store1_2
-	FMOVS F2, 0(R9)
+after_store2_3:
+	TBZ $0, R6, after_store1_3
+	FMOVS F2, 0(R7)
 
-after_store1_2:
+after_store1_3:
 	ADD R5, R3, R3
 	SUB $1, R0, R0
 	CMP $0, R0
 	BNE slide_3
 
-after_tail_2:
+after_tail_3:
+
+after_from_memory:
 	B done
 
 other_shape_2:
@@ -1040,10 +1390,10 @@ other_shape_2:
 
 	// 8 elements at a time.
 	CMP $8, R8
-	BLT after_blocks_3
+	BLT after_blocks_4
 	PCALIGN $16
 
-blocks_3:
+blocks_4:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD 0(R0), R11
@@ -1072,9 +1422,9 @@ blocks_3:
 
 slide_4:
 	CMP $0, R6
-	BNE prefetch_4
+	BNE prefetch
 
-after_prefetch_4:
+after_prefetch_7:
 	WORD $0x4e23f425 // fmax v5.4s, v1.4s, v3.4s
 	WORD $0x4e24f446 // fmax v6.4s, v2.4s, v4.4s
 	VMOV V3.B16, V1.B16
@@ -1101,15 +1451,15 @@ after_prefetch_4:
 	ADD $32, R4, R4
 	SUB $8, R8, R8
 	CMP $8, R8
-	BGE blocks_3
+	BGE blocks_4
 
-after_blocks_3:
+after_blocks_4:
 
 	// 4 elements at a time.
 	CMP $4, R8
-	BLT after_vectors_3
+	BLT after_vectors_4
 
-vectors_3:
+vectors_4:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD 0(R0), R11
@@ -1134,9 +1484,9 @@ vectors_3:
 
 slide_5:
 	CMP $0, R6
-	BNE prefetch_5
+	BNE prefetch_2
 
-after_prefetch_5:
+after_prefetch_8:
 	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
 	VMOV V2.B16, V1.B16
 	MOVD R10, R12
@@ -1158,193 +1508,193 @@ after_prefetch_5:
 	ADD $16, R4, R4
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE vectors_3
+	BGE vectors_4
 
-after_vectors_3:
+after_vectors_4:
 
 	// The rest.
 	CMP $0, R8
-	BEQ after_tail_3
+	BEQ after_tail_4
 	MOVD 0(R0), R0
 	MOVD R4, R9
 	VMOV V0.B16, V1.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_14
+	TBZ $0, R8, after_load1_23
 	SUB $4, R10, R10
 	FMOVS 0(R10), F2
 	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
 
-after_load1_14:
-	TBZ $1, R8, after_load2_14
+after_load1_23:
+	TBZ $1, R8, after_load2_23
 	SUB $8, R10, R10
 	FMOVD 0(R10), F2
 	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
 
-after_load2_14:
+after_load2_23:
 	ADD R1, R9, R9
 	VMOV V0.B16, V2.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_15
+	TBZ $0, R8, after_load1_24
 	SUB $4, R10, R10
 	FMOVS 0(R10), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_15:
-	TBZ $1, R8, after_load2_15
+after_load1_24:
+	TBZ $1, R8, after_load2_24
 	SUB $8, R10, R10
 	FMOVD 0(R10), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_15:
+after_load2_24:
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	ADD R1, R9, R9
 	VMOV V0.B16, V2.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R9
-	TBZ $0, R8, after_load1_16
+	TBZ $0, R8, after_load1_25
 	SUB $4, R9, R9
 	FMOVS 0(R9), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_16:
-	TBZ $1, R8, after_load2_16
+after_load1_25:
+	TBZ $1, R8, after_load2_25
 	SUB $8, R9, R9
 	FMOVD 0(R9), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_16:
+after_load2_25:
 	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
 	ADD R2, R4, R4
 	MOVD R4, R9
 	VMOV V0.B16, V2.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_17
+	TBZ $0, R8, after_load1_26
 	SUB $4, R10, R10
 	FMOVS 0(R10), F3
 	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
 
-after_load1_17:
-	TBZ $1, R8, after_load2_17
+after_load1_26:
+	TBZ $1, R8, after_load2_26
 	SUB $8, R10, R10
 	FMOVD 0(R10), F3
 	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
 
-after_load2_17:
+after_load2_26:
 	ADD R1, R9, R9
 	VMOV V0.B16, V3.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_18
+	TBZ $0, R8, after_load1_27
 	SUB $4, R10, R10
 	FMOVS 0(R10), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_18:
-	TBZ $1, R8, after_load2_18
+after_load1_27:
+	TBZ $1, R8, after_load2_27
 	SUB $8, R10, R10
 	FMOVD 0(R10), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_18:
+after_load2_27:
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	ADD R1, R9, R9
 	VMOV V0.B16, V3.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R9
-	TBZ $0, R8, after_load1_19
+	TBZ $0, R8, after_load1_28
 	SUB $4, R9, R9
 	FMOVS 0(R9), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_19:
-	TBZ $1, R8, after_load2_19
+after_load1_28:
+	TBZ $1, R8, after_load2_28
 	SUB $8, R9, R9
 	FMOVD 0(R9), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_19:
+after_load2_28:
 	WORD $0x4e23f442 // fmax v2.4s, v2.4s, v3.4s
 	ADD R2, R4, R4
 
 slide_6:
 	CMP $0, R6
-	BNE prefetch_6
+	BNE prefetch_3
 
-after_prefetch_6:
+after_prefetch_9:
 	WORD $0x4e22f423 // fmax v3.4s, v1.4s, v2.4s
 	VMOV V2.B16, V1.B16
 	MOVD R4, R9
 	VMOV V0.B16, V2.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_20
+	TBZ $0, R8, after_load1_29
 	SUB $4, R10, R10
 	FMOVS 0(R10), F4
 	WORD $0x4e823882 // zip1 v2.4s, v4.4s, v2.4s
 
-after_load1_20:
-	TBZ $1, R8, after_load2_20
+after_load1_29:
+	TBZ $1, R8, after_load2_29
 	SUB $8, R10, R10
 	FMOVD 0(R10), F4
 	WORD $0x4ec23882 // zip1 v2.2d, v4.2d, v2.2d
 
-after_load2_20:
+after_load2_29:
 	ADD R1, R9, R9
 	VMOV V0.B16, V4.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R10
-	TBZ $0, R8, after_load1_21
+	TBZ $0, R8, after_load1_30
 	SUB $4, R10, R10
 	FMOVS 0(R10), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_21:
-	TBZ $1, R8, after_load2_21
+after_load1_30:
+	TBZ $1, R8, after_load2_30
 	SUB $8, R10, R10
 	FMOVD 0(R10), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_21:
+after_load2_30:
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	ADD R1, R9, R9
 	VMOV V0.B16, V4.B16
 	LSL $2, R8, R10
 	ADD R10, R9, R9
-	TBZ $0, R8, after_load1_22
+	TBZ $0, R8, after_load1_31
 	SUB $4, R9, R9
 	FMOVS 0(R9), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_22:
-	TBZ $1, R8, after_load2_22
+after_load1_31:
+	TBZ $1, R8, after_load2_31
 	SUB $8, R9, R9
 	FMOVD 0(R9), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_22:
+after_load2_31:
 	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
 	ADD R2, R4, R4
 	WORD $0x4e22f463 // fmax v3.4s, v3.4s, v2.4s
 	MOVD R3, R9
-	TBZ $1, R8, after_store2_3
+	TBZ $1, R8, after_store2_4
 	FMOVD F3, 0(R9)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
 	ADD $8, R9, R9
 
-after_store2_3:
-	TBZ $0, R8, after_store1_3
+after_store2_4:
+	TBZ $0, R8, after_store1_4
 	FMOVS F3, 0(R9)
 
-after_store1_3:
+after_store1_4:
 	ADD R5, R3, R3
 	SUB $1, R0, R0
 	CMP $0, R0
 	BNE slide_6
 
-after_tail_3:
+after_tail_4:
 	B done
 
 other_shape_3:
@@ -1353,43 +1703,19 @@ done:
 	RET
 
 prefetch:
-	MOVD R7, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD R1, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD $64, R7, R7
-	B after_prefetch
+	PRFM 0(R7), PLDL2KEEP
+	ADD $32, R7, R7
+	B after_prefetch_7
 
 prefetch_2:
-	MOVD R7, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD R1, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD $32, R7, R7
-	B after_prefetch_2
+	PRFM 0(R7), PLDL2KEEP
+	ADD $16, R7, R7
+	B after_prefetch_8
 
 prefetch_3:
-	MOVD R7, R9
-	PRFM 0(R9), PLDL2KEEP
-	ADD R1, R9, R9
-	PRFM 0(R9), PLDL2KEEP
-	ADD $32, R7, R7
-	B after_prefetch_3
-
-prefetch_4:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $32, R7, R7
-	B after_prefetch_4
-
-prefetch_5:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $16, R7, R7
-	B after_prefetch_5
-
-prefetch_6:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $16, R7, R7
-	B after_prefetch_6
+	B after_prefetch_9
 
 TEXT ·sumSquaresKernel(SB), NOSPLIT, $0-32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -1410,61 +1736,65 @@ TEXT ·sumSquaresKernel(SB), NOSPLIT, $0-32
 	LSL $2, R1, R1
 	MOVD 56(R0), R2
 	LSL $2, R2, R2
-	MOVD x+8(FP), R3
-	MOVD 72(R0), R4
-	LSL $2, R4, R4
-	ADD R4, R3, R3
-	MOVD dst+0(FP), R4
-	MOVD x+8(FP), R5
-	MOVD 0(R0), R6
+	MOVD 72(R0), R3
+	LSL $2, R3, R3
+	MOVD x+8(FP), R4
+	ADD R3, R4, R4
+	MOVD dst+0(FP), R5
+	MOVD x+8(FP), R6
+	MOVD 0(R0), R7
 
 outputs:
-	MOVD R4, R7
 	MOVD R5, R8
-	MOVD 8(R0), R9
+	MOVD R6, R9
+	MOVD 8(R0), R10
 
 	// 16 elements at a time.
-	CMP $16, R9
+	CMP $16, R10
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	MOVD R3, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	PRFM 64(R10), PLDL2KEEP
-	ADD $128, R3, R3
-	MOVD R8, R10
-	MOVD R10, R11
-	FLDPQ 0(R11), (F3, F4)
-	FLDPQ 32(R11), (F5, F6)
+	CMP $0, R3
+	BEQ after_prefetch
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
 	ADD R1, R11, R11
-	FLDPQ 0(R11), (F7, F8)
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	ADD $128, R4, R4
+
+after_prefetch:
+	MOVD R9, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F3, F4)
+	FLDPQ 32(R12), (F5, F6)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F7, F8)
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FLDPQ 32(R11), (F7, F8)
+	FLDPQ 32(R12), (F7, F8)
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	ADD R2, R10, R10
-	MOVD R10, R11
-	FLDPQ 0(R11), (F7, F8)
-	FLDPQ 32(R11), (F9, F10)
-	ADD R1, R11, R11
-	FLDPQ 0(R11), (F11, F12)
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F7, F8)
+	FLDPQ 32(R12), (F9, F10)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F11, F12)
 	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FLDPQ 32(R11), (F11, F12)
+	FLDPQ 32(R12), (F11, F12)
 	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	ADD R2, R10, R10
+	ADD R2, R11, R11
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
 	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
-	MOVWU 88(R0), R10
-	CMP $0, R10
+	MOVWU 88(R0), R11
+	CMP $0, R11
 	BEQ not_multiply
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
@@ -1479,41 +1809,45 @@ not_multiply:
 	WORD $0x6e21fcc6 // fdiv v6.4s, v6.4s, v1.4s
 
 after_multiply:
-	FSTPQ.P (F3, F4), 64(R7)
-	FSTPQ (F5, F6), -32(R7)
-	ADD $64, R8, R8
-	SUB $16, R9, R9
-	CMP $16, R9
+	FSTPQ.P (F3, F4), 64(R8)
+	FSTPQ (F5, F6), -32(R8)
+	ADD $64, R9, R9
+	SUB $16, R10, R10
+	CMP $16, R10
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R9
+	CMP $4, R10
 	BLT after_vectors
 
 vectors:
-	MOVD R3, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD $32, R3, R3
-	MOVD R8, R10
-	MOVD R10, R11
-	FMOVQ 0(R11), F3
+	CMP $0, R3
+	BEQ after_prefetch_2
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
 	ADD R1, R11, R11
-	FMOVQ 0(R11), F4
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_2:
+	MOVD R9, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	ADD R2, R10, R10
-	MOVD R10, R11
-	FMOVQ 0(R11), F4
-	ADD R1, R11, R11
-	FMOVQ 0(R11), F5
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	ADD R2, R10, R10
+	ADD R2, R11, R11
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVWU 88(R0), R10
-	CMP $0, R10
+	MOVWU 88(R0), R11
+	CMP $0, R11
 	BEQ not_multiply_2
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	B after_multiply_2
@@ -1522,93 +1856,97 @@ not_multiply_2:
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
 after_multiply_2:
-	FMOVQ.P F3, 16(R7)
-	ADD $16, R8, R8
-	SUB $4, R9, R9
-	CMP $4, R9
+	FMOVQ.P F3, 16(R8)
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R9
+	CMP $0, R10
 	BEQ after_tail
-	MOVD R3, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD $32, R3, R3
-	MOVD R8, R10
+	CMP $0, R3
+	BEQ after_prefetch_3
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_3:
+	MOVD R9, R11
 	VMOV V0.B16, V3.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R11
-	TBZ $0, R9, after_load1
-	SUB $4, R11, R11
-	FMOVS 0(R11), F4
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1
+	SUB $4, R12, R12
+	FMOVS 0(R12), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
 after_load1:
-	TBZ $1, R9, after_load2
-	SUB $8, R11, R11
-	FMOVD 0(R11), F4
+	TBZ $1, R10, after_load2
+	SUB $8, R12, R12
+	FMOVD 0(R12), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
 after_load2:
-	ADD R1, R10, R10
+	ADD R1, R11, R11
 	VMOV V0.B16, V4.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R10
-	TBZ $0, R9, after_load1_2
-	SUB $4, R10, R10
-	FMOVS 0(R10), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
-
-after_load1_2:
-	TBZ $1, R9, after_load2_2
-	SUB $8, R10, R10
-	FMOVD 0(R10), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
-
-after_load2_2:
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	ADD R2, R8, R8
-	MOVD R8, R10
-	VMOV V0.B16, V4.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R11
-	TBZ $0, R9, after_load1_3
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_2
 	SUB $4, R11, R11
 	FMOVS 0(R11), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_3:
-	TBZ $1, R9, after_load2_3
+after_load1_2:
+	TBZ $1, R10, after_load2_2
 	SUB $8, R11, R11
 	FMOVD 0(R11), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
+after_load2_2:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD R2, R9, R9
+	MOVD R9, R11
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_3
+	SUB $4, R12, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_3:
+	TBZ $1, R10, after_load2_3
+	SUB $8, R12, R12
+	FMOVD 0(R12), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
 after_load2_3:
-	ADD R1, R10, R10
+	ADD R1, R11, R11
 	VMOV V0.B16, V5.B16
-	LSL $2, R9, R11
-	ADD R11, R10, R10
-	TBZ $0, R9, after_load1_4
-	SUB $4, R10, R10
-	FMOVS 0(R10), F6
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_4
+	SUB $4, R11, R11
+	FMOVS 0(R11), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
 after_load1_4:
-	TBZ $1, R9, after_load2_4
-	SUB $8, R10, R10
-	FMOVD 0(R10), F6
+	TBZ $1, R10, after_load2_4
+	SUB $8, R11, R11
+	FMOVD 0(R11), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
 after_load2_4:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	ADD R2, R8, R8
+	ADD R2, R9, R9
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVWU 88(R0), R8
-	CMP $0, R8
+	MOVWU 88(R0), R9
+	CMP $0, R9
 	BEQ not_multiply_3
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
 	B after_multiply_3
@@ -1617,26 +1955,26 @@ not_multiply_3:
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
 after_multiply_3:
-	TBZ $1, R9, after_store2
-	FMOVD F3, 0(R7)
+	TBZ $1, R10, after_store2
+	FMOVD F3, 0(R8)
 	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
-	ADD $8, R7, R7
+	ADD $8, R8, R8
 
 after_store2:
-	TBZ $0, R9, after_store1
-	FMOVS F3, 0(R7)
+	TBZ $0, R10, after_store1
+	FMOVS F3, 0(R8)
 
 after_store1:
 
 after_tail:
-	MOVD 24(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R4, R4
-	MOVD 16(R0), R7
-	LSL $2, R7, R7
-	ADD R7, R5, R5
-	SUB $1, R6, R6
-	CMP $0, R6
+	MOVD 24(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 16(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE outputs
 	B done
 
@@ -1653,350 +1991,724 @@ other_shape:
 	LSL $2, R1, R1
 	MOVD 56(R0), R2
 	LSL $2, R2, R2
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ not_from_memory
+	MOVD 72(R0), R3
+	LSL $2, R3, R3
+	MOVD x+8(FP), R4
+	ADD R3, R4, R4
+	MOVD dst+0(FP), R5
+	MOVD x+8(FP), R6
+	MOVD 0(R0), R7
+
+outputs_2:
+	MOVD R5, R8
+	MOVD R6, R9
+	MOVD 8(R0), R10
+
+	// 16 elements at a time.
+	CMP $16, R10
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	CMP $0, R3
+	BEQ after_prefetch_4
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	ADD $128, R4, R4
+
+after_prefetch_4:
+	MOVD R9, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F3, F4)
+	FLDPQ 32(R12), (F5, F6)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F7, F8)
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FLDPQ 32(R12), (F7, F8)
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F7, F8)
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FLDPQ 32(R12), (F7, F8)
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FLDPQ 0(R12), (F7, F8)
+	FLDPQ 32(R12), (F9, F10)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F11, F12)
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FLDPQ 32(R12), (F11, F12)
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F11, F12)
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FLDPQ 32(R12), (F11, F12)
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	ADD R2, R11, R11
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	MOVD R11, R12
+	FLDPQ 0(R12), (F7, F8)
+	FLDPQ 32(R12), (F9, F10)
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F11, F12)
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FLDPQ 32(R12), (F11, F12)
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	ADD R1, R12, R12
+	FLDPQ 0(R12), (F11, F12)
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FLDPQ 32(R12), (F11, F12)
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	ADD R2, R11, R11
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	MOVWU 88(R0), R11
+	CMP $0, R11
+	BEQ not_multiply_4
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	B after_multiply_4
+
+not_multiply_4:
+	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
+	WORD $0x6e21fc84 // fdiv v4.4s, v4.4s, v1.4s
+	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
+	WORD $0x6e21fcc6 // fdiv v6.4s, v6.4s, v1.4s
+
+after_multiply_4:
+	FSTPQ.P (F3, F4), 64(R8)
+	FSTPQ (F5, F6), -32(R8)
+	ADD $64, R9, R9
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R10
+	BLT after_vectors_2
+
+vectors_2:
+	CMP $0, R3
+	BEQ after_prefetch_5
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_5:
+	MOVD R9, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F3
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD R2, R11, R11
+	MOVD R11, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R2, R11, R11
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD R11, R12
+	FMOVQ 0(R12), F4
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R1, R12, R12
+	FMOVQ 0(R12), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R2, R11, R11
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVWU 88(R0), R11
+	CMP $0, R11
+	BEQ not_multiply_5
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	B after_multiply_5
+
+not_multiply_5:
+	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
+
+after_multiply_5:
+	FMOVQ.P F3, 16(R8)
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail_2
+	CMP $0, R3
+	BEQ after_prefetch_6
+	MOVD R4, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD R1, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $32, R4, R4
+
+after_prefetch_6:
+	MOVD R9, R11
+	VMOV V0.B16, V3.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_5
+	SUB $4, R12, R12
+	FMOVS 0(R12), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_5:
+	TBZ $1, R10, after_load2_5
+	SUB $8, R12, R12
+	FMOVD 0(R12), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_5:
+	ADD R1, R11, R11
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_6
+	SUB $4, R12, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_6:
+	TBZ $1, R10, after_load2_6
+	SUB $8, R12, R12
+	FMOVD 0(R12), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_6:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD R1, R11, R11
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_7
+	SUB $4, R11, R11
+	FMOVS 0(R11), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_7:
+	TBZ $1, R10, after_load2_7
+	SUB $8, R11, R11
+	FMOVD 0(R11), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_7:
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	ADD R2, R9, R9
+	MOVD R9, R11
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_8
+	SUB $4, R12, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_8:
+	TBZ $1, R10, after_load2_8
+	SUB $8, R12, R12
+	FMOVD 0(R12), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_8:
+	ADD R1, R11, R11
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_9
+	SUB $4, R12, R12
+	FMOVS 0(R12), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_9:
+	TBZ $1, R10, after_load2_9
+	SUB $8, R12, R12
+	FMOVD 0(R12), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_9:
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R1, R11, R11
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_10
+	SUB $4, R11, R11
+	FMOVS 0(R11), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_10:
+	TBZ $1, R10, after_load2_10
+	SUB $8, R11, R11
+	FMOVD 0(R11), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_10:
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R2, R9, R9
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD R9, R11
+	VMOV V0.B16, V4.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_11
+	SUB $4, R12, R12
+	FMOVS 0(R12), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_11:
+	TBZ $1, R10, after_load2_11
+	SUB $8, R12, R12
+	FMOVD 0(R12), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_11:
+	ADD R1, R11, R11
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R12
+	TBZ $0, R10, after_load1_12
+	SUB $4, R12, R12
+	FMOVS 0(R12), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_12:
+	TBZ $1, R10, after_load2_12
+	SUB $8, R12, R12
+	FMOVD 0(R12), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_12:
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R1, R11, R11
+	VMOV V0.B16, V5.B16
+	LSL $2, R10, R12
+	ADD R12, R11, R11
+	TBZ $0, R10, after_load1_13
+	SUB $4, R11, R11
+	FMOVS 0(R11), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_13:
+	TBZ $1, R10, after_load2_13
+	SUB $8, R11, R11
+	FMOVD 0(R11), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_13:
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD R2, R9, R9
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVWU 88(R0), R9
+	CMP $0, R9
+	BEQ not_multiply_6
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	B after_multiply_6
+
+not_multiply_6:
+	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
+
+after_multiply_6:
+	TBZ $1, R10, after_store2_2
+	FMOVD F3, 0(R8)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R8, R8
+
+after_store2_2:
+	TBZ $0, R10, after_store1_2
+	FMOVS F3, 0(R8)
+
+after_store1_2:
+
+after_tail_2:
+	MOVD 24(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	MOVD 16(R0), R8
+	LSL $2, R8, R8
+	ADD R8, R6, R6
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE outputs_2
+	B after_from_memory
+
+not_from_memory:
 	MOVD dst+0(FP), R3
 	MOVD x+8(FP), R4
 	MOVD 24(R0), R5
 	LSL $2, R5, R5
 	MOVD 72(R0), R6
 	LSL $2, R6, R6
-	ADD R6, R4, R7
-	MOVD 8(R0), R8
+	ADD R6, R4, R6
+	MOVD 8(R0), R6
 
 	// 8 elements at a time.
-	CMP $8, R8
-	BLT after_blocks_2
+	CMP $8, R6
+	BLT after_blocks_3
 	PCALIGN $16
 
-blocks_2:
-	MOVD R3, R9
-	MOVD R4, R10
-	MOVD 0(R0), R11
-	MOVD R10, R12
-	FLDPQ 0(R12), (F3, F4)
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F5, F6)
+blocks_3:
+	MOVD R3, R7
+	MOVD R4, R8
+	MOVD 0(R0), R9
+	MOVD R8, R10
+	FLDPQ 0(R10), (F3, F4)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F5, F6)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 
 slide:
-	CMP $0, R6
-	BNE prefetch
-
-after_prefetch:
-	MOVD R10, R12
-	FLDPQ 0(R12), (F5, F6)
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F7, F8)
+	MOVD R8, R10
+	FLDPQ 0(R10), (F5, F6)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F7, F8)
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F7, F8)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F7, F8)
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e25d465 // fadd v5.4s, v3.4s, v5.4s
 	WORD $0x4e26d486 // fadd v6.4s, v4.4s, v6.4s
-	MOVD R10, R12
-	FLDPQ 0(R12), (F3, F4)
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F7, F8)
+	MOVD R8, R10
+	FLDPQ 0(R10), (F3, F4)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F7, F8)
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD R1, R12, R12
-	FLDPQ 0(R12), (F7, F8)
+	ADD R1, R10, R10
+	FLDPQ 0(R10), (F7, F8)
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
 	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
-	MOVWU 88(R0), R12
-	CMP $0, R12
-	BEQ not_multiply_4
+	MOVWU 88(R0), R10
+	CMP $0, R10
+	BEQ not_multiply_7
 	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
 	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	B after_multiply_4
+	B after_multiply_7
 
-not_multiply_4:
+not_multiply_7:
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 	WORD $0x6e21fcc6 // fdiv v6.4s, v6.4s, v1.4s
 
-after_multiply_4:
-	FSTPQ (F5, F6), 0(R9)
-	ADD R5, R9, R9
-	SUB $1, R11, R11
-	CMP $0, R11
+after_multiply_7:
+	FSTPQ (F5, F6), 0(R7)
+	ADD R5, R7, R7
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE slide
 	ADD $32, R3, R3
 	ADD $32, R4, R4
-	SUB $8, R8, R8
-	CMP $8, R8
-	BGE blocks_2
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE blocks_3
 
-after_blocks_2:
+after_blocks_3:
 
 	// 4 elements at a time.
-	CMP $4, R8
-	BLT after_vectors_2
+	CMP $4, R6
+	BLT after_vectors_3
 
-vectors_2:
-	MOVD R3, R9
-	MOVD R4, R10
-	MOVD 0(R0), R11
-	MOVD R10, R12
-	FMOVQ 0(R12), F3
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F4
+vectors_3:
+	MOVD R3, R7
+	MOVD R4, R8
+	MOVD 0(R0), R9
+	MOVD R8, R10
+	FMOVQ 0(R10), F3
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F4
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 
 slide_2:
-	CMP $0, R6
-	BNE prefetch_2
-
-after_prefetch_2:
-	MOVD R10, R12
-	FMOVQ 0(R12), F4
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F5
+	MOVD R8, R10
+	FMOVQ 0(R10), F4
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F5
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F5
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
-	MOVD R10, R12
-	FMOVQ 0(R12), F3
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F5
+	MOVD R8, R10
+	FMOVQ 0(R10), F3
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F5
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	ADD R1, R12, R12
-	FMOVQ 0(R12), F5
+	ADD R1, R10, R10
+	FMOVQ 0(R10), F5
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	ADD R2, R10, R10
+	ADD R2, R8, R8
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	MOVWU 88(R0), R12
-	CMP $0, R12
-	BEQ not_multiply_5
+	MOVWU 88(R0), R10
+	CMP $0, R10
+	BEQ not_multiply_8
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	B after_multiply_5
+	B after_multiply_8
 
-not_multiply_5:
+not_multiply_8:
 	WORD $0x6e21fc84 // fdiv v4.4s, v4.4s, v1.4s
 
-after_multiply_5:
-	FMOVQ F4, 0(R9)
-	ADD R5, R9, R9
-	SUB $1, R11, R11
-	CMP $0, R11
+after_multiply_8:
+	FMOVQ F4, 0(R7)
+	ADD R5, R7, R7
+	SUB $1, R9, R9
+	CMP $0, R9
 	BNE slide_2
 	ADD $16, R3, R3
 	ADD $16, R4, R4
-	SUB $4, R8, R8
-	CMP $4, R8
-	BGE vectors_2
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors_3
 
-after_vectors_2:
+after_vectors_3:
 
 	// The rest.
-	CMP $0, R8
-	BEQ after_tail_2
-	MOVD 0(R0), R9
-	MOVD R4, R10
+	CMP $0, R6
+	BEQ after_tail_3
+	MOVD 0(R0), R7
+	MOVD R4, R8
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_5
-	SUB $4, R11, R11
-	FMOVS 0(R11), F4
+	LSL $2, R6, R9
+	ADD R9, R8, R9
+	TBZ $0, R6, after_load1_14
+	SUB $4, R9, R9
+	FMOVS 0(R9), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_5:
-	TBZ $1, R8, after_load2_5
-	SUB $8, R11, R11
-	FMOVD 0(R11), F4
+after_load1_14:
+	TBZ $1, R6, after_load2_14
+	SUB $8, R9, R9
+	FMOVD 0(R9), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_5:
-	ADD R1, R10, R10
+after_load2_14:
+	ADD R1, R8, R8
 	VMOV V0.B16, V4.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_6
-	SUB $4, R11, R11
-	FMOVS 0(R11), F5
+	LSL $2, R6, R9
+	ADD R9, R8, R9
+	TBZ $0, R6, after_load1_15
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_6:
-	TBZ $1, R8, after_load2_6
-	SUB $8, R11, R11
-	FMOVD 0(R11), F5
+after_load1_15:
+	TBZ $1, R6, after_load2_15
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_6:
+after_load2_15:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	ADD R1, R10, R10
+	ADD R1, R8, R8
 	VMOV V0.B16, V4.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R10
-	TBZ $0, R8, after_load1_7
-	SUB $4, R10, R10
-	FMOVS 0(R10), F5
+	LSL $2, R6, R9
+	ADD R9, R8, R8
+	TBZ $0, R6, after_load1_16
+	SUB $4, R8, R8
+	FMOVS 0(R8), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_7:
-	TBZ $1, R8, after_load2_7
-	SUB $8, R10, R10
-	FMOVD 0(R10), F5
+after_load1_16:
+	TBZ $1, R6, after_load2_16
+	SUB $8, R8, R8
+	FMOVD 0(R8), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_7:
+after_load2_16:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	ADD R2, R4, R4
 
 slide_3:
-	CMP $0, R6
-	BNE prefetch_3
-
-after_prefetch_3:
-	MOVD R4, R10
+	MOVD R4, R8
 	VMOV V0.B16, V4.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_8
-	SUB $4, R11, R11
-	FMOVS 0(R11), F5
+	LSL $2, R6, R9
+	ADD R9, R8, R9
+	TBZ $0, R6, after_load1_17
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_8:
-	TBZ $1, R8, after_load2_8
-	SUB $8, R11, R11
-	FMOVD 0(R11), F5
+after_load1_17:
+	TBZ $1, R6, after_load2_17
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_8:
-	ADD R1, R10, R10
+after_load2_17:
+	ADD R1, R8, R8
 	VMOV V0.B16, V5.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_9
-	SUB $4, R11, R11
-	FMOVS 0(R11), F6
+	LSL $2, R6, R9
+	ADD R9, R8, R9
+	TBZ $0, R6, after_load1_18
+	SUB $4, R9, R9
+	FMOVS 0(R9), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_9:
-	TBZ $1, R8, after_load2_9
-	SUB $8, R11, R11
-	FMOVD 0(R11), F6
+after_load1_18:
+	TBZ $1, R6, after_load2_18
+	SUB $8, R9, R9
+	FMOVD 0(R9), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_9:
+after_load2_18:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	ADD R1, R10, R10
+	ADD R1, R8, R8
 	VMOV V0.B16, V5.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R10
-	TBZ $0, R8, after_load1_10
-	SUB $4, R10, R10
-	FMOVS 0(R10), F6
+	LSL $2, R6, R9
+	ADD R9, R8, R8
+	TBZ $0, R6, after_load1_19
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_10:
-	TBZ $1, R8, after_load2_10
-	SUB $8, R10, R10
-	FMOVD 0(R10), F6
+after_load1_19:
+	TBZ $1, R6, after_load2_19
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_10:
+after_load2_19:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	ADD R2, R4, R4
 	WORD $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
-	MOVD R4, R10
+	MOVD R4, R8
 	VMOV V0.B16, V3.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_11
-	SUB $4, R11, R11
-	FMOVS 0(R11), F5
+	LSL $2, R6, R9
+	ADD R9, R8, R9
+	TBZ $0, R6, after_load1_20
+	SUB $4, R9, R9
+	FMOVS 0(R9), F5
 	WORD $0x4e8338a3 // zip1 v3.4s, v5.4s, v3.4s
 
-after_load1_11:
-	TBZ $1, R8, after_load2_11
-	SUB $8, R11, R11
-	FMOVD 0(R11), F5
+after_load1_20:
+	TBZ $1, R6, after_load2_20
+	SUB $8, R9, R9
+	FMOVD 0(R9), F5
 	WORD $0x4ec338a3 // zip1 v3.2d, v5.2d, v3.2d
 
-after_load2_11:
-	ADD R1, R10, R10
+after_load2_20:
+	ADD R1, R8, R8
 	VMOV V0.B16, V5.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_12
-	SUB $4, R11, R11
-	FMOVS 0(R11), F6
+	LSL $2, R6, R9
+	ADD R9, R8, R9
+	TBZ $0, R6, after_load1_21
+	SUB $4, R9, R9
+	FMOVS 0(R9), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_12:
-	TBZ $1, R8, after_load2_12
-	SUB $8, R11, R11
-	FMOVD 0(R11), F6
+after_load1_21:
+	TBZ $1, R6, after_load2_21
+	SUB $8, R9, R9
+	FMOVD 0(R9), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_12:
+after_load2_21:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	ADD R1, R10, R10
+	ADD R1, R8, R8
 	VMOV V0.B16, V5.B16
-	LSL $2, R8, R11
-	ADD R11, R10, R10
-	TBZ $0, R8, after_load1_13
-	SUB $4, R10, R10
-	FMOVS 0(R10), F6
+	LSL $2, R6, R9
+	ADD R9, R8, R8
+	TBZ $0, R6, after_load1_22
+	SUB $4, R8, R8
+	FMOVS 0(R8), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_13:
-	TBZ $1, R8, after_load2_13
-	SUB $8, R10, R10
-	FMOVD 0(R10), F6
+after_load1_22:
+	TBZ $1, R6, after_load2_22
+	SUB $8, R8, R8
+	FMOVD 0(R8), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_13:
+after_load2_22:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	ADD R2, R4, R4
 	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
-	MOVWU 88(R0), R10
-	CMP $0, R10
-	BEQ not_multiply_6
+	MOVWU 88(R0), R8
+	CMP $0, R8
+	BEQ not_multiply_9
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	B after_multiply_6
+	B after_multiply_9
 
-not_multiply_6:
+not_multiply_9:
 	WORD $0x6e21fc84 // fdiv v4.4s, v4.4s, v1.4s
 
-after_multiply_6:
-	MOVD R3, R10
-	TBZ $1, R8, after_store2_2
-	FMOVD F4, 0(R10)
+after_multiply_9:
+	MOVD R3, R8
+	TBZ $1, R6, after_store2_3
+	FMOVD F4, 0(R8)
 	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R10, R10
+	ADD $8, R8, R8
 
-after_store2_2:
-	TBZ $0, R8, after_store1_2
-	FMOVS F4, 0(R10)
+after_store2_3:
+	TBZ $0, R6, after_store1_3
+	FMOVS F4, 0(R8)
 
-after_store1_2:
+after_store1_3:
 	ADD R5, R3, R3
-	SUB $1, R9, R9
-	CMP $0, R9
+	SUB $1, R7, R7
+	CMP $0, R7
 	BNE slide_3
 
-after_tail_2:
+after_tail_3:
+
+after_from_memory:
 	B done
 
 other_shape_2:
@@ -2023,10 +2735,10 @@ other_shape_2:
 
 	// 8 elements at a time.
 	CMP $8, R8
-	BLT after_blocks_3
+	BLT after_blocks_4
 	PCALIGN $16
 
-blocks_3:
+blocks_4:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD 0(R0), R11
@@ -2055,9 +2767,9 @@ blocks_3:
 
 slide_4:
 	CMP $0, R6
-	BNE prefetch_4
+	BNE prefetch
 
-after_prefetch_4:
+after_prefetch_7:
 	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
 	WORD $0x4e26d488 // fadd v8.4s, v4.4s, v6.4s
 	VMOV V5.B16, V3.B16
@@ -2077,16 +2789,16 @@ after_prefetch_4:
 	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
 	MOVWU 88(R0), R12
 	CMP $0, R12
-	BEQ not_multiply_7
+	BEQ not_multiply_10
 	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
 	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
-	B after_multiply_7
+	B after_multiply_10
 
-not_multiply_7:
+not_multiply_10:
 	WORD $0x6e21fce7 // fdiv v7.4s, v7.4s, v1.4s
 	WORD $0x6e21fd08 // fdiv v8.4s, v8.4s, v1.4s
 
-after_multiply_7:
+after_multiply_10:
 	FSTPQ (F7, F8), 0(R9)
 	ADD R5, R9, R9
 	SUB $1, R11, R11
@@ -2096,15 +2808,15 @@ after_multiply_7:
 	ADD $32, R4, R4
 	SUB $8, R8, R8
 	CMP $8, R8
-	BGE blocks_3
+	BGE blocks_4
 
-after_blocks_3:
+after_blocks_4:
 
 	// 4 elements at a time.
 	CMP $4, R8
-	BLT after_vectors_3
+	BLT after_vectors_4
 
-vectors_3:
+vectors_4:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD 0(R0), R11
@@ -2129,9 +2841,9 @@ vectors_3:
 
 slide_5:
 	CMP $0, R6
-	BNE prefetch_5
+	BNE prefetch_2
 
-after_prefetch_5:
+after_prefetch_8:
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	VMOV V4.B16, V3.B16
 	MOVD R10, R12
@@ -2146,14 +2858,14 @@ after_prefetch_5:
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	MOVWU 88(R0), R12
 	CMP $0, R12
-	BEQ not_multiply_8
+	BEQ not_multiply_11
 	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	B after_multiply_8
+	B after_multiply_11
 
-not_multiply_8:
+not_multiply_11:
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 
-after_multiply_8:
+after_multiply_11:
 	FMOVQ F5, 0(R9)
 	ADD R5, R9, R9
 	SUB $1, R11, R11
@@ -2163,203 +2875,203 @@ after_multiply_8:
 	ADD $16, R4, R4
 	SUB $4, R8, R8
 	CMP $4, R8
-	BGE vectors_3
+	BGE vectors_4
 
-after_vectors_3:
+after_vectors_4:
 
 	// The rest.
 	CMP $0, R8
-	BEQ after_tail_3
+	BEQ after_tail_4
 	MOVD 0(R0), R9
 	MOVD R4, R10
 	VMOV V0.B16, V3.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_14
+	TBZ $0, R8, after_load1_23
 	SUB $4, R11, R11
 	FMOVS 0(R11), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_14:
-	TBZ $1, R8, after_load2_14
+after_load1_23:
+	TBZ $1, R8, after_load2_23
 	SUB $8, R11, R11
 	FMOVD 0(R11), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
-after_load2_14:
+after_load2_23:
 	ADD R1, R10, R10
 	VMOV V0.B16, V4.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_15
+	TBZ $0, R8, after_load1_24
 	SUB $4, R11, R11
 	FMOVS 0(R11), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_15:
-	TBZ $1, R8, after_load2_15
+after_load1_24:
+	TBZ $1, R8, after_load2_24
 	SUB $8, R11, R11
 	FMOVD 0(R11), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_15:
+after_load2_24:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	ADD R1, R10, R10
 	VMOV V0.B16, V4.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R10
-	TBZ $0, R8, after_load1_16
+	TBZ $0, R8, after_load1_25
 	SUB $4, R10, R10
 	FMOVS 0(R10), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_16:
-	TBZ $1, R8, after_load2_16
+after_load1_25:
+	TBZ $1, R8, after_load2_25
 	SUB $8, R10, R10
 	FMOVD 0(R10), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_16:
+after_load2_25:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	ADD R2, R4, R4
 	MOVD R4, R10
 	VMOV V0.B16, V4.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_17
+	TBZ $0, R8, after_load1_26
 	SUB $4, R11, R11
 	FMOVS 0(R11), F5
 	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
-after_load1_17:
-	TBZ $1, R8, after_load2_17
+after_load1_26:
+	TBZ $1, R8, after_load2_26
 	SUB $8, R11, R11
 	FMOVD 0(R11), F5
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
-after_load2_17:
+after_load2_26:
 	ADD R1, R10, R10
 	VMOV V0.B16, V5.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_18
+	TBZ $0, R8, after_load1_27
 	SUB $4, R11, R11
 	FMOVS 0(R11), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_18:
-	TBZ $1, R8, after_load2_18
+after_load1_27:
+	TBZ $1, R8, after_load2_27
 	SUB $8, R11, R11
 	FMOVD 0(R11), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_18:
+after_load2_27:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	ADD R1, R10, R10
 	VMOV V0.B16, V5.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R10
-	TBZ $0, R8, after_load1_19
+	TBZ $0, R8, after_load1_28
 	SUB $4, R10, R10
 	FMOVS 0(R10), F6
 	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
 
-after_load1_19:
-	TBZ $1, R8, after_load2_19
+after_load1_28:
+	TBZ $1, R8, after_load2_28
 	SUB $8, R10, R10
 	FMOVD 0(R10), F6
 	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
 
-after_load2_19:
+after_load2_28:
 	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	ADD R2, R4, R4
 
 slide_6:
 	CMP $0, R6
-	BNE prefetch_6
+	BNE prefetch_3
 
-after_prefetch_6:
+after_prefetch_9:
 	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
 	VMOV V4.B16, V3.B16
 	MOVD R4, R10
 	VMOV V0.B16, V4.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_20
+	TBZ $0, R8, after_load1_29
 	SUB $4, R11, R11
 	FMOVS 0(R11), F6
 	WORD $0x4e8438c4 // zip1 v4.4s, v6.4s, v4.4s
 
-after_load1_20:
-	TBZ $1, R8, after_load2_20
+after_load1_29:
+	TBZ $1, R8, after_load2_29
 	SUB $8, R11, R11
 	FMOVD 0(R11), F6
 	WORD $0x4ec438c4 // zip1 v4.2d, v6.2d, v4.2d
 
-after_load2_20:
+after_load2_29:
 	ADD R1, R10, R10
 	VMOV V0.B16, V6.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R11
-	TBZ $0, R8, after_load1_21
+	TBZ $0, R8, after_load1_30
 	SUB $4, R11, R11
 	FMOVS 0(R11), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
-after_load1_21:
-	TBZ $1, R8, after_load2_21
+after_load1_30:
+	TBZ $1, R8, after_load2_30
 	SUB $8, R11, R11
 	FMOVD 0(R11), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
-after_load2_21:
+after_load2_30:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	ADD R1, R10, R10
 	VMOV V0.B16, V6.B16
 	LSL $2, R8, R11
 	ADD R11, R10, R10
-	TBZ $0, R8, after_load1_22
+	TBZ $0, R8, after_load1_31
 	SUB $4, R10, R10
 	FMOVS 0(R10), F7
 	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
-after_load1_22:
-	TBZ $1, R8, after_load2_22
+after_load1_31:
+	TBZ $1, R8, after_load2_31
 	SUB $8, R10, R10
 	FMOVD 0(R10), F7
 	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
-after_load2_22:
+after_load2_31:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	ADD R2, R4, R4
 	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
 	MOVWU 88(R0), R10
 	CMP $0, R10
-	BEQ not_multiply_9
+	BEQ not_multiply_12
 	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	B after_multiply_9
+	B after_multiply_12
 
-not_multiply_9:
+not_multiply_12:
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 
-after_multiply_9:
+after_multiply_12:
 	MOVD R3, R10
-	TBZ $1, R8, after_store2_3
+	TBZ $1, R8, after_store2_4
 	FMOVD F5, 0(R10)
 	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
 	ADD $8, R10, R10
 
-after_store2_3:
-	TBZ $0, R8, after_store1_3
+after_store2_4:
+	TBZ $0, R8, after_store1_4
 	FMOVS F5, 0(R10)
 
-after_store1_3:
+after_store1_4:
 	ADD R5, R3, R3
 	SUB $1, R9, R9
 	CMP $0, R9
 	BNE slide_6
 
-after_tail_3:
+after_tail_4:
 	B done
 
 other_shape_3:
@@ -2368,40 +3080,16 @@ done:
 	RET
 
 prefetch:
-	MOVD R7, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD R1, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD $64, R7, R7
-	B after_prefetch
+	PRFM 0(R7), PLDL2KEEP
+	ADD $32, R7, R7
+	B after_prefetch_7
 
 prefetch_2:
-	MOVD R7, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD R1, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	ADD $32, R7, R7
-	B after_prefetch_2
+	PRFM 0(R7), PLDL2KEEP
+	ADD $16, R7, R7
+	B after_prefetch_8
 
 prefetch_3:
-	MOVD R7, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD R1, R10, R10
-	PRFM 0(R10), PLDL2KEEP
-	ADD $32, R7, R7
-	B after_prefetch_3
-
-prefetch_4:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $32, R7, R7
-	B after_prefetch_4
-
-prefetch_5:
 	PRFM 0(R7), PLDL2KEEP
 	ADD $16, R7, R7
-	B after_prefetch_5
-
-prefetch_6:
-	PRFM 0(R7), PLDL2KEEP
-	ADD $16, R7, R7
-	B after_prefetch_6
+	B after_prefetch_9

@@ -17,7 +17,7 @@ type sliding struct {
 	square                bool // Windows inside the image have a kernel of their own.
 	twice                 bool // Columns are reduced first, into scratch memory.
 	width, block          int  // of a piece, in outputs and in channels
-	rowsAhead             int  // Squares that overlap go along a row many times, so they prefetch the next rows, or nothing.
+	ahead                 int  // how far squares prefetch, in elements; 0 if they don't
 	inRow, pieces         int
 	tasks                 int
 	innerLeft, innerRight int
@@ -31,9 +31,7 @@ const (
 
 func (s *sliding) compute(workers *pool.Pool) {
 	taps := s.plan()
-	if tuning.FromMemory(s.Src.Rows*s.Src.Cols, s.Dst.Rows*s.Dst.Cols) {
-		s.rowsAhead = s.Y.Kernel
-	}
+	s.ahead = s.squaresAhead()
 	team := workers.Begin(float64(s.Dst.Rows) * float64(s.Dst.Cols) * workPerTap * (taps + 1))
 	defer team.End()
 	tasks, rows := team.Tasks(4), s.Images*s.Y.Outputs
@@ -68,6 +66,21 @@ func (s *sliding) plan() (taps float64) {
 	return inTwoSteps
 }
 
+// squaresAhead prefetches only for images that are large enough to repay it.
+func (s *sliding) squaresAhead() int {
+	const inSecondCache = 8 // It is taken to be an eighth of all a core's caches.
+	source, result, rowStep := s.Src.Rows*s.Src.Cols, s.Dst.Rows*s.Dst.Cols, s.Y.Dilation*s.X.Size*s.Src.Stride
+	switch {
+	case s.X.Kernel == s.X.Stride && source > tuning.Cached/inSecondCache-result:
+		return prefetchDistance
+	case !tuning.FromMemory(source, result):
+		return 0
+	case s.X.Stride == 1: // These go along a row many times, so they ask for the next row.
+		return s.Y.Kernel * rowStep
+	}
+	return rowStep + s.Src.Stride + prefetchDistance/2 // The top row and the left column were read for other windows.
+}
+
 // A source is the rows that some windows cover.
 type source struct {
 	data           []float32
@@ -80,9 +93,40 @@ type source struct {
 // Run does the pieces of one task.
 func (s *sliding) Run(task, _ int, scratch []float32) {
 	first, end := layout.Share(s.pieces, s.tasks, task)
+	if s.onlyWholeSquares() {
+		s.doWholeRows(first, end)
+		return
+	}
 	for piece := first; piece < end; piece++ {
 		row, left := piece/s.inRow, piece%s.inRow*s.width
 		s.doPiece(row, left, min(left+s.width, s.X.Outputs), scratch)
+	}
+}
+
+// onlyWholeSquares reports whether each piece is a row of squares that meet no padding.
+func (s *sliding) onlyWholeSquares() bool {
+	if !s.square || s.inRow > 1 || s.Dst.Cols < fewChannels || s.innerLeft > 0 || s.innerRight < s.X.Outputs {
+		return false
+	}
+	top, bottom := s.Y.Interior()
+	return top == 0 && bottom == s.Y.Outputs
+}
+
+// doWholeRows describes its windows once. On a small image, doing so for each row takes a tenth of the time.
+func (s *sliding) doWholeRows(first, end int) {
+	rowSize := s.X.Size * s.Src.Stride
+	w := scalar.Windows{
+		Outputs: s.X.Outputs, Channels: s.Dst.Cols, OutputStep: s.X.Stride * s.Src.Stride, DstStride: s.Dst.Stride,
+		Rows: s.Y.Kernel, RowStep: s.Y.Dilation * rowSize, Cols: s.X.Kernel, ColStep: s.Src.Stride,
+		Stride: s.X.Stride, Ahead: s.ahead,
+	}
+	image, y := first/s.Y.Outputs, first%s.Y.Outputs
+	for row := first; row < end; row++ {
+		top := image*s.Y.Size + s.Y.Start(y)
+		s.Kind.reduceFewTaps(s.Dst.Data[row*s.X.Outputs*s.Dst.Stride:], s.Src.Data[top*rowSize:], &w, w.Rows*w.Cols)
+		if y++; y == s.Y.Outputs {
+			image, y = image+1, 0
+		}
 	}
 }
 
@@ -144,10 +188,7 @@ func (s *sliding) reduceRow(dst []float32, from *source, left, right int, spread
 			x = from.data[from.first+(s.X.Start(output)+firstTap*s.X.Dilation)*from.step:]
 		}
 		if s.square && w.Rows*w.Cols == s.Taps() {
-			w.Stride = s.X.Stride
-			if s.X.Kernel > s.X.Stride {
-				w.Ahead = s.rowsAhead * w.RowStep
-			}
+			w.Stride, w.Ahead = s.X.Stride, s.ahead
 		}
 		count := from.counted * s.counted(&s.X, output, endTap-firstTap)
 		if s.worthSpreading(&w, from) {
