@@ -114,7 +114,7 @@ func transposedAxis(a conv.Axis) conv.TransposedAxis {
 
 // A convCall is a layer with its buffers.
 type convCall struct {
-	x        []float32
+	dst, x   []float32
 	options  conv.Options
 	convolve func(*nn.Pool, conv.Options)
 }
@@ -133,7 +133,7 @@ func (l convLayer) prepare(b *bench) (c convCall) {
 	b.countFlops(2 * float64(windows) * float64(rows*cols*taps))
 	b.sampleTime = layerSample
 	dst := matrix(zeros[float32](b, "dst", 1, height, width, l.out), l.out)
-	c.x = input[float32](b, "x", 1, w.Y.Size, w.X.Size, l.in)
+	c.dst, c.x = dst.Data, input[float32](b, "x", 1, w.Y.Size, w.X.Size, l.in)
 	weights := matrix(input[float32](b, "w", rows, cols, w.Y.Kernel, w.X.Kernel), cols*taps)
 	c.options = conv.Options{Bias: input[float32](b, "bias", l.out), Activation: l.activation}
 	if l.residual {
@@ -208,6 +208,12 @@ func (l convLayer) epilogueCost(b *bench) {
 	c := l.prepare(b)
 	b.hilo(c.on(nil))
 	b.against(1/1.05, b.ourselves("no bias, residual or ReLU6", func() { c.convolve(nil, conv.Options{}) }))
+	if l.groups > 1 { // It has so little arithmetic that the epilogue's parts are worth telling apart.
+		b.against(noTarget, b.ourselves("no residual", func() {
+			c.convolve(nil, conv.Options{Bias: c.options.Bias, Activation: l.activation})
+		}))
+		b.against(noTarget, yardstick("a bare read of the residual", b.bareMove(c.dst[:0], c.options.Residual.Data, 1)))
+	}
 }
 
 func (l convLayer) twoWorkers(b *bench) {

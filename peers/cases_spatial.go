@@ -21,7 +21,7 @@ func spatialWorks(add addWork) {
 			depthwise(112, 32, kernel, 1), depthwise(28, 240, kernel, 1), depthwise(7, 960, kernel, 1),
 			depthwise(112, 96, kernel, 2), depthwise(14, 576, kernel, 2),
 		} {
-			add(l.String(), l.work(spatialTarget))
+			add(l.String(), l.besideMove)
 		}
 	}
 	for _, l := range []convLayer{
@@ -70,24 +70,44 @@ func spatialWorks(add addWork) {
 		add(fmt.Sprint("unfriendly, ", l, ", a channel of ", value), func(b *bench) { l.unfriendly(b, float32(value)) })
 	}
 	for _, l := range []convLayer{depthwise(112, 144, 3, 1), depthwise(56, 192, 7, 1)} {
-		add("two workers, "+l.String(), l.twoWorkers)
+		add("two workers, "+l.String(), func(b *bench) {
+			c := l.prepare(b)
+			b.sharedBesideMove(c.dst, c.x, func(p *nn.Pool) { c.convolve(p, c.options) })
+		})
 	}
 	for _, l := range []interface {
 		fmt.Stringer
-		prepare(*bench) ([]float32, func(*nn.Pool))
+		prepare(*bench) (result, pixels []float32, run func(*nn.Pool))
 	}{
 		poolLayer{size: 224, channels: 64, kernel: 3, stride: 2, padding: 1},
 		poolLayer{mean: true, size: 448, channels: 32, kernel: 448, stride: 1},
 		resizeLayer{from: 512, to: 1024, channels: 3},
 	} {
 		add("two workers, "+l.String(), func(b *bench) {
-			_, run := l.prepare(b)
-			pool := b.newPool(2)
-			b.hilo(func() { run(pool) })
-			b.against(1.8, b.ourselves("one worker", func() { run(nil) }))
-			b.sampleTime = longSample
+			dst, x, run := l.prepare(b)
+			if len(dst) < len(x)/4 { // A global mean writes next to nothing.
+				dst = dst[:0]
+			}
+			b.sharedBesideMove(dst, x, run)
 		})
 	}
+}
+
+// besideMove is work, with what a depthwise layer's memory alone would take.
+func (l convLayer) besideMove(b *bench) {
+	c := l.prepare(b)
+	b.hilo(c.on(nil))
+	b.againstFaster(spatialTarget, b.onnx(l.onnxGraph()), b.torchOnImages("run = "+l.torchLayer(), "run()"))
+	b.against(noTarget, b.bareMove(c.dst, c.x, 1))
+}
+
+// sharedBesideMove also shows what a second thread gains when it only moves the bytes.
+func (b *bench) sharedBesideMove(dst, x []float32, run func(*nn.Pool)) {
+	pool := b.newPool(2)
+	b.hilo(func() { run(pool) })
+	b.against(1.8, b.ourselves("one worker", func() { run(nil) }))
+	b.against(noTarget, b.bareMove(dst, x, 1), yardstick("a bare move on two threads", b.bareMove(dst, x, 2)))
+	b.sampleTime = longSample
 }
 
 // A poolLayer takes one square image.
@@ -104,22 +124,25 @@ func (l poolLayer) String() string {
 	return fmt.Sprintf("%s %dx%d of %d, at %d, stride %d", kind, l.kernel, l.kernel, l.channels, l.size, l.stride)
 }
 
-func (l poolLayer) prepare(b *bench) (pixels []float32, run func(*nn.Pool)) {
+func (l poolLayer) prepare(b *bench) (result, pixels []float32, run func(*nn.Pool)) {
 	a := conv.Axis{Size: l.size, Kernel: l.kernel, Stride: l.stride, Before: l.padding, After: l.padding}
 	dst := matrix(zeros[float32](b, "dst", 1, a.Outputs(), a.Outputs(), l.channels), l.channels)
 	x, w := matrix(input[float32](b, "x", 1, l.size, l.size, l.channels), l.channels), conv.Window{Y: a, X: a}
 	b.countBytes(4 * float64(len(x.Data)+len(dst.Data)))
 	b.sampleTime = layerSample
 	if l.mean {
-		return x.Data, func(p *nn.Pool) { conv.MeanPool(p, dst, x, w, conv.MeanPoolOptions{}) }
+		return dst.Data, x.Data, func(p *nn.Pool) { conv.MeanPool(p, dst, x, w, conv.MeanPoolOptions{}) }
 	}
-	return x.Data, func(p *nn.Pool) { conv.MaxPool(p, dst, x, w) }
+	return dst.Data, x.Data, func(p *nn.Pool) { conv.MaxPool(p, dst, x, w) }
 }
 
 func (l poolLayer) work(b *bench) {
-	_, run := l.prepare(b)
+	dst, x, run := l.prepare(b)
 	b.hilo(func() { run(nil) })
 	b.againstFaster(spatialTarget, b.onnx(l.onnxGraph()), b.torchOnImages("x = image(x)", l.torchCall()))
+	if l.stride == 2 {
+		b.against(noTarget, b.bareMove(dst, x, 1))
+	}
 }
 
 func (l poolLayer) onnxGraph() string {
@@ -146,7 +169,7 @@ func (l poolLayer) torchCall() string {
 
 // unfriendly fills a channel with a value. On x86, NaNs and -0 take a second pass.
 func (l poolLayer) unfriendly(b *bench, value float32) {
-	pixels, run := l.prepare(b)
+	_, pixels, run := l.prepare(b)
 	for i := 0; i < len(pixels); i += l.channels {
 		pixels[i] = value
 	}
@@ -169,7 +192,7 @@ func (l resizeLayer) String() string {
 	return fmt.Sprintf("%s resize of %d, %d to %d", l.mode(), l.channels, l.from, l.to)
 }
 
-func (l resizeLayer) prepare(b *bench) (pixels []float32, run func(*nn.Pool)) {
+func (l resizeLayer) prepare(b *bench) (result, pixels []float32, run func(*nn.Pool)) {
 	dst := matrix(zeros[float32](b, "dst", 1, l.to, l.to, l.channels), l.channels)
 	x, s := matrix(input[float32](b, "x", 1, l.from, l.from, l.channels), l.channels), conv.Scaling{From: l.from, To: l.to}
 	r := conv.Resizing{Y: s, X: s}
@@ -178,12 +201,12 @@ func (l resizeLayer) prepare(b *bench) (pixels []float32, run func(*nn.Pool)) {
 	}
 	b.countBytes(4 * float64(len(x.Data)+len(dst.Data)))
 	b.sampleTime = layerSample
-	return x.Data, func(p *nn.Pool) { conv.Resize(p, dst, x, r) }
+	return dst.Data, x.Data, func(p *nn.Pool) { conv.Resize(p, dst, x, r) }
 }
 
 // work gives ONNX Runtime a whole scale as such, which its blocked layout needs.
 func (l resizeLayer) work(b *bench) {
-	_, run := l.prepare(b)
+	dst, x, run := l.prepare(b)
 	b.hilo(func() { run(nil) })
 	size := fmt.Sprintf("None, numpy.int64([1, %d, %d, %d])", l.channels, l.to, l.to)
 	if l.to%l.from == 0 {
@@ -196,4 +219,7 @@ func (l resizeLayer) work(b *bench) {
 	b.againstFaster(spatialTarget,
 		b.onnx(fmt.Sprintf("op.Resize(image(x), None, %s, %s)", size, rules)),
 		b.torchOnImages("x = image(x)", fmt.Sprintf("F.interpolate(x, %d, mode=%q)", l.to, torchMode)))
+	if l.to == 2*l.from {
+		b.against(noTarget, b.bareMove(dst, x, 1))
+	}
 }

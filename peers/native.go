@@ -21,13 +21,23 @@ var nativeSources embed.FS
 
 // bare is a kernel of native/bare.c. Here and below, args are ints and buffers.
 func (b *bench) bare(kernel string, args ...any) peer {
-	s := b.nativeServer("bare loops", func() *server { return b.compile("bare.c", nil) })
+	s := b.nativeServer("bare loops", func() *server { return b.compile("bare.c", nil, "-pthread") })
 	return yardstick("bare", b.nativePeer("bare", s, kernel, args))
 }
 
 func (b *bench) readBandwidth(memory any, bytes int) peer {
 	b.countBytes(float64(bytes))
 	return yardstick("read bandwidth", fastest(b.bare("read1", memory, bytes), b.bare("read4", memory, bytes)))
+}
+
+// bareMove reads x and writes dst in the fastest of a few ways. dst is empty, as long as x, four times that, or a quarter.
+func (b *bench) bareMove(dst, x []float32, threads int) peer {
+	var ways []peer
+	for _, way := range []struct{ streams, ahead int }{{1, 0}, {1, 2048}, {2, 1024}} {
+		ways = append(ways, b.bare("move", dst, 4*len(dst), x, 4*len(x), way.streams, way.ahead, threads))
+		b.markOtherWork()
+	}
+	return yardstick("a bare move", fastest(ways[0], ways[1:]...))
 }
 
 func (b *bench) sleef(kernel string, args ...any) peer {
