@@ -14,7 +14,7 @@ func spatialLoops() (list []loop) {
 		for _, l := range []loop{
 			{name: "depthwise, 7 taps of 8 outputs", file: "depthwise", function: "convolveKernel", from: "passes", to: "after_inside"},
 			{name: "max pooling, 2 x 2", file: "pooling", function: "maxSquaresKernel", from: "blocks"},
-			{name: "max pooling, 3 x 3 at stride 2", file: "pooling", function: "maxSquaresKernel", from: "slide", to: "after_blocks_2"},
+			{name: "max pooling, 3 x 3 at stride 2", file: "pooling", function: "maxSquaresKernel", from: "slide", to: "after_blocks_3"},
 			{name: "mean pooling, one tap", file: "pooling", function: "sumWindowsKernel", from: "rows"},
 			{name: "linear resizing, two rows", file: "resize", function: "blendEvenlyKernel", from: "blocks"},
 			{name: "linear resizing, four pixels", file: "resize", function: "blendSquaresKernel", from: "blocks"},
