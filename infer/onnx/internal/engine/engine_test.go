@@ -93,9 +93,11 @@ func TestAWarmRunAllocatesLittleMoreThanItsOutput(t *testing.T) {
 		v = b.Op("Add", b.Op("Add", x, v), b.Op("Ones", b.Op("Length", v)))
 	}
 	r, input := onnxtest.Compile(t, y.operators(), nil, b.Finish(v)), tensor.Zeros(tensor.Float32, 10_000)
-	onnxtest.Run(t, r, input)
-	onnxtest.Run(t, r, input)
-	if bytes := modeltest.Allocated(func() { onnxtest.Run(t, r, input) }); bytes > 42_000 {
+	var counts []int // The runtime allocates now and then too, as when it starts a thread.
+	for range 6 {
+		counts = append(counts, modeltest.Allocated(func() { onnxtest.Run(t, r, input) }))
+	}
+	if bytes := slices.Min(counts); bytes > 42_000 {
 		t.Errorf("%d bytes, for an output of 40,000", bytes)
 	}
 }
