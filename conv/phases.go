@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/dense"
 	"github.com/hilo/hilo/internal/direct"
+	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/window"
 	"github.com/hilo/hilo/internal/winograd"
@@ -28,10 +29,7 @@ type tapSets struct {
 }
 
 func newTapSets(a window.Spec) tapSets {
-	common, rest := a.Stride, a.Dilation
-	for rest != 0 {
-		common, rest = rest, common%rest
-	}
+	common := layout.GCD(a.Stride, a.Dilation)
 	s := tapSets{kernel: a.Kernel, step: a.Stride / common, pixelStep: a.Dilation / common, byPhase: map[int]int{}}
 	for set := range min(s.step, s.kernel) {
 		s.byPhase[set*a.Dilation%a.Stride] = set

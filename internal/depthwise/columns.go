@@ -18,7 +18,7 @@ type columns struct {
 }
 
 func newColumns(x *window.Axis) columns {
-	common := gcd(x.Stride, x.Dilation)
+	common := layout.GCD(x.Stride, x.Dilation)
 	c := columns{phases: min(x.Dilation/common, x.Outputs), residues: min(x.Stride/common, x.Kernel), pixelStep: 1}
 	if c.phases < x.Outputs || c.residues < x.Kernel { // Otherwise each pass has one pixel, and this might overflow.
 		c.pixelStep = x.Stride / common * x.Dilation
@@ -29,13 +29,6 @@ func newColumns(x *window.Axis) columns {
 		c.passes += layout.CeilDiv(layout.CeilDiv(x.Kernel-residue, c.residues), scalar.LongestPass)
 	}
 	return c
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 // A cut is how many tiles of each of scalar.TileWidths cover a row, from the widest down.

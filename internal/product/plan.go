@@ -48,7 +48,7 @@ func cut(rows, cols int, g grain, s share) grid {
 	}
 	across := layout.CeilDiv(s.tasks, down)
 	if down < 4*s.workers { // With so few tasks, each worker must get the same number.
-		across = min(layout.RoundUp(across, s.workers/gcd(down, s.workers)), s.tasks)
+		across = min(layout.RoundUp(across, s.workers/layout.GCD(down, s.workers)), s.tasks)
 	}
 	across = max(across, min(s.brief/down, cols/g.wideEnough))
 
@@ -59,13 +59,6 @@ func cut(rows, cols int, g grain, s share) grid {
 	t.taskRows = layout.RoundUp(layout.CeilDiv(rows, down), g.rows)
 	t.down = layout.CeilDiv(rows, t.taskRows)
 	return t
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 func (g *grid) tasks() int { return g.down * g.across }

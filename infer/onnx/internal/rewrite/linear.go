@@ -26,8 +26,8 @@ var findLinear = rule{
 				outputs = w.Shape[0]
 			}
 			bias := m.constant("bias")
-			isRow := bias != nil && (slices.Equal(bias.Shape, []int{outputs}) || slices.Equal(bias.Shape, []int{1, outputs}))
-			if !isPlainGemm(n) || m.value("bias") != nil && !isRow {
+			isForOutputs := bias != nil && (slices.Equal(bias.Shape, []int{outputs}) || slices.Equal(bias.Shape, []int{1, outputs}))
+			if !isPlainGemm(n) || m.value("bias") != nil && !isForOutputs {
 				return nil
 			}
 			if n.Version < 29 {

@@ -184,3 +184,12 @@ func bitCast(n *engine.Node) engine.Plan {
 		c.Set(0, c.Strided(0).As(to))
 	}
 }
+
+// Saturated limits a float to the range of an integer type.
+func (x *Term) Saturated(t tensor.Type) *Term {
+	lowest, count := 0.0, math.Ldexp(1, 8*t.Size())
+	if tensor.Signed.Has(t) {
+		lowest = -count / 2
+	}
+	return x.Max(x.Constant(lowest)).Min(x.Constant(lowest + count - 1))
+}

@@ -167,7 +167,7 @@ func (r resizing) apply(c *engine.Call, x *tensor.Tensor, stretches []stretch) *
 	}
 	result := elementwise.Of(y)
 	if y.Type != x.Type && !tensor.Floats.Has(x.Type) {
-		result = roundedFor(result, x.Type)
+		result = result.Round().Saturated(x.Type) // A cubic can overshoot.
 	}
 	return r.fillOutside(c, result.Cast(x.Type), stretches, x.Rank()).Compute(c)
 }
@@ -177,15 +177,6 @@ func interpolatedIn(t tensor.Type) tensor.Type {
 		return tensor.Float32
 	}
 	return tensor.Float64
-}
-
-// roundedFor also keeps a cubic's overshoot within a narrow integer's range.
-func roundedFor(x *elementwise.Term, t tensor.Type) *elementwise.Term {
-	lowest, count := 0.0, math.Ldexp(1, 8*t.Size())
-	if tensor.Signed.Has(t) {
-		lowest = -count / 2
-	}
-	return x.Round().Max(x.Constant(lowest)).Min(x.Constant(lowest + count - 1))
 }
 
 // forKernel returns the kernel's settings, if it gives the same. Its coordinates are exact, while other runtimes

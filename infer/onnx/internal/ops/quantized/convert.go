@@ -2,7 +2,6 @@ package quantized
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -74,10 +73,6 @@ func quantizeLinear(n *engine.Node) engine.Plan {
 	if !tensor.Floats.Has(precision) {
 		precision = tensor.Float64
 	}
-	lowest, count := 0.0, math.Ldexp(1, 8*t.Size())
-	if tensor.Signed.Has(t) {
-		lowest = -count / 2
-	}
 	return func(c *engine.Call) {
 		x, scale, zero := c.Strided(0), c.Strided(1), zeroPoint(c, t)
 		if t.Size() == 1 && precision == tensor.Float32 && scale.Len() == 1 && zero.Len() == 1 {
@@ -88,7 +83,7 @@ func quantizeLinear(n *engine.Node) engine.Plan {
 		rounded := func(v *elementwise.Term) *elementwise.Term { return v.Cast(precision).Cast(precision.Wide()) }
 		y := rounded(rounded(elementwise.Of(x)).Div(rounded(g.spread(c, scale, x)))).Round()
 		y = y.Add(g.spread(c, zero, x).Cast(y.Type))
-		y = y.Max(y.Constant(lowest)).Min(y.Constant(lowest + count - 1))
+		y = y.Saturated(t)
 		c.Set(0, y.Cast(t).Compute(c))
 	}
 }
