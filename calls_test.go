@@ -275,6 +275,15 @@ func matrixCalls() (list []call) {
 	}
 	pack, packQuantized := func(m matrix) *nn.Packed { return nn.Pack(m) }, func(m matrix) *nn.Packed { return nn.PackQuantized(blocks(m)) }
 	return append(list, linear("nn.Linear", pack), linear("nn.Linear,quantized", packQuantized),
+		on("nn.Route", func(o operands) {
+			nn.Route(nil, viewAs[uint32](o.b.Slice(0, o.b.Rows, 0, 16)), o.dst.Slice(0, o.dst.Rows, 0, 16), o.a, nn.RouteOptions{})
+		}),
+		call{name: "nn.Experts", prepare: func(o operands) func() {
+			down := matrix{Rows: o.b.Cols, Cols: 8, Data: o.b.Data}
+			experts := []nn.Expert{{GateUp: pack(o.b.Slice(0, 16, 0, o.b.Cols)), Down: pack(down)}}
+			ids := hilo.Matrix[uint32]{Rows: o.a.Rows, Cols: 1, Data: make([]uint32, o.a.Rows)}
+			return func() { nn.Experts(nil, o.dst, o.a, experts, ids, o.b.Slice(0, o.b.Rows, 0, 1), nn.ExpertsOptions{}) }
+		}},
 		call{"conv.Pack", func(o operands) func() { return func() { conv.Pack(o.a, 1, 1, 1) } }, true},
 		call{name: "conv.Convolve", prepare: func(o operands) func() {
 			f, w := conv.Pack(o.b, 1, 1, 1), conv.Window{}

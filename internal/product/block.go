@@ -40,7 +40,7 @@ func runBlock[T format.Real, W format.Float](p *Product[T], right *Right[W], b *
 	switch {
 	case b.depth == 0:
 	case right.Layout == inPanels:
-		panelStride, groupStride := packedStrides(p.Dst.Cols, p.depth())
+		panelStride, groupStride := right.Stride, p.depth()*layout.Panel
 		weights := right.Data[b.col/GroupCols*groupStride+b.k*panel:]
 		if unsafe.Sizeof(W(0)) != 2 || b.rows < fewestWidenedRows {
 			runTiles(p, b, &panels[W]{weights, panel, panelStride, groupStride, true})

@@ -18,7 +18,7 @@ const (
 // Right is a right side of floats.
 type Right[W format.Float] struct {
 	Data   []W
-	Stride int
+	Stride int // between rows, columns, or the panels of a group
 	Layout Layout
 }
 

@@ -24,6 +24,12 @@ type weights interface {
 	// prepare does a step of the work that several tasks need.
 	prepare(l *Linear, step int)
 	run(l *Linear, task int, scratch []float32)
+
+	// These serve the methods of Packed in part.go.
+	partGrain() Grain
+	roundedSize(rows int) int
+	roundPart(x Left, first, end int)
+	multiplyPart(x Left, first, end int, results, scratch []float32) hilo.Matrix[float32]
 }
 
 // needs is what a planned product needs. Memory is in float32s.

@@ -91,6 +91,7 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 func newFloatPanels[W Weight](out, in int) (w *floatPanels[W], panels int) {
 	w = &floatPanels[W]{Right: Right[W]{Layout: inPanels}}
 	w.panelStride, w.groupStride = packedStrides(out, in)
+	w.Stride = w.panelStride
 	panels = layout.CeilDiv(out, layout.Panel)
 	w.Data = NewWeights[W](min(panels, layout.Group) * w.panelStride)
 	return w, panels

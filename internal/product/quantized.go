@@ -37,14 +37,18 @@ func (q *quantized) tasksPerWorker(l *Linear) int {
 
 // plan counts a whole panel's columns for the last outputs of each segment.
 func (q *quantized) plan(l *Linear, s share) needs {
-	g := grain{rows: layout.BlockRows, cols: block.Outputs, wideEnough: 8 * block.Outputs}
-	fitting := bandBytes / (q.rowBytes / len(q.formats))
-	g.tallest = min(max(fitting/g.rows*g.rows, g.rows), tallestBand)
+	g := grain{rows: layout.BlockRows, cols: block.Outputs, tallest: q.tallest(), wideEnough: 8 * block.Outputs}
 	l.grid = cut(l.Dst.Rows, q.panels*block.Outputs, g, s)
 	if l.across == 1 {
 		return needs{scratch: liveSums + q.bandElements(l)}
 	}
 	return needs{scratch: liveSums, steps: l.down * q.stepsPerBand(l), shared: l.down * q.bandElements(l)}
+}
+
+// tallest is the most rows in a band.
+func (q *quantized) tallest() int {
+	fitting := bandBytes / (q.rowBytes / len(q.formats))
+	return min(max(fitting/layout.BlockRows, 1)*layout.BlockRows, tallestBand)
 }
 
 func bandRows(l *Linear) int { return min(l.taskRows, l.Dst.Rows) }
@@ -103,7 +107,11 @@ func (q *quantized) run(l *Linear, task int, scratch []float32) {
 		q.round(&b, 0, l.A.Cols)
 	}
 	area := l.area(task, l.Dst.Rows, q.panels*block.Outputs)
-	panel, end := area.Col/block.Outputs, (area.Col+area.Cols)/block.Outputs
+	q.multiplyPanels(&b, sums, area.Col/block.Outputs, (area.Col+area.Cols)/block.Outputs, 0)
+}
+
+// multiplyPanels finishes a band's outputs in the panels up to end. Dst's first column is for the output origin.
+func (q *quantized) multiplyPanels(b *band, sums []float32, panel, end, origin int) {
 	atOnce := liveSums / (b.rows * block.Outputs)
 	for panel < end {
 		s := &q.segments[q.holdingPanel(panel)]
@@ -116,7 +124,7 @@ func (q *quantized) run(l *Linear, task int, scratch []float32) {
 		}
 		cols := min(count*block.Outputs, s.out-first*block.Outputs)
 		finished := staged[float32]{sums: used, rows: b.rows, cols: cols, panelCols: block.Outputs, rowStride: block.Outputs}
-		l.finish(&l.Dst, b.row, s.first+first*block.Outputs, &finished)
+		b.finish(&b.Dst, b.row, s.first+first*block.Outputs-origin, &finished)
 		panel += count
 	}
 }
