@@ -11,13 +11,13 @@ import (
 // knows which row belongs where, so that the model's forward pass doesn't have to. One step serves every batch in turn.
 type step struct {
 	model *llamaModel
-	cache paged.Store
+	cache *paged.Store
 	pool  *nn.Pool
 
 	parts     []schedule.Part
 	abandoned func() bool
-	sequences []nn.Sequence // for each part
-	tokens    []stepToken   // for each row
+	queries   []int       // for each part, how many of its last tokens have a row
+	tokens    []stepToken // for each row
 	layer     int
 
 	x, normed, qkv, attended, gateUp, gated, cos, sin activations
@@ -26,15 +26,12 @@ type step struct {
 	embedRows, rotateRows, gateRows func(worker, lo, hi int) // A closure allocates, so these are built once.
 }
 
-type stepToken struct {
-	id, position int
-	page         int32
-}
+type stepToken struct{ id, position int }
 
 // stepGrain is how many rows a worker takes at a time between the products.
 const stepGrain = 8
 
-func newStep(m *llamaModel, cache paged.Store, pool *nn.Pool) *step {
+func newStep(m *llamaModel, cache *paged.Store, pool *nn.Pool) *step {
 	s := &step{model: m, cache: cache, pool: pool}
 	s.embedRows, s.rotateRows, s.gateRows = eachRow(s.embedRow), eachRow(s.rotateRow), eachRow(s.gateRow)
 
@@ -67,16 +64,12 @@ func eachRow(do func(row int)) func(worker, lo, hi int) {
 func (s *step) run(parts []schedule.Part, abandoned func() bool) error {
 	garbage.Limit()
 	s.parts, s.abandoned = parts, abandoned
-	s.sequences, s.tokens = s.sequences[:0], s.tokens[:0]
+	s.queries, s.tokens = s.queries[:0], s.tokens[:0]
 	for _, part := range parts {
-		s.sequences = append(s.sequences, nn.Sequence{Queries: len(part.Tokens), Keys: part.Position + len(part.Tokens), Pages: part.Pages})
+		s.queries = append(s.queries, len(part.Tokens))
 		for i, id := range part.Tokens {
-			position := part.Position + i
-			s.tokens = append(s.tokens, stepToken{id, position, part.Pages[position/paged.Rows]})
+			s.tokens = append(s.tokens, stepToken{id, part.Position + i})
 		}
-	}
-	if err := s.cache.Begin(s.sequences); err != nil {
-		return err
 	}
 	s.setRows(len(s.tokens))
 	return s.model.forward(s)
@@ -116,8 +109,7 @@ func (s *step) rotateRow(row int) {
 		rotate = nn.RoPEInterleaved
 	}
 	rotate(qkv[:valuesAt], qkv[:valuesAt], s.cos.Row(row), s.sin.Row(row), m.headDim) // Queries and keys lie side by side.
-	token := s.tokens[row]
-	s.cache.Put(s.layer, token.page, token.position%paged.Rows, qkv[keysAt:valuesAt], qkv[valuesAt:])
+	s.cache.Put(s.layer, row, qkv[keysAt:valuesAt], qkv[valuesAt:])
 }
 
 // keepLastTokens drops every row whose logits nobody wants, and reports whether any is left.
@@ -126,11 +118,11 @@ func (s *step) keepLastTokens() bool {
 	kept, end := 0, 0
 	for i, part := range s.parts {
 		end += len(part.Tokens)
-		s.sequences[i].Queries = 0
+		s.queries[i] = 0
 		if part.Logits != nil {
 			copy(s.x.Row(kept), s.x.Row(end-1))
 			copy(s.qkv.Row(kept), s.qkv.Row(end-1))
-			s.sequences[i].Queries = 1
+			s.queries[i] = 1
 			kept++
 		}
 	}
@@ -140,8 +132,8 @@ func (s *step) keepLastTokens() bool {
 
 // attend sets attended to what each row's queries find in its text, up to its own position.
 func (s *step) attend(layer int) {
-	o := nn.AttentionOptions{Heads: s.model.heads, KVHeads: s.model.kvHeads, Causal: true}
-	s.cache.Attend(s.pool, layer, s.attended, colsOf(s.qkv, 0, s.attended.Cols), s.sequences, o)
+	o := nn.AttentionOptions{Heads: s.model.heads, KVHeads: s.model.kvHeads}
+	s.cache.Attend(s.pool, layer, s.attended, colsOf(s.qkv, 0, s.attended.Cols), s.queries, o)
 }
 
 // swiGLU sets gated to silu(gate) * up, from the two halves of gateUp.

@@ -34,7 +34,7 @@ func awaitIdle(t *testing.T, g *Generator) {
 	t.Helper()
 	isIdle := func() bool {
 		s := g.scheduler.Stats()
-		return s.Running+s.Waiting+s.PagesInUse == 0
+		return s.Running+s.Waiting == 0 && s.BytesInUse == 0
 	}
 	if !eventually(isIdle) {
 		t.Errorf("left over: %+v", g.scheduler.Stats())

@@ -25,7 +25,7 @@ type Generator struct {
 	template    *chat.Template
 	templateErr error // A model whose template is absent or broken can still continue a text.
 	truncate    bool
-	capacity    int // the tokens that the cache holds
+	capacity    int // the tokens of the longest text that the cache holds
 
 	life      *lifetime.Lifetime
 	scheduler *schedule.Scheduler
@@ -47,7 +47,7 @@ type GeneratorInfo struct {
 // OpenGenerator loads a model: a name on Hugging Face, a folder, or a GGUF file. ctx governs only the loading.
 //
 // Options.CacheBytes defaults to the size of one full context, but to at least 1 GiB and at most 4 GiB.
-// That is a bound: the cache takes memory only as it fills.
+// A model with recurrent layers gets room for 8 more states. That is a bound: the cache takes memory only as it fills.
 func OpenGenerator(ctx context.Context, name string, o Options) (*Generator, error) {
 	g := &Generator{truncate: o.Truncate, life: lifetime.New(o.Pool)}
 	if err := g.open(ctx, name, o); err != nil {
@@ -71,8 +71,8 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	c := &g.config
-	shape := paged.Shape{Format: format, Layers: c.layers, Width: c.kvHeads * c.headDim}
-	pages, err := cachePages(shape, c.context, o.CacheBytes)
+	shape := paged.Shape{Format: format, Layers: slices.Repeat([]paged.Kind{paged.Full}, c.layers), Width: c.kvHeads * c.headDim}
+	budget, err := sizeCache(shape, c.context, o.CacheBytes)
 	if err != nil {
 		return err
 	}
@@ -88,12 +88,12 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 	o.warnUnquantized(load)
 	garbage.Loaded(model, load.Size())
 
-	cache, err := paged.NewStore(shape, pages)
+	cache, err := paged.NewStore(shape, budget)
 	if err != nil {
 		return fmt.Errorf("%w; set a smaller Options.CacheBytes", err)
 	}
-	g.capacity, g.freeCache = pages*paged.Rows, sync.OnceValue(cache.Close)
-	return g.start(newStep(model, cache, g.life.Pool), pages)
+	g.capacity, g.freeCache = shape.MostTokens(budget), sync.OnceValue(cache.Close)
+	return g.start(newStep(model, cache, g.life.Pool))
 }
 
 // readSettings reads everything but the weights.
@@ -125,26 +125,11 @@ func (g *Generator) readSettings(ctx context.Context, source *checkpoint.Source)
 	return nil
 }
 
-// cachePages turns Options.CacheBytes into a number of pages.
-func cachePages(shape paged.Shape, context int, limit int64) (int, error) {
-	contextPages := int64(paged.PagesFor(context))
-	if limit == 0 {
-		affordable := min(contextPages, 4<<30/shape.PageBytes())
-		limit = max(affordable*shape.PageBytes(), 1<<30)
-	}
-	pages := shape.MostPages(limit)
-	if pages < 1 {
-		return 0, fmt.Errorf("Options.CacheBytes is %d, and a page of %d tokens needs %d", limit, paged.Rows, shape.PageBytes())
-	}
-	// A full step of full contexts is more than anything can use.
-	return int(min(int64(pages), schedule.StepParts*contextPages)), nil
-}
-
-func (g *Generator) start(s *step, pages int) error {
+func (g *Generator) start(s *step) error {
 	if err := g.life.Enter(); err != nil {
 		return err
 	}
-	g.scheduler = schedule.New(s.run, g.config.vocabulary, pages, g.life.Closing)
+	g.scheduler = schedule.New(s.run, g.config.vocabulary, s.cache, g.life.Closing)
 	go func() {
 		defer g.life.Leave()
 		g.scheduler.Run()

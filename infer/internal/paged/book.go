@@ -1,171 +1,147 @@
-// Package paged keeps a decoder's keys and values in pages, which texts with a common prefix share.
-// A [Book] says whose each page is, and a [Store] holds what is in them.
-//
-// The idea is from Kwon et al., "Efficient Memory Management for Large Language Model Serving with PagedAttention".
 package paged
 
-import (
-	"container/list"
-	"slices"
-)
-
-// Rows is the number of tokens in a page. Attention takes keys 16 at a time, so smaller pages would slow it down.
-const Rows = 16
-
-// PagesFor returns how many pages that many tokens take.
-func PagesFor(tokens int) int { return (tokens + Rows - 1) / Rows }
-
-// A Table lists one text's pages. The zero value has none.
+// A Table lists the pages and the state of one text, whose tokens may only be added to. The zero value has none.
 type Table struct {
-	Pages  []int32
-	Filled int // the number of tokens whose keys and values are in them
+	Filled int // the number of tokens that they account for
 
-	published int // how many of the pages, from the first on, other texts can find
+	// pages has the full and the sliding pages by their number in the text. The sliding ones that the text
+	// has left behind are nil.
+	pages [Recurrent][]*slot
+
+	state *slot // the table's own, which the model updates
+	// source is a snapshot that the next step first copies to state, or nil.
+	// Since no step writes to a snapshot, one that fails spoils nothing that others can find.
+	source *slot
+
+	digests []digest // for each whole page of the text
+	checkpoints
 }
 
-// A Book hands out pages. A full page that nobody uses any more stays findable by its text
-// until its place is needed. A Book is for one goroutine at a time.
+// A Book hands out pages and states. What nobody uses any more stays findable by its text
+// until its memory is needed. A Book is for one goroutine at a time.
+//
+// For each step, a text goes through Reuse, Extend, Cut, Begin and Fill. If the step fails, Release takes the place of Fill.
 type Book struct {
-	capacity, inUse int
-	pages           []page  // those that were ever handed out
-	blank           []int32 // unused pages with nothing worth keeping
-	kept            list.List
-	byText          map[text]int32
+	ledger
+	shape   Shape
+	store   *Store
+	prompts [][]digest // the most recent ones, the oldest first
 }
 
-type page struct {
-	users     int
-	published bool
-	text      text
-	keptAt    *list.Element // its place in Book.kept, which has the longest unused page first
-}
-
-// A text identifies a page's content, which depends on its own tokens and on all before them.
-type text struct {
-	before int32 // the page that holds those, or -1
-	tokens [Rows]int32
-}
-
-// NewBook returns a book of that many pages.
-func NewBook(capacity int) *Book { return &Book{capacity: capacity, byText: map[text]int32{}} }
-
-// InUse returns how many pages are in a table.
-func (b *Book) InUse() int { return b.inUse }
-
-// Extend gives t pages for that many tokens in all, if that leaves the spare ones available. Otherwise it changes nothing.
-func (b *Book) Extend(t *Table, tokens, spare int) bool {
-	missing := PagesFor(tokens) - len(t.Pages)
-	if missing > 0 && missing+spare > b.capacity-b.inUse {
-		return false
+// NewBook returns the book of a store, which may have only one.
+func NewBook(store *Store) *Book {
+	b := &Book{shape: store.shape, store: store}
+	b.budget = store.budget
+	for kind, size := range b.shape.slotBytes() {
+		b.shelves[kind] = shelf{slotBytes: size, byText: map[digest]*slot{}}
 	}
-	for range missing {
-		id := b.findBlank()
-		b.use(id)
-		t.Pages = append(t.Pages, id)
+	return b
+}
+
+// Bytes returns how much memory is in a table, and how much has been taken in all.
+func (b *Book) Bytes() (inUse, taken int64) { return b.inUse, b.taken }
+
+// Extend gives t what it needs for a text of that many tokens, if that leaves a page each for that many other texts.
+// Otherwise it changes nothing. Sliding pages come only a step ahead, so call it before each step.
+func (b *Book) Extend(t *Table, tokens, others int) bool {
+	var want [Recurrent]int
+	if b.has(Full) {
+		want[Full] = PagesFor(tokens)
+	}
+	if b.has(Sliding) {
+		want[Sliding] = min(PagesFor(tokens), b.trailStart(t.Filled)+b.shape.mostSliding())
+	}
+	var missing, spare int64
+	for kind, pages := range t.pages {
+		missing += int64(max(want[kind]-len(pages), 0)) * b.shelves[kind].slotBytes
+		spare += int64(others) * b.shelves[kind].slotBytes
+	}
+	stateBytes := b.shelves[Recurrent].slotBytes
+	if t.state == nil {
+		missing += stateBytes
+	}
+
+	if missing > 0 && !b.fits(missing+spare) {
+		// As a last resort, the text goes on in its snapshot, in place of a copy.
+		if others > 0 || t.source == nil || t.source.users > 1 || !b.fits(missing-stateBytes) {
+			return false
+		}
+		b.forget(t.source)
+		b.drop(&t.state)
+		t.state, t.source = t.source, nil
+	}
+	if t.state == nil && b.has(Recurrent) {
+		t.state = b.take(Recurrent)
+	}
+	for kind := range t.pages {
+		for len(t.pages[kind]) < want[kind] {
+			t.pages[kind] = append(t.pages[kind], b.take(Kind(kind)))
+		}
 	}
 	return true
 }
 
-// Reuse gives t the pages that already hold a prefix of tokens. It leaves the last token
-// to be computed, since the logits after it are not in the cache.
-func (b *Book) Reuse(t *Table, tokens []int) {
-	for (t.published+1)*Rows < len(tokens) {
-		id, found := b.byText[t.nextText(tokens)]
-		if !found {
-			return
+// A Span is the next Count tokens of a text.
+type Span struct {
+	Table *Table
+	Count int
+}
+
+// Begin readies the store for a step, whose parts are the spans. It may run beside [Book.Bytes].
+func (b *Book) Begin(spans []Span) error {
+	for len(b.vacated) > 0 {
+		if err := b.store.vacate(pop(&b.vacated)); err != nil {
+			return err
 		}
-		b.share(t, id)
-		t.Filled = max(t.Filled, t.published*Rows)
+	}
+	for kind := range b.shelves {
+		if err := b.store.grow(Kind(kind), int(b.shelves[kind].count)); err != nil {
+			return err
+		}
+	}
+	b.store.begin(spans)
+	return nil
+}
+
+// Fill notes that a step has added count of the text's tokens to t, and lets other texts find its whole pages.
+func (b *Book) Fill(t *Table, count int) {
+	before := t.Filled
+	t.Filled += count
+	for _, pages := range t.pages {
+		for i := before / Rows; i < min(t.Filled/Rows, len(pages)); i++ {
+			b.publish(&pages[i], t.digests[i])
+		}
+	}
+	b.drop(&t.source)
+	b.checkpoint(t, before)
+	b.slide(t, before)
+}
+
+// slide gives up the sliding pages that t has left behind since it had that many tokens.
+// They are kept only for a checkpoint, so the next pages of a long text take their memory.
+func (b *Book) slide(t *Table, before int) {
+	pages := t.pages[Sliding]
+	for i := b.trailStart(before); i < min(b.trailStart(t.Filled), len(pages)); i++ {
+		if s := pages[i]; s != nil && s.users == 1 && !s.lasting {
+			b.forget(s)
+		}
+		b.drop(&pages[i])
 	}
 }
 
-// Fill notes that t now holds all of tokens, and lets other texts find its full pages.
-func (b *Book) Fill(t *Table, tokens []int) {
-	t.Filled = len(tokens)
-	for (t.published+1)*Rows <= len(tokens) {
-		next := t.nextText(tokens)
-		if twin, found := b.byText[next]; found {
-			b.share(t, twin) // It has the same bits.
-			continue
-		}
-		id := t.Pages[t.published]
-		b.byText[next] = id
-		b.pages[id].published, b.pages[id].text = true, next
-		t.published++
-	}
-}
-
-// Release empties t. Its last page goes first, so a page is always overwritten before the one that its text refers to.
+// Release empties t, which may start over with the same text. It goes from the text's end to its start,
+// which is then the order of forgetting: a prefix is of use without what follows it.
 func (b *Book) Release(t *Table) {
-	for _, id := range slices.Backward(t.Pages) {
-		b.drop(id)
+	b.drop(&t.state)
+	b.drop(&t.source)
+	for i := max(len(t.pages[Full]), len(t.pages[Sliding]), t.Filled/Rows) - 1; i >= 0; i-- {
+		for _, pages := range t.pages {
+			if i < len(pages) {
+				b.drop(&pages[i])
+			}
+		}
+		b.preserveAtEnd(t, i)
 	}
-	*t = Table{Pages: t.Pages[:0]}
-}
-
-// nextText is the text of the first page that t hasn't published.
-func (t *Table) nextText(tokens []int) text {
-	next := text{before: -1}
-	if t.published > 0 {
-		next.before = t.Pages[t.published-1]
-	}
-	for i, token := range tokens[t.published*Rows:][:Rows] {
-		next.tokens[i] = int32(token)
-	}
-	return next
-}
-
-// share makes a published page the next of t's, in place of any that t has there.
-func (b *Book) share(t *Table, id int32) {
-	if t.published == len(t.Pages) {
-		t.Pages = append(t.Pages, id)
-	} else {
-		b.drop(t.Pages[t.published])
-		t.Pages[t.published] = id
-	}
-	b.use(id)
-	t.published++
-}
-
-// findBlank prefers a page that has had memory before, and forgets a prefix only when there is no other.
-func (b *Book) findBlank() int32 {
-	if last := len(b.blank) - 1; last >= 0 {
-		id := b.blank[last]
-		b.blank = b.blank[:last]
-		return id
-	}
-	if len(b.pages) < b.capacity {
-		b.pages = append(b.pages, page{})
-		return int32(len(b.pages) - 1)
-	}
-	id := b.kept.Remove(b.kept.Front()).(int32)
-	delete(b.byText, b.pages[id].text)
-	b.pages[id] = page{}
-	return id
-}
-
-func (b *Book) use(id int32) {
-	p := &b.pages[id]
-	if p.keptAt != nil {
-		b.kept.Remove(p.keptAt)
-		p.keptAt = nil
-	}
-	if p.users == 0 {
-		b.inUse++
-	}
-	p.users++
-}
-
-func (b *Book) drop(id int32) {
-	p := &b.pages[id]
-	p.users--
-	if p.users > 0 {
-		return
-	}
-	b.inUse--
-	if p.published {
-		p.keptAt = b.kept.PushBack(id)
-	} else {
-		b.blank = append(b.blank, id)
-	}
+	t.pages = [...][]*slot{t.pages[Full][:0], t.pages[Sliding][:0]}
+	t.Filled, t.latest, t.previous = 0, 0, 0
 }

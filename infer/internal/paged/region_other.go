@@ -20,6 +20,9 @@ func (r *region) grow(size int) ([]byte, error) {
 	return r.data[:size], nil
 }
 
+// discard does nothing: the heap can't take back a part of a slice.
+func (r *region) discard(start, end int) error { return nil }
+
 func (r *region) release() error {
 	r.data = nil
 	return nil

@@ -2,7 +2,11 @@
 
 package paged
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
 
 // A region is memory that grows in place, up to a limit. It lies outside Go's heap, where growing
 // would copy it, and where the collector would let as much garbage pile up beside it.
@@ -27,6 +31,19 @@ func (r *region) grow(size int) ([]byte, error) {
 		r.usable = usable
 	}
 	return r.mapping[:size], nil
+}
+
+// discard gives the system back its whole pages between two offsets, which stay usable.
+// It maps new ones over them, since madvise frees memory at once only on some systems.
+func (r *region) discard(start, end int) error {
+	page := unix.Getpagesize()
+	start, end = (start+page-1)/page*page, min(end, r.usable)/page*page
+	if start >= end {
+		return nil
+	}
+	const access, flags = unix.PROT_READ | unix.PROT_WRITE, unix.MAP_PRIVATE | unix.MAP_ANON | unix.MAP_FIXED
+	_, err := unix.MmapPtr(-1, 0, unsafe.Pointer(&r.mapping[start]), uintptr(end-start), access, flags)
+	return err
 }
 
 func (r *region) release() error { return unix.Munmap(r.mapping) }

@@ -1,124 +1,169 @@
 package paged
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
-	"math"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/nn"
 )
 
-// A Shape is what a store holds for each token: in each layer, Width keys and Width values.
-type Shape struct {
-	Format        Format
-	Layers, Width int
+// A Store holds the pages and the states. Only those that have been written take memory.
+//
+// Put, Attend and State are for the model, during the step that [Book.Begin] has begun.
+// They take the model's own numbers for its layers.
+type Store struct {
+	shape     Shape
+	budget    int64
+	slotBytes [kinds]int64
+	layers    [kinds]int     // how many there are of each kind
+	rank      []int          // for each layer, how many of its kind come before it
+	regions   [kinds]*region // nil for a kind that the model lacks
+	data      [kinds][]byte  // the usable start of each region
+
+	// The current step.
+	paged  [Recurrent]stepPages
+	states []int32 // for each part, the index of its slot
 }
 
-// A Format is the type of keys and values.
-type Format struct {
-	bytes int
-	open  func(layout) Store
+// stepPages says where a step's pages of one kind are.
+//
+// In memory, a page is a block of Rows keys and a block of Rows values for each layer of its kind in turn.
+// So the pages are one stretch, which grows at its end and never moves. A row has one token's keys, or its values.
+type stepPages struct {
+	batch  []nn.Sequence // for each part, with each page numbered by its first block
+	blocks []int32       // the memory of those lists
+	rows   []int         // for each token, the row of its keys in the first layer
 }
 
-// Formats has each format by its name.
-var Formats = map[string]Format{"f16": formatOf[hilo.Float16](), "bf16": formatOf[hilo.BFloat16](), "f32": formatOf[float32]()}
-
-func formatOf[W nn.Weight]() Format {
-	return Format{binary.Size(W(0)), func(l layout) Store { return &store[W]{layout: l} }}
-}
-
-// PageBytes returns the size of one page.
-func (s Shape) PageBytes() int64 {
-	return 2 * Rows * int64(s.Layers) * int64(s.Width) * int64(s.Format.bytes)
-}
-
-// MostPages returns how many pages fit in that many bytes, and in what a program can address.
-func (s Shape) MostPages(bytes int64) int {
-	const addressable = min(1<<40, math.MaxInt/2+1)
-	mostBlocks := int64(math.MaxInt32 / Rows)
-	return int(min(min(bytes, addressable)/s.PageBytes(), mostBlocks/int64(2*s.Layers)))
-}
-
-// A Store holds the keys and values of numbered pages. Only the pages that have been written take memory.
-type Store interface {
-	// Begin makes the pages of a batch usable, until the next call.
-	Begin(batch []nn.Sequence) error
-	// Put sets a token's keys and values. Calls for different tokens may be concurrent.
-	Put(layer int, page int32, row int, keys, values []float32)
-	// Attend is nn.AttentionBatch on one layer.
-	Attend(pool *nn.Pool, layer int, dst, queries hilo.Matrix[float32], batch []nn.Sequence, o nn.AttentionOptions)
-	// Close gives the memory back.
-	Close() error
-}
-
-// NewStore sets addresses aside for that many pages, which must be from 1 to what [Shape.MostPages] allows.
-func NewStore(s Shape, pages int) (Store, error) {
-	size := pages * int(s.PageBytes())
-	memory, err := reserve(size)
-	if err != nil {
-		return nil, fmt.Errorf("reserving %d bytes for the cache: %w", size, err)
+// NewStore sets addresses aside for a budget in bytes, which must be from s.TextBytes(1) to s.MostBytes().
+func NewStore(s Shape, budget int64) (*Store, error) {
+	store := &Store{shape: s, budget: budget, slotBytes: s.slotBytes()}
+	for _, kind := range s.Layers {
+		store.rank = append(store.rank, store.layers[kind])
+		store.layers[kind]++
 	}
-	return s.Format.open(layout{s, memory}), nil
+	for kind, size := range store.slotBytes {
+		if size == 0 {
+			continue
+		}
+		memory, err := reserve(int(budget / size * size))
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("reserving %d bytes for the cache: %w", budget, err), store.Close())
+		}
+		store.regions[kind] = memory
+	}
+	return store, nil
 }
 
-// In memory, a page is a block of Rows keys and a block of Rows values for each layer in turn.
-// So the pages in use are one stretch, which grows at its end and never moves.
-type layout struct {
-	Shape
-	memory *region
+// Put sets the keys and values of the token in that row of the step. Calls for different rows may be concurrent.
+func (s *Store) Put(layer, row int, keys, values []float32) {
+	kind, width := s.shape.Layers[layer], s.shape.Width
+	at := (s.paged[kind].rows[row] + 2*s.rank[layer]*Rows) * width
+	s.shape.Format.put(s.data[kind], at, keys[:width])
+	s.shape.Format.put(s.data[kind], at+Rows*width, values[:width])
 }
 
-type store[W nn.Weight] struct {
-	layout
-	data []W
-
-	// Attend's batch, with each page numbered by its first block.
-	batch  []nn.Sequence
-	blocks []int32
+// Attend is causal attention in one layer, within the window if that is a sliding one. It sets o.Causal and o.Window itself.
+// queries has rows for the last counts[i] tokens of each part i.
+func (s *Store) Attend(pool *nn.Pool, layer int, dst, queries hilo.Matrix[float32], counts []int, o nn.AttentionOptions) {
+	kind := s.shape.Layers[layer]
+	o.Causal, o.Window = true, 0
+	if kind == Sliding {
+		o.Window = s.shape.Window
+	}
+	batch := s.paged[kind].batch
+	for i := range batch {
+		batch[i].Queries = counts[i]
+	}
+	from := layerPages{data: s.data[kind], width: s.shape.Width, layers: s.layers[kind], rank: s.rank[layer]}
+	s.shape.Format.attend(pool, dst, queries, from, batch, o)
 }
 
-func (s *store[W]) Begin(batch []nn.Sequence) error {
-	last := int32(0)
-	for _, sequence := range batch {
-		for _, page := range sequence.Pages {
-			last = max(last, page)
+// State returns a recurrent layer's state for a part of the step, which the model updates in place by all of the part's tokens.
+// It is zeros at the start of a text. Calls may be concurrent.
+func (s *Store) State(layer, part int) []float32 {
+	state := hilo.View[float32](s.bytesOf(Recurrent, s.states[part]))
+	return state[s.rank[layer]*s.shape.stateStride():][:s.shape.State:s.shape.State]
+}
+
+// Close gives the memory back.
+func (s *Store) Close() (err error) {
+	for _, memory := range s.regions {
+		if memory != nil {
+			err = errors.Join(err, memory.release())
 		}
 	}
-	size := (int(last) + 1) * int(s.PageBytes())
-	bytes, err := s.memory.grow(size)
+	s.regions, s.data = [kinds]*region{}, [kinds][]byte{}
+	return err
+}
+
+func (s *Store) bytesOf(kind Kind, index int32) []byte {
+	size := int(s.slotBytes[kind])
+	return s.data[kind][int(index)*size:][:size]
+}
+
+// grow makes that many slots of a kind usable.
+func (s *Store) grow(kind Kind, slots int) error {
+	size := slots * int(s.slotBytes[kind])
+	if size <= len(s.data[kind]) {
+		return nil
+	}
+	data, err := s.regions[kind].grow(size)
 	if err != nil {
 		return fmt.Errorf("growing the cache to %d bytes: %w", size, err)
 	}
-	s.data = hilo.View[W](bytes)
+	s.data[kind] = data
 	return nil
 }
 
-// from returns all rows from the first page's block of that number on.
-func (s *store[W]) from(block int) hilo.Matrix[W] {
-	rows := len(s.data)/s.Width - (2*s.Layers-1)*Rows
-	return hilo.Matrix[W]{Rows: rows, Cols: s.Width, Data: s.data[block*Rows*s.Width:]}
-}
-
-func (s *store[W]) Put(layer int, page int32, row int, keys, values []float32) {
-	at := ((int(page)*s.Layers+layer)*2*Rows + row) * s.Width
-	hilo.Convert(s.data[at:][:s.Width], keys)
-	hilo.Convert(s.data[at+Rows*s.Width:][:s.Width], values)
-}
-
-func (s *store[W]) Attend(pool *nn.Pool, layer int, dst, queries hilo.Matrix[float32], batch []nn.Sequence, o nn.AttentionOptions) {
-	s.batch, s.blocks = append(s.batch[:0], batch...), s.blocks[:0]
-	for i, sequence := range batch {
-		start := len(s.blocks)
-		for _, page := range sequence.Pages {
-			s.blocks = append(s.blocks, page*int32(2*s.Layers))
-		}
-		s.batch[i].Pages = s.blocks[start:]
+// vacate gives a slot's memory back to the system.
+func (s *Store) vacate(place *slot) error {
+	size := int(s.slotBytes[place.kind])
+	start := int(place.index) * size
+	if err := s.regions[place.kind].discard(start, start+size); err != nil {
+		return fmt.Errorf("giving back a part of the cache: %w", err)
 	}
-	nn.AttentionBatch(pool, dst, queries, s.from(2*layer), s.from(2*layer+1), Rows, s.batch, o)
+	return nil
 }
 
-func (s *store[W]) Close() error {
-	s.data = nil
-	return s.memory.release()
+func (s *Store) begin(spans []Span) {
+	for kind := range Recurrent {
+		if s.layers[kind] > 0 {
+			s.paged[kind].set(spans, kind, 2*s.layers[kind])
+		}
+	}
+	if s.slotBytes[Recurrent] == 0 {
+		return
+	}
+	s.states = s.states[:0]
+	for _, span := range spans {
+		t := span.Table
+		s.states = append(s.states, t.state.index)
+		state := s.bytesOf(Recurrent, t.state.index)
+		if t.source != nil {
+			copy(state, s.bytesOf(Recurrent, t.source.index))
+		} else if t.Filled == 0 {
+			clear(state)
+		}
+	}
+}
+
+func (p *stepPages) set(spans []Span, kind Kind, blocksInPage int) {
+	p.batch, p.blocks, p.rows = p.batch[:0], p.blocks[:0], p.rows[:0]
+	for _, span := range spans {
+		start, end := len(p.blocks), span.Table.Filled+span.Count
+		for _, page := range span.Table.pages[kind][:PagesFor(end)] {
+			block := int32(-1)
+			if page != nil {
+				block = page.index * int32(blocksInPage)
+			}
+			p.blocks = append(p.blocks, block)
+		}
+		blocks := p.blocks[start:]
+		p.batch = append(p.batch, nn.Sequence{Keys: end, Pages: blocks})
+		for position := span.Table.Filled; position < end; position++ {
+			p.rows = append(p.rows, int(blocks[position/Rows])*Rows+position%Rows)
+		}
+	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hilo/hilo/infer/internal/paged"
 )
 
-// This file decides which sequences have pages, and which tokens the next step takes.
+// This file decides which sequences have pages and states, and which tokens the next step takes.
 //
 // A sequence gets pages for the tokens that it has, not for all that it may come to have. When they run out,
 // one is evicted: it gives its pages up, waits, and is computed again later, which gives the same bits.
@@ -17,7 +17,7 @@ import (
 
 const (
 	// StepTokens is the most tokens in a step. A step reads every weight once, which then takes little of its time.
-	StepTokens = 256
+	StepTokens = paged.StepTokens
 	// StepParts is the most sequences in a step.
 	StepParts = 64
 	// mixedTokens is how many of the prompts' tokens join a step that also decodes. More would make those texts stutter.
@@ -111,9 +111,10 @@ func (s *Scheduler) admitWaiting() {
 }
 
 // extend is called before every step, so a prompt also reuses what another has computed since it was admitted.
-func (s *Scheduler) extend(q *Sequence, spare int) bool {
+func (s *Scheduler) extend(q *Sequence, others int) bool {
 	s.book.Reuse(&q.table, q.tokens)
-	return s.book.Extend(&q.table, len(q.tokens), spare)
+	q.hasRoom = s.book.Extend(&q.table, len(q.tokens), others)
+	return q.hasRoom
 }
 
 // overdue returns a sequence whose reader has kept others waiting for too long, or nil.
@@ -145,11 +146,12 @@ func (s *Scheduler) release(q *Sequence) {
 func (s *Scheduler) chooseParts() {
 	clear(s.members)
 	clear(s.parts)
-	s.members, s.parts = s.members[:0], s.parts[:0]
+	clear(s.spans)
+	s.members, s.parts, s.spans = s.members[:0], s.parts[:0], s.spans[:0]
 	var prompts []*Sequence
 	for _, q := range s.running {
 		switch {
-		case !q.wanted || len(q.table.Pages) < paged.PagesFor(len(q.tokens)):
+		case !q.wanted || !q.hasRoom:
 		case q.remaining() > 1:
 			prompts = append(prompts, q)
 		case len(s.parts) < StepParts:
@@ -169,7 +171,7 @@ func (s *Scheduler) chooseParts() {
 		if room == 0 || len(s.parts) == StepParts {
 			break
 		}
-		count := min(q.remaining(), room)
+		count := s.book.Cut(&q.table, q.remaining(), room)
 		s.addPart(q, count)
 		room -= count
 	}
@@ -177,10 +179,11 @@ func (s *Scheduler) chooseParts() {
 
 func (s *Scheduler) addPart(q *Sequence, count int) {
 	start, end := q.table.Filled, q.table.Filled+count
-	part := Part{Tokens: q.tokens[start:end], Position: start, Pages: q.table.Pages[:paged.PagesFor(end)]}
+	part := Part{Tokens: q.tokens[start:end], Position: start}
 	if end == len(q.tokens) {
 		q.pending = s.logits.Get().(*[]float32)
 		part.Logits = *q.pending
 	}
 	s.members, s.parts = append(s.members, q), append(s.parts, part)
+	s.spans = append(s.spans, paged.Span{Table: &q.table, Count: count})
 }

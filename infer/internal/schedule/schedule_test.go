@@ -12,65 +12,88 @@ import (
 	"time"
 
 	"github.com/hilo/hilo/infer/internal/paged"
+	"github.com/hilo/hilo/infer/internal/paged/pagedtest"
 )
 
 // The tests run on synctest's clock, where only stepTime and the readers' sleeps take time.
 const stepTime = 10 * time.Millisecond
 
-// A bench is a scheduler whose model caches the tokens themselves, and gives a digest of them as its one logit.
+// A bench is a scheduler for the toy model, whose output is its one logit.
 type bench struct {
 	*Scheduler
-	cache  [][paged.Rows]int
+	shape  paged.Shape
+	budget int64
+	store  *paged.Store
 	broken bool
 }
 
-func digest(tokens []int) float32 {
-	sum := 0
-	for _, token := range tokens {
-		sum = (sum*31 + token + 1) % 1000003
-	}
-	return float32(sum)
+func (b *bench) want(tokens []int) float32 {
+	return float32(pagedtest.Want(b.shape, tokens)[len(tokens)-1])
 }
 
+// model takes its time before the last layer, so a step that fails there has changed the others' states.
 func (b *bench) model(parts []Part, abandoned func() bool) error {
-	if b.broken {
-		b.broken = false
-		panic("broken")
-	}
-	if time.Sleep(stepTime); abandoned() {
-		return ErrAbandoned
-	}
-	total := 0
+	var toyParts []pagedtest.Part
 	for _, part := range parts {
-		total += len(part.Tokens)
-		var text []int
-		for at := range part.Position + len(part.Tokens) {
-			slot := &b.cache[part.Pages[at/paged.Rows]][at%paged.Rows]
-			if at >= part.Position {
-				*slot = part.Tokens[at-part.Position]
-			}
-			text = append(text, *slot)
-		}
-		if part.Logits != nil {
-			part.Logits[0] = digest(text)
-		}
+		toyParts = append(toyParts, pagedtest.Part{Tokens: part.Tokens, Position: part.Position})
 	}
-	if total > StepTokens || len(parts) > StepParts {
+	outputs := pagedtest.Step(b.shape, b.store, toyParts, func(layer int) bool {
+		if layer < len(b.shape.Layers)-1 {
+			return false
+		}
+		if b.broken {
+			b.broken = false
+			panic("broken")
+		}
+		time.Sleep(stepTime)
+		return abandoned()
+	})
+	switch {
+	case outputs == nil:
+		return ErrAbandoned
+	case len(outputs) > StepTokens || len(parts) > StepParts:
 		return errors.New("the step is too large")
+	case b.Stats().BytesTaken > b.budget:
+		return errors.New("the cache is over its budget")
+	}
+	for _, part := range parts {
+		if part.Logits != nil {
+			part.Logits[0] = float32(outputs[len(part.Tokens)-1])
+		}
+		outputs = outputs[len(part.Tokens):]
 	}
 	return nil
 }
 
-// onBench also checks that nothing is left over.
+var dense = pagedtest.Shapes["full"]
+
+// onBench has a model with only full attention, and that many pages.
 func onBench(t *testing.T, pages int, test func(t *testing.T, b *bench)) {
+	onBenchOf(t, dense, dense.TextBytes(pages*paged.Rows), test)
+}
+
+// onEachBench has each mix of layers, with room for that many texts of that many tokens.
+func onEachBench(t *testing.T, texts, tokens int, test func(t *testing.T, b *bench)) {
+	for name, shape := range pagedtest.Shapes {
+		t.Run(name, func(t *testing.T) { onBenchOf(t, shape, int64(texts)*shape.TextBytes(tokens), test) })
+	}
+}
+
+// onBenchOf also checks that nothing is left over.
+func onBenchOf(t *testing.T, shape paged.Shape, budget int64, test func(t *testing.T, b *bench)) {
+	store, err := paged.NewStore(shape, budget)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
 	synctest.Test(t, func(t *testing.T) {
-		b, stop := &bench{cache: make([][paged.Rows]int, pages)}, make(chan struct{})
-		b.Scheduler = New(b.model, 1, pages, stop)
+		b, stop := &bench{shape: shape, budget: budget, store: store}, make(chan struct{})
+		b.Scheduler = New(b.model, 1, store, stop)
 		go b.Run()
 		defer close(stop)
 		test(t, b)
 		time.Sleep(2 * stepTime)
-		if s := b.Stats(); s.Running+s.Waiting+s.PagesInUse != 0 {
+		if s := b.Stats(); s.Running+s.Waiting != 0 || s.BytesInUse != 0 {
 			t.Errorf("left over: %+v", s)
 		}
 	})
@@ -93,8 +116,8 @@ func (r reader) read(ctx context.Context, t *testing.T, b *bench) time.Duration 
 		if ctx.Err() != nil {
 			break
 		}
-		if err != nil || logits[0] != digest(text) {
-			t.Errorf("after %v: got %v and the error %v, want %v", text, logits, err, digest(text))
+		if err != nil || logits[0] != b.want(text) {
+			t.Errorf("after %v: got %v and the error %v, want %v", text, logits, err, b.want(text))
 			break
 		}
 		if i == r.count {
@@ -167,12 +190,12 @@ func TestALongPromptHoldsUpNobody(t *testing.T) {
 }
 
 func TestPromptsThatArriveTogetherShareTheirPrefix(t *testing.T) {
-	onBench(t, 2000, func(t *testing.T, b *bench) {
+	onEachBench(t, 16, 2010, func(t *testing.T, b *bench) {
 		var readers []reader
 		for i := range 8 {
 			readers = append(readers, reader{prompt: append(run(0, 2000), run(i+1, 10)...), count: 1})
 		}
-		if together(t, b, readers...); b.Stats().Tokens > 2300 {
+		if together(t, b, readers...); b.Stats().Tokens > 2000+2*StepTokens {
 			t.Errorf("%d tokens were computed", b.Stats().Tokens)
 		}
 	})
@@ -184,7 +207,8 @@ func TestCancellingALongPrompt(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), after)
 		defer cancel()
 		took := reader{prompt: run(1, 8000), count: 1}.read(ctx, t, b)
-		if time.Sleep(stepTime); took != after || b.Stats() != (Stats{Steps: 4, Tokens: 3 * StepTokens}) {
+		time.Sleep(stepTime)
+		if took != after || b.Stats() != (Stats{Steps: 4, Tokens: 3 * StepTokens, BytesTaken: dense.TextBytes(8000)}) {
 			t.Errorf("it took %v, with %+v", took, b.Stats())
 		}
 	})
@@ -194,7 +218,7 @@ func TestCancellingFreesThePagesOfAnAbsentReader(t *testing.T) {
 	onBench(t, 10, func(t *testing.T, b *bench) {
 		ctx, cancel := context.WithCancel(t.Context())
 		b.Start(ctx).Feed(run(1, 40)...)
-		if time.Sleep(time.Hour); b.Stats().PagesInUse != 3 {
+		if time.Sleep(time.Hour); b.Stats().BytesInUse != dense.TextBytes(40) {
 			t.Errorf("%+v", b.Stats())
 		}
 		cancel()
@@ -202,47 +226,61 @@ func TestCancellingFreesThePagesOfAnAbsentReader(t *testing.T) {
 }
 
 func TestAPanicFailsOnlyItsStep(t *testing.T) {
-	onBench(t, 10, func(t *testing.T, b *bench) {
+	onEachBench(t, 4, 100, func(t *testing.T, b *bench) {
+		together(t, b, reader{prompt: run(1, 70), count: 1}) // The step that fails starts from this one's checkpoint.
 		b.broken = true
 		q := b.Start(t.Context())
 		defer q.Close()
-		q.Feed(run(1, 40)...)
+		q.Feed(run(1, 90)...)
 		if _, err := q.Wait(); err == nil || !strings.Contains(err.Error(), "broken") {
 			t.Errorf("got %v", err)
 		}
-		together(t, b, reader{prompt: run(1, 40), count: 3})
+		together(t, b, reader{prompt: run(1, 90), count: 3})
 	})
 }
 
 func TestRandomReadersUnderPressure(t *testing.T) {
-	for seed := range uint64(30) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		steps := func(most int) time.Duration { return time.Duration(random.Int64N(int64(most) * int64(stepTime))) }
-		onBench(t, 8+int(seed), func(t *testing.T, b *bench) {
-			var all sync.WaitGroup
-			for range 30 {
-				prompt := append(run(random.IntN(2), random.IntN(50)), run(random.IntN(3), 1+random.IntN(18))...)
-				r, delay, limit := reader{prompt: prompt, count: 1 + random.IntN(60)}, steps(50), 1000*time.Hour
-				switch random.IntN(6) {
-				case 0:
-					r.choosing = steps(3)
-				case 1:
-					r.reading = steps(30)
-				case 2:
-					limit = steps(100)
-				}
-				all.Go(func() {
-					time.Sleep(delay)
-					ctx, cancel := context.WithTimeout(t.Context(), limit)
-					defer cancel()
-					if took := r.read(ctx, t, b); took > time.Hour {
-						t.Errorf("seed %d: a reader was stuck", seed)
-					}
+	for name, shape := range pagedtest.Shapes {
+		t.Run(name, func(t *testing.T) {
+			evictions := 0
+			for seed := range 8 {
+				// The longest text fits with nothing to spare, or with a little. The longer ones are past what a window needs.
+				longest := 128 + seed%2*400
+				budget := shape.TextBytes(longest) * int64(2+seed/2) / 2
+				onBenchOf(t, shape, budget, func(t *testing.T, b *bench) {
+					readAtRandom(t, b, rand.New(rand.NewPCG(uint64(seed), 0)), longest)
+					evictions += b.Stats().Evictions
 				})
 			}
-			if all.Wait(); b.Stats().Evictions == 0 {
-				t.Errorf("seed %d: nothing was evicted", seed)
+			if evictions == 0 {
+				t.Error("nothing was evicted")
 			}
 		})
 	}
+}
+
+func readAtRandom(t *testing.T, b *bench, random *rand.Rand, longest int) {
+	steps := func(most int) time.Duration { return time.Duration(random.Int64N(int64(most) * int64(stepTime))) }
+	var all sync.WaitGroup
+	for range 30 {
+		prompt := append(run(random.IntN(2), random.IntN(longest-76)), run(random.IntN(3), 1+random.IntN(18))...)
+		r, delay, limit := reader{prompt: prompt, count: 1 + random.IntN(60)}, steps(50), 1000*time.Hour
+		switch random.IntN(6) {
+		case 0:
+			r.choosing = steps(3)
+		case 1:
+			r.reading = steps(30)
+		case 2:
+			limit = steps(100)
+		}
+		all.Go(func() {
+			time.Sleep(delay)
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			if took := r.read(ctx, t, b); took > time.Hour {
+				t.Error("a reader was stuck")
+			}
+		})
+	}
+	all.Wait()
 }

@@ -20,11 +20,10 @@ import (
 type Part struct {
 	Tokens   []int
 	Position int       // of the first of them
-	Pages    []int32   // of the text, up to the last of them
 	Logits   []float32 // if not nil, the model sets it to the logits after the last of them
 }
 
-// A Model computes a step, of at most [StepTokens] tokens in [StepParts] parts.
+// A Model computes a step, of at most [StepTokens] tokens in [StepParts] parts, with the store that was given to [New].
 // It calls abandoned now and then, and returns [ErrAbandoned] if that reports true.
 type Model func(parts []Part, abandoned func() bool) error
 
@@ -37,8 +36,9 @@ var (
 
 // Stats describe a scheduler at one moment.
 type Stats struct {
-	Running, Waiting, PagesInUse int
-	Steps, Tokens, Evictions     int // so far
+	Running, Waiting         int
+	BytesInUse, BytesTaken   int64 // of the cache: what running sequences have, and that with all that is kept for later ones
+	Steps, Tokens, Evictions int   // so far
 }
 
 // A Scheduler is safe for concurrent use.
@@ -60,11 +60,12 @@ type Scheduler struct {
 	// The current step. Only Run's goroutine uses these.
 	members []*Sequence
 	parts   []Part
+	spans   []paged.Span
 }
 
-// New returns a scheduler for a model with that many logits and pages. It computes nothing until [Scheduler.Run].
-func New(model Model, vocabulary, pages int, stop <-chan struct{}) *Scheduler {
-	s := &Scheduler{model: model, stop: stop, wake: make(chan struct{}, 1), book: paged.NewBook(pages)}
+// New returns a scheduler for a model with that many logits, and its cache. It computes nothing until [Scheduler.Run].
+func New(model Model, vocabulary int, cache *paged.Store, stop <-chan struct{}) *Scheduler {
+	s := &Scheduler{model: model, stop: stop, wake: make(chan struct{}, 1), book: paged.NewBook(cache)}
 	s.logits.New = func() any { return new(make([]float32, vocabulary)) }
 	return s
 }
@@ -74,7 +75,8 @@ func (s *Scheduler) Stats() Stats {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	stats := s.stats
-	stats.Running, stats.Waiting, stats.PagesInUse = len(s.running), len(s.waiting), s.book.InUse()
+	stats.Running, stats.Waiting = len(s.running), len(s.waiting)
+	stats.BytesInUse, stats.BytesTaken = s.book.Bytes()
 	return stats
 }
 
@@ -139,6 +141,9 @@ func (s *Scheduler) compute(abandoned func() bool) (err error) {
 			err = fmt.Errorf("the model failed: %v", failure)
 		}
 	}()
+	if err := s.book.Begin(s.spans); err != nil {
+		return err
+	}
 	return s.model(s.parts, abandoned)
 }
 
@@ -157,7 +162,7 @@ func (s *Scheduler) finish(err error, took time.Duration) {
 		}
 		part := s.parts[i]
 		s.stats.Tokens += len(part.Tokens)
-		s.book.Fill(&q.table, q.tokens[:part.Position+len(part.Tokens)])
+		s.book.Fill(&q.table, len(part.Tokens))
 		q.patience = min(q.patience+took, longestPatience)
 		if part.Logits != nil {
 			q.answer(result{logits: q.pending}, now)

@@ -25,6 +25,7 @@ type Sequence struct {
 	tokens    []int
 	table     paged.Table
 	isRunning bool
+	hasRoom   bool       // The table has what the next step needs.
 	wanted    bool       // The reader has fed tokens, and is owed their logits. Otherwise the sequence is resting.
 	pending   *[]float32 // where the current step puts those
 	answered  time.Time
@@ -49,7 +50,7 @@ func (s *Scheduler) Start(ctx context.Context) *Sequence {
 	return q
 }
 
-// Feed adds at least one token, and returns at once. All of the sequence's tokens must fit in the scheduler's pages.
+// Feed adds at least one token, and returns at once. All of the sequence's tokens must fit in the cache.
 func (q *Sequence) Feed(tokens ...int) {
 	q.giveBackLogits()
 	s := q.scheduler

@@ -1,0 +1,26 @@
+package infer
+
+import (
+	"fmt"
+
+	"github.com/hilo/hilo/infer/internal/paged"
+	"github.com/hilo/hilo/infer/internal/schedule"
+)
+
+// spareStates is how many recurrent states the default budget has room for, beyond a full context:
+// enough for two chats with their snapshots, or for eight more running requests.
+const spareStates = 8
+
+// sizeCache turns Options.CacheBytes into the cache's budget.
+func sizeCache(shape paged.Shape, context int, limit int64) (int64, error) {
+	text, spare := shape.TextBytes(context), spareStates*shape.StateBytes()
+	if limit == 0 {
+		limit = min(max(text, 1<<30), 4<<30) + spare
+	}
+	// A full step of full contexts is more than anything can use.
+	budget := min(limit, shape.MostBytes(), schedule.StepParts*min(text+spare, shape.MostBytes()))
+	if least := shape.TextBytes(paged.Rows); budget < least {
+		return 0, fmt.Errorf("Options.CacheBytes is %d, and a text of %d tokens needs %d", limit, paged.Rows, least)
+	}
+	return budget, nil
+}
