@@ -276,7 +276,8 @@ func matrixCalls() (list []call) {
 	pack, packQuantized := func(m matrix) *nn.Packed { return nn.Pack(m) }, func(m matrix) *nn.Packed { return nn.PackQuantized(blocks(m)) }
 	return append(list, linear("nn.Linear", pack), linear("nn.Linear,quantized", packQuantized),
 		on("nn.Route", func(o operands) {
-			nn.Route(nil, viewAs[uint32](o.b.Slice(0, o.b.Rows, 0, 16)), o.dst.Slice(0, o.dst.Rows, 0, 16), o.a, nn.RouteOptions{})
+			ids := hilo.Matrix[uint32]{Rows: o.b.Rows, Cols: 16, Data: hilo.View[uint32](o.b.Data)}
+			nn.Route(nil, ids, o.dst.Slice(0, o.dst.Rows, 0, 16), o.a, nn.RouteOptions{})
 		}),
 		call{name: "nn.Experts", prepare: func(o operands) func() {
 			down := matrix{Rows: o.b.Cols, Cols: 8, Data: o.b.Data}
