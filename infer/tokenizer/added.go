@@ -2,6 +2,7 @@ package tokenizer
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -39,6 +40,7 @@ type addedTokens struct {
 	tokens     []addedToken
 	spellings  *trie // gives an index of tokens
 	hasControl bool
+	idLimit    int
 }
 
 func (t *Tokenizer) indexAddedTokens(tokens []addedToken) error {
@@ -46,7 +48,7 @@ func (t *Tokenizer) indexAddedTokens(tokens []addedToken) error {
 	for i, token := range tokens {
 		latest[token.Content] = i
 	}
-	var raw, normalized addedTokens
+	raw, normalized := addedTokens{idLimit: t.idLimit}, addedTokens{idLimit: t.idLimit}
 	rawSpellings, normalizedSpellings := map[string]int32{}, map[string]int32{}
 	e := new(encoding)
 	for i, token := range tokens {
@@ -100,6 +102,9 @@ func (a *addedTokens) split(e *encoding, s segment, between func(segment)) {
 		}
 		if start > done {
 			between(s.slice(done, start))
+		}
+		if int(token.ID) >= a.idLimit {
+			e.fail(fmt.Errorf("the text has the token %.40q, whose id of %d the model lacks", token.Content, token.ID))
 		}
 		e.emit(token.ID)
 		if token.RStrip {

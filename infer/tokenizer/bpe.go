@@ -31,7 +31,7 @@ func newBPE(m *modelSpec) (stage, error) {
 		return nil, errors.New("unsupported dropout in the BPE model, which would make ids random")
 	}
 	b := &bpe{
-		ids: m.Vocab.ids, merges: newMergeTable(len(m.Merges)), bytes: newByteTokens(m),
+		ids: m.Vocab.ids, merges: newMergeTable(len(m.Merges) + len(m.foundMerges)), bytes: newByteTokens(m),
 		fusesUnknown: m.FuseUnknown, takesWholeWords: m.IgnoreMerges, continuation: m.Continuation, endOfWord: m.EndOfWord,
 	}
 	b.mergesWhole = make([]atomic.Uint32, 1+slices.Max(slices.Collect(maps.Values(b.ids))))
@@ -46,11 +46,13 @@ func newBPE(m *modelSpec) (stage, error) {
 		if !hasLeft || !hasRight || !hasBoth {
 			return nil, fmt.Errorf("the merge %.40q is not in the vocabulary", texts)
 		}
-		rank := int32(i)
-		if m.mergeRanks != nil {
-			rank = m.mergeRanks[i]
-		}
-		b.merges.set(pair{left, right}, merged{rank, id})
+		b.merges.set(pair{left, right}, merged{int32(i), id})
+	}
+	for _, found := range m.foundMerges {
+		b.merges.set(found.pair, found.merged)
+	}
+	if joins := b.newJoinSet(); joins != nil {
+		return splitIntoWords(joins.firstPiece, b.encode), nil
 	}
 	return b.encode, nil
 }

@@ -9,12 +9,15 @@ import (
 )
 
 // A class is a set of the properties that splitting and normalizing ask of a character.
-type class uint8
+type class uint16
 
 const (
 	letter class = 1 << iota
 	number
 	space
+	mark
+	upper // or title case
+	lower
 	// BERT's.
 	punctuation
 	accent
@@ -57,7 +60,12 @@ var classesInUnicode8 = map[rune]class{0x166D: punctuation, 0x1734: accent, 0x18
 func classify(c rune) (set class) {
 	switch {
 	case unicode.IsLetter(c):
-		set = letter
+		set = letter | caseOf(c)
+	case unicode.IsMark(c):
+		set = mark
+		if unicode.Is(unicode8, c) {
+			set |= bertClassOf(c)
+		}
 	case unicode.IsNumber(c):
 		set = number
 	case unicode.IsSpace(c):
@@ -72,6 +80,16 @@ func classify(c rune) (set class) {
 		set |= recent
 	}
 	return set
+}
+
+func caseOf(c rune) class {
+	switch {
+	case unicode.IsLower(c):
+		return lower
+	case unicode.IsUpper(c), unicode.IsTitle(c):
+		return upper
+	}
+	return 0
 }
 
 func bertClassOf(c rune) class {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A tokenizerClass is what one of transformers' classes does beyond tokenizer.json.
@@ -18,9 +19,12 @@ var (
 	bertTokens = map[string]string{
 		"unk_token": "[UNK]", "sep_token": "[SEP]", "pad_token": "[PAD]", "cls_token": "[CLS]", "mask_token": "[MASK]",
 	}
-	llamaTokens   = map[string]string{"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
-	gpt2Tokens    = map[string]string{"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText}
-	qwen2Tokens   = map[string]string{"eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}
+	llamaTokens = map[string]string{"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>"}
+	gpt2Tokens  = map[string]string{"bos_token": endOfText, "eos_token": endOfText, "unk_token": endOfText}
+	qwen2Tokens = map[string]string{"eos_token": endOfText, "unk_token": endOfText, "pad_token": endOfText}
+	gemmaTokens = map[string]string{
+		"bos_token": "<bos>", "eos_token": "<eos>", "unk_token": "<unk>", "pad_token": "<pad>", "mask_token": "<mask>",
+	}
 	robertaTokens = map[string]string{
 		"bos_token": "<s>", "eos_token": "</s>", "unk_token": "<unk>", "sep_token": "</s>", "pad_token": "<pad>", "cls_token": "<s>",
 		"mask_token": "<mask>",
@@ -43,6 +47,19 @@ var classes = map[string]tokenizerClass{
 	"GPT2Tokenizer":       {gpt2Tokens, false, (*config).setPrefixSpace},
 	"Qwen2Tokenizer":      {qwen2Tokens, false, (*config).setPrefixSpace},
 	"LlamaTokenizer":      {llamaTokens, false, (*config).rebuildLlama},
+	"GemmaTokenizer":      {gemmaTokens, false, (*config).rebuildGemma},
+	"Qwen3_5Tokenizer":    {qwen2Tokens, false, (*config).setPrefixSpace},
+}
+
+// For these values of config.json's model_type, transformers takes tokenizer.json as it is, though the settings name Llama's class.
+var modelsOfPlainClass = strings.Fields("mistral mistral3 ministral ministral3 mixtral")
+
+// className is the key of classes.
+func (c *config) className() string {
+	if slices.Contains(modelsOfPlainClass, c.modelType) {
+		return "TokenizersBackend"
+	}
+	return strings.TrimSuffix(c.class, "Fast")
 }
 
 // adjustUnnamed is for settings that name no class, which transformers then takes from the model's type.
@@ -88,8 +105,6 @@ func (c *config) rebuildXLMRoberta(s *spec) error {
 	return c.setFrame(s, "RobertaProcessing", "bos_token", "eos_token")
 }
 
-const spaceSign = "▁"
-
 // rebuildLlama is for SentencePiece's vocabularies. Some byte-level ones name this class too, and keep their steps.
 func (c *config) rebuildLlama(s *spec) error {
 	if !s.Model.ByteFallback {
@@ -104,12 +119,10 @@ func (c *config) rebuildLlama(s *spec) error {
 	return nil
 }
 
-func sentencePieceDecoder(dropsFirstSpace bool) step {
-	steps := []step{{Type: "Replace", Pattern: pattern{String: spaceSign}, Content: " "}, {Type: "ByteFallback"}, {Type: "Fuse"}}
-	if dropsFirstSpace {
-		steps = append(steps, step{Type: "Strip", Content: " ", Start: 1})
-	}
-	return sequence(steps...)
+func (c *config) rebuildGemma(s *spec) error {
+	s.Normalizer, s.PreTokenizer, s.Decoder = sentencePieceNormalizer(false), step{}, sentencePieceDecoder(false)
+	s.Model.Unknown, s.Model.ByteFallback, s.Model.FuseUnknown, s.Model.IgnoreMerges = c.named["unk_token"].Content, true, true, false
+	return nil
 }
 
 // setPrefixSpace keeps the other steps of tokenizer.json, with which the model was trained, though transformers 5 drops them.
@@ -134,4 +147,17 @@ func (c *config) setFrame(s *spec, kind, opening, closing string) error {
 	cls, sep := ids[c.named[opening].Content], ids[c.named[closing].Content]
 	s.PostProcessor = step{Type: kind, CLS: &numberedToken{cls}, SEP: &numberedToken{sep}}
 	return nil
+}
+
+// frameBySettings is for a folder with no tokenizer.json, where add_bos_token and add_eos_token count.
+func (t *Tokenizer) frameBySettings(c *config) {
+	around := func(name string, wanted bool) []int32 {
+		if id, ok := t.ID(c.named[name].Content); ok && wanted && id < t.idLimit {
+			return []int32{int32(id)}
+		}
+		return nil
+	}
+	opening, closing, cutsLeft := around("bos_token", c.addBOS), around("eos_token", c.addEOS), t.cutsLeft
+	t.framing = plainFraming(opening, opening, closing, 1)
+	t.cutsLeft = cutsLeft
 }

@@ -17,6 +17,8 @@ import (
 // config is what transformers lays over tokenizer.json: tokenizer_config.json, and two older files.
 type config struct {
 	class, truncationSide            string
+	modelType                        string // of config.json
+	addBOS, addEOS                   bool
 	maxTokens                        float64
 	lowercase, chinese, stripAccents *bool
 	addPrefixSpace, legacy           *bool
@@ -31,14 +33,13 @@ type config struct {
 
 func readConfig(folder fs.FS) (*config, error) {
 	c := &config{named: map[string]addedToken{}}
-	// With a tokenizer.json, transformers ignores add_bos_token and the like too.
 	known := settings.Known{
 		"tokenizer_class": &c.class, "model_max_length": &c.maxTokens, "truncation_side": &c.truncationSide,
 		"do_lower_case": &c.lowercase, "tokenize_chinese_chars": &c.chinese, "strip_accents": &c.stripAccents,
 		"add_prefix_space": &c.addPrefixSpace, "legacy": &c.legacy, "model_input_names": &c.inputNames,
-		"chat_template": &c.templates, "added_tokens_decoder": &c.byID,
+		"chat_template": &c.templates, "added_tokens_decoder": &c.byID, "add_bos_token": &c.addBOS, "add_eos_token": &c.addEOS,
 		"split_special_tokens": settings.Only{"false"}, "fix_mistral_regex": settings.Only{"false"},
-	}.Ignoring(`add_bos_token add_eos_token add_special_tokens do_basic_tokenize never_split errors backend is_local is_fast use_fast
+	}.Ignoring(`pretokenize_regex add_special_tokens do_basic_tokenize never_split errors backend is_local is_fast use_fast
 		local_files_only trust_remote_code from_slow token use_auth_token cache_dir device_map torch_dtype dtype verbose
 		tokenizer_file full_tokenizer_file special_tokens_map_file vocab_file merges_file vocab_size tokenizer_type
 		processor_class sp_model_kwargs keep_accents max_len max_length max_seq_length max_sequence_length use_flash_attention_2
@@ -48,6 +49,9 @@ func readConfig(folder fs.FS) (*config, error) {
 	if err := optional(c.read(folder, "tokenizer_config.json", known)); err != nil {
 		return nil, err
 	}
+	if err := c.readModelType(folder); err != nil {
+		return nil, err
+	}
 	if c.byID != nil {
 		return c, nil
 	}
@@ -55,6 +59,17 @@ func readConfig(folder fs.FS) (*config, error) {
 		return nil, err
 	}
 	return c, superseded(readJSON(folder, "added_tokens.json", &c.olderIDs))
+}
+
+// readModelType looks at config.json only where that decides the ids: Llama's class has other steps than its files have.
+func (c *config) readModelType(folder fs.FS) error {
+	if !strings.HasPrefix(c.class, "LlamaTokenizer") {
+		return nil
+	}
+	model := struct {
+		Type *string `json:"model_type"`
+	}{&c.modelType}
+	return optional(readJSON(folder, "config.json", &model))
 }
 
 // superseded is for the older files, which repeat what the other two say. Whatever downloaded those asked for these too,
@@ -106,7 +121,7 @@ func (c *config) tokenLimit() int {
 
 // apply changes s as transformers would.
 func (c *config) apply(s *spec, idLimit int) error {
-	name := strings.TrimSuffix(c.class, "Fast")
+	name := c.className()
 	class, ok := classes[name]
 	if !ok {
 		return fmt.Errorf("unsupported tokenizer_class %.40q", name)

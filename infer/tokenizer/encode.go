@@ -9,8 +9,8 @@ import (
 // Encode returns the ids of text, with the tokens that the model expects around it. As in Python, a control token's
 // spelling in the text becomes that token: for a stranger's text, use [Tokenizer.EncodeParts].
 //
-// It fails only for a text of more than 256 MiB, or with a tokenizer.json that is at fault: one whose pattern
-// backtracks without end, say, or that lacks a token for an unknown character.
+// It fails only for a text of more than 256 MiB, for a control token that the model lacks, or with a tokenizer.json that is at
+// fault: one whose pattern backtracks without end, say, or that lacks a token for an unknown character.
 func (t *Tokenizer) Encode(text string) ([]int, error) {
 	return t.encode(t.prefix, []Part{{Text: text}}, t.suffix)
 }

@@ -17,7 +17,7 @@ var betweenFiles = map[string][]string{
 	"fim_sep": {"<|file_sep|>", "<|plamo:file_separator|>"},
 }
 
-// endsOfText returns the ids at which llama.cpp ends a text, in order.
+// endsOfText returns the ids at which llama.cpp ends a text, in order, but for Gemma 3's </s>.
 func endsOfText(ids map[string]int32, named map[string]int) (ends []int) {
 	has := func(spelling string) bool {
 		_, ok := ids[spelling]
@@ -38,12 +38,26 @@ func endsOfText(ids map[string]int32, named map[string]int) (ends []int) {
 	without := func(spelling string) {
 		ends = slices.DeleteFunc(ends, func(id int) bool { return has(spelling) && id == int(ids[spelling]) })
 	}
-	// In gpt-oss and Solar, <|end|> ends only one message of a reply. In Gemma 4 and PLaMo, </s> is HTML.
+	// In gpt-oss and Solar, <|end|> ends only one message of a reply. In Gemma and PLaMo, </s> is HTML.
 	if (has("<|call|>") || has("<|calls|>")) && (has("<|return|>") || has("<|flush|>")) {
 		without("<|end|>")
 	}
-	if has("<|tool_response>") || has("<|plamo:eos|>") || has(`<rfl:parameter name="`) {
+	isGemma := has("<|tool_response>") || has("<eos>") && has("<end_of_turn>")
+	if isGemma || has("<|plamo:eos|>") || has(`<rfl:parameter name="`) {
 		without("</s>")
+	}
+	slices.Sort(ends)
+	return slices.Compact(ends)
+}
+
+// endsOfTurn returns the tokens with which a folder's chat template ends a reply. A model's own files may leave them out:
+// a config.json often has only the end of a document.
+func (t *Tokenizer) endsOfTurn() (ends []int) {
+	for _, spelling := range []string{t.SpecialTokens["eos_token"], "<|im_end|>", "<end_of_turn>"} {
+		id, ok := t.ID(spelling)
+		if ok && t.control[id] && id < t.idLimit && strings.Contains(t.ChatTemplate, spelling) {
+			ends = append(ends, id)
+		}
 	}
 	slices.Sort(ends)
 	return slices.Compact(ends)

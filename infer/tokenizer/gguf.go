@@ -26,15 +26,14 @@ func FromGGUF(file *gguf.File, o Options) (*Tokenizer, error) {
 
 const ggml = "tokenizer.ggml."
 
-// GGUF's kinds of token.
-const normalToken, unknownToken, controlToken, userToken, unusedToken, byteToken = 1, 2, 3, 4, 5, 6
-
 type ggufVocabulary struct {
 	*settings.GGUF
 	spec
 	tokens []string
 	kinds  []int32
 	opens  bool // a text starts with the bos token, unless the file says otherwise
+
+	usualIDs map[string]int // by names such as bos, unless the file says otherwise
 }
 
 func (g *ggufVocabulary) flag(key string, usual bool) bool {
@@ -109,10 +108,14 @@ func (g *ggufVocabulary) readTokens(modelSize int) error {
 // namedIDs returns the ids that the file gives names, such as "eos".
 func (g *ggufVocabulary) namedIDs() (map[string]int, error) {
 	named := map[string]int{}
-	for name := range strings.FieldsSeq("bos eos eot eom unknown padding fim_pad fim_rep fim_sep") {
+	for name := range strings.FieldsSeq("bos eos eot eom unknown padding seperator fim_pad fim_rep fim_sep") {
 		key := ggml + name + "_token_id"
-		id := settings.Get[int64](g.GGUF, key, -1)
-		switch isUsed := name != "unknown" && name != "padding"; {
+		id := int64(-1)
+		if usual, ok := g.usualIDs[name]; ok && usual < len(g.tokens) && g.kinds[usual] != normalToken && g.kinds[usual] != byteToken {
+			id = int64(usual)
+		}
+		id = settings.Get(g.GGUF, key, id)
+		switch isUsed := name != "unknown" && name != "padding" && name != "seperator"; {
 		case id >= 0 && id < int64(len(g.tokens)):
 			named[name] = int(id)
 		case id != -1 && id != 1<<32-1 && isUsed: // Both of those stand for no token.
@@ -134,11 +137,18 @@ func (g *ggufVocabulary) framing(named map[string]int, size int) (framing, error
 		}
 		ends[i] = []int32{int32(id)}
 	}
-	return plainFraming(ends[0], ends[0], ends[1], 0), nil
+	if !g.flag("add_sep_token", false) {
+		return plainFraming(ends[0], ends[0], ends[1], 0), nil
+	}
+	// Only encoders have this, such as ModernBERT. Their separator closes each text, and nothing else stands between two.
+	if id, ok := named["seperator"]; !ok || !slices.Equal(ends[1], []int32{int32(id)}) { // The key is spelt so.
+		return framing{}, fmt.Errorf("unsupported setting %sadd_sep_token, unless the separator is the token that closes a text", ggml)
+	}
+	return plainFraming(ends[0], nil, ends[1], 0), nil
 }
 
 func (g *ggufVocabulary) refuseOtherSettings() error {
-	for _, key := range []string{"remove_extra_whitespaces", "add_sep_token", "normalizer.lowercase", "normalizer.strip_accents"} {
+	for _, key := range []string{"remove_extra_whitespaces", "normalizer.lowercase", "normalizer.strip_accents"} {
 		if g.flag(key, false) {
 			return fmt.Errorf("unsupported setting %s", ggml+key)
 		}
@@ -155,6 +165,7 @@ func (g *ggufVocabulary) refuseOtherSettings() error {
 type family struct {
 	preTokenizer                step
 	composes, wholeWords, opens bool
+	adjust                      func(*addedToken) // gives an added token the options that GGUF has no place for
 }
 
 func splitThenBytes(regex string) step {
@@ -166,14 +177,22 @@ var (
 	smolLMFamily = family{preTokenizer: sequence(step{Type: "Digits", IndividualDigits: true}, step{Type: "ByteLevel"})}
 	qwen2Family  = family{preTokenizer: splitThenBytes(qwen2Pattern), composes: true}
 	llama3Family = family{preTokenizer: splitThenBytes(llama3Pattern), wholeWords: true, opens: true}
+	tekkenFamily = family{preTokenizer: splitThenBytes(tekkenPattern), wholeWords: true, opens: true}
 
 	families = map[string]family{
 		"gpt-2":  {preTokenizer: step{Type: "ByteLevel"}},
 		"smollm": smolLMFamily, "starcoder": smolLMFamily, "refact": smolLMFamily,
 		"qwen2": qwen2Family, "deepseek-r1-qwen": qwen2Family,
 		"llama-bpe": llama3Family, "llama3": llama3Family, "llama-v3": llama3Family,
+		"tekken": tekkenFamily, "pixtral": tekkenFamily,
+		"qwen35":      {preTokenizer: splitThenBytes(qwen35Pattern), composes: true},
+		"modern-bert": {preTokenizer: step{Type: "ByteLevel"}, composes: true, adjust: adjustModernBERT},
 	}
 )
+
+func adjustModernBERT(token *addedToken) {
+	token.LStrip, token.Normalized = token.Content == "[MASK]", !token.Special
+}
 
 func (g *ggufVocabulary) readByteLevel() error {
 	name := settings.Get(g.GGUF, ggml+"pre", "default")
@@ -188,6 +207,9 @@ func (g *ggufVocabulary) readByteLevel() error {
 	if g.flag("normalizer.nfc", f.composes) {
 		g.Normalizer.Type = "NFC"
 	}
+	for i := 0; i < len(g.AddedTokens) && f.adjust != nil; i++ {
+		f.adjust(&g.AddedTokens[i])
+	}
 	merges := g.Strings(ggml + "merges")
 	g.Model.Merges = make([]merge, len(merges))
 	for i, joined := range merges {
@@ -196,45 +218,20 @@ func (g *ggufVocabulary) readByteLevel() error {
 	return nil
 }
 
-// longestPiece bounds the work of finding a token's merges, which is the square of its length.
-const longestPiece = 256
-
-// readSentencePiece finds the merges, which such a file doesn't list: any two tokens that spell a third are merged,
-// and the third's score says how soon.
 func (g *ggufVocabulary) readSentencePiece() error {
-	settings.Get(g.GGUF, ggml+"pre", "") // llama.cpp ignores it here too
+	for _, key := range []string{"pre", "metaspace.prepend_scheme"} { // llama.cpp ignores them here too.
+		settings.Get(g.GGUF, ggml+key, "")
+	}
 	scores := g.Float32s(ggml + "scores")
 	if len(scores) != len(g.tokens) {
 		return fmt.Errorf("it has %d tokens and %d scores", len(g.tokens), len(scores))
 	}
-	ascending := slices.Sorted(slices.Values(scores))
-	m := &g.Model
-	for id, token := range g.tokens {
-		if g.kinds[id] == unknownToken {
-			m.Unknown = token
-		}
-		if g.kinds[id] != normalToken {
-			continue
-		}
-		if len(token) > longestPiece {
-			return fmt.Errorf("token %d has %d bytes, and the limit is %d", id, len(token), longestPiece)
-		}
-		worse, _ := slices.BinarySearch(ascending, scores[id])
-		for cut := range token {
-			_, hasLeft := m.Vocab.ids[token[:cut]]
-			if _, hasRight := m.Vocab.ids[token[cut:]]; cut > 0 && hasLeft && hasRight {
-				m.Merges = append(m.Merges, merge{token[:cut], token[cut:]})
-				m.mergeRanks = append(m.mergeRanks, int32(len(scores)-worse))
-			}
-		}
+	if id := slices.Index(g.kinds, unknownToken); id >= 0 {
+		g.Model.Unknown = g.tokens[id]
 	}
-	m.ByteFallback, m.FuseUnknown, g.opens = true, true, true
-
-	normalizers := []step{{Type: "Replace", Pattern: pattern{String: " "}, Content: spaceSign}}
+	g.Model.ByteFallback, g.Model.FuseUnknown, g.opens = true, true, true
+	g.usualIDs = map[string]int{"unknown": 0, "bos": 1, "eos": 2}
 	addsSpace := g.flag("add_space_prefix", true)
-	if addsSpace {
-		normalizers = append(normalizers, step{Type: "Prepend", Prepend: spaceSign})
-	}
-	g.Normalizer, g.Decoder = sequence(normalizers...), sentencePieceDecoder(addsSpace)
-	return nil
+	g.Normalizer, g.Decoder = sentencePieceNormalizer(addsSpace), sentencePieceDecoder(addsSpace)
+	return g.Model.findMergesByScore(g.tokens, g.kinds, scores)
 }

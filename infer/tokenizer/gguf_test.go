@@ -42,6 +42,9 @@ func TestGGUFFamilies(t *testing.T) {
 		"smollm refact starcoder":   "t|a|1|2|1|2|e|Ì|ģ",
 		"qwen2 deepseek-r1-qwen":    "t|a|1|2|1|2|Ã|©",
 		"llama-bpe llama3 llama-v3": "<bos>|ta|12|1|2|e|Ì|ģ",
+		"qwen35":                    "t|a|1|2|1|2|Ã|©",
+		"tekken pixtral":            "<bos>|ta|1|2|1|2|e|Ì|ģ",
+		"modern-bert":               "t|a|12|12|Ã|©",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			words := fromGGUF(t, vocabularyWith(object{"pre": name}))
@@ -80,6 +83,7 @@ func TestGGUFTextsEndWhereLlamaCppEndsThem(t *testing.T) {
 		{object{"fim_sep_token_id": uint32(3), "eot_token_id": uint32(1<<32 - 1)}, "<|file_sep|>", "a"},
 		{nil, "<|end|> <|return|> <|call|>", "<|return|>|<|call|>"},
 		{nil, "</s> <|tool_response>", "<|tool_response>"},
+		{nil, "<eos> </s> <start_of_turn> <end_of_turn>", "<eos>|<end_of_turn>"},
 	} {
 		words := fromGGUF(t, vocabularyWith(c.changes, strings.Fields(c.controls)...))
 		if got := spellIDs(words, words.Ends); got != c.want {
@@ -118,6 +122,7 @@ func TestBadGGUFVocabulariesAreNamed(t *testing.T) {
 		"eos_token_id is 14, but the vocab": {"eos_token_id": uint32(14)},
 		"eos_token_id is missing":           {"add_eos_token": true},
 		"add_space_prefix":                  {"add_space_prefix": true},
+		"add_sep_token":                     {"add_sep_token": true},
 		"remove_extra_whitespaces":          {"remove_extra_whitespaces": true},
 		"tokenizer.ggml.novelty":            {"novelty": true},
 	} {

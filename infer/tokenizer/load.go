@@ -16,23 +16,37 @@ import (
 	"github.com/hilo/hilo/infer/internal/files"
 )
 
-// Load reads the tokenizer of a model's folder, as transformers does: tokenizer.json, and then tokenizer_config.json,
-// chat_template.jinja and their older forms where they exist. For a folder on disk, pass [os.DirFS].
+// Load reads the tokenizer of a model's folder, as transformers does: tokenizer.json or else SentencePiece's tokenizer.model, and
+// then tokenizer_config.json, chat_template.jinja and their older forms where they exist. For a folder on disk, pass [os.DirFS].
 func Load(folder fs.FS, o Options) (*Tokenizer, error) {
-	var s spec
-	if err := readJSON(folder, "tokenizer.json", &s); err != nil {
-		return nil, err
+	s, source := new(spec), "tokenizer.json"
+	missing := readJSON(folder, source, s)
+	if optional(missing) != nil {
+		return nil, missing
 	}
 	c, err := readConfig(folder)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.apply(&s, o.idLimit()); err != nil {
+	if missing != nil {
+		source = pieceFileName
+		s, err = readPieceFile(folder, c)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; for a tokenizer in another form, %s", missing, saveAgain)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.apply(s, o.idLimit()); err != nil {
 		return nil, fmt.Errorf("tokenizer_config.json: %w", err)
 	}
-	t, err := build(&s, o)
+	t, err := build(s, o)
 	if err != nil {
-		return nil, fmt.Errorf("tokenizer.json: %w", err)
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	if source == pieceFileName {
+		t.frameBySettings(c)
 	}
 	t.SpecialTokens = c.specialTokens()
 	t.MaxTokens = c.tokenLimit()
@@ -44,6 +58,7 @@ func Load(folder fs.FS, o Options) (*Tokenizer, error) {
 	if err := t.readTemplates(folder, c.templates); err != nil {
 		return nil, err
 	}
+	t.Ends = t.endsOfTurn()
 	return t, nil
 }
 
@@ -100,6 +115,14 @@ func readJSON(folder fs.FS, name string, into any) error {
 }
 
 func readText(folder fs.FS, name string) ([]byte, error) {
+	data, err := readFile(folder, name)
+	if err != nil {
+		return nil, err
+	}
+	return asText(name, data)
+}
+
+func readFile(folder fs.FS, name string) ([]byte, error) {
 	file, err := files.Open(folder, name)
 	if err != nil {
 		return nil, err
@@ -112,7 +135,10 @@ func readText(folder fs.FS, name string) ([]byte, error) {
 	if _, err := io.ReadFull(file, data); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return asText(name, data)
+	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
+		return nil, fmt.Errorf("%s is only a Git LFS pointer; fetch the file with git lfs pull", name)
+	}
+	return data, nil
 }
 
 func checkSize(name string, size int64) error {
@@ -130,9 +156,6 @@ func asText(name string, data []byte) ([]byte, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
-		return nil, fmt.Errorf("%s is only a Git LFS pointer; fetch the file with git lfs pull", name)
 	}
 	number := 0
 	for line := range bytes.Lines(data) {

@@ -10,6 +10,11 @@ type pair struct{ left, right int32 }
 // merged is what a pair becomes. The lowest rank is merged first.
 type merged struct{ rank, id int32 }
 
+type numberedMerge struct {
+	pair
+	merged
+}
+
 // A mergeTable is a hash table with linear probing. BPE spends most of its time here, and a Go map is slower.
 type mergeTable struct {
 	slots      []mergeSlot // at most half are used

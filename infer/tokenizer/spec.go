@@ -167,7 +167,7 @@ type modelSpec struct {
 	FuseUnknown  bool   `json:"fuse_unk"`
 	Dropout      float64
 
-	mergeRanks []int32 // if merges can tie; otherwise a merge's place is its rank
+	foundMerges []numberedMerge // in place of Merges, from a file that lists none
 }
 
 // kind is the model's type, which older files leave out.

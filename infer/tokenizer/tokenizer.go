@@ -33,12 +33,13 @@ type Tokenizer struct {
 	ChatTemplate  string            // in Jinja; empty for a model that wasn't tuned on conversations
 	SpecialTokens map[string]string // by names such as bos_token
 	MaxTokens     int               // that the model was meant to read, or 0 if its files don't say
-	Ends          []int             // of a GGUF file: the tokens at which llama.cpp ends a text
+	Ends          []int             // the tokens that end a text, besides those that the model's own settings name
 
 	ids     map[string]int32 // the model's vocabulary
 	added   map[string]int32
 	tokens  []string // by id
 	control []bool   // by id
+	idLimit int      // Only a control token may lie past it.
 
 	rawTokens, normalizedTokens *addedTokens // those to look for before and after normalizing
 	normalizers                 []normalizer
@@ -52,7 +53,8 @@ type Tokenizer struct {
 
 // Options fit a tokenizer to its model. The zero value takes the files as they are.
 type Options struct {
-	// Vocabulary is the number of ids that the model has. If it isn't 0, a tokenizer with more is refused.
+	// Vocabulary is the number of ids that the model has. If it isn't 0, a tokenizer with more is refused, unless those
+	// are control tokens, such as Gemma 3's for images. Then a text that gives one is refused.
 	Vocabulary int
 	// Lowercase lowers a text's case first, as sentence-transformers' do_lower_case does.
 	Lowercase bool
@@ -66,11 +68,11 @@ func (o Options) idLimit() int {
 }
 
 func build(s *spec, o Options) (t *Tokenizer, err error) {
-	t = &Tokenizer{ids: s.Model.Vocab.ids}
+	t = &Tokenizer{ids: s.Model.Vocab.ids, idLimit: o.idLimit()}
 	if t.framing, err = newFraming(s); err != nil {
 		return nil, err
 	}
-	if err := t.listTokens(s, o.idLimit()); err != nil {
+	if err := t.listTokens(s); err != nil {
 		return nil, err
 	}
 	if t.normalizers, err = newNormalizers(s.Normalizer, o.Lowercase); err != nil {
@@ -93,24 +95,29 @@ func build(s *spec, o Options) (t *Tokenizer, err error) {
 }
 
 // listTokens checks every id that the tokenizer can give, and fills the tables by id.
-func (t *Tokenizer) listTokens(s *spec, limit int) error {
+func (t *Tokenizer) listTokens(s *spec) error {
 	if len(t.ids) == 0 {
 		return errors.New("the vocabulary is empty")
 	}
 	t.added = numberAddedTokens(s.AddedTokens, &s.Model.Vocab)
 	all := slices.AppendSeq(t.framing.ids(), maps.Values(t.ids))
-	all = slices.AppendSeq(all, maps.Values(t.added))
+	size := int32(0)
 	for _, token := range s.AddedTokens {
-		all = append(all, token.ID)
+		id := t.added[token.Content]
+		size = max(size, id+1)
+		if !token.isControl() || int(id) < t.idLimit {
+			all = append(all, id, token.ID)
+		}
 	}
 	lowest, highest := slices.Min(all), slices.Max(all)
-	if lowest < 0 || int(highest) >= limit {
-		return fmt.Errorf("ids run from %d to %d, but the model has %d", lowest, highest, limit)
+	if lowest < 0 || int(highest) >= t.idLimit {
+		return fmt.Errorf("ids run from %d to %d, but the model has %d", lowest, highest, t.idLimit)
 	}
-	if int(highest) > 16*len(all)+1<<14 && limit == largestVocabulary {
+	if int(highest) > 16*len(all)+1<<14 && t.idLimit == largestVocabulary {
 		return fmt.Errorf("ids run to %d, but there are only %d tokens", highest, len(t.ids)+len(t.added))
 	}
-	t.tokens, t.control = make([]string, highest+1), make([]bool, highest+1)
+	size = max(size, highest+1)
+	t.tokens, t.control = make([]string, size), make([]bool, size)
 	for _, table := range []map[string]int32{t.ids, t.added} {
 		for token, id := range table {
 			if len(token) > longestToken {

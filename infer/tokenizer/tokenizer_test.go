@@ -169,7 +169,7 @@ func TestPlainPartsGiveNoControlToken(t *testing.T) {
 
 // randomText splices the recorded texts at any byte.
 func randomText(draw *rand.Rand, r recording) string {
-	pool := strings.Join(r.Texts, "") + "'ſ 'LL\u0085\u2003٣Ⅷ \n \n"
+	pool := strings.Join(r.Texts, "") + "'ſ 'LL\u0085\u2003٣Ⅷ \n \n" + "ǅʰaB\u0301CD中E.\n/\u0903/!\u0301a"
 	text := ""
 	for range draw.IntN(8) {
 		start := draw.IntN(len(pool))
