@@ -13,46 +13,60 @@ import (
 	"github.com/hilo/hilo/infer/internal/settings"
 )
 
-// ggufNames turns transformers' names for tensors into llama.cpp's.
-var ggufNames = strings.NewReplacer(
-	"model.embed_tokens", "token_embd", "model.norm", "output_norm", "lm_head", "output", "model.layers", "blk",
-	"input_layernorm", "attn_norm", "post_attention_layernorm", "ffn_norm",
-	"self_attn.q_proj", "attn_q", "self_attn.k_proj", "attn_k", "self_attn.v_proj", "attn_v", "self_attn.o_proj", "attn_output",
-	"self_attn.q_norm", "attn_q_norm", "self_attn.k_norm", "attn_k_norm",
-	"mlp.gate_proj", "ffn_gate", "mlp.up_proj", "ffn_up", "mlp.down_proj", "ffn_down",
-)
-
-// tensor returns the name that the model's file has for one of transformers' tensors.
-func (c *decoderConfig) tensor(name string) string {
-	if c.isGGUF {
-		return ggufNames.Replace(name)
-	}
-	return name
-}
-
 // ggufRemarks matches the settings that describe a file or suggest a way to sample, and those that package tokenizer checks.
 var ggufRemarks = regexp.MustCompile(`^(general|quantize|split|tokenizer|mradermacher)\.`)
 
-// readGGUFConfig reads the settings, with the defaults of llama.cpp.
-func readGGUFConfig(file *gguf.File) (decoderConfig, error) {
-	c, s := decoderConfig{isGGUF: true, tied: true}, settings.FromGGUF(file)
-	architecture := settings.Need[string](s, "general.architecture")
-	_, err := c.setArchitecture(architecture)
-	if err == nil {
+// ggufKeys reads the settings whose names start with the architecture's. It keeps the first error, for the end.
+type ggufKeys struct {
+	*settings.GGUF
+	at  string
+	err error
+}
+
+func (k *ggufKeys) size(key string) int { return ggufInt(settings.Need[int64](k.GGUF, k.at+key)) }
+
+func (k *ggufKeys) sizeOr(key string, fallback int) int {
+	return ggufInt(settings.Get(k.GGUF, k.at+key, int64(fallback)))
+}
+
+func (k *ggufKeys) floatOr(key string, fallback float64) float64 {
+	return settings.Get(k.GGUF, k.at+key, fallback)
+}
+
+func (k *ggufKeys) fail(err error) { k.err = cmp.Or(k.err, err) }
+
+// onlyInGGUF refuses a setting that has any other value.
+func onlyInGGUF[T settings.Value](k *ggufKeys, key string, value T) {
+	if got := settings.Get(k.GGUF, k.at+key, value); got != value {
+		k.fail(fmt.Errorf("unsupported setting %s of %v; only %v works here", k.at+key, got, value))
+	}
+}
+
+// readGGUFFile reads the settings, with the defaults of llama.cpp.
+func (c *decoderConfig) readGGUFFile(file *gguf.File) error {
+	k := &ggufKeys{GGUF: settings.FromGGUF(file)}
+	name := settings.Need[string](k.GGUF, "general.architecture")
+	k.at, k.err = name+".", c.setArchitecture(ggufDecoders, name)
+	if k.err == nil {
+		c.isGGUF, c.tied = true, true
 		c.readGGUFTensors(file)
-		c.readGGUFSampling(s)
-		err = c.readGGUFSizes(s, architecture+".")
+		c.readGGUFSampling(k.GGUF)
+		c.readGGUFSizes(k)
 	}
-	if s.Err() != nil {
-		return c, s.Err()
+	if k.Err() != nil {
+		return k.Err()
 	}
-	if others := slices.DeleteFunc(s.Unasked(""), ggufRemarks.MatchString); err == nil && len(others) > 0 {
-		err = cmp.Or(c.rope.checkKind(), fmt.Errorf("unsupported setting %.500s", strings.Join(others, ", ")))
+	if others := slices.DeleteFunc(k.Unasked(""), ggufRemarks.MatchString); len(others) > 0 {
+		k.fail(c.rope.checkKind())
+		k.fail(fmt.Errorf("unsupported setting %.500s", strings.Join(others, ", ")))
 	}
-	if err = cmp.Or(err, c.check()); err != nil {
-		return c, fmt.Errorf("%s: %w", file.Name, err)
+	if k.err == nil {
+		k.err = c.settle()
 	}
-	return c, nil
+	if k.err != nil {
+		return fmt.Errorf("%s: %w", file.Name, k.err)
+	}
+	return nil
 }
 
 // ggufInt keeps an impossible number impossible where int has 32 bits.
@@ -92,30 +106,24 @@ func (c *decoderConfig) readGGUFSampling(s *settings.GGUF) {
 	}
 }
 
-func (c *decoderConfig) readGGUFSizes(s *settings.GGUF, at string) error {
-	size := func(key string) int { return ggufInt(settings.Need[int64](s, at+key)) }
-	sizeOr := func(key string, fallback int) int { return ggufInt(settings.Get(s, at+key, int64(fallback))) }
-	c.vocabulary, c.context = sizeOr("vocab_size", c.vocabulary), size("context_length")
-	c.width, c.innerWidth, c.layers = size("embedding_length"), size("feed_forward_length"), size("block_count")
-	c.heads = size("attention.head_count")
-	c.kvHeads = sizeOr("attention.head_count_kv", c.heads)
-	c.headDim = sizeOr("attention.key_length", c.width/max(c.heads, 1))
-	c.epsilon = float32(settings.Need[float64](s, at+"attention.layer_norm_rms_epsilon"))
-	c.rope = rope{
-		kind:   settings.Get(s, at+"rope.scaling.type", "linear"),
-		theta:  settings.Get(s, at+"rope.freq_base", 10000.0),
-		factor: settings.Get(s, at+"rope.scaling.factor", 1.0),
+func (c *decoderConfig) readGGUFSizes(k *ggufKeys) {
+	c.vocabulary, c.context = k.sizeOr("vocab_size", c.vocabulary), k.size("context_length")
+	c.width, c.innerWidth, c.layers = k.size("embedding_length"), k.size("feed_forward_length"), k.size("block_count")
+	c.heads = k.size("attention.head_count")
+	c.kvHeads = k.sizeOr("attention.head_count_kv", c.heads)
+	c.headDim = k.sizeOr("attention.key_length", c.width/max(c.heads, 1))
+	c.rotaryDim = c.headDim
+	c.epsilon = float32(settings.Need[float64](k.GGUF, k.at+"attention.layer_norm_rms_epsilon"))
+	c.rope = ggufRoPE(k, c.context)
+	if c.readGGUF != nil {
+		c.readGGUF(k)
 	}
-	if c.rope.kind == "none" {
-		c.rope.kind = "default"
-	}
-	for _, only := range []struct {
-		key   string
-		value int
-	}{{"attention.value_length", c.headDim}, {"rope.dimension_count", c.headDim}, {"expert_count", 0}, {"expert_used_count", 0}} {
-		if got := sizeOr(only.key, only.value); got != only.value {
-			return fmt.Errorf("unsupported setting %s of %d; only %d works here", at+only.key, got, only.value)
+	onlyInGGUF(k, "attention.value_length", int64(c.headDim))
+	onlyInGGUF(k, "attention.causal", true)
+	onlyInGGUF(k, "rope.dimension_count", int64(c.rotaryDim))
+	for _, key := range []string{"expert_count", "expert_used_count"} {
+		if slices.Contains(k.Unasked(k.at+key), k.at+key) { // The architecture has no experts.
+			onlyInGGUF(k, key, int64(0))
 		}
 	}
-	return nil
 }

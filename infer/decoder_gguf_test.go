@@ -115,7 +115,7 @@ func TestGGUFBringsItsTemplateAndSuggestions(t *testing.T) {
 
 func TestABadGGUFIsRefusedByName(t *testing.T) {
 	for want, changes := range map[string]object{
-		`unsupported architecture "gemma3"`:      {"general.architecture": "gemma3"},
+		`unsupported architecture "gemma2"`:      {"general.architecture": "gemma2"},
 		"general.architecture is missing":        {"general.architecture": nil},
 		"llama.block_count is missing":           {"llama.block_count": nil},
 		`no tensor "blk.2.`:                      {"llama.block_count": uint32(3)},
@@ -125,7 +125,7 @@ func TestABadGGUFIsRefusedByName(t *testing.T) {
 		"4 heads, 3 for keys":                    {"llama.attention.head_count_kv": uint32(3)},
 		"has the shape [107 76]":                 {"llama.feed_forward_length": uint32(1 << 16)},
 		"theta of RoPE is missing or impossible": {"llama.rope.freq_base": float32(math.NaN())},
-		`RoPE scaling "yarn"`:                    {"llama.rope.scaling.type": "yarn", "llama.rope.scaling.attn_factor": float32(1)},
+		`RoPE scaling "longrope"`:                {"llama.rope.scaling.type": "longrope", "llama.rope.scaling.alpha": float32(1)},
 		"setting llama.final_logit_softcapping":  {"llama.final_logit_softcapping": float32(4)},
 		"setting prism.hadamard.version":         {"prism.hadamard.version": uint32(1)},
 		"llama.rope.dimension_count of 10":       {"llama.rope.dimension_count": uint32(10)},

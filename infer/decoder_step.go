@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/infer/internal/garbage"
 	"github.com/hilo/hilo/infer/internal/paged"
 	"github.com/hilo/hilo/infer/internal/schedule"
@@ -8,9 +9,9 @@ import (
 )
 
 // A step takes one batch through a decoder. The batch has some tokens of each of several texts, and the step
-// knows which row belongs where, so that the model's forward pass doesn't have to. One step serves every batch in turn.
+// knows which row belongs where, so that the model's layers don't have to. One step serves every batch in turn.
 type step struct {
-	model *llamaModel
+	model *decoder
 	cache *paged.Store
 	pool  *nn.Pool
 
@@ -18,52 +19,71 @@ type step struct {
 	abandoned func() bool
 	queries   []int       // for each part, how many of its last tokens have a row
 	tokens    []stepToken // for each row
+	dropped   bool        // Only the rows whose logits are wanted are left.
 	layer     int
+	residual  *residual
 
-	x, normed, qkv, attended, gateUp, gated, cos, sin activations
-	logits                                            activations
+	x, normed activations
+	angles    []struct{ cos, sin activations } // for each of the model's rotations
+	logits    activations
+	chosen    hilo.Matrix[uint32] // each row's experts
 
-	embedRows, rotateRows, gateRows func(worker, lo, hi int) // A closure allocates, so these are built once.
+	// Each sublayer uses these as it likes. narrow may share its memory with normed.
+	wide, narrow, update stepRows
+
+	rowFunc rowFunc
+	doRows  func(worker, lo, hi int) // A closure allocates, so this is built once.
 }
 
 type stepToken struct{ id, position int }
 
-// stepGrain is how many rows a worker takes at a time between the products.
-const stepGrain = 8
+// A rowFunc does the work between two products for one token.
+type rowFunc func(s *step, row int)
 
-func newStep(m *llamaModel, cache *paged.Store, pool *nn.Pool) *step {
+func newStep(m *decoder, cache *paged.Store, pool *nn.Pool) *step {
 	s := &step{model: m, cache: cache, pool: pool}
-	s.embedRows, s.rotateRows, s.gateRows = eachRow(s.embedRow), eachRow(s.rotateRow), eachRow(s.gateRow)
-
-	// What is never needed at the same time shares its memory.
-	queries, qkv := m.heads*m.headDim, (m.heads+2*m.kvHeads)*m.headDim
-	narrow, wide := newStepRows(max(m.width, queries)), newStepRows(max(qkv, 2*m.innerWidth))
-	s.x = newStepRows(m.width)
-	s.normed, s.attended = colsOf(narrow, 0, m.width), colsOf(narrow, 0, queries)
-	s.qkv, s.gateUp, s.gated = colsOf(wide, 0, qkv), colsOf(wide, 0, 2*m.innerWidth), colsOf(wide, 0, m.innerWidth)
-	s.cos, s.sin = newStepRows(m.headDim/2), newStepRows(m.headDim/2)
+	s.doRows = func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			s.rowFunc(s, row)
+		}
+	}
+	s.narrow.view(0, max(m.width, m.heads*m.headDim))
+	s.wide.view(0, max(2*m.innerWidth, (m.heads+2*m.kvHeads)*m.headDim))
+	s.x, s.normed = new(stepRows).view(0, m.width), s.narrow.view(0, m.width)
+	s.angles = make([]struct{ cos, sin activations }, len(m.rotations))
+	for i := range s.angles {
+		s.angles[i].cos = new(stepRows).view(schedule.StepTokens, m.rotaryDim/2)
+		s.angles[i].sin = new(stepRows).view(schedule.StepTokens, m.rotaryDim/2)
+	}
 	return s
 }
 
-// newStepRows starts the rows an odd number of cache lines apart, so that they don't compete for the same sets.
-func newStepRows(cols int) activations {
-	const line = 16
-	stride := ((cols+line-1)/line | 1) * line
-	return colsOf(newMatrix[float32](schedule.StepTokens, stride), 0, cols)
+// stepRows is memory with a row for each token of a step. It has the shape that was last asked for.
+type stepRows struct{ activations }
+
+// view loses the content if the rows have to grow.
+func (r *stepRows) view(rows, cols int) activations {
+	if cols > r.Stride {
+		// Rows that start an odd number of cache lines apart don't compete for the same sets.
+		const line = 16
+		r.Stride = ((cols+line-1)/line | 1) * line
+		r.Data = make([]float32, schedule.StepTokens*r.Stride)
+	}
+	r.Rows, r.Cols = rows, cols
+	return r.activations
 }
 
-func eachRow(do func(row int)) func(worker, lo, hi int) {
-	return func(_, lo, hi int) {
-		for row := lo; row < hi; row++ {
-			do(row)
-		}
-	}
+// eachRow shares the rows among the workers.
+func (s *step) eachRow(do rowFunc) {
+	const grain = 8
+	s.rowFunc = do
+	s.pool.For(s.x.Rows, grain, s.doRows)
 }
 
 // run is a schedule.Model.
 func (s *step) run(parts []schedule.Part, abandoned func() bool) error {
 	garbage.Limit()
-	s.parts, s.abandoned = parts, abandoned
+	s.parts, s.abandoned, s.dropped = parts, abandoned, false
 	s.queries, s.tokens = s.queries[:0], s.tokens[:0]
 	for _, part := range parts {
 		s.queries = append(s.queries, len(part.Tokens))
@@ -71,90 +91,45 @@ func (s *step) run(parts []schedule.Part, abandoned func() bool) error {
 			s.tokens = append(s.tokens, stepToken{id, part.Position + i})
 		}
 	}
-	s.setRows(len(s.tokens))
+	s.x.Rows, s.normed.Rows = len(s.tokens), len(s.tokens)
 	return s.model.forward(s)
 }
 
-func (s *step) setRows(rows int) {
-	for _, a := range [...]*activations{&s.x, &s.normed, &s.qkv, &s.attended, &s.gateUp, &s.gated} {
-		a.Rows = rows
+// dropSpentRows keeps only the rows whose logits are wanted, if this is the last layer: once that has
+// cached a row, the row can change nothing. The rows of beside, if it has any, move with those of x.
+func (s *step) dropSpentRows(beside activations) {
+	if s.layer < len(s.model.blocks)-1 || s.dropped {
+		return
 	}
-}
-
-// embed sets x to the tokens' embeddings, and cos and sin to their positions' angles.
-func (s *step) embed() { s.pool.For(s.x.Rows, stepGrain, s.embedRows) }
-
-func (s *step) embedRow(row int) {
-	s.model.embeddings.Row(s.x.Row(row), s.tokens[row].id)
-	nn.RoPEAngles(s.cos.Row(row), s.sin.Row(row), s.tokens[row].position, s.model.frequencies)
-}
-
-// rotateAndCache turns the queries and keys in qkv by their positions, and puts the keys and values in the cache.
-func (s *step) rotateAndCache(layer int) {
-	s.layer = layer
-	s.pool.For(s.x.Rows, stepGrain, s.rotateRows)
-}
-
-func (s *step) rotateRow(row int) {
-	m, qkv := s.model, s.qkv.Row(row)
-	keysAt, valuesAt := m.heads*m.headDim, (m.heads+m.kvHeads)*m.headDim
-	if m.headNorms {
-		queries := activations{Rows: m.heads, Cols: m.headDim, Data: qkv}
-		keys := activations{Rows: m.kvHeads, Cols: m.headDim, Data: qkv[keysAt:]}
-		m.blocks[s.layer].queryNorm.apply(nil, queries, queries)
-		m.blocks[s.layer].keyNorm.apply(nil, keys, keys)
-	}
-	rotate := nn.RoPE
-	if m.isGGUF && m.interleavedInGGUF {
-		rotate = nn.RoPEInterleaved
-	}
-	rotate(qkv[:valuesAt], qkv[:valuesAt], s.cos.Row(row), s.sin.Row(row), m.headDim) // Queries and keys lie side by side.
-	s.cache.Put(s.layer, row, qkv[keysAt:valuesAt], qkv[valuesAt:])
-}
-
-// keepLastTokens drops every row whose logits nobody wants, and reports whether any is left.
-// Once the last layer's keys and values are cached, those rows can change nothing.
-func (s *step) keepLastTokens() bool {
 	kept, end := 0, 0
 	for i, part := range s.parts {
 		end += len(part.Tokens)
 		s.queries[i] = 0
-		if part.Logits != nil {
-			copy(s.x.Row(kept), s.x.Row(end-1))
-			copy(s.qkv.Row(kept), s.qkv.Row(end-1))
-			s.queries[i] = 1
-			kept++
+		if part.Logits == nil {
+			continue
 		}
+		copy(s.x.Row(kept), s.x.Row(end-1))
+		if beside.Rows > 0 {
+			copy(beside.Row(kept), beside.Row(end-1))
+		}
+		s.queries[i] = 1
+		kept++
 	}
-	s.setRows(kept)
-	return kept > 0
-}
-
-// attend sets attended to what each row's queries find in its text, up to its own position.
-func (s *step) attend(layer int) {
-	o := nn.AttentionOptions{Heads: s.model.heads, KVHeads: s.model.kvHeads}
-	s.cache.Attend(s.pool, layer, s.attended, colsOf(s.qkv, 0, s.attended.Cols), s.queries, o)
-}
-
-// swiGLU sets gated to silu(gate) * up, from the two halves of gateUp.
-func (s *step) swiGLU() { s.pool.For(s.x.Rows, stepGrain, s.gateRows) }
-
-func (s *step) gateRow(row int) {
-	gateUp := s.gateUp.Row(row)
-	nn.SwiGLU(s.gated.Row(row), gateUp[:s.gated.Cols], gateUp[s.gated.Cols:])
+	s.x.Rows, s.normed.Rows, s.dropped = kept, kept, true
 }
 
 // writeLogits multiplies normed by the output layer, and gives each row to the part that wants it.
-func (s *step) writeLogits(output *nn.Packed) {
+func (s *step) writeLogits() {
 	rows := s.normed.Rows
 	if rows > s.logits.Rows {
 		s.logits = newMatrix[float32](min(max(rows, 2*s.logits.Rows), schedule.StepParts), s.model.vocabulary)
 	}
-	nn.Linear(s.pool, rowsOf(s.logits, 0, rows), s.normed, output, nn.LinearOptions{})
+	nn.Linear(s.pool, rowsOf(s.logits, 0, rows), s.normed, s.model.output, nn.LinearOptions{})
 	row := 0
 	for _, part := range s.parts {
 		if part.Logits != nil {
 			copy(part.Logits, s.logits.Row(row))
+			s.model.finishLogits(part.Logits)
 			row++
 		}
 	}

@@ -179,7 +179,7 @@ func (d tinyDecoder) gguf(t testing.TB, matrices quant.Format) modeltest.GGUF {
 		if len(tensor.Shape) == 2 {
 			format = matrices
 		}
-		g.Tensors = append(g.Tensors, storedAs(t, format, ggufNames.Replace(tensor.Name), values, tensor.Shape...))
+		g.Tensors = append(g.Tensors, storedAs(t, format, strings.NewReplacer(commonGGUFNames...).Replace(tensor.Name), values, tensor.Shape...))
 	}
 	return g
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/hilo/hilo/infer/tokenizer"
 )
 
-// A Generator chats, or continues texts, with a Llama, Qwen2 or Qwen3 model. It is safe for concurrent use,
+// A Generator chats, or continues texts, with a language model. It is safe for concurrent use,
 // and computes concurrent requests together.
 type Generator struct {
 	config      decoderConfig
@@ -71,7 +71,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 		return err
 	}
 	c := &g.config
-	shape := paged.Shape{Format: format, Layers: slices.Repeat([]paged.Kind{paged.Full}, c.layers), Width: c.kvHeads * c.headDim}
+	shape := c.cacheShape(format)
 	budget, err := sizeCache(shape, c.context, o.CacheBytes)
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 	if err != nil {
 		return err
 	}
-	model, err := loadLlama(load, c)
+	model, err := loadDecoder(load, c)
 	if err != nil {
 		return err
 	}
@@ -99,9 +99,9 @@ func (g *Generator) open(ctx context.Context, name string, o Options) error {
 // readSettings reads everything but the weights.
 func (g *Generator) readSettings(ctx context.Context, source *checkpoint.Source) (err error) {
 	if source.GGUF != nil {
-		g.config, err = readGGUFConfig(source.GGUF)
+		err = g.config.readGGUFFile(source.GGUF)
 	} else {
-		g.config, err = readDecoderConfig(ctx, source.Files)
+		err = g.config.read(ctx, source.Files)
 	}
 	if err != nil {
 		return err

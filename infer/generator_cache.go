@@ -7,6 +7,20 @@ import (
 	"github.com/hilo/hilo/infer/internal/schedule"
 )
 
+var cacheKinds = map[string]paged.Kind{fullAttention: paged.Full, slidingAttention: paged.Sliding}
+
+// cacheShape is what the model keeps of each text.
+func (c *decoderConfig) cacheShape(format paged.Format) paged.Shape {
+	shape := paged.Shape{Format: format, Width: c.kvHeads * c.headDim}
+	for layer := range c.layers {
+		shape.Layers = append(shape.Layers, cacheKinds[c.layerType(layer)])
+		if c.layerType(layer) == slidingAttention {
+			shape.Window = c.window
+		}
+	}
+	return shape
+}
+
 // spareStates is how many recurrent states the default budget has room for, beyond a full context:
 // enough for two chats with their snapshots, or for eight more running requests.
 const spareStates = 8

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"regexp"
@@ -118,6 +119,20 @@ func (l *Loader) find(name string, shape ...int64) tensor {
 	return t
 }
 
+func (l *Loader) findPart(part Part, cols int) tensor {
+	if part.Of == 0 {
+		return l.find(part.Name, int64(part.Rows), int64(cols))
+	}
+	t := l.find(part.Name, int64(part.Of), int64(part.Rows), int64(cols))
+	if l.err != nil {
+		return t
+	}
+	t.shape = t.shape[1:]
+	size := t.storedSize(t.len())
+	t.data = io.NewSectionReader(t.data, int64(part.Index)*size, size)
+	return t
+}
+
 // Vector returns a tensor of n elements, widened to float32.
 func (l *Loader) Vector(n int, name string) []float32 {
 	t := l.find(name, int64(n))
@@ -141,6 +156,8 @@ type Linear struct {
 type Part struct {
 	Name string
 	Rows int
+	// If Of is not 0, the tensor has that many such matrices, as with a mixture's experts, and this is number Index.
+	Index, Of int
 }
 
 // Linear stacks the layers of those names, each of which has a ".weight", and a ".bias" if asked.
@@ -180,7 +197,7 @@ type Lookup struct{ matrix quant.Matrix }
 
 // Lookup loads such a table.
 func (l *Loader) Lookup(name string, rows, cols int) *Lookup {
-	s := l.plan(l.tableFormat(), cols, Part{name, rows})
+	s := l.plan(l.tableFormat(), cols, Part{Name: name, Rows: rows})
 	data := l.readWhole(s.tensors[0], s.formats[0])
 	if l.err != nil {
 		return nil

@@ -84,7 +84,7 @@ func TestValuesSurviveEveryWayOfLoading(t *testing.T) {
 			a, b := modeltest.Random("a.weight", types[0], rowsA, cols), modeltest.Random("b.weight", types[1], rowsB, cols)
 			biasA, biasB := modeltest.Random("a.bias", types[0], rowsA), modeltest.Random("b.bias", types[1], rowsB)
 			l := loadTensors(t, Options{Weights: weights, Pool: pool}, a, b, biasA, biasB)
-			layer := l.Linear(cols, true, Part{"a", rowsA}, Part{"b", rowsB})
+			layer := l.Linear(cols, true, Part{Name: "a", Rows: rowsA}, Part{Name: "b", Rows: rowsB})
 			for what, c := range map[string][2][]float32{
 				"weights": {unpack(t, l, layer.Weight), through(t, formats[0], a, b)},
 				"bias":    {layer.Bias, through(t, quant.F32, biasA, biasB)},
@@ -109,7 +109,7 @@ func TestLayersPackedSideBySide(t *testing.T) {
 	askForAll := func() *Loader {
 		l := loadTensors(t, Options{Weights: "q8_0", Pool: pool}, tensors...)
 		for i := range layers {
-			layers[i] = l.Linear(cols, false, Part{fmt.Sprint(i), 30 + i%7})
+			layers[i] = l.Linear(cols, false, Part{Name: fmt.Sprint(i), Rows: 30 + i%7})
 		}
 		return l
 	}
@@ -128,7 +128,7 @@ func TestLayersPackedSideBySide(t *testing.T) {
 func TestOddRowsStayFloats(t *testing.T) {
 	w := modeltest.Random("a.weight", "F16", 4, 40)
 	l := loadTensors(t, Options{Weights: "q4_0"}, w)
-	got := unpack(t, l, l.Linear(40, false, Part{"a", 4}).Weight)
+	got := unpack(t, l, l.Linear(40, false, Part{Name: "a", Rows: 4}).Weight)
 	if !slices.Equal(got, through(t, quant.F32, w)) || !slices.Equal(l.Unquantized, []string{"a.weight"}) {
 		t.Errorf("the values changed, or %v isn't the matrix", l.Unquantized)
 	}
@@ -160,7 +160,7 @@ func TestGGUFStacks(t *testing.T) {
 		{"q4_0", [2]quant.Format{quant.F16, quant.F32}, [2]quant.Format{quant.Q4_0, quant.Q4_0}},
 	} {
 		l := load(t, "m.gguf", Options{Weights: c.weights, FS: ggufFS(inGGUF(t, c.stored[0], a), inGGUF(t, c.stored[1], b))})
-		got := unpack(t, l, l.Linear(cols, false, Part{"a", rowsA}, Part{"b", rowsB}).Weight)
+		got := unpack(t, l, l.Linear(cols, false, Part{Name: "a", Rows: rowsA}, Part{Name: "b", Rows: rowsB}).Weight)
 		if !slices.Equal(got, slices.Concat(through(t, c.want[0], a), through(t, c.want[1], b))) {
 			t.Errorf("%v: wrong values", c)
 		}
@@ -175,7 +175,7 @@ func TestLoaderNamesTheFault(t *testing.T) {
 		safetensors.NewTensor("nan", "F32", slices.Repeat([]float64{math.NaN()}, 32), 1, 32),
 	}
 	for want, ask := range map[string]func(*Loader){
-		`m: the checkpoint has no tensor "a.bias"`:   func(l *Loader) { l.Linear(32, true, Part{"a", 2}) },
+		`m: the checkpoint has no tensor "a.bias"`:   func(l *Loader) { l.Linear(32, true, Part{Name: "a", Rows: 2}) },
 		"[2 32], but config.json implies [2 -1]":     func(l *Loader) { l.Lookup("a.weight", 2, -1) },
 		"but config.json implies [16777216 1048576]": func(l *Loader) { l.Table("a.weight", 1<<24, 1<<20) },
 		`"ids" has the unsupported type I32`:         func(l *Loader) { l.Vector(1, "ids") },
@@ -218,7 +218,7 @@ func TestCancelStopsWithinATensor(t *testing.T) {
 	for _, ask := range []func(*Loader){
 		func(l *Loader) { l.Table("w.weight", rows, 64) },
 		func(l *Loader) { l.Lookup("w.weight", rows, 64) },
-		func(l *Loader) { l.Linear(64, false, Part{"w", rows}) },
+		func(l *Loader) { l.Linear(64, false, Part{Name: "w", Rows: rows}) },
 	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		data := &cancellingReader{ReaderAt: bytes.NewReader(make([]byte, size)), cancel: cancel}
@@ -247,7 +247,7 @@ func TestMemoryStaysNearTheWeights(t *testing.T) {
 		used := modeltest.Allocated(func() {
 			l.Lookup("words", words, width)
 			for i := range layers {
-				l.Linear(width, false, Part{fmt.Sprint(i), width})
+				l.Linear(width, false, Part{Name: fmt.Sprint(i), Rows: width})
 			}
 			modeltest.Must(t, l.Finish(nil))
 		})
@@ -275,7 +275,7 @@ func loadAll(ctx context.Context, name string, o Options) (kept []any, err error
 		case len(shape) == 2 && strings.Contains(name, "emb"):
 			kept = append(kept, l.Table(name, shape[0], shape[1]))
 		case len(shape) == 2:
-			kept = append(kept, l.Linear(shape[1], false, Part{strings.TrimSuffix(name, ".weight"), shape[0]}))
+			kept = append(kept, l.Linear(shape[1], false, Part{Name: strings.TrimSuffix(name, ".weight"), Rows: shape[0]}))
 		}
 	}
 	return kept, l.Finish(regexp.MustCompile(""))

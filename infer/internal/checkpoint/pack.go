@@ -18,7 +18,7 @@ func (l *Loader) plan(quantized quant.Format, cols int, parts ...Part) stack {
 	s := stack{packed: new(nn.Packed)}
 	elements, _ := quantized.Block()
 	for _, part := range parts {
-		t := l.find(part.Name, int64(part.Rows), int64(cols))
+		t := l.findPart(part, cols)
 		format := t.format
 		if cols%elements != 0 {
 			l.Unquantized = append(l.Unquantized, part.Name)
@@ -105,7 +105,7 @@ func (l *Loader) packLayers() error {
 // Table packs a matrix of embeddings that is multiplied by too. That is far larger than a layer's, and is held twice
 // for a moment. So it is packed at once, while the layers take no memory yet.
 func (l *Loader) Table(name string, rows, cols int) *nn.Packed {
-	s := l.plan(l.tableFormat(), cols, Part{name, rows})
+	s := l.plan(l.tableFormat(), cols, Part{Name: name, Rows: rows})
 	if l.err == nil {
 		l.err = l.pack(s, make([]byte, s.size()))
 	}

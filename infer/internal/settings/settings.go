@@ -16,11 +16,14 @@ import (
 )
 
 // Known gives each key's meaning: a pointer to decode it into, an [Only], a Known for an object, or nil if it changes nothing.
-// A key whose value is null counts as absent.
+// A key whose value is null counts as absent, unless its meaning is a [NullIsZero].
 type Known map[string]any
 
 // Only lists the values that work, as JSON. It is empty for a setting that must be absent.
 type Only []string
+
+// NullIsZero is for a number that has a default, and that null turns off.
+type NullIsZero int
 
 // Ignoring adds keys that change no result, separated by spaces.
 func (k Known) Ignoring(keys string) Known {
@@ -85,6 +88,9 @@ func (k Known) decode(path string, data []byte) error {
 		meaning, known := k[key]
 		switch value := values[key]; {
 		case string(value) == "null":
+			if number, ok := meaning.(*NullIsZero); ok {
+				*number = 0
+			}
 		case known:
 			problem = decodeValue(path+key, value, meaning)
 		case len(problems) == mostProblems:

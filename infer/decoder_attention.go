@@ -1,0 +1,66 @@
+package infer
+
+import (
+	"github.com/hilo/hilo/infer/internal/checkpoint"
+	"github.com/hilo/hilo/nn"
+)
+
+// selfAttention is causal, grouped-query attention with rotary positions, over the whole text or over a window.
+type selfAttention struct {
+	qkv, out           checkpoint.Linear // Matrices that read the same input are stacked, and so cost one pass over it.
+	queryNorm, keyNorm rmsNorm           // of each head, if the model has headNorms
+	rotation           int               // which of the decoder's
+	cacheRow           rowFunc
+}
+
+func (f layerFile) attention() *selfAttention {
+	queries, keys := f.heads*f.headDim, f.kvHeads*f.headDim
+	q, k, v := f.part("self_attn.q_proj", queries), f.part("self_attn.k_proj", keys), f.part("self_attn.v_proj", keys)
+	a := &selfAttention{
+		qkv: f.load.Linear(f.width, f.attentionBias || f.qkvBias, q, k, v),
+		out: f.load.Linear(queries, f.attentionBias, f.part("self_attn.o_proj", f.width)),
+	}
+	if f.headNorms {
+		a.queryNorm, a.keyNorm = f.norm("self_attn.q_norm", f.headDim), f.norm("self_attn.k_norm", f.headDim)
+	}
+	if f.layerType(f.index) == slidingAttention && f.slidingRoPE != (rope{}) {
+		a.rotation = 1
+	}
+	a.cacheRow = a.rotateAndCache
+	return a
+}
+
+func (a *selfAttention) apply(s *step) {
+	m := s.model
+	queries := m.heads * m.headDim
+	qkv := s.wide.view(s.x.Rows, queries+2*m.kvHeads*m.headDim)
+	a.qkv.Apply(s.pool, qkv, s.normed, nn.LinearOptions{})
+	s.eachRow(a.cacheRow)
+	s.dropSpentRows(qkv)
+	if s.x.Rows == 0 {
+		return
+	}
+
+	attended := s.narrow.view(s.x.Rows, queries)
+	o := nn.AttentionOptions{Heads: m.heads, KVHeads: m.kvHeads, Scale: m.attentionScale}
+	s.cache.Attend(s.pool, s.layer, attended, qkv.Slice(0, s.x.Rows, 0, queries), s.queries, o)
+	s.project(a.out, attended)
+}
+
+// rotateAndCache turns a row's queries and keys by its position, and puts its keys and values in the cache.
+func (a *selfAttention) rotateAndCache(s *step, row int) {
+	m, qkv := s.model, s.wide.Row(row)
+	keysAt, valuesAt := m.heads*m.headDim, (m.heads+m.kvHeads)*m.headDim
+	if m.headNorms {
+		queries := activations{Rows: m.heads, Cols: m.headDim, Data: qkv}
+		keys := activations{Rows: m.kvHeads, Cols: m.headDim, Data: qkv[keysAt:]}
+		a.queryNorm.apply(nil, queries, queries)
+		a.keyNorm.apply(nil, keys, keys)
+	}
+	rotate, angles := nn.RoPE, &s.angles[a.rotation]
+	if m.isGGUF && m.interleavedInGGUF {
+		rotate = nn.RoPEInterleaved
+	}
+	rotate(qkv[:valuesAt], qkv[:valuesAt], angles.cos.Row(row), angles.sin.Row(row), m.headDim) // Queries and keys lie side by side.
+	s.cache.Put(s.layer, row, qkv[keysAt:valuesAt], qkv[valuesAt:])
+}
