@@ -280,7 +280,7 @@ func TestQuantizedMisuse(t *testing.T) {
 		kt.Panics(t, func() { nn.PackQuantized(w...) }, append(words, "nn.PackQuantized:")...)
 	}
 	refused([]string{"Q4_K", "576", "256"}, m(quant.Q4_K, 1, 576, 324))
-	refused([]string{"format 11", "2 x 256"}, m(11, 2, 256, 220))
+	refused([]string{"format 21", "2 x 256"}, m(21, 2, 256, 220))
 	refused([]string{"Q4_0", "2 x 64", "72", "73"}, good, m(quant.Q4_0, 2, 64, 73))
 	refused([]string{"Q8_0", "1 x 32", "1 x 64"}, good, m(quant.Q8_0, 1, 32, 34))
 	refused([]string{"F16", "Q4_0"}, good, m(quant.F16, 1, 64, 128))
@@ -316,17 +316,34 @@ func TestQuantizedMemory(t *testing.T) {
 }
 
 func TestQuantizedSameBitsEverywhere(t *testing.T) {
+	x := zeros(6, 768)
+	for i := range x.Data {
+		x.Data[i] = float32(i*i%2003-900) / 256
+	}
+	recorded := map[kt.Checksum][]quant.Format{
+		0x564b093639c1095d: {
+			quant.Q4_0, quant.Q4_1, quant.Q5_0, quant.Q5_1, quant.Q8_0, quant.Q4_K, quant.Q5_K, quant.Q6_K, quant.IQ4_NL, quant.MXFP4,
+		},
+		0x54b8ea7cad5ece8f: {quant.Q2_K, quant.Q3_K, quant.IQ4_XS},
+	}
 	kt.Tiers(t, func(t *testing.T) {
-		var sum kt.Checksum
-		random, x := kt.Random(), zeros(6, 768)
-		for i := range x.Data {
-			x.Data[i] = float32(i*i%2003-900) / 256
+		covered := 0
+		for want, formats := range recorded {
+			var sum kt.Checksum
+			random := kt.Random()
+			for _, f := range formats {
+				w := nn.PackQuantized(randomBlocks(t, random, f, 37, x.Cols))
+				all := linearOf(nil, x, w)
+				kt.Equal(t, f.String()+", a row alone", linearOf(nil, rowsOf(x, 0, 1), w), all[:37])
+				sum.Add(all...)
+			}
+			if sum != want {
+				t.Errorf("the checksum of %v is %#x", formats, sum)
+			}
+			covered += len(formats)
 		}
-		for _, f := range blockFormats {
-			sum.Add(linearOf(nil, x, nn.PackQuantized(randomBlocks(t, random, f, 37, x.Cols)))...)
-		}
-		if sum != 0x564b093639c1095d {
-			t.Errorf("the checksum is %#x", sum)
+		if covered != len(blockFormats) {
+			t.Errorf("%d of %d formats have a checksum", covered, len(blockFormats))
 		}
 	})
 }

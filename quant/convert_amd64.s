@@ -3314,6 +3314,1864 @@ after_units:
 	VZEROUPPER
 	RET
 
+// func dequantizeQ2_K(dst uintptr, src uintptr, n int)
+TEXT ·dequantizeQ2_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dequantizeQ2_KAVX2+0(SB)
+
+avx512:
+	JMP ·dequantizeQ2_KAVX512+0(SB)
+
+// func dequantizeQ2_KAVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·dequantizeQ2_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0303<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	VMOVUPS each_0000000f<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	CMPQ    DX, $+0
+	JEQ     after_units
+	PCALIGN $+64
+
+units:
+	VPBROADCASTW 80(CX), Y3
+	VCVTPH2PS    X3, Y3
+	VPBROADCASTW 82(CX), Y4
+	VCVTPH2PS    X4, Y4
+	VPBROADCASTB (CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       16(CX), X7
+	VMOVSD       24(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VPBROADCASTB 1(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       32(CX), X7
+	VMOVSD       40(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 64(AX)
+	VMOVUPS      Y5, 96(AX)
+	VPBROADCASTB 2(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       16(CX), X7
+	VMOVSD       24(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y7, Y7
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VPBROADCASTB 3(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       32(CX), X7
+	VMOVSD       40(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y7, Y7
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 192(AX)
+	VMOVUPS      Y5, 224(AX)
+	VPBROADCASTB 4(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       16(CX), X7
+	VMOVSD       24(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 256(AX)
+	VMOVUPS      Y5, 288(AX)
+	VPBROADCASTB 5(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       32(CX), X7
+	VMOVSD       40(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 320(AX)
+	VMOVUPS      Y5, 352(AX)
+	VPBROADCASTB 6(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       16(CX), X7
+	VMOVSD       24(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 384(AX)
+	VMOVUPS      Y5, 416(AX)
+	VPBROADCASTB 7(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       32(CX), X7
+	VMOVSD       40(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 448(AX)
+	VMOVUPS      Y5, 480(AX)
+	VPBROADCASTB 8(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       48(CX), X7
+	VMOVSD       56(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 512(AX)
+	VMOVUPS      Y5, 544(AX)
+	VPBROADCASTB 9(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       64(CX), X7
+	VMOVSD       72(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 576(AX)
+	VMOVUPS      Y5, 608(AX)
+	VPBROADCASTB 10(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       48(CX), X7
+	VMOVSD       56(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y7, Y7
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 640(AX)
+	VMOVUPS      Y5, 672(AX)
+	VPBROADCASTB 11(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       64(CX), X7
+	VMOVSD       72(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y7, Y7
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 704(AX)
+	VMOVUPS      Y5, 736(AX)
+	VPBROADCASTB 12(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       48(CX), X7
+	VMOVSD       56(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 768(AX)
+	VMOVUPS      Y5, 800(AX)
+	VPBROADCASTB 13(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       64(CX), X7
+	VMOVSD       72(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 832(AX)
+	VMOVUPS      Y5, 864(AX)
+	VPBROADCASTB 14(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y6
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VXORPS       Y1, Y5, Y5
+	VMOVSD       48(CX), X7
+	VMOVSD       56(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x06, Y7, Y7
+	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VADDPS       Y5, Y7, Y7
+	VADDPS       Y5, Y6, Y5
+	VMOVUPS      Y7, 896(AX)
+	VMOVUPS      Y5, 928(AX)
+	VPBROADCASTB 15(CX), Y5
+	VPMOVZXBD    X5, Y5
+	VPAND        Y2, Y5, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y6, Y3, Y3
+	VPSRLD       $0x04, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       64(CX), X5
+	VMOVSD       72(CX), X6
+	VPMOVZXBD    X5, Y5
+	VPMOVZXBD    X6, Y6
+	VPSRLD       $0x06, Y5, Y5
+	VPSRLD       $0x06, Y6, Y6
+	VPAND        Y0, Y5, Y5
+	VPAND        Y0, Y6, Y6
+	VCVTDQ2PS    Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y5, Y5
+	VMULPS       Y3, Y6, Y3
+	VADDPS       Y4, Y5, Y5
+	VADDPS       Y4, Y3, Y3
+	VMOVUPS      Y5, 960(AX)
+	VMOVUPS      Y3, 992(AX)
+	ADDQ         $+1024, AX
+	ADDQ         $+84, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+0
+	JNE          units
+
+after_units:
+	VZEROUPPER
+	RET
+
+// func dequantizeQ2_KAVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·dequantizeQ2_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_80000000<>+0(SB), Z0
+	VBROADCASTSD each_0303<>+0(SB), Z1
+	VBROADCASTSD each_0000000f<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+0
+	JEQ          after_units
+	PCALIGN      $+64
+
+units:
+	VPBROADCASTW 80(CX), Z3
+	VCVTPH2PS    Y3, Z3
+	VPBROADCASTW 82(CX), Z4
+	VCVTPH2PS    Y4, Z4
+	VPBROADCASTB (CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    16(CX), Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (AX)
+	VPBROADCASTB 1(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    32(CX), Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 64(AX)
+	VPBROADCASTB 2(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    16(CX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 128(AX)
+	VPBROADCASTB 3(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    32(CX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 192(AX)
+	VPBROADCASTB 4(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    16(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 256(AX)
+	VPBROADCASTB 5(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    32(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 320(AX)
+	VPBROADCASTB 6(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    16(CX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 384(AX)
+	VPBROADCASTB 7(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    32(CX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 448(AX)
+	VPBROADCASTB 8(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    48(CX), Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 512(AX)
+	VPBROADCASTB 9(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    64(CX), Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 576(AX)
+	VPBROADCASTB 10(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    48(CX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 640(AX)
+	VPBROADCASTB 11(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    64(CX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 704(AX)
+	VPBROADCASTB 12(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    48(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 768(AX)
+	VPBROADCASTB 13(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    64(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 832(AX)
+	VPBROADCASTB 14(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z5
+	VXORPS       Z0, Z5, Z5
+	VPMOVZXBD    48(CX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VADDPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 896(AX)
+	VPBROADCASTB 15(CX), Z5
+	VPMOVZXBD    X5, Z5
+	VPANDD       Z2, Z5, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z3
+	VPSRLD       $0x04, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z4, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    64(CX), Z5
+	VPSRLD       $0x06, Z5, Z5
+	VPANDD       Z1, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z3, Z5, Z3
+	VADDPS       Z4, Z3, Z3
+	VMOVUPS      Z3, 960(AX)
+	ADDQ         $+1024, AX
+	ADDQ         $+84, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+0
+	JNE          units
+
+after_units:
+	VZEROUPPER
+	RET
+
+// func dequantizeQ3_K(dst uintptr, src uintptr, n int)
+TEXT ·dequantizeQ3_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dequantizeQ3_KAVX2+0(SB)
+
+avx512:
+	JMP ·dequantizeQ3_KAVX512+0(SB)
+
+// func dequantizeQ3_KAVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·dequantizeQ3_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0101<>+0(SB), Y0
+	VMOVUPS each_0303<>+0(SB), Y1
+	VMOVUPS each_00000004<>+0(SB), Y2
+	VMOVUPS each_0f0f<>+0(SB), Y3
+	VMOVUPS each_00000020<>+0(SB), Y4
+	VMOVUPS each_3030<>+0(SB), Y5
+	VMOVUPS each_000000ff<>+0(SB), Y6
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	CMPQ    DX, $+0
+	JEQ     after_units
+	PCALIGN $+64
+
+units:
+	VPBROADCASTW 108(CX), Y7
+	VCVTPH2PS    X7, Y7
+	VPBROADCASTB 96(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 104(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x04, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, (AX)
+	VMOVUPS      Y8, 32(AX)
+	VPBROADCASTB 97(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 105(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x04, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 64(AX)
+	VMOVUPS      Y8, 96(AX)
+	VPBROADCASTB 98(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 106(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x04, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x02, Y9, Y9
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x01, Y11, Y11
+	VPSRLD       $0x01, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 128(AX)
+	VMOVUPS      Y8, 160(AX)
+	VPBROADCASTB 99(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 107(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x04, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x02, Y9, Y9
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x01, Y11, Y11
+	VPSRLD       $0x01, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 192(AX)
+	VMOVUPS      Y8, 224(AX)
+	VPBROADCASTB 100(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 104(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x02, Y11, Y11
+	VPSRLD       $0x02, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 256(AX)
+	VMOVUPS      Y8, 288(AX)
+	VPBROADCASTB 101(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 105(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x02, Y11, Y11
+	VPSRLD       $0x02, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 320(AX)
+	VMOVUPS      Y8, 352(AX)
+	VPBROADCASTB 102(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 106(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x06, Y9, Y9
+	VPSRLD       $0x06, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x03, Y11, Y11
+	VPSRLD       $0x03, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 384(AX)
+	VMOVUPS      Y8, 416(AX)
+	VPBROADCASTB 103(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 107(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x06, Y9, Y9
+	VPSRLD       $0x06, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x03, Y11, Y11
+	VPSRLD       $0x03, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 448(AX)
+	VMOVUPS      Y8, 480(AX)
+	VPBROADCASTB 96(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 104(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x04, Y11, Y11
+	VPSRLD       $0x04, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 512(AX)
+	VMOVUPS      Y8, 544(AX)
+	VPBROADCASTB 97(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 105(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x04, Y11, Y11
+	VPSRLD       $0x04, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 576(AX)
+	VMOVUPS      Y8, 608(AX)
+	VPBROADCASTB 98(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 106(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x02, Y9, Y9
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x05, Y11, Y11
+	VPSRLD       $0x05, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 640(AX)
+	VMOVUPS      Y8, 672(AX)
+	VPBROADCASTB 99(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 107(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x02, Y9, Y9
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x05, Y11, Y11
+	VPSRLD       $0x05, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 704(AX)
+	VMOVUPS      Y8, 736(AX)
+	VPBROADCASTB 100(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 104(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x06, Y11, Y11
+	VPSRLD       $0x06, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 768(AX)
+	VMOVUPS      Y8, 800(AX)
+	VPBROADCASTB 101(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 105(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       16(CX), X11
+	VMOVSD       24(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x06, Y11, Y11
+	VPSRLD       $0x06, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 832(AX)
+	VMOVUPS      Y8, 864(AX)
+	VPBROADCASTB 102(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 106(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x06, Y9, Y9
+	VPSRLD       $0x06, Y10, Y10
+	VPAND        Y1, Y9, Y9
+	VPAND        Y1, Y10, Y10
+	VMOVSD       (CX), X11
+	VMOVSD       8(CX), X12
+	VPMOVZXBD    X11, Y11
+	VPMOVZXBD    X12, Y12
+	VPSRLD       $0x07, Y11, Y11
+	VPSRLD       $0x07, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPAND        Y0, Y12, Y12
+	VPSLLD       $0x02, Y11, Y11
+	VPSLLD       $0x02, Y12, Y12
+	VPOR         Y11, Y9, Y9
+	VPOR         Y12, Y10, Y10
+	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y2, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VMOVUPS      Y9, 896(AX)
+	VMOVUPS      Y8, 928(AX)
+	VPBROADCASTB 103(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPBROADCASTB 107(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y5, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSUBD       Y4, Y8, Y8
+	VPAND        Y6, Y8, Y8
+	VPSLLD       $0x18, Y8, Y8
+	VPSRAD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VMOVSD       80(CX), X8
+	VMOVSD       88(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x06, Y8, Y8
+	VPSRLD       $0x06, Y9, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VMOVSD       16(CX), X10
+	VMOVSD       24(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x07, Y10, Y10
+	VPSRLD       $0x07, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPSLLD       $0x02, Y10, Y10
+	VPSLLD       $0x02, Y11, Y11
+	VPOR         Y10, Y8, Y8
+	VPOR         Y11, Y9, Y9
+	VPSUBD       Y2, Y8, Y8
+	VPSUBD       Y2, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 960(AX)
+	VMOVUPS      Y7, 992(AX)
+	ADDQ         $+1024, AX
+	ADDQ         $+110, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+0
+	JNE          units
+
+after_units:
+	VZEROUPPER
+	RET
+
+// func dequantizeQ3_KAVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·dequantizeQ3_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0101<>+0(SB), Z0
+	VBROADCASTSD each_0303<>+0(SB), Z1
+	VBROADCASTSD each_00000004<>+0(SB), Z2
+	VBROADCASTSD each_0f0f<>+0(SB), Z3
+	VBROADCASTSD each_00000020<>+0(SB), Z4
+	VBROADCASTSD each_3030<>+0(SB), Z5
+	VBROADCASTSD each_000000ff<>+0(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+0
+	JEQ          after_units
+	PCALIGN      $+64
+
+units:
+	VPBROADCASTW 108(CX), Z7
+	VCVTPH2PS    Y7, Z7
+	VPBROADCASTB 96(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 104(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x04, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    32(CX), Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, (AX)
+	VPBROADCASTB 97(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 105(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x04, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    48(CX), Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 64(AX)
+	VPBROADCASTB 98(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 106(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x04, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    32(CX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x01, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 128(AX)
+	VPBROADCASTB 99(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 107(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x04, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    48(CX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x01, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 192(AX)
+	VPBROADCASTB 100(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 104(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    32(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 256(AX)
+	VPBROADCASTB 101(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 105(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    48(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 320(AX)
+	VPBROADCASTB 102(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 106(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    32(CX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x03, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 384(AX)
+	VPBROADCASTB 103(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 107(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    48(CX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x03, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 448(AX)
+	VPBROADCASTB 96(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 104(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    64(CX), Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 512(AX)
+	VPBROADCASTB 97(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 105(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    80(CX), Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 576(AX)
+	VPBROADCASTB 98(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 106(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    64(CX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x05, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 640(AX)
+	VPBROADCASTB 99(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 107(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    80(CX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x05, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 704(AX)
+	VPBROADCASTB 100(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 104(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    64(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 768(AX)
+	VPBROADCASTB 101(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 105(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    80(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    16(CX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 832(AX)
+	VPBROADCASTB 102(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 106(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VPMOVZXBD    64(CX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPMOVZXBD    (CX), Z10
+	VPSRLD       $0x07, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSLLD       $0x02, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSUBD       Z2, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 896(AX)
+	VPBROADCASTB 103(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPBROADCASTB 107(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z5, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z4, Z8, Z8
+	VPANDD       Z6, Z8, Z8
+	VPSLLD       $0x18, Z8, Z8
+	VPSRAD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z7
+	VPMOVZXBD    80(CX), Z8
+	VPSRLD       $0x06, Z8, Z8
+	VPANDD       Z1, Z8, Z8
+	VPMOVZXBD    16(CX), Z9
+	VPSRLD       $0x07, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPSLLD       $0x02, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSUBD       Z2, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 960(AX)
+	ADDQ         $+1024, AX
+	ADDQ         $+110, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+0
+	JNE          units
+
+after_units:
+	VZEROUPPER
+	RET
+
 // func dequantizeQ4_K(dst uintptr, src uintptr, n int)
 TEXT ·dequantizeQ4_K(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
@@ -5911,6 +7769,742 @@ after_units:
 	VZEROUPPER
 	RET
 
+// func dequantizeIQ4_XS(dst uintptr, src uintptr, n int)
+TEXT ·dequantizeIQ4_XS(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·dequantizeIQ4_XSAVX2+0(SB)
+
+avx512:
+	JMP ·dequantizeIQ4_XSAVX512+0(SB)
+
+// func dequantizeIQ4_XSAVX2(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX2, F16C
+TEXT ·dequantizeIQ4_XSAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_000000ff<>+0(SB), Y1
+	VMOVUPS lanes_9b8be5cfb990c205<>+0(SB), Y2
+	VMOVUPS each_00000080<>+0(SB), Y3
+	VMOVUPS each_00000020<>+0(SB), Y4
+	VMOVUPS each_3030<>+0(SB), Y5
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    n+16(FP), DX
+	CMPQ    DX, $+0
+	JEQ     after_units
+	PCALIGN $+64
+
+units:
+	VPBROADCASTW (CX), Y6
+	VCVTPH2PS    X6, Y6
+	VPBROADCASTB 4(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 2(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPSLLD       $0x04, Y8, Y8
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       8(CX), X8
+	VMOVSD       16(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, (AX)
+	VMOVUPS      Y9, 32(AX)
+	VMOVSD       8(CX), X8
+	VMOVSD       16(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 64(AX)
+	VMOVUPS      Y7, 96(AX)
+	VPBROADCASTB 4(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 2(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPSLLD       $0x02, Y8, Y8
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       24(CX), X8
+	VMOVSD       32(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 128(AX)
+	VMOVUPS      Y9, 160(AX)
+	VMOVSD       24(CX), X8
+	VMOVSD       32(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VPBROADCASTB 5(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 2(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       40(CX), X8
+	VMOVSD       48(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VMOVSD       40(CX), X8
+	VMOVSD       48(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 320(AX)
+	VMOVUPS      Y7, 352(AX)
+	VPBROADCASTB 5(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 2(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       56(CX), X8
+	VMOVSD       64(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 384(AX)
+	VMOVUPS      Y9, 416(AX)
+	VMOVSD       56(CX), X8
+	VMOVSD       64(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 448(AX)
+	VMOVUPS      Y7, 480(AX)
+	VPBROADCASTB 6(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 3(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPSLLD       $0x04, Y8, Y8
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       72(CX), X8
+	VMOVSD       80(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 512(AX)
+	VMOVUPS      Y9, 544(AX)
+	VMOVSD       72(CX), X8
+	VMOVSD       80(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 576(AX)
+	VMOVUPS      Y7, 608(AX)
+	VPBROADCASTB 6(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 3(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPSLLD       $0x02, Y8, Y8
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       88(CX), X8
+	VMOVSD       96(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 640(AX)
+	VMOVUPS      Y9, 672(AX)
+	VMOVSD       88(CX), X8
+	VMOVSD       96(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 704(AX)
+	VMOVUPS      Y7, 736(AX)
+	VPBROADCASTB 7(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 3(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VMOVSD       104(CX), X8
+	VMOVSD       112(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 768(AX)
+	VMOVUPS      Y9, 800(AX)
+	VMOVSD       104(CX), X8
+	VMOVSD       112(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPSHUFB      Y8, Y2, Y8
+	VPSHUFB      Y9, Y2, Y9
+	VPAND        Y1, Y8, Y8
+	VPAND        Y1, Y9, Y9
+	VPSUBD       Y3, Y8, Y8
+	VPSUBD       Y3, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y7, Y8, Y8
+	VMULPS       Y7, Y9, Y7
+	VMOVUPS      Y8, 832(AX)
+	VMOVUPS      Y7, 864(AX)
+	VPBROADCASTB 7(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPBROADCASTB 3(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPAND        Y0, Y7, Y7
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y5, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPSUBD       Y4, Y7, Y7
+	VPAND        Y1, Y7, Y7
+	VPSLLD       $0x18, Y7, Y7
+	VPSRAD       $0x18, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VMOVSD       120(CX), X7
+	VMOVSD       128(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VPSHUFB      Y7, Y2, Y7
+	VPSHUFB      Y8, Y2, Y8
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y8, Y8
+	VPSUBD       Y3, Y7, Y7
+	VPSUBD       Y3, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VMOVUPS      Y7, 896(AX)
+	VMOVUPS      Y8, 928(AX)
+	VMOVSD       120(CX), X7
+	VMOVSD       128(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VPSHUFB      Y7, Y2, Y7
+	VPSHUFB      Y8, Y2, Y8
+	VPAND        Y1, Y7, Y7
+	VPAND        Y1, Y8, Y8
+	VPSUBD       Y3, Y7, Y7
+	VPSUBD       Y3, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y6
+	VMOVUPS      Y7, 960(AX)
+	VMOVUPS      Y6, 992(AX)
+	ADDQ         $+1024, AX
+	ADDQ         $+136, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+0
+	JNE          units
+
+after_units:
+	VZEROUPPER
+	RET
+
+// func dequantizeIQ4_XSAVX512(dst uintptr, src uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F
+TEXT ·dequantizeIQ4_XSAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_000000ff<>+0(SB), Z1
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z2
+	VBROADCASTSD each_00000080<>+0(SB), Z3
+	VBROADCASTSD each_00000020<>+0(SB), Z4
+	VBROADCASTSD each_3030<>+0(SB), Z5
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         n+16(FP), DX
+	CMPQ         DX, $+0
+	JEQ          after_units
+	PCALIGN      $+64
+
+units:
+	VPBROADCASTW (CX), Z6
+	VCVTPH2PS    Y6, Z6
+	VPBROADCASTB 4(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 2(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z0, Z7, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    8(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, (AX)
+	VPMOVZXBD    8(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 64(AX)
+	VPBROADCASTB 4(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 2(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPSLLD       $0x02, Z8, Z8
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    24(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 128(AX)
+	VPMOVZXBD    24(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 192(AX)
+	VPBROADCASTB 5(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 2(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    40(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 256(AX)
+	VPMOVZXBD    40(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 320(AX)
+	VPBROADCASTB 5(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 2(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    56(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 384(AX)
+	VPMOVZXBD    56(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 448(AX)
+	VPBROADCASTB 6(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 3(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z0, Z7, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    72(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 512(AX)
+	VPMOVZXBD    72(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 576(AX)
+	VPBROADCASTB 6(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 3(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPSLLD       $0x02, Z8, Z8
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    88(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 640(AX)
+	VPMOVZXBD    88(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 704(AX)
+	VPBROADCASTB 7(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 3(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z0, Z7, Z7
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VPMOVZXBD    104(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 768(AX)
+	VPMOVZXBD    104(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPSHUFB      Z8, Z2, Z8
+	VPANDD       Z1, Z8, Z8
+	VPSUBD       Z3, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 832(AX)
+	VPBROADCASTB 7(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPBROADCASTB 3(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z5, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSUBD       Z4, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSLLD       $0x18, Z7, Z7
+	VPSRAD       $0x18, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z6
+	VPMOVZXBD    120(CX), Z7
+	VPANDD       Z0, Z7, Z7
+	VPSHUFB      Z7, Z2, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSUBD       Z3, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z7
+	VMOVUPS      Z7, 896(AX)
+	VPMOVZXBD    120(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPSHUFB      Z7, Z2, Z7
+	VPANDD       Z1, Z7, Z7
+	VPSUBD       Z3, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z7, Z6
+	VMOVUPS      Z6, 960(AX)
+	ADDQ         $+1024, AX
+	ADDQ         $+136, CX
+	ADDQ         $-256, DX
+	CMPQ         DX, $+0
+	JNE          units
+
+after_units:
+	VZEROUPPER
+	RET
+
 // func dequantizeMXFP4(dst uintptr, src uintptr, n int)
 TEXT ·dequantizeMXFP4(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
@@ -6047,6 +8641,12 @@ DATA each_00000001<>+8(SB)/8, $0x0000000100000001
 DATA each_00000001<>+16(SB)/8, $0x0000000100000001
 DATA each_00000001<>+24(SB)/8, $0x0000000100000001
 GLOBL each_00000001<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000004<>+0(SB)/8, $0x0000000400000004
+DATA each_00000004<>+8(SB)/8, $0x0000000400000004
+DATA each_00000004<>+16(SB)/8, $0x0000000400000004
+DATA each_00000004<>+24(SB)/8, $0x0000000400000004
+GLOBL each_00000004<>(SB), RODATA|NOPTR, $32
 
 DATA each_00000008<>+0(SB)/8, $0x0000000800000008
 DATA each_00000008<>+8(SB)/8, $0x0000000800000008

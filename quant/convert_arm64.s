@@ -1974,6 +1974,2100 @@ DATA dequantizeQ8_0Constants<>+0(SB)/8, $0x0000008000000080
 DATA dequantizeQ8_0Constants<>+8(SB)/8, $0x0000008000000080
 GLOBL dequantizeQ8_0Constants<>(SB), RODATA|NOPTR, $16
 
+TEXT ·dequantizeQ2_K(SB), NOSPLIT, $0-24
+	MOVD $dequantizeQ2_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	CMP $0, R2
+	BEQ after_units
+	PCALIGN $16
+
+units:
+	MOVHU 80(R1), R3
+	FMOVD R3, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	MOVHU 82(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4d40c025 // ld1r {v5.16b}, [x1]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 0(R0)
+	FSTPQ (F9, F5), 32(R0)
+	MOVBU 1(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 32(R1), F7
+	FMOVS 36(R1), F8
+	FMOVS 40(R1), F9
+	FMOVS 44(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 64(R0)
+	FSTPQ (F9, F5), 96(R0)
+	MOVBU 2(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 128(R0)
+	FSTPQ (F9, F5), 160(R0)
+	MOVBU 3(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 32(R1), F7
+	FMOVS 36(R1), F8
+	FMOVS 40(R1), F9
+	FMOVS 44(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 192(R0)
+	FSTPQ (F9, F5), 224(R0)
+	MOVBU 4(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 256(R0)
+	FSTPQ (F9, F5), 288(R0)
+	MOVBU 5(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 32(R1), F7
+	FMOVS 36(R1), F8
+	FMOVS 40(R1), F9
+	FMOVS 44(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 320(R0)
+	FSTPQ (F9, F5), 352(R0)
+	MOVBU 6(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 384(R0)
+	FSTPQ (F9, F5), 416(R0)
+	MOVBU 7(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 32(R1), F7
+	FMOVS 36(R1), F8
+	FMOVS 40(R1), F9
+	FMOVS 44(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 448(R0)
+	FSTPQ (F9, F5), 480(R0)
+	MOVBU 8(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 512(R0)
+	FSTPQ (F9, F5), 544(R0)
+	MOVBU 9(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 64(R1), F7
+	FMOVS 68(R1), F8
+	FMOVS 72(R1), F9
+	FMOVS 76(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 576(R0)
+	FSTPQ (F9, F5), 608(R0)
+	MOVBU 10(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 640(R0)
+	FSTPQ (F9, F5), 672(R0)
+	MOVBU 11(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 64(R1), F7
+	FMOVS 68(R1), F8
+	FMOVS 72(R1), F9
+	FMOVS 76(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 704(R0)
+	FSTPQ (F9, F5), 736(R0)
+	MOVBU 12(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 768(R0)
+	FSTPQ (F9, F5), 800(R0)
+	MOVBU 13(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 64(R1), F7
+	FMOVS 68(R1), F8
+	FMOVS 72(R1), F9
+	FMOVS 76(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 832(R0)
+	FSTPQ (F9, F5), 864(R0)
+	MOVBU 14(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
+	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	FSTPQ (F7, F8), 896(R0)
+	FSTPQ (F9, F5), 928(R0)
+	MOVBU 15(R1), R3
+	FMOVD R3, F5
+	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 64(R1), F5
+	FMOVS 68(R1), F6
+	FMOVS 72(R1), F7
+	FMOVS 76(R1), F8
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
+	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	FSTPQ (F5, F6), 960(R0)
+	FSTPQ (F7, F3), 992(R0)
+	ADD $1024, R0, R0
+	ADD $84, R1, R1
+	SUB $256, R2, R2
+	CMP $0, R2
+	BNE units
+
+after_units:
+	RET
+
+DATA dequantizeQ2_KConstants<>+0(SB)/8, $0x0303030303030303
+DATA dequantizeQ2_KConstants<>+8(SB)/8, $0x0303030303030303
+DATA dequantizeQ2_KConstants<>+16(SB)/8, $0x8000000080000000
+DATA dequantizeQ2_KConstants<>+24(SB)/8, $0x8000000080000000
+DATA dequantizeQ2_KConstants<>+32(SB)/8, $0x0000000f0000000f
+DATA dequantizeQ2_KConstants<>+40(SB)/8, $0x0000000f0000000f
+GLOBL dequantizeQ2_KConstants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·dequantizeQ3_K(SB), NOSPLIT, $0-24
+	MOVD $dequantizeQ3_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	CMP $0, R2
+	BEQ after_units
+	PCALIGN $16
+
+units:
+	MOVHU 108(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0204e7 // dup v7.8h, v7.h[0]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVBU 96(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 104(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 32(R1), F9
+	FMOVS 36(R1), F10
+	FMOVS 40(R1), F11
+	FMOVS 44(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 0(R0)
+	FSTPQ (F11, F8), 32(R0)
+	MOVBU 97(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 105(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 64(R0)
+	FSTPQ (F11, F8), 96(R0)
+	MOVBU 98(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 106(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 32(R1), F9
+	FMOVS 36(R1), F10
+	FMOVS 40(R1), F11
+	FMOVS 44(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 128(R0)
+	FSTPQ (F11, F8), 160(R0)
+	MOVBU 99(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 107(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 192(R0)
+	FSTPQ (F11, F8), 224(R0)
+	MOVBU 100(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 104(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 32(R1), F9
+	FMOVS 36(R1), F10
+	FMOVS 40(R1), F11
+	FMOVS 44(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 256(R0)
+	FSTPQ (F11, F8), 288(R0)
+	MOVBU 101(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 105(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 320(R0)
+	FSTPQ (F11, F8), 352(R0)
+	MOVBU 102(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 106(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 32(R1), F9
+	FMOVS 36(R1), F10
+	FMOVS 40(R1), F11
+	FMOVS 44(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 384(R0)
+	FSTPQ (F11, F8), 416(R0)
+	MOVBU 103(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 107(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 448(R0)
+	FSTPQ (F11, F8), 480(R0)
+	MOVBU 96(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 104(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 512(R0)
+	FSTPQ (F11, F8), 544(R0)
+	MOVBU 97(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 105(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 576(R0)
+	FSTPQ (F11, F8), 608(R0)
+	MOVBU 98(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 106(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
+	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 640(R0)
+	FSTPQ (F11, F8), 672(R0)
+	MOVBU 99(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 107(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
+	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 704(R0)
+	FSTPQ (F11, F8), 736(R0)
+	MOVBU 100(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 104(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 768(R0)
+	FSTPQ (F11, F8), 800(R0)
+	MOVBU 101(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 105(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
+	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
+	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 832(R0)
+	FSTPQ (F11, F8), 864(R0)
+	MOVBU 102(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 106(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVS 0(R1), F13
+	FMOVS 4(R1), F14
+	FMOVS 8(R1), F15
+	FMOVS 12(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
+	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
+	WORD $0x6f3905ef // ushr v15.4s, v15.4s, #7
+	WORD $0x6f390610 // ushr v16.4s, v16.4s, #7
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 896(R0)
+	FSTPQ (F11, F8), 928(R0)
+	MOVBU 103(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVBU 107(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	FMOVS 80(R1), F8
+	FMOVS 84(R1), F9
+	FMOVS 88(R1), F10
+	FMOVS 92(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	FMOVS 16(R1), F12
+	FMOVS 20(R1), F13
+	FMOVS 24(R1), F14
+	FMOVS 28(R1), F15
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
+	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
+	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
+	WORD $0x6f3905ef // ushr v15.4s, v15.4s, #7
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x4f22558c // shl v12.4s, v12.4s, #2
+	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
+	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 960(R0)
+	FSTPQ (F10, F7), 992(R0)
+	ADD $1024, R0, R0
+	ADD $110, R1, R1
+	SUB $256, R2, R2
+	CMP $0, R2
+	BNE units
+
+after_units:
+	RET
+
+DATA dequantizeQ3_KConstants<>+0(SB)/8, $0x0101010101010101
+DATA dequantizeQ3_KConstants<>+8(SB)/8, $0x0101010101010101
+DATA dequantizeQ3_KConstants<>+16(SB)/8, $0x0303030303030303
+DATA dequantizeQ3_KConstants<>+24(SB)/8, $0x0303030303030303
+DATA dequantizeQ3_KConstants<>+32(SB)/8, $0x0000000400000004
+DATA dequantizeQ3_KConstants<>+40(SB)/8, $0x0000000400000004
+DATA dequantizeQ3_KConstants<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ3_KConstants<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ3_KConstants<>+64(SB)/8, $0x0000002000000020
+DATA dequantizeQ3_KConstants<>+72(SB)/8, $0x0000002000000020
+DATA dequantizeQ3_KConstants<>+80(SB)/8, $0x3030303030303030
+DATA dequantizeQ3_KConstants<>+88(SB)/8, $0x3030303030303030
+DATA dequantizeQ3_KConstants<>+96(SB)/8, $0x000000ff000000ff
+DATA dequantizeQ3_KConstants<>+104(SB)/8, $0x000000ff000000ff
+GLOBL dequantizeQ3_KConstants<>(SB), RODATA|NOPTR, $112
+
 TEXT ·dequantizeQ4_K(SB), NOSPLIT, $0-24
 	MOVD $dequantizeQ4_KConstants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -5162,6 +7256,849 @@ DATA dequantizeIQ4_NLConstants<>+40(SB)/8, $0x0000008000000080
 DATA dequantizeIQ4_NLConstants<>+48(SB)/8, $0x000000ff000000ff
 DATA dequantizeIQ4_NLConstants<>+56(SB)/8, $0x000000ff000000ff
 GLOBL dequantizeIQ4_NLConstants<>(SB), RODATA|NOPTR, $64
+
+TEXT ·dequantizeIQ4_XS(SB), NOSPLIT, $0-24
+	MOVD $dequantizeIQ4_XSConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	CMP $0, R2
+	BEQ after_units
+	PCALIGN $16
+
+units:
+	WORD $0x4d40c426 // ld1r {v6.8h}, [x1]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVBU 4(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 2(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 8(R1), F8
+	FMOVS 12(R1), F9
+	FMOVS 16(R1), F10
+	FMOVS 20(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 0(R0)
+	FSTPQ (F10, F11), 32(R0)
+	FMOVS 8(R1), F8
+	FMOVS 12(R1), F9
+	FMOVS 16(R1), F10
+	FMOVS 20(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 64(R0)
+	FSTPQ (F10, F7), 96(R0)
+	MOVBU 4(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 2(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 24(R1), F8
+	FMOVS 28(R1), F9
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 128(R0)
+	FSTPQ (F10, F11), 160(R0)
+	FMOVS 24(R1), F8
+	FMOVS 28(R1), F9
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 192(R0)
+	FSTPQ (F10, F7), 224(R0)
+	MOVBU 5(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 2(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 40(R1), F8
+	FMOVS 44(R1), F9
+	FMOVS 48(R1), F10
+	FMOVS 52(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 256(R0)
+	FSTPQ (F10, F11), 288(R0)
+	FMOVS 40(R1), F8
+	FMOVS 44(R1), F9
+	FMOVS 48(R1), F10
+	FMOVS 52(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 320(R0)
+	FSTPQ (F10, F7), 352(R0)
+	MOVBU 5(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 2(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 56(R1), F8
+	FMOVS 60(R1), F9
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 384(R0)
+	FSTPQ (F10, F11), 416(R0)
+	FMOVS 56(R1), F8
+	FMOVS 60(R1), F9
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 448(R0)
+	FSTPQ (F10, F7), 480(R0)
+	MOVBU 6(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 3(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 72(R1), F8
+	FMOVS 76(R1), F9
+	FMOVS 80(R1), F10
+	FMOVS 84(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 512(R0)
+	FSTPQ (F10, F11), 544(R0)
+	FMOVS 72(R1), F8
+	FMOVS 76(R1), F9
+	FMOVS 80(R1), F10
+	FMOVS 84(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 576(R0)
+	FSTPQ (F10, F7), 608(R0)
+	MOVBU 6(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 3(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 88(R1), F8
+	FMOVS 92(R1), F9
+	FMOVS 96(R1), F10
+	FMOVS 100(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 640(R0)
+	FSTPQ (F10, F11), 672(R0)
+	FMOVS 88(R1), F8
+	FMOVS 92(R1), F9
+	FMOVS 96(R1), F10
+	FMOVS 100(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 704(R0)
+	FSTPQ (F10, F7), 736(R0)
+	MOVBU 7(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 3(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	FMOVS 104(R1), F8
+	FMOVS 108(R1), F9
+	FMOVS 112(R1), F10
+	FMOVS 116(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 768(R0)
+	FSTPQ (F10, F11), 800(R0)
+	FMOVS 104(R1), F8
+	FMOVS 108(R1), F9
+	FMOVS 112(R1), F10
+	FMOVS 116(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e0b004b // tbl v11.16b, {v2.16b}, v11.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x6ea3856b // sub v11.4s, v11.4s, v3.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 832(R0)
+	FSTPQ (F10, F7), 864(R0)
+	MOVBU 7(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	MOVBU 3(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
+	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	FMOVS 120(R1), F7
+	FMOVS 124(R1), F8
+	FMOVS 128(R1), F9
+	FMOVS 132(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e070047 // tbl v7.16b, {v2.16b}, v7.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6ea384e7 // sub v7.4s, v7.4s, v3.4s
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	FSTPQ (F7, F8), 896(R0)
+	FSTPQ (F9, F10), 928(R0)
+	FMOVS 120(R1), F7
+	FMOVS 124(R1), F8
+	FMOVS 128(R1), F9
+	FMOVS 132(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e070047 // tbl v7.16b, {v2.16b}, v7.16b
+	WORD $0x4e080048 // tbl v8.16b, {v2.16b}, v8.16b
+	WORD $0x4e090049 // tbl v9.16b, {v2.16b}, v9.16b
+	WORD $0x4e0a004a // tbl v10.16b, {v2.16b}, v10.16b
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
+	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6ea384e7 // sub v7.4s, v7.4s, v3.4s
+	WORD $0x6ea38508 // sub v8.4s, v8.4s, v3.4s
+	WORD $0x6ea38529 // sub v9.4s, v9.4s, v3.4s
+	WORD $0x6ea3854a // sub v10.4s, v10.4s, v3.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
+	FSTPQ (F7, F8), 960(R0)
+	FSTPQ (F9, F6), 992(R0)
+	ADD $1024, R0, R0
+	ADD $136, R1, R1
+	SUB $256, R2, R2
+	CMP $0, R2
+	BNE units
+
+after_units:
+	RET
+
+DATA dequantizeIQ4_XSConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeIQ4_XSConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeIQ4_XSConstants<>+16(SB)/8, $0x000000ff000000ff
+DATA dequantizeIQ4_XSConstants<>+24(SB)/8, $0x000000ff000000ff
+DATA dequantizeIQ4_XSConstants<>+32(SB)/8, $0x766a5d4f3f2d1801
+DATA dequantizeIQ4_XSConstants<>+40(SB)/8, $0xf1d9c5b5a6998d81
+DATA dequantizeIQ4_XSConstants<>+48(SB)/8, $0x0000008000000080
+DATA dequantizeIQ4_XSConstants<>+56(SB)/8, $0x0000008000000080
+DATA dequantizeIQ4_XSConstants<>+64(SB)/8, $0x0000002000000020
+DATA dequantizeIQ4_XSConstants<>+72(SB)/8, $0x0000002000000020
+DATA dequantizeIQ4_XSConstants<>+80(SB)/8, $0x3030303030303030
+DATA dequantizeIQ4_XSConstants<>+88(SB)/8, $0x3030303030303030
+GLOBL dequantizeIQ4_XSConstants<>(SB), RODATA|NOPTR, $96
 
 TEXT ·dequantizeMXFP4(SB), NOSPLIT, $0-24
 	MOVD $dequantizeMXFP4Constants<>(SB), R26

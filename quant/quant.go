@@ -22,10 +22,13 @@ const (
 	Q5_0   Format = 6
 	Q5_1   Format = 7
 	Q8_0   Format = 8
+	Q2_K   Format = 10
+	Q3_K   Format = 11
 	Q4_K   Format = 12
 	Q5_K   Format = 13
 	Q6_K   Format = 14
 	IQ4_NL Format = 20
+	IQ4_XS Format = 23
 	MXFP4  Format = 39
 )
 
@@ -36,7 +39,7 @@ const (
 	BF16 Format = 30
 )
 
-// String returns the format's name, such as "Q4_K", or "Format(10)" for one that hilo lacks.
+// String returns the format's name, such as "Q4_K", or "Format(16)" for one that hilo lacks.
 func (f Format) String() string { return block.Format(f).String() }
 
 // Block returns the size of one block, or 0, 0 for a format that hilo lacks.

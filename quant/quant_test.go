@@ -44,13 +44,13 @@ func TestFormats(t *testing.T) {
 	var got []string
 	for _, f := range []quant.Format{
 		quant.F32, quant.F16, quant.Q4_0, quant.Q4_1, quant.Q5_0, quant.Q5_1, quant.Q8_0, quant.Q4_K, quant.Q5_K, quant.Q6_K,
-		quant.IQ4_NL, quant.BF16, quant.MXFP4, 10, 40, math.MaxUint32,
+		quant.IQ4_NL, quant.BF16, quant.MXFP4, quant.Q2_K, quant.Q3_K, quant.IQ4_XS, 16, 40, math.MaxUint32,
 	} {
 		elements, size := f.Block()
 		got = append(got, fmt.Sprint(f, elements, size))
 	}
 	const want = "F32 1 4,F16 1 2,Q4_0 32 18,Q4_1 32 20,Q5_0 32 22,Q5_1 32 24,Q8_0 32 34,Q4_K 256 144,Q5_K 256 176,Q6_K 256 210," +
-		"IQ4_NL 32 18,BF16 1 2,MXFP4 32 17,Format(10) 0 0,Format(40) 0 0,Format(4294967295) 0 0"
+		"IQ4_NL 32 18,BF16 1 2,MXFP4 32 17,Q2_K 256 84,Q3_K 256 110,IQ4_XS 256 136,Format(16) 0 0,Format(40) 0 0,Format(4294967295) 0 0"
 	if got := strings.Join(got, ","); got != want {
 		t.Errorf("got %s", got)
 	}
@@ -122,6 +122,19 @@ func TestInputsThatBrokeOthers(t *testing.T) {
 	})
 }
 
+func TestTheOrderOfSubScales(t *testing.T) {
+	one := []byte{0, 0x3c}
+	q2 := slices.Concat([]byte{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, bytes.Repeat([]byte{0xe4}, 64), one, []byte{0, 0})
+	iq4 := slices.Concat(one, []byte{33 >> 4, 0, 33 & 15, 0, 0, 0}, bytes.Repeat([]byte{0xf0}, 128))
+	kt.Tiers(t, func(t *testing.T) {
+		w := make([]float32, 256)
+		quant.Dequantize(w, q2, quant.Q2_K)
+		kt.Equal(t, "Q2_K", []float32{w[32], w[48], w[64], w[255]}, []float32{2, 3, 8, 45})
+		quant.Dequantize(w, iq4, quant.IQ4_XS)
+		kt.Equal(t, "IQ4_XS", w[:32], append(slices.Repeat([]float32{-127}, 16), slices.Repeat([]float32{113}, 16)...))
+	})
+}
+
 func TestQuantizeRefusesWithNothingWritten(t *testing.T) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	kt.Tiers(t, func(t *testing.T) {
@@ -159,7 +172,7 @@ func TestQuantizeRefusesWithNothingWritten(t *testing.T) {
 
 func TestMisuse(t *testing.T) {
 	x, data := make([]float32, 576), make([]byte, 324)
-	kt.Panics(t, func() { quant.Dequantize(x, data, 10) }, "quant.Dequantize:", "format 10", "576", "324")
+	kt.Panics(t, func() { quant.Dequantize(x, data, 16) }, "quant.Dequantize:", "format 16", "576", "324")
 	kt.Panics(t, func() { quant.Dequantize(x, data, quant.Q4_K) }, "quant.Dequantize:", "Q4_K", "576", "256")
 	kt.Panics(t, func() { quant.Dequantize(x, data[1:], quant.Q4_0) }, "quant.Dequantize:", "Q4_0", "576", "324", "323")
 	kt.Panics(t, func() { quant.Dequantize(x, hilo.View[byte](x)[:324], quant.Q4_0) }, "quant.Dequantize:", "overlaps")

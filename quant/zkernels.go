@@ -48,6 +48,10 @@ func dequantize(f block.Format, dst []float32, src []byte) {
 		dequantizeQ5_1(format.Address(dst), format.Address(src), len(dst))
 	case block.Q8_0:
 		dequantizeQ8_0(format.Address(dst), format.Address(src), len(dst))
+	case block.Q2_K:
+		dequantizeQ2_K(format.Address(dst), format.Address(src), len(dst))
+	case block.Q3_K:
+		dequantizeQ3_K(format.Address(dst), format.Address(src), len(dst))
 	case block.Q4_K:
 		dequantizeQ4_K(format.Address(dst), format.Address(src), len(dst))
 	case block.Q5_K:
@@ -56,6 +60,8 @@ func dequantize(f block.Format, dst []float32, src []byte) {
 		dequantizeQ6_K(format.Address(dst), format.Address(src), len(dst))
 	case block.IQ4_NL:
 		dequantizeIQ4_NL(format.Address(dst), format.Address(src), len(dst))
+	case block.IQ4_XS:
+		dequantizeIQ4_XS(format.Address(dst), format.Address(src), len(dst))
 	case block.MXFP4:
 		dequantizeMXFP4(format.Address(dst), format.Address(src), len(dst))
 	}

@@ -104,6 +104,24 @@ func dequantizeQ8_0AVX2(dst, src unsafe.Pointer, n int)
 func dequantizeQ8_0AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
+func dequantizeQ2_K(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeQ2_KAVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeQ2_KAVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeQ3_K(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeQ3_KAVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeQ3_KAVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
 func dequantizeQ4_K(dst, src unsafe.Pointer, n int)
 
 //go:noescape
@@ -138,6 +156,15 @@ func dequantizeIQ4_NLAVX2(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func dequantizeIQ4_NLAVX512(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeIQ4_XS(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeIQ4_XSAVX2(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeIQ4_XSAVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func dequantizeMXFP4(dst, src unsafe.Pointer, n int)

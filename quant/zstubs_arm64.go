@@ -39,6 +39,12 @@ func dequantizeQ5_1(dst, src unsafe.Pointer, n int)
 func dequantizeQ8_0(dst, src unsafe.Pointer, n int)
 
 //go:noescape
+func dequantizeQ2_K(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeQ3_K(dst, src unsafe.Pointer, n int)
+
+//go:noescape
 func dequantizeQ4_K(dst, src unsafe.Pointer, n int)
 
 //go:noescape
@@ -49,6 +55,9 @@ func dequantizeQ6_K(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func dequantizeIQ4_NL(dst, src unsafe.Pointer, n int)
+
+//go:noescape
+func dequantizeIQ4_XS(dst, src unsafe.Pointer, n int)
 
 //go:noescape
 func dequantizeMXFP4(dst, src unsafe.Pointer, n int)

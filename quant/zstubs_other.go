@@ -21,10 +21,13 @@ func dequantizeQ4_1(dst, src unsafe.Pointer, n int)                        { pan
 func dequantizeQ5_0(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
 func dequantizeQ5_1(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
 func dequantizeQ8_0(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ2_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
+func dequantizeQ3_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
 func dequantizeQ4_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
 func dequantizeQ5_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
 func dequantizeQ6_K(dst, src unsafe.Pointer, n int)                        { panic(unreachable) }
 func dequantizeIQ4_NL(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
+func dequantizeIQ4_XS(dst, src unsafe.Pointer, n int)                      { panic(unreachable) }
 func dequantizeMXFP4(dst, src unsafe.Pointer, n int)                       { panic(unreachable) }
 func quantizeLinearI8(dst, src, scales, zeros, r unsafe.Pointer, n int)    { panic(unreachable) }
 func quantizeLinearU8(dst, src, scales, zeros, r unsafe.Pointer, n int)    { panic(unreachable) }

@@ -1,16 +1,16 @@
 package isa
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // Dot takes exact dot products of bytes. A 32-bit lane has codes of its own,
 // four to a register, and all lanes share the signed bytes that multiply them,
 // which are never -128. Nothing outside this file knows which instructions do that.
 type Dot struct {
 	Groups   int // of four codes in a section
-	Sections int // If there are several, each has a factor.
+	Sections int // If there are two, each has a factor.
+	// Interleaved gives one section two factors: for the first two codes of each group, and for the last two. A factor
+	// times what a code stands for is at most 63 if Center is 0. Otherwise it is from -127 to 128.
+	Interleaved bool
 	// Codes are unsigned, up to Largest, and stand for code - Center. A Center
 	// other than 0 is over half of Largest.
 	Largest, Center int
@@ -29,6 +29,24 @@ func (b *Builder) Dot(d Dot) Dot {
 func (d Dot) signedCodes() bool { return d.b.Has(MulLow, I16) }
 func (d Dot) inOneStep() bool   { return d.b.Has(DotBytes, I32) || d.b.Has(DotBytesLane, I32) }
 func (d Dot) inPairs() bool     { return !d.inOneStep() && !d.signedCodes() }
+
+// scalesCodes reports whether Prepare multiplies the codes by their factors.
+func (d Dot) scalesCodes() bool { return d.Interleaved && !d.inPairs() }
+
+// negates reports whether both sides are negated, since a scaled code may be 128, and only -128 fits a byte.
+func (d Dot) negates() bool { return d.scalesCodes() && d.Center != 0 }
+
+// prepared describes the codes that Prepare returns.
+func (d Dot) prepared() Dot {
+	if !d.scalesCodes() {
+		return d
+	}
+	scaled := Dot{Groups: d.Groups, Sections: 1, Largest: 63}
+	if d.negates() {
+		scaled.Largest, scaled.Center = math.MaxUint8, 128
+	}
+	return d.b.Dot(scaled)
+}
 
 // pairsThatFit counts the pairs of such products whose sum fits 16 bits.
 func pairsThatFit(a, b int) int { return math.MaxInt16 / (2 * a * b) }
@@ -52,12 +70,18 @@ func (d Dot) Digits() int {
 
 // Split returns the digits of shared integers, the low one first.
 func (d Dot) Split(v Vec) []Vec {
-	if d.Digits() == 1 {
+	switch {
+	case d.negates():
+		return []Vec{v.Const(0).Sub(v)}
+	case d.Digits() == 1:
 		return []Vec{v}
 	}
 	high := v.Add(1 << (digitBits - 1)).ShiftRight(digitBits)
 	return []Vec{v.Sub(high.ShiftLeft(digitBits)), high}
 }
+
+// HasStarts reports whether each section needs a word from Start.
+func (d Dot) HasStarts() bool { return d.prepared().Center != 0 }
 
 // StartTerms takes a section's shared integers as I32. Start turns the sum of
 // what it returns into the word that takes Center out of that section's products.
@@ -70,78 +94,165 @@ func (d Dot) StartTerms(v Vec) Vec {
 }
 
 func (d Dot) Start(sum Vec) Vec {
+	if d.negates() {
+		return sum.Mul(d.prepared().Center)
+	}
 	if sum = sum.Mul(-d.Center); d.wraps() {
 		return sum.Add(0x8000).Xor(0x8000) // returns what a negative low half borrowed
 	}
 	return sum
 }
 
-// Factor prepares a section's factor, an I32 that fits a byte.
-func (d Dot) Factor(v Vec) Vec {
-	if d.wraps() {
-		return v.And(0xffff).Or(v.ShiftLeft(16))
+// Factors is each lane's two factors, in the form that the machine uses.
+type Factors []Vec
+
+// Factors takes them as the 16-bit halves of each lane. They fit a signed byte.
+func (d Dot) Factors(pairs Vec) Factors {
+	pick := func(a, b, c, e byte) Vec { // bytes of each lane
+		var order []byte
+		for lane := byte(0); lane < 16; lane += 4 {
+			order = append(order, lane+a, lane+b, lane+c, lane+e)
+		}
+		return pairs.applyTo(U8, LookUp, Vec{b: d.b, Type: pairs.Type, pattern: string(order)})
 	}
-	return v
+	pairs = pairs.As(I32)
+	switch {
+	case d.negates() && d.signedCodes():
+		return Factors{pick(0, 0, 2, 2)}
+	case d.negates():
+		// In each byte, 128 - (code - Center) * factor. No byte overflows, so two can be worked out as one 16-bit number.
+		const bothBytes = 0x0101
+		factors := pairs.Regroup(I16)
+		offsets := factors.Mul(d.Center * bothBytes).Add(factors.Bits(128 * bothBytes))
+		return Factors{pairs, offsets.Regroup(I32)}
+	case d.Interleaved:
+		return Factors{pairs}
+	case d.wraps():
+		return Factors{pick(0, 1, 0, 1), pick(2, 3, 2, 3)}
+	}
+	return Factors{pairs.ShiftLeft(16).ShiftRight(16), pairs.ShiftRight(16)}
+}
+
+// Prepare does the work on a group of codes that all their dot products share.
+func (d Dot) Prepare(codes Vec, f Factors) Vec {
+	switch {
+	case d.negates() && d.signedCodes():
+		return codes.Const(float64(d.Center*0x01010101)).applyTo(I8, Sub, codes).applyTo(I8, Mul, f[0])
+	case d.negates():
+		return f[1].applyTo(I16, Sub, codes.applyTo(I16, Mul, f[0]))
+	case d.scalesCodes():
+		return codes.applyTo(I16, Mul, f[0])
+	}
+	return codes
 }
 
 // Shared says where the shared bytes of one dot product are: each digit's for
-// all sections, and at Starts, unless Center is 0, a word for each section.
+// all sections, and at Starts, if it has them, a word for each section.
 type Shared struct {
 	At             Int
 	Digits, Starts int
+
+	held []Vec // what chain.group returns for the first digit
+}
+
+// Hold loads the shared bytes into registers, for many dot products. A second digit stays in memory.
+func (d Dot) Hold(s Shared) Shared {
+	c := chain{Shared: s}
+	for g := range d.Sections * d.Groups {
+		s.held = append(s.held, c.group(g))
+	}
+	return s
 }
 
 // A chain is one section of one dot product. Chains advance side by side, so that none waits for a latency.
 type chain struct {
-	at                  Int
-	codes               []Vec
-	factor              Vec
-	bytes, start        int // offsets in words
-	sum, narrow, loaded Vec
+	Shared
+	sum          Vec
+	narrow, wide [2]Vec
+	fours        [2]Vec // of groups, on a LanePicker
 }
 
-func (c *chain) word(offset int) Vec { return c.at.Broadcast(offset) }
-
-// lane returns a register and the lane of it that hold group g's shared bytes.
-func (c *chain) lane(g int) (Vec, int) {
-	if g%4 == 0 {
-		c.loaded = c.at.Load(c.bytes+g, Span{Parts: 1, Lanes: 4})
-	}
-	return c.loaded, g % 4
-}
-
-// Of returns the I32 dot product of the codes with each of the shared ones.
-func (d Dot) Of(codes, factors []Vec, shared ...Shared) []Vec {
-	var chains []*chain
-	for section := range d.Sections {
-		for _, s := range shared {
-			c := &chain{at: s.At.To(I32), codes: codes[section*d.Groups:][:d.Groups], bytes: s.Digits/4 + section*d.Groups, start: s.Starts/4 + section}
-			if chains = append(chains, c); d.Sections > 1 {
-				c.factor = factors[section]
-			}
-		}
-	}
+// group returns the shared bytes of group g, which counts on through sections and digits. They
+// are in every lane, or in lane g % 4 if the machine's dot product picks a lane.
+func (c *chain) group(g int) Vec {
+	b, words := c.At.b, c.At.To(I32)
 	switch {
-	case d.inOneStep():
-		d.oneStep(chains)
-	case d.inPairs():
-		for section := range slices.Chunk(chains, len(shared)) {
-			d.pairs(section)
-		}
-	default:
-		for _, c := range chains {
-			d.widening(c)
+	case g < len(c.held):
+		return c.held[g]
+	case !b.Has(MulLow, I16):
+		return words.Broadcast(c.Digits/4 + g)
+	case c.fours[g/4].b == nil:
+		c.fours[g/4] = words.Load(c.Digits/4+g/4*4, Span{Parts: 1, Lanes: 4})
+	}
+	if b.Has(DotBytesLane, I32) {
+		return c.fours[g/4]
+	}
+	return c.fours[g/4].SplatLane(g % 4)
+}
+
+func (c *chain) start(section int) Vec { return c.At.To(I32).Broadcast(c.Starts/4 + section) }
+
+// Products is the dot products of some codes with each of several shared bytes, under way.
+type Products struct {
+	dot     Dot
+	factors Factors
+	chains  [][]chain // by section
+	added   []int     // groups, by section
+}
+
+// Begin starts the products. Each group is then added once, in any order.
+func (d Dot) Begin(f Factors, shared ...Shared) *Products {
+	p := &Products{dot: d.prepared(), factors: f, chains: make([][]chain, d.Sections), added: make([]int, d.Sections)}
+	for section := range p.chains {
+		for _, s := range shared {
+			p.chains[section] = append(p.chains[section], chain{Shared: s})
 		}
 	}
-	sums := make([]Vec, len(shared))
-	for i, c := range chains {
-		if c.sum = c.sum.As(I32); d.Center != 0 && !d.inOneStep() && !d.wraps() {
-			c.sum = c.sum.Add(c.word(c.start))
+	return p
+}
+
+// Of returns the I32 dot product of all groups of prepared codes with each of the shared ones.
+func (d Dot) Of(codes []Vec, f Factors, shared ...Shared) []Vec {
+	p := d.Begin(f, shared...)
+	for g := range codes {
+		if d.inOneStep() { // Its latency is long, so the sections take turns.
+			g = g%d.Sections*d.Groups + g/d.Sections
 		}
-		if d.Sections > 1 && !d.wraps() {
-			c.sum = c.sum.Mul(c.factor)
+		p.Add(g, codes[g])
+	}
+	return p.Sums()
+}
+
+// Add takes the prepared codes of group g, which counts on through the sections.
+func (p *Products) Add(g int, codes Vec) {
+	section := g / p.dot.Groups
+	for i := range p.chains[section] {
+		switch c := &p.chains[section][i]; {
+		case p.dot.inOneStep():
+			p.oneStep(c, g, codes)
+		case p.dot.inPairs():
+			p.pairs(c, g, codes)
+		default:
+			p.widening(c, g, codes)
 		}
-		sums[i%len(sums)] = plus(I32, sums[i%len(sums)], c.sum)
+	}
+	p.added[section]++
+}
+
+// Sums returns each dot product, as I32.
+func (p *Products) Sums() []Vec {
+	d, sums := p.dot, make([]Vec, len(p.chains[0]))
+	for section, chains := range p.chains {
+		for i, c := range chains {
+			sum := c.sum.As(I32)
+			if d.Center != 0 && !d.inOneStep() && !d.wraps() {
+				sum = sum.Add(c.start(section))
+			}
+			if d.Sections > 1 && !d.wraps() {
+				sum = sum.Mul(p.factors[section])
+			}
+			sums[i] = plus(I32, sums[i], sum)
+		}
 	}
 	return sums
 }
@@ -154,74 +265,73 @@ func plus(t Type, sum, term Vec) Vec {
 	return term.applyTo(t, Add, sum)
 }
 
-func (d Dot) oneStep(chains []*chain) {
-	for _, c := range chains {
-		if c.sum = d.b.Const(I32, 0); d.Center != 0 {
-			c.sum = c.word(c.start)
+// endsRun reports whether group g is the last of a run of that many, or of its section.
+func (p *Products) endsRun(g, run int) bool {
+	count := p.added[g/p.dot.Groups] + 1
+	return count%run == 0 || count == p.dot.Groups
+}
+
+func (p *Products) oneStep(c *chain, g int, codes Vec) {
+	d := p.dot
+	if c.sum.b == nil {
+		start := d.b.Const(I32, 0)
+		if d.Center != 0 {
+			start = c.start(g / d.Groups)
 		}
-		c.sum = c.sum.Repeat(c.codes[0].Parts())
+		c.sum = start.Repeat(codes.Parts())
 	}
-	for g := range d.Groups {
-		for _, c := range chains {
-			if d.b.Has(DotBytes, I32) {
-				c.sum = c.codes[g].applyTo(I32, DotBytes, c.word(c.bytes+g), c.sum)
-				continue
-			}
-			loaded, lane := c.lane(g)
-			c.sum = c.codes[g].applyLane(I32, DotBytesLane, loaded, lane, c.sum)
-		}
+	if d.b.Has(DotBytes, I32) {
+		c.sum = codes.applyTo(I32, DotBytes, c.group(g), c.sum)
+	} else {
+		c.sum = codes.applyLane(I32, DotBytesLane, c.group(g), g%4, c.sum)
 	}
 }
 
 // pairs adds products in 16 bits for as long as they are sure to fit.
-func (d Dot) pairs(chains []*chain) {
+func (p *Products) pairs(c *chain, g int, codes Vec) {
+	d, section := p.dot, g/p.dot.Groups
 	run := pairsThatFit(d.Largest, math.MaxInt8)
 	if d.wraps() {
 		run = d.Groups
 	} else if d.Digits() > 1 {
 		run = pairsThatFit(d.Largest, 1<<(digitBits-1))
 	}
+	if d.wraps() && p.added[section] == 0 {
+		c.narrow[0] = c.start(section)
+	}
 	for digit := range d.Digits() {
-		place := d.b.Const(I16, float64(int(1)<<(digitBits*digit))).Regroup(I32)
-		for g := range d.Groups {
-			for _, c := range chains {
-				if g == 0 && d.wraps() {
-					c.narrow = c.word(c.start)
-				}
-				c.narrow = plus(I16, c.narrow, c.codes[g].applyTo(I16, MulPairs, c.word(c.bytes+digit*d.Sections*d.Groups+g)))
-				if (g+1)%run != 0 && g+1 < d.Groups {
-					continue
-				}
-				if d.Sections > 1 && d.wraps() {
-					place = c.factor
-				}
-				c.sum, c.narrow = plus(I32, c.sum, c.narrow.applyTo(I32, MulPairs, place)), Vec{}
-			}
+		c.narrow[digit] = plus(I16, c.narrow[digit], codes.applyTo(I16, MulPairs, c.group(digit*d.Sections*d.Groups+g)))
+		if !p.endsRun(g, run) {
+			continue
 		}
+		place := d.b.Const(I16, float64(int(1)<<(digitBits*digit))).Regroup(I32)
+		if d.Interleaved || d.Sections > 1 && d.wraps() {
+			place = p.factors[section]
+		}
+		c.sum, c.narrow[digit] = plus(I32, c.sum, c.narrow[digit].applyTo(I32, MulPairs, place)), Vec{}
 	}
 }
 
 // widening gives each product a 16-bit lane, so a register of codes has two of sums.
-func (d Dot) widening(c *chain) {
-	run := math.MaxInt16 / (d.Largest * math.MaxInt8)
-	var narrow, wide [2]Vec
-	for g, codes := range c.codes {
-		loaded, lane := c.lane(g)
-		shared := loaded.SplatLane(lane)
-		for h, ops := range [][2]Op{{MulLow, MulAddLow}, {MulHigh, MulAddHigh}} {
-			if g%run == 0 {
-				narrow[h] = codes.applyTo(I16, ops[0], shared)
-			} else {
-				narrow[h] = codes.applyTo(I16, ops[1], shared, narrow[h])
-			}
-			switch {
-			case (g+1)%run != 0 && g+1 < d.Groups:
-			case g < run:
-				wide[h] = narrow[h].applyTo(I32, WidenPairs)
-			default:
-				wide[h] = narrow[h].applyTo(I32, WidenAddPairs, wide[h])
-			}
+func (p *Products) widening(c *chain, g int, codes Vec) {
+	d, shared := p.dot, c.group(g)
+	for h, ops := range [][2]Op{{MulLow, MulAddLow}, {MulHigh, MulAddHigh}} {
+		if c.narrow[h].b == nil {
+			c.narrow[h] = codes.applyTo(I16, ops[0], shared)
+		} else {
+			c.narrow[h] = codes.applyTo(I16, ops[1], shared, c.narrow[h])
 		}
+		if !p.endsRun(g, math.MaxInt16/(d.Largest*math.MaxInt8)) {
+			continue
+		}
+		if c.wide[h].b == nil {
+			c.wide[h] = c.narrow[h].applyTo(I32, WidenPairs)
+		} else {
+			c.wide[h] = c.narrow[h].applyTo(I32, WidenAddPairs, c.wide[h])
+		}
+		c.narrow[h] = Vec{}
 	}
-	c.sum = wide[0].applyTo(I32, AddPairs, wide[1])
+	if p.endsRun(g, d.Groups) {
+		c.sum = c.wide[0].applyTo(I32, AddPairs, c.wide[1])
+	}
 }

@@ -39,10 +39,15 @@ func dequantize(b *isa.Builder, f block.Format) {
 		}
 		scale, minimum := unitScale, unitMinimum
 		for run := range l.Elements / runLength {
-			if l.Scaling == block.ScaledHalves {
-				scale = unitScale.Mul(signedByte(s.sub(u, run/2, run%2)).ToFloat32())
-			} else if l.Scaling == block.SubShifted && run%2 == 0 {
-				scale, minimum = unitScale.Mul(s.sub(u, run/2, 0).ToFloat32()), unitMinimum.Mul(s.sub(u, run/2, 1).ToFloat32()).Neg()
+			i, half := run/2, run%2
+			switch {
+			case l.Scaling == block.ScaledHalves, l.Scaling == block.SubScaled && half == 0:
+				scale = unitScale.Mul(signedByte(s.sub(u, i, half)).ToFloat32())
+			case l.Scaling == block.SubShifted && half == 0:
+				scale, minimum = unitScale.Mul(s.sub(u, i, 0).ToFloat32()), unitMinimum.Mul(s.sub(u, i, 1).ToFloat32()).Neg()
+			case l.Scaling == block.ShiftedHalves:
+				sub := s.sub(u, i, half)
+				scale, minimum = unitScale.Mul(sub.And(15).ToFloat32()), unitMinimum.Mul(sub.ShiftRight(4).ToFloat32()).Neg()
 			}
 			codes := s.codes(u, run)
 			if l.Table != nil {

@@ -5,24 +5,15 @@ import (
 	"github.com/hilo/hilo/internal/block"
 )
 
-// planeField is some bits of a group's codes, and where a plane holds them.
-type planeField struct{ group, inGroup, inPlane, width int }
-
-// planeFields lists each plane's fields, for codes of that many bits.
-func planeFields(bits int) [][]planeField {
-	planes := make([][]planeField, bits)
-	next := planeField{group: bits}
-	for p := range planes {
-		for next.inPlane = bits; next.inPlane < 8; next.inPlane += next.width {
-			next.width = min(8-next.inPlane, bits-next.inGroup)
-			planes[p] = append(planes[p], next)
-			if next.inGroup += next.width; next.inGroup == bits {
-				next.group, next.inGroup = next.group+1, 0
-			}
-		}
-		planes[p] = append(planes[p], planeField{group: p, width: bits})
+// interleaved puts a block's codes in the order of block.Layout.Interleaved. Two codes take that many lanes.
+func interleaved(codes isa.Vec, lanes int) isa.Vec {
+	first, second := codes.Halves()
+	var firsts, seconds []isa.Vec
+	for i := range first.Parts() {
+		a, b := isa.Transpose(first.Part(i), second.Part(i), lanes)
+		firsts, seconds = append(firsts, a), append(seconds, b)
 	}
-	return planes
+	return isa.Concat(append(firsts, seconds...)...)
 }
 
 // columns is a unit of as many rows as a register has lanes, transposed: a
@@ -106,6 +97,17 @@ func (c columns) settledExponent(offset int) isa.Vec {
 	return bits.Eq(0).Select(exponent.Bits(block.ZerosExponent), exponent)
 }
 
+// planeOf gathers the fields of plane j from a block's groups, which have a part each.
+func planeOf(p *block.Panel, j int, groups isa.Vec) isa.Vec {
+	plane := groups.Part(j)
+	for _, f := range p.Fields() {
+		if int(f.Plane) == j && f.InPlane > 0 {
+			plane = plane.Or(moveBits(groups.Part(int(f.Group)), int(f.InGroup), int(f.InPlane), int(f.Width)))
+		}
+	}
+	return plane
+}
+
 // packBlocks is scalar.PackBlocks, for a whole plane's outputs.
 func packBlocks(b *isa.Builder, f block.Format) {
 	p, s, one := f.Layout().Panel(), storedFormats[f], b.Whole(isa.U32, 1)
@@ -113,7 +115,7 @@ func packBlocks(b *isa.Builder, f block.Format) {
 	rowBytes, lane := b.Arg("rowBytes"), b.Int(0)
 	b.DoWhile("strips", lane.Lt(block.PlaneOutputs), func() {
 		src, output, units := b.Arg("src").Add(rowBytes.Mul(lane)), b.Arg("first").Add(lane), b.Arg("units")
-		head, subs := b.Arg("panel").Add(output.Mul(p.ScaleBytes())), b.Arg("panel").Add(output.Mul(2))
+		head, subs := b.Arg("panel").Add(output.Mul(p.ScaleBytes())), b.Arg("panel").Add(output.Mul(max(p.SubBytes(), 1)))
 		codes := b.Arg("panel").Add(b.Arg("first").Mul(4 * p.Bits)).Add(lane.Mul(4))
 		b.DoWhile("units", units.Ne(0), func() {
 			c.fill(b, src, rowBytes)
@@ -128,16 +130,18 @@ func packBlocks(b *isa.Builder, f block.Format) {
 			}
 			for i := range p.Blocks() {
 				at := p.Head + i*p.Block
-				if p.HasSub() {
+				switch p.SubBytes() {
+				case 1:
+					storeBytes(subs, at, s.sub(c, i, 0))
+				case 2:
 					storeHalves(subs, at, s.sub(c, i, 0).Or(s.sub(c, i, 1).ShiftLeft(8)))
 				}
 				groups := isa.Concat(s.codes(c, 2*i), s.codes(c, 2*i+1))
-				for j, fields := range planeFields(p.Bits) {
-					plane := groups.Part(j)
-					for _, f := range fields[:len(fields)-1] {
-						plane = plane.Or(moveBits(groups.Part(f.group), f.inGroup, f.inPlane, f.width))
-					}
-					codes.To(isa.U32).Store((at+p.Subs+j*block.PlaneBytes)/4, one, plane)
+				if p.Interleaved() {
+					groups = interleaved(groups.Regroup(isa.U16), 1).Regroup(isa.U32)
+				}
+				for j := range p.Bits {
+					codes.To(isa.U32).Store((at+p.Subs+j*block.PlaneBytes)/4, one, planeOf(&p, j, groups))
 				}
 			}
 			for _, dst := range []isa.Int{head, subs, codes} {

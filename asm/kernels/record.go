@@ -24,11 +24,17 @@ func recordFor(b *isa.Builder, l *block.Layout) record {
 	if l.Table != nil {
 		d.Largest = int(slices.Max(l.Table[:])) + l.Center
 	}
-	if l.Scaling == block.ScaledHalves {
+	switch {
+	case l.Interleaved():
+		d.Interleaved = true
+	case l.InHalves():
 		d.Groups, d.Sections = block.Groups/2, 2
 	}
 	r := record{Dot: b.Dot(d), minimum: l.HasMinimum()}
-	if r.Center != 0 || r.minimum {
+	switch {
+	case r.minimum && l.InHalves():
+		r.sums = 2
+	case r.minimum || r.HasStarts():
 		r.sums = r.Sections
 	}
 	if r.bytes() > scalar.RecordBytes(l) {
@@ -37,13 +43,17 @@ func recordFor(b *isa.Builder, l *block.Layout) record {
 	return r
 }
 
+// subtractsMinimum reports whether a format's records hold their sums negated, which saves negating each minimum.
+func subtractsMinimum(l *block.Layout) bool { return l.HasMinimum() && l.Scaling != block.Shifted }
+
 func (r record) scaleAt() int    { return r.Digits() * block.Size }
 func (r record) sumAt(i int) int { return r.scaleAt() + 4 + 4*i }
 func (r record) bytes() int      { return r.sumAt(r.sums) }
 
 // roundBlocks is scalar.RoundBlocks.
 func roundBlocks(b *isa.Builder, f block.Format) {
-	r := recordFor(b, f.Layout())
+	l := f.Layout()
+	r := recordFor(b, l)
 	records, step := b.Arg("records").Add(b.Arg("first").Mul(r.bytes())), b.Arg("stride").Mul(r.bytes())
 	shape.Groups(b, b.Arg("x"), b.Arg("n"), func(g *shape.Group) {
 		largest := magnitudes(g)
@@ -53,20 +63,30 @@ func roundBlocks(b *isa.Builder, f block.Format) {
 		again := records.Copy()
 		sums := g.Pass("codes", addLanes, func(c shape.Block) []isa.Vec {
 			codes := c.Load().Mul(c.Own(inverse)).RoundToInt32()
-			for i, digit := range r.Split(codes.Narrow(isa.I16)) {
+			ordered := codes
+			if l.Interleaved() {
+				ordered = interleaved(codes, 2)
+			}
+			for i, digit := range r.Split(ordered.Narrow(isa.I16)) {
 				storeBytes(records, i*block.Size, digit)
 			}
 			c.Copy(records.To(isa.F32), r.scaleAt()/4, scale)
 			records.Inc(step)
-			terms := r.StartTerms(codes)
+			terms := codes
+			if !r.minimum {
+				terms = r.StartTerms(ordered)
+			}
 			first, second := terms.Halves()
 			return [][]isa.Vec{nil, {terms}, {first, second}}[r.sums]
 		})
 		var kept []shape.Kept
 		for _, sum := range sums {
-			if r.minimum {
+			switch {
+			case subtractsMinimum(l):
+				kept = append(kept, g.Keep(sum.ToFloat32().Neg()))
+			case r.minimum:
 				kept = append(kept, g.Keep(sum.ToFloat32()))
-			} else {
+			default:
 				kept = append(kept, g.Keep(r.Start(sum)))
 			}
 		}
@@ -88,9 +108,13 @@ func roundingCases() (cases []shape.Case) {
 	for _, c := range eachFormat(roundBlocks) {
 		l := block.Layouts[slices.IndexFunc(block.Layouts[:], func(l block.Layout) bool { return l.Name == c.Name })]
 		c.Name = fmt.Sprint("Around", l.Center)
-		if l.HasMinimum() {
+		switch {
+		case subtractsMinimum(&l):
+			c.Name = "LessSum"
+		case l.HasMinimum():
 			c.Name = "WithSum"
-		} else if l.Scaling == block.ScaledHalves {
+		}
+		if l.InHalves() {
 			c.Name += "InHalves"
 		}
 		if i := slices.IndexFunc(cases, func(old shape.Case) bool { return old.Name == c.Name }); i >= 0 {

@@ -34,16 +34,29 @@ var storedFormats = map[block.Format]stored{
 	block.Q5_0:   {codes: fiveBitsAt(2)},
 	block.Q5_1:   {codes: fiveBitsAt(4)},
 	block.Q8_0:   {codes: func(u unit, run int) isa.Vec { return u.field(2+run*runLength, 0, 8).Xor(u.eachCode(0x80)) }},
-	block.Q4_K:   {sub: sixBitSub, codes: pairedNibblesAt(16)},
+	block.IQ4_XS: {
+		sub:   func(u unit, i, _ int) isa.Vec { return centeredSub(u.byte(4+i/2), i%2, u.byte(2+i/4), i%4) },
+		codes: func(u unit, run int) isa.Vec { return nibblesAt(8+run/2*runLength)(u, run%2) },
+	},
+	block.Q2_K: {scale: 80, sub: subBytesAt(0), codes: twoBitsAt(16)},
+	block.Q3_K: {
+		scale: 108,
+		sub: func(u unit, i, which int) isa.Vec {
+			run := 2*i + which
+			return centeredSub(u.byte(96+run%8), run/8, u.byte(104+run%4), run/4)
+		},
+		codes: func(u unit, run int) isa.Vec { return twoBitsAt(32)(u, run).Or(oneBitAt(0)(u, run).ShiftLeft(2)) },
+	},
+	block.Q4_K: {sub: sixBitSub, codes: pairedNibblesAt(16)},
 	block.Q5_K: {sub: sixBitSub, codes: func(u unit, run int) isa.Vec {
-		return pairedNibblesAt(48)(u, run).Or(u.field(16+run%2*runLength, run/2, 1).ShiftLeft(4))
+		return pairedNibblesAt(48)(u, run).Or(oneBitAt(16)(u, run).ShiftLeft(4))
 	}},
 	block.Q6_K: {
 		scale: 208,
-		sub:   func(u unit, i, which int) isa.Vec { return u.byte(192 + 2*i + which) },
+		sub:   subBytesAt(192),
 		codes: func(u unit, run int) isa.Vec {
 			low := u.field((run/8*4+run%4)*runLength, run/4%2*4, 4)
-			return low.Or(u.field(128+(run/8*2+run%2)*runLength, run/2%4*2, 2).ShiftLeft(4))
+			return low.Or(twoBitsAt(128)(u, run).ShiftLeft(4))
 		},
 	},
 }
@@ -57,8 +70,27 @@ func pairedNibblesAt(offset int) func(unit, int) isa.Vec {
 	return func(u unit, run int) isa.Vec { return u.field(offset+(run/4*2+run%2)*runLength, run/2%2*4, 4) }
 }
 
+// twoBitsAt is for four blocks that share 32 bytes.
+func twoBitsAt(offset int) func(unit, int) isa.Vec {
+	return func(u unit, run int) isa.Vec { return u.field(offset+(run/8*2+run%2)*runLength, run/2%4*2, 2) }
+}
+
+// oneBitAt is for eight blocks that share 32 bytes.
+func oneBitAt(offset int) func(unit, int) isa.Vec {
+	return func(u unit, run int) isa.Vec { return u.field(offset+run%2*runLength, run/2, 1) }
+}
+
 func fiveBitsAt(offset int) func(unit, int) isa.Vec {
 	return func(u unit, run int) isa.Vec { return nibblesAt(offset+4)(u, run).Or(u.fifthBits(offset, run)) }
+}
+
+func subBytesAt(offset int) func(unit, int, int) isa.Vec {
+	return func(u unit, i, which int) isa.Vec { return u.byte(offset + 2*i + which) }
+}
+
+// centeredSub joins one of low's nibbles and one of high's pairs of bits, and gives that less 32 as a signed byte.
+func centeredSub(low isa.Vec, nibble int, high isa.Vec, pair int) isa.Vec {
+	return moveBits(low, 4*nibble, 0, 4).Or(moveBits(high, 2*pair, 4, 2)).Sub(32).And(0xff)
 }
 
 func sixBitSub(u unit, i, which int) isa.Vec {

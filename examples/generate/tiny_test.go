@@ -22,7 +22,7 @@ import (
 const (
 	tinyChecksum          = "8b27f80fd942dfd1"
 	tinyChecksumF32       = "18f28bed259de803"
-	tinyChecksumQuantized = "44ed73be7d93cbd0"
+	tinyChecksumQuantized = "f978262136b10224"
 )
 
 // The tiny models have a token for each of these characters. The last stands for a space.

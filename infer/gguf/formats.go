@@ -10,8 +10,6 @@ type block struct {
 
 // otherFormats has ggml's formats that package quant lacks. A file that uses them can still be listed and copied.
 var otherFormats = map[quant.Format]block{
-	10: {"Q2_K", 256, 84},
-	11: {"Q3_K", 256, 110},
 	15: {"Q8_K", 256, 292},
 	16: {"IQ2_XXS", 256, 66},
 	17: {"IQ2_XS", 256, 74},
@@ -19,7 +17,6 @@ var otherFormats = map[quant.Format]block{
 	19: {"IQ1_S", 256, 50},
 	21: {"IQ3_S", 256, 110},
 	22: {"IQ2_S", 256, 82},
-	23: {"IQ4_XS", 256, 136},
 	24: {"I8", 1, 1},
 	25: {"I16", 1, 2},
 	26: {"I32", 1, 4},
@@ -39,5 +36,5 @@ func blockOf(f quant.Format) block {
 	return otherFormats[f]
 }
 
-// FormatName returns the format's name, such as "Q2_K", whether or not package quant has it.
+// FormatName returns the format's name, such as "IQ2_XS", whether or not package quant has it.
 func (t Tensor) FormatName() string { return blockOf(t.Format).name }

@@ -35,7 +35,7 @@ func sample() modeltest.GGUF {
 		},
 		Tensors: []modeltest.GGUFTensor{
 			tensor("a", quant.F32, 12, 3), tensor("b", quant.Q4_0, 36, 2, 32), tensor("empty", quant.F16, 0, 0, 5),
-			tensor("c", 10, 84, 1, 1, 1, 256), tensor("scalar", quant.BF16, 2),
+			tensor("c", 17, 74, 1, 1, 1, 256), tensor("scalar", quant.BF16, 2),
 		},
 	}
 }
@@ -77,7 +77,7 @@ func TestEverySourceGivesTheSameFile(t *testing.T) {
 			t.Errorf("%s: got %#v", name, f.Metadata)
 		}
 		checkTensors(t, f, want.Tensors)
-		if !f.Has("b") || f.Has("B") || f.Tensors[1].FormatName() != "Q4_0" || f.Tensors[3].FormatName() != "Q2_K" {
+		if !f.Has("b") || f.Has("B") || f.Tensors[1].FormatName() != "Q4_0" || f.Tensors[3].FormatName() != "IQ2_XS" {
 			t.Errorf("%s: Has or FormatName is wrong", name)
 		}
 		modeltest.Must(t, errors.Join(f.Close(), f.Close()))

@@ -26,32 +26,48 @@ func (l *Layout) Values(dst *[Size]int32, b *Block) {
 	}
 }
 
-// Scales returns what multiplies a block's values, and what is then added. Both are exact.
-// They leave out the Subs of ScaledHalves.
-func (l *Layout) Scales(b *Block) (scale, minimum float32) {
-	if l.Scaling == PowerOfTwo {
-		return math.Float32frombits(uint32(max(int32(b.Scale+1)<<21, (int32(b.Scale)-1)<<23))), 0 // 0 and 1 give subnormals.
+// Scales are the numbers that make a block's values its weights: Scale * Factors[half] * value + Minimums[half]. All are exact.
+type Scales struct {
+	Scale    float32
+	Factors  [2]int32
+	Minimums [2]float32
+}
+
+// Scales works them out for a block.
+func (l *Layout) Scales(b *Block) Scales {
+	s := Scales{Scale: half.ToFloat32(half.Float16(b.Scale)), Factors: [2]int32{1, 1}}
+	minimum := half.ToFloat32(half.Float16(b.Minimum))
+	switch l.Scaling {
+	case PowerOfTwo:
+		s.Scale = math.Float32frombits(uint32(max(int32(b.Scale+1)<<21, (int32(b.Scale)-1)<<23))) // 0 and 1 give subnormals.
+	case Shifted:
+		s.Minimums = [2]float32{minimum, minimum}
+	case SubScaled:
+		s.Scale *= float32(int8(b.Sub[0]))
+	case SubShifted:
+		s.Scale *= float32(b.Sub[0])
+		minimum = -(minimum * float32(b.Sub[1]))
+		s.Minimums = [2]float32{minimum, minimum}
+	case ScaledHalves:
+		s.Factors = [2]int32{int32(int8(b.Sub[0])), int32(int8(b.Sub[1]))}
+	case ShiftedHalves:
+		for i, sub := range b.Sub {
+			s.Factors[i], s.Minimums[i] = int32(sub%16), -(minimum * float32(sub/16))
+		}
 	}
-	scale, minimum = half.ToFloat32(half.Float16(b.Scale)), half.ToFloat32(half.Float16(b.Minimum))
-	if l.Scaling == SubShifted {
-		return scale * float32(b.Sub[0]), -(minimum * float32(b.Sub[1]))
-	}
-	return scale, minimum
+	return s
 }
 
 // Weights sets dst to the block's weights.
 func (l *Layout) Weights(dst *[Size]float32, b *Block) {
 	var values [Size]int32
 	l.Values(&values, b)
-	scale, minimum := l.Scales(b)
-	scales := [2]float32{scale, scale}
-	if l.Scaling == ScaledHalves {
-		scales = [2]float32{scale * float32(int8(b.Sub[0])), scale * float32(int8(b.Sub[1]))}
-	}
-	shifted := l.HasMinimum()
+	s, shifted := l.Scales(b), l.HasMinimum()
+	scales := [2]float32{s.Scale * float32(s.Factors[0]), s.Scale * float32(s.Factors[1])}
 	for i, v := range values {
-		if dst[i] = float32(scales[i/16] * float32(v)); shifted {
-			dst[i] += minimum
+		dst[i] = float32(scales[i/16] * float32(v))
+		if shifted {
+			dst[i] += s.Minimums[i/16]
 		}
 	}
 }

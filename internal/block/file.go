@@ -25,6 +25,22 @@ func (b *Block) Read(f Format, src []byte, i int) {
 	case MXFP4:
 		b.Scale = uint16(src[0])
 		b.readNibbles(src[1:])
+	case IQ4_XS:
+		low, high := src[4+i/2]>>(i%2*4)&15, src[2+i/4]>>(i%4*2)&3
+		b.Scale, b.Sub[0] = binary.LittleEndian.Uint16(src), (high<<4|low)-32
+		b.readNibbles(src[8+i*Size/2:])
+	case Q2_K:
+		*b = Block{Scale: binary.LittleEndian.Uint16(src[80:]), Minimum: binary.LittleEndian.Uint16(src[82:]), Sub: [2]uint8(src[2*i:])}
+		b.addBits(src[16+i/4*Size:], i%4*2, 0x03, 0)
+	case Q3_K:
+		*b = Block{Scale: binary.LittleEndian.Uint16(src[108:])}
+		for half := range b.Sub {
+			j := 2*i + half
+			low, high := src[96+j%8]>>(j/8*4)&15, src[104+j%4]>>(j/4*2)&3
+			b.Sub[half] = (high<<4 | low) - 32
+		}
+		b.addBits(src[32+i/4*Size:], i%4*2, 0x03, 0)
+		b.addBits(src, i, 0x01, 2)
 	case Q4_K:
 		b.readSixBitScales(src, i)
 		b.addBits(src[16+i/2*Size:], i%2*4, 0x0f, 0)

@@ -18,10 +18,13 @@ const (
 	Q5_0   Format = 6
 	Q5_1   Format = 7
 	Q8_0   Format = 8
+	Q2_K   Format = 10
+	Q3_K   Format = 11
 	Q4_K   Format = 12
 	Q5_K   Format = 13
 	Q6_K   Format = 14
 	IQ4_NL Format = 20
+	IQ4_XS Format = 23
 	BF16   Format = 30
 	MXFP4  Format = 39
 )
@@ -30,12 +33,14 @@ const (
 type Scaling int
 
 const (
-	Unscaled     Scaling = iota // floats, not blocks
-	Scaled                      // Scale * value
-	PowerOfTwo                  // 2^(Scale-128) * value
-	Shifted                     // Scale * value + Minimum
-	SubShifted                  // Scale * Sub[0] * value - Minimum * Sub[1]
-	ScaledHalves                // Scale * Sub[half] * value, with signed Subs
+	Unscaled      Scaling = iota // floats, not blocks
+	Scaled                       // Scale * value
+	PowerOfTwo                   // 2^(Scale-128) * value
+	Shifted                      // Scale * value + Minimum
+	SubScaled                    // Scale * Sub[0] * value, with a signed Sub
+	SubShifted                   // Scale * Sub[0] * value - Minimum * Sub[1]
+	ScaledHalves                 // Scale * Sub[half] * value, with signed Subs
+	ShiftedHalves                // Scale * (Sub[half] % 16) * value - Minimum * (Sub[half] / 16)
 )
 
 // Layout describes a format. A code's value is Table[code] if there is a table, or else code - Center.
@@ -59,11 +64,14 @@ var Layouts = [...]Layout{
 	Q5_0: {"Q5_0", 32, 22, Scaled, 5, 16, nil},
 	Q5_1: {"Q5_1", 32, 24, Shifted, 5, 0, nil},
 	Q8_0: {"Q8_0", 32, 34, Scaled, 8, 128, nil},
+	Q2_K: {"Q2_K", 256, 84, ShiftedHalves, 2, 0, nil},
+	Q3_K: {"Q3_K", 256, 110, ScaledHalves, 3, 4, nil},
 	Q4_K: {"Q4_K", 256, 144, SubShifted, 4, 0, nil},
 	Q5_K: {"Q5_K", 256, 176, SubShifted, 5, 0, nil},
 	Q6_K: {"Q6_K", 256, 210, ScaledHalves, 6, 32, nil},
 
 	IQ4_NL: {"IQ4_NL", 32, 18, Scaled, 4, 128, &iq4Values},
+	IQ4_XS: {"IQ4_XS", 256, 136, SubScaled, 4, 128, &iq4Values},
 	MXFP4:  {"MXFP4", 32, 17, PowerOfTwo, 4, 16, &e2m1Doubled},
 }
 
@@ -91,7 +99,20 @@ func (f Format) String() string {
 func (l *Layout) Blocks() int { return l.Elements / Size }
 
 // HasMinimum reports whether a unit stores a Minimum.
-func (l *Layout) HasMinimum() bool { return l.Scaling == Shifted || l.Scaling == SubShifted }
+func (l *Layout) HasMinimum() bool {
+	return l.Scaling == Shifted || l.Scaling == SubShifted || l.Scaling == ShiftedHalves
+}
 
-// HasSub reports whether each block stores two bytes of scales of its own.
-func (l *Layout) HasSub() bool { return l.Scaling == SubShifted || l.Scaling == ScaledHalves }
+// InHalves reports whether each half of a block has a Sub of its own.
+func (l *Layout) InHalves() bool { return l.Scaling == ScaledHalves || l.Scaling == ShiftedHalves }
+
+// SubBytes is the number of Subs in a block.
+func (l *Layout) SubBytes() int {
+	switch {
+	case l.Scaling == SubScaled:
+		return 1
+	case l.Scaling == SubShifted || l.InHalves():
+		return 2
+	}
+	return 0
+}

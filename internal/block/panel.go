@@ -10,6 +10,7 @@ import "encoding/binary"
 // Those codes are Bits planes, each with four bytes for each output. Call codes 4g to 4g+3
 // group g. Plane p holds group p in the low bits of its bytes, and the later groups fill
 // the spare bits in order. So most groups come out with one mask, and no bit is wasted.
+// An [Layout.Interleaved] format makes up its groups otherwise.
 const (
 	Outputs      = 32
 	PlaneOutputs = 16
@@ -32,6 +33,51 @@ type Panel struct {
 	Subs  int
 	Block int // with its Subs
 	Unit  int
+
+	fields     [2 * Groups]Field
+	fieldCount int
+}
+
+// A Field is some bits of a group's codes, and where a plane's bytes hold them.
+type Field struct{ Group, InGroup, Plane, InPlane, Width uint8 }
+
+// Fields lists them plane by plane. A group's come from its lowest bits to its highest.
+func (p *Panel) Fields() []Field { return p.fields[:p.fieldCount] }
+
+func (p *Panel) placeFields() {
+	fields, bits := p.fields[:0], uint8(p.Bits)
+	spare := Field{Group: bits}
+	for plane := range bits {
+		spare.Plane = plane
+		for spare.InPlane = bits; spare.InPlane < 8; spare.InPlane += spare.Width {
+			spare.Width = min(8-spare.InPlane, bits-spare.InGroup)
+			fields = append(fields, spare)
+			spare.InGroup += spare.Width
+			if spare.InGroup == bits {
+				spare.Group, spare.InGroup = spare.Group+1, 0
+			}
+		}
+		fields = append(fields, Field{Group: plane, Plane: plane, Width: bits})
+	}
+	p.fieldCount = len(fields)
+}
+
+// mask has a field's number of bits at the bottom of each byte.
+func (f Field) mask() uint32 { return (1<<(f.Width&15) - 1) * 0x01010101 }
+
+// Interleaved reports whether each group has two codes from the block's first half, and then two from its second.
+// A CPU that adds products in 16 bits then gets both halves' sums in one lane, and applies both Subs in one step.
+// Any other multiplies the codes by their Subs first. Only the smallest codes leave room for either.
+func (l *Layout) Interleaved() bool { return l.InHalves() && l.Bits <= 3 }
+
+// interleave swaps the last two codes of group g with the first two of group g+4. It is its own inverse.
+func (b *Block) interleave() {
+	const firstPairs = 0x0000ffff0000ffff
+	for i := range len(b.Codes) / 2 {
+		difference := (b.Codes[i]>>16 ^ b.Codes[i+2]) & firstPairs
+		b.Codes[i] ^= difference << 16
+		b.Codes[i+2] ^= difference
+	}
 }
 
 func (l *Layout) Panel() Panel {
@@ -39,11 +85,10 @@ func (l *Layout) Panel() Panel {
 	if l.HasMinimum() {
 		p.Head *= 2
 	}
-	if l.HasSub() {
-		p.Subs = 2 * Outputs
-	}
+	p.Subs = Outputs * l.SubBytes()
 	p.Block = p.Subs + 4*Outputs*l.Bits
 	p.Unit = p.Head + l.Blocks()*p.Block
+	p.placeFields()
 	return p
 }
 
@@ -51,8 +96,6 @@ func (l *Layout) Panel() Panel {
 func (p *Panel) CodesAt(output int) int {
 	return p.Subs + int(uint(output)/PlaneOutputs)*p.Bits*PlaneBytes + int(uint(output)%PlaneOutputs)*4
 }
-
-const ones = 0x01010101
 
 // ZerosExponent is the PowerOfTwo that a panel has for a block of zeros. Quantizers
 // give that a subnormal one, on which Intel's CPUs stall, and any gives the same bits.
@@ -72,36 +115,24 @@ func (p *Panel) Put(dst []byte, output, i int, b *Block) {
 	default:
 		binary.LittleEndian.PutUint16(dst[2*output:], b.Scale)
 	}
-	if dst = dst[p.Head+i*p.Block:]; p.Subs > 0 {
-		*(*[2]uint8)(dst[2*output:]) = b.Sub
+	dst = dst[p.Head+i*p.Block:]
+	subs := p.Subs / Outputs
+	for j := range subs {
+		dst[subs*output+j] = b.Sub[j]
+	}
+	stored := *b
+	if p.Interleaved() {
+		stored.interleave()
+	}
+	var planes [8]uint32
+	for _, f := range p.Fields() {
+		group := uint32(stored.Codes[f.Group/2] >> (f.Group % 2 * 32))
+		planes[f.Plane] |= group >> (f.InGroup & 7) & f.mask() << (f.InPlane & 7)
 	}
 	dst = dst[p.CodesAt(output):]
-	g0, g1, g2, g3 := uint32(b.Codes[0]), uint32(b.Codes[0]>>32), uint32(b.Codes[1]), uint32(b.Codes[1]>>32)
-	g4, g5, g6, g7 := uint32(b.Codes[2]), uint32(b.Codes[2]>>32), uint32(b.Codes[3]), uint32(b.Codes[3]>>32)
-	put := func(plane int, word uint32) {
-		binary.LittleEndian.PutUint32(dst[plane*PlaneBytes:plane*PlaneBytes+4], word)
+	for j, plane := range planes[:p.Bits] {
+		binary.LittleEndian.PutUint32(dst[j*PlaneBytes:], plane)
 	}
-	switch p.Bits {
-	case 4:
-		g0, g1, g2, g3 = g0|g4<<4, g1|g5<<4, g2|g6<<4, g3|g7<<4
-	case 5:
-		g0, g1 = g0|g5&(7*ones)<<5, g1|g5&(24*ones)<<2|g6&ones<<7
-		g2, g3 = g2|g6&(14*ones)<<4, g3|g6&(16*ones)<<1|g7&(3*ones)<<6
-		put(4, g4|g7&(28*ones)<<3)
-	case 6:
-		g0, g1, g2, g3 = g0|g6&(3*ones)<<6, g1|g6&(12*ones)<<4, g2|g6&(48*ones)<<2, g3|g7&(3*ones)<<6
-		put(5, g5|g7&(48*ones)<<2)
-		put(4, g4|g7&(12*ones)<<4)
-	case 8:
-		put(7, g7)
-		put(6, g6)
-		put(5, g5)
-		put(4, g4)
-	}
-	put(3, g3)
-	put(2, g2)
-	put(1, g1)
-	put(0, g0)
 }
 
 // Get is the inverse of Put.
@@ -112,27 +143,18 @@ func (p *Panel) Get(b *Block, src []byte, output, i int) {
 	if p.HasMinimum() {
 		b.Minimum = binary.LittleEndian.Uint16(src[2*(Outputs+output):])
 	}
-	if src = src[p.Head+i*p.Block:]; p.Subs > 0 {
-		b.Sub = [2]uint8(src[2*output:])
+	src = src[p.Head+i*p.Block:]
+	subs := p.Subs / Outputs
+	for j := range subs {
+		b.Sub[j] = src[subs*output+j]
 	}
 	src = src[p.CodesAt(output):]
-	var g [Groups]uint32
-	for plane := range p.Bits {
-		g[plane] = binary.LittleEndian.Uint32(src[plane*PlaneBytes:])
+	for _, f := range p.Fields() {
+		plane := binary.LittleEndian.Uint32(src[int(f.Plane)*PlaneBytes:])
+		bits := plane >> (f.InPlane & 7) & f.mask() << (f.InGroup & 7)
+		b.Codes[f.Group/2] |= uint64(bits) << (f.Group % 2 * 32)
 	}
-	switch p.Bits {
-	case 4:
-		g[4], g[5], g[6], g[7] = g[0]>>4, g[1]>>4, g[2]>>4, g[3]>>4
-	case 5:
-		g[5] = g[0]>>5&(7*ones) | g[1]>>2&(24*ones)
-		g[6] = g[1]>>7&ones | g[2]>>4&(14*ones) | g[3]>>1&(16*ones)
-		g[7] = g[3]>>6&(3*ones) | g[4]>>3&(28*ones)
-	case 6:
-		g[6] = g[0]>>6&(3*ones) | g[1]>>4&(12*ones) | g[2]>>2&(48*ones)
-		g[7] = g[3]>>6&(3*ones) | g[4]>>4&(12*ones) | g[5]>>2&(48*ones)
-	}
-	mask := uint64(1<<uint(p.Bits)-1) * eachByte
-	for j := range b.Codes {
-		b.Codes[j] = (uint64(g[2*j]) | uint64(g[2*j+1])<<32) & mask
+	if p.Interleaved() {
+		b.interleave()
 	}
 }

@@ -45,6 +45,9 @@ func SetScales[F ~uint32](f F, data []byte, next func() float32) {
 			data[0] = byte(half.FromFloat32[half.BFloat16](next()) >> 7)
 		case block.ScaledHalves:
 			put(data[l.Bytes-2:])
+		case block.ShiftedHalves:
+			put(data[l.Bytes-4:])
+			put(data[l.Bytes-2:])
 		default:
 			if put(data); l.HasMinimum() {
 				put(data[2:])

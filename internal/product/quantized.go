@@ -144,7 +144,11 @@ func (b *band) multiply(sums []float32, s *segment, records []byte, first, count
 		for unit := 0; unit < units; unit += step {
 			t.Weights = s.data[(first+i)*s.panelStride+unit*s.Unit:]
 			t.Units, t.FirstRecord = min(step, units-unit), unit*s.Blocks()*b.rows
-			multiplyBlocks(s.format, sums[i*panelSums:], &t)
+			if b.rows == 1 {
+				multiplyRow(s.format, sums[i*panelSums:], &t)
+			} else {
+				multiplyBlocks(s.format, sums[i*panelSums:], &t)
+			}
 		}
 	}
 }

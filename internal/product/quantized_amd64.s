@@ -39,7 +39,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -178,7 +177,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -350,7 +348,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -495,7 +492,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -673,7 +669,6 @@ strips:
 	SHLQ   $0x01, R9
 	ADDQ   R9, R8
 	MOVQ   panel+0(FP), R9
-	SHLQ   $0x01, SI
 	ADDQ   SI, R9
 	MOVQ   panel+0(FP), SI
 	MOVQ   first+16(FP), R10
@@ -872,7 +867,6 @@ strips:
 	SHLQ   $0x01, R9
 	ADDQ   R9, R8
 	MOVQ   panel+0(FP), R9
-	SHLQ   $0x01, SI
 	ADDQ   SI, R9
 	MOVQ   panel+0(FP), SI
 	MOVQ   first+16(FP), R10
@@ -1098,7 +1092,6 @@ strips:
 	SHLQ   $0x01, R9
 	ADDQ   R9, R8
 	MOVQ   panel+0(FP), R9
-	SHLQ   $0x01, SI
 	ADDQ   SI, R9
 	MOVQ   panel+0(FP), SI
 	MOVQ   first+16(FP), R10
@@ -1303,7 +1296,6 @@ strips:
 	SHLQ   $0x01, R9
 	ADDQ   R9, R8
 	MOVQ   panel+0(FP), R9
-	SHLQ   $0x01, SI
 	ADDQ   SI, R9
 	MOVQ   panel+0(FP), SI
 	MOVQ   first+16(FP), R10
@@ -1532,7 +1524,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -1674,7 +1665,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -1806,6 +1796,3581 @@ after_overlap:
 	ADDQ         $+1088, R9
 	ADDQ         $+1088, SI
 	ADDQ         $+34, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ2_K(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ2_K(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ2_KAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ2_KAVX512+0(SB)
+
+// func packBlocksQ2_KAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ2_KAVX2(SB), $832-56
+	VMOVUPS each_0303<>+0(SB), Y0
+	VMOVUPS each_0c0c<>+0(SB), Y1
+	VMOVUPS each_3030<>+0(SB), Y2
+	VMOVUPS each_c0c0<>+0(SB), Y3
+	VMOVUPS each_000000ff<>+0(SB), Y4
+	VMOVUPS each_0000ffff<>+0(SB), Y5
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x03, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+68, R12
+	MOVQ R11, R13
+	ADDQ $+768, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X12
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X13
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VINSERTF128 $0x01, X12, Y8, Y8
+	VINSERTF128 $0x01, X13, Y9, Y9
+	VUNPCKLPD   Y8, Y6, Y10
+	VUNPCKHPD   Y8, Y6, Y6
+	VUNPCKLPD   Y9, Y7, Y8
+	VUNPCKHPD   Y9, Y7, Y7
+	VPSLLQ      $0x20, Y8, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPSRLQ      $0x20, Y10, Y10
+	VPBLENDD    $0xaa, Y8, Y10, Y8
+	VPSLLQ      $0x20, Y7, Y10
+	VPBLENDD    $0xaa, Y10, Y6, Y10
+	VPSRLQ      $0x20, Y6, Y6
+	VPBLENDD    $0xaa, Y7, Y6, Y6
+	VMOVUPS     Y9, (R11)
+	VMOVUPS     Y8, 32(R11)
+	VMOVUPS     Y10, 64(R11)
+	VMOVUPS     Y6, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       736(AX), Y5, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, (R8)
+	VMOVUPS     736(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y5, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 64(R8)
+	VPAND       (AX), Y4, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 128(R9)
+	VPAND       128(AX), Y0, Y6
+	VPAND       160(AX), Y0, Y7
+	VPAND       192(AX), Y0, Y8
+	VPAND       224(AX), Y0, Y9
+	VPAND       256(AX), Y0, Y10
+	VPAND       288(AX), Y0, Y11
+	VPAND       320(AX), Y0, Y12
+	VPAND       352(AX), Y0, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 192(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 256(SI)
+	VMOVUPS     (AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 448(R9)
+	VMOVUPS     128(AX), Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     160(AX), Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     192(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     224(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     256(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     288(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     320(AX), Y12
+	VPSRLD      $0x02, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     352(AX), Y13
+	VPSRLD      $0x02, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 512(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 576(SI)
+	VPAND       32(AX), Y4, Y6
+	VMOVUPS     32(AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 768(R9)
+	VMOVUPS     128(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     160(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     192(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     224(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     256(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     288(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     320(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     352(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 832(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 896(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     32(AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 1088(R9)
+	VMOVUPS     128(AX), Y6
+	VPSRLD      $0x06, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     160(AX), Y7
+	VPSRLD      $0x06, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     192(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     224(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     256(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     288(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     320(AX), Y12
+	VPSRLD      $0x06, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     352(AX), Y13
+	VPSRLD      $0x06, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 1152(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 1216(SI)
+	VPAND       64(AX), Y4, Y6
+	VMOVUPS     64(AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 1408(R9)
+	VPAND       384(AX), Y0, Y6
+	VPAND       416(AX), Y0, Y7
+	VPAND       448(AX), Y0, Y8
+	VPAND       480(AX), Y0, Y9
+	VPAND       512(AX), Y0, Y10
+	VPAND       640(AX), Y0, Y11
+	VPAND       672(AX), Y0, Y12
+	VPAND       704(AX), Y0, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 1472(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 1536(SI)
+	VMOVUPS     64(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     64(AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 1728(R9)
+	VMOVUPS     384(AX), Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     416(AX), Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     448(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     480(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     512(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     640(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     672(AX), Y12
+	VPSRLD      $0x02, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     704(AX), Y13
+	VPSRLD      $0x02, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 1792(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 1856(SI)
+	VPAND       96(AX), Y4, Y6
+	VMOVUPS     96(AX), Y7
+	VPSRLD      $0x08, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 2048(R9)
+	VMOVUPS     384(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     416(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     448(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     480(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     512(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     640(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     672(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     704(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 2112(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 2176(SI)
+	VMOVUPS     96(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y4, Y6, Y6
+	VMOVUPS     96(AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPSLLD      $0x08, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, 2368(R9)
+	VMOVUPS     384(AX), Y6
+	VPSRLD      $0x06, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VMOVUPS     416(AX), Y7
+	VPSRLD      $0x06, Y7, Y7
+	VPAND       Y0, Y7, Y7
+	VMOVUPS     448(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     480(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     512(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     640(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     672(AX), Y12
+	VPSRLD      $0x06, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     704(AX), Y13
+	VPSRLD      $0x06, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x10, Y10, Y14
+	VPBLENDW    $0xaa, Y14, Y6, Y14
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x10, Y12, Y11
+	VPBLENDW    $0xaa, Y11, Y8, Y11
+	VPSRLD      $0x10, Y8, Y8
+	VPBLENDW    $0xaa, Y12, Y8, Y8
+	VPSLLD      $0x10, Y13, Y12
+	VPBLENDW    $0xaa, Y12, Y9, Y12
+	VPSRLD      $0x10, Y9, Y9
+	VPBLENDW    $0xaa, Y13, Y9, Y9
+	VPSLLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VPOR        Y11, Y14, Y11
+	VPSLLD      $0x04, Y12, Y12
+	VPAND       Y2, Y12, Y12
+	VPOR        Y12, Y11, Y11
+	VPSLLD      $0x06, Y6, Y6
+	VPAND       Y3, Y6, Y6
+	VPOR        Y6, Y11, Y6
+	VMOVUPS     Y6, 2432(SI)
+	VPSLLD      $0x02, Y7, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y10, Y6
+	VPSLLD      $0x04, Y8, Y7
+	VPAND       Y2, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSLLD      $0x06, Y9, Y7
+	VPAND       Y3, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VMOVUPS     Y6, 2496(SI)
+	ADDQ        $+2688, R8
+	ADDQ        $+2688, R9
+	ADDQ        $+2688, SI
+	ADDQ        $+84, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ2_KAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·packBlocksQ2_KAVX512(SB), $1664-56
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VBROADCASTSD each_0c0c<>+0(SB), Z1
+	VBROADCASTSD each_3030<>+0(SB), Z2
+	VBROADCASTSD each_c0c0<>+0(SB), Z3
+	VBROADCASTSD each_000000ff<>+0(SB), Z4
+	VBROADCASTSD each_0000ffff<>+0(SB), Z5
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	SHLQ  $0x01, SI
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x03, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+68, R12
+	MOVQ R11, R13
+	ADDQ $+1536, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y10
+	VINSERTF64X4 $0x01, Y10, Z6, Z6
+	VINSERTF32X4 $0x01, X11, Y7, Y7
+	VINSERTF32X4 $0x01, X19, Y15, Y10
+	VINSERTF64X4 $0x01, Y10, Z7, Z7
+	VINSERTF32X4 $0x01, X12, Y8, Y8
+	VINSERTF32X4 $0x01, X20, Y16, Y10
+	VINSERTF64X4 $0x01, Y10, Z8, Z8
+	VINSERTF32X4 $0x01, X13, Y9, Y9
+	VINSERTF32X4 $0x01, X21, Y17, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VUNPCKLPD    Z8, Z6, Z10
+	VUNPCKHPD    Z8, Z6, Z6
+	VUNPCKLPD    Z9, Z7, Z8
+	VUNPCKHPD    Z9, Z7, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z10, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z8, Z10, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z7, Z6, Z10
+	VMOVUPS      Z9, (R11)
+	VMOVUPS      Z11, 64(R11)
+	VMOVUPS      Z8, 128(R11)
+	VMOVUPS      Z10, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       1472(AX), Z5, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, (R8)
+	VMOVUPS      1472(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z5, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 64(R8)
+	VPANDD       (AX), Z4, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 128(R9)
+	VPANDD       256(AX), Z0, Z6
+	VPANDD       320(AX), Z0, Z7
+	VPANDD       384(AX), Z0, Z8
+	VPANDD       448(AX), Z0, Z9
+	VPANDD       512(AX), Z0, Z10
+	VPANDD       576(AX), Z0, Z11
+	VPANDD       640(AX), Z0, Z12
+	VPANDD       704(AX), Z0, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 192(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 256(SI)
+	VMOVUPS      (AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 448(R9)
+	VMOVUPS      256(AX), Z6
+	VPSRLD       $0x02, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      320(AX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      384(AX), Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      448(AX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      512(AX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      576(AX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      640(AX), Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      704(AX), Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 512(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 576(SI)
+	VPANDD       64(AX), Z4, Z6
+	VMOVUPS      64(AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 768(R9)
+	VMOVUPS      256(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      320(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      384(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      448(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      512(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      576(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      640(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      704(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 832(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 896(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      64(AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 1088(R9)
+	VMOVUPS      256(AX), Z6
+	VPSRLD       $0x06, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      320(AX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      384(AX), Z8
+	VPSRLD       $0x06, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      448(AX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      512(AX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      576(AX), Z11
+	VPSRLD       $0x06, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      640(AX), Z12
+	VPSRLD       $0x06, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      704(AX), Z13
+	VPSRLD       $0x06, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 1152(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 1216(SI)
+	VPANDD       128(AX), Z4, Z6
+	VMOVUPS      128(AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 1408(R9)
+	VPANDD       768(AX), Z0, Z6
+	VPANDD       832(AX), Z0, Z7
+	VPANDD       896(AX), Z0, Z8
+	VPANDD       960(AX), Z0, Z9
+	VPANDD       1024(AX), Z0, Z10
+	VPANDD       1280(AX), Z0, Z11
+	VPANDD       1344(AX), Z0, Z12
+	VPANDD       1408(AX), Z0, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 1472(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 1536(SI)
+	VMOVUPS      128(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      128(AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 1728(R9)
+	VMOVUPS      768(AX), Z6
+	VPSRLD       $0x02, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      832(AX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      896(AX), Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      960(AX), Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      1024(AX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1280(AX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1344(AX), Z12
+	VPSRLD       $0x02, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1408(AX), Z13
+	VPSRLD       $0x02, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 1792(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 1856(SI)
+	VPANDD       192(AX), Z4, Z6
+	VMOVUPS      192(AX), Z7
+	VPSRLD       $0x08, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 2048(R9)
+	VMOVUPS      768(AX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      832(AX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      896(AX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      960(AX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      1024(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1280(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1344(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1408(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 2112(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 2176(SI)
+	VMOVUPS      192(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z4, Z6, Z6
+	VMOVUPS      192(AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPSLLD       $0x08, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, 2368(R9)
+	VMOVUPS      768(AX), Z6
+	VPSRLD       $0x06, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VMOVUPS      832(AX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VMOVUPS      896(AX), Z8
+	VPSRLD       $0x06, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VMOVUPS      960(AX), Z9
+	VPSRLD       $0x06, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VMOVUPS      1024(AX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1280(AX), Z11
+	VPSRLD       $0x06, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1344(AX), Z12
+	VPSRLD       $0x06, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1408(AX), Z13
+	VPSRLD       $0x06, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z10, Z6, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z15
+	VPERMI2W     Z10, Z6, Z15
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z6
+	VPERMI2W     Z11, Z7, Z6
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z10
+	VPERMI2W     Z11, Z7, Z10
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z7
+	VPERMI2W     Z12, Z8, Z7
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z11
+	VPERMI2W     Z12, Z8, Z11
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z8
+	VPERMI2W     Z13, Z9, Z8
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z12
+	VPERMI2W     Z13, Z9, Z12
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z14, Z7
+	VPSLLD       $0x04, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPSLLD       $0x06, Z15, Z8
+	VPANDD       Z3, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VMOVUPS      Z7, 2432(SI)
+	VPSLLD       $0x02, Z10, Z7
+	VPANDD       Z1, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x04, Z11, Z7
+	VPANDD       Z2, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSLLD       $0x06, Z12, Z7
+	VPANDD       Z3, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VMOVUPS      Z6, 2496(SI)
+	ADDQ         $+2688, R8
+	ADDQ         $+2688, R9
+	ADDQ         $+2688, SI
+	ADDQ         $+84, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ3_K(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksQ3_K(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksQ3_KAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksQ3_KAVX512+0(SB)
+
+// func packBlocksQ3_KAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksQ3_KAVX2(SB), $1024-56
+	VMOVUPS each_0101<>+0(SB), Y0
+	VMOVUPS each_0303<>+0(SB), Y1
+	VMOVUPS each_000000ff<>+0(SB), Y2
+	VMOVUPS each_0f0f<>+0(SB), Y3
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+94, R12
+	MOVQ R11, R13
+	ADDQ $+896, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X4
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X5
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X8, Y4, Y4
+	VINSERTF128 $0x01, X9, Y5, Y5
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VUNPCKLPD   Y6, Y4, Y8
+	VUNPCKHPD   Y6, Y4, Y4
+	VUNPCKLPD   Y7, Y5, Y6
+	VUNPCKHPD   Y7, Y5, Y5
+	VPSLLQ      $0x20, Y6, Y7
+	VPBLENDD    $0xaa, Y7, Y8, Y7
+	VPSRLQ      $0x20, Y8, Y8
+	VPBLENDD    $0xaa, Y6, Y8, Y6
+	VPSLLQ      $0x20, Y5, Y8
+	VPBLENDD    $0xaa, Y8, Y4, Y8
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VMOVUPS     Y7, (R11)
+	VMOVUPS     Y6, 32(R11)
+	VMOVUPS     Y8, 64(R11)
+	VMOVUPS     Y4, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VMOVUPS     864(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       each_0000ffff<>+0(SB), Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, (R8)
+	VMOVUPS     768(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     832(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPAND       Y3, Y4, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     768(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     832(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x04, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 64(R9)
+	VPAND       256(AX), Y1, Y4
+	VPAND       288(AX), Y1, Y5
+	VPAND       320(AX), Y1, Y6
+	VPAND       352(AX), Y1, Y7
+	VPAND       (AX), Y0, Y8
+	VPAND       32(AX), Y0, Y9
+	VPAND       64(AX), Y0, Y10
+	VPAND       96(AX), Y0, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       384(AX), Y1, Y8
+	VPAND       416(AX), Y1, Y9
+	VPAND       448(AX), Y1, Y10
+	VPAND       480(AX), Y1, Y11
+	VPAND       128(AX), Y0, Y12
+	VPAND       160(AX), Y0, Y13
+	VPAND       192(AX), Y0, Y14
+	VPAND       224(AX), Y0, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 128(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 192(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 256(SI)
+	VPAND       800(AX), Y2, Y4
+	VPAND       864(AX), Y2, Y5
+	VPAND       Y3, Y4, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     800(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     864(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x04, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 512(R9)
+	VMOVUPS     256(AX), Y4
+	VPSRLD      $0x02, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     288(AX), Y5
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     320(AX), Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     352(AX), Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x01, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x01, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x01, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x01, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     384(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     416(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     448(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     480(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x01, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x01, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x01, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x01, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 576(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 640(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 704(SI)
+	VMOVUPS     800(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     832(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPAND       Y3, Y4, Y4
+	VPSLLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     800(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     832(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 960(R9)
+	VMOVUPS     256(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     288(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     320(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     352(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     384(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     416(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     448(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     480(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x02, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x02, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x02, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x02, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 1024(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1088(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1152(SI)
+	VPAND       832(AX), Y2, Y4
+	VPAND       864(AX), Y2, Y5
+	VPAND       Y3, Y4, Y4
+	VPSLLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     832(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     864(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPAND       Y3, Y5, Y5
+	VPSLLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 1408(R9)
+	VMOVUPS     256(AX), Y4
+	VPSRLD      $0x06, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     288(AX), Y5
+	VPSRLD      $0x06, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     320(AX), Y6
+	VPSRLD      $0x06, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     352(AX), Y7
+	VPSRLD      $0x06, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x03, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x03, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x03, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x03, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     384(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     416(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     448(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     480(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x03, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x03, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x03, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x03, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 1472(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1536(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1600(SI)
+	VMOVUPS     768(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     832(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     768(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     832(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 1856(R9)
+	VPAND       512(AX), Y1, Y4
+	VPAND       544(AX), Y1, Y5
+	VPAND       576(AX), Y1, Y6
+	VPAND       608(AX), Y1, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VPAND       640(AX), Y1, Y8
+	VPAND       672(AX), Y1, Y9
+	VPAND       704(AX), Y1, Y10
+	VPAND       736(AX), Y1, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x04, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x04, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 1920(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 1984(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2048(SI)
+	VPAND       800(AX), Y2, Y4
+	VPAND       864(AX), Y2, Y5
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     800(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     864(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 2304(R9)
+	VMOVUPS     512(AX), Y4
+	VPSRLD      $0x02, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     544(AX), Y5
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     576(AX), Y6
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     608(AX), Y7
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x05, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x05, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x05, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x05, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     640(AX), Y8
+	VPSRLD      $0x02, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     672(AX), Y9
+	VPSRLD      $0x02, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     704(AX), Y10
+	VPSRLD      $0x02, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     736(AX), Y11
+	VPSRLD      $0x02, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x05, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x05, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x05, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x05, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 2368(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2432(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2496(SI)
+	VMOVUPS     800(AX), Y4
+	VPSRLD      $0x10, Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     832(AX), Y5
+	VPSRLD      $0x10, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     800(AX), Y5
+	VPSRLD      $0x18, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     832(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 2752(R9)
+	VMOVUPS     512(AX), Y4
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     544(AX), Y5
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     576(AX), Y6
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     608(AX), Y7
+	VPSRLD      $0x04, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     640(AX), Y8
+	VPSRLD      $0x04, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     672(AX), Y9
+	VPSRLD      $0x04, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     704(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     736(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x06, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x06, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x06, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x06, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 2816(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2880(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 2944(SI)
+	VPAND       832(AX), Y2, Y4
+	VPAND       864(AX), Y2, Y5
+	VPSRLD      $0x04, Y4, Y4
+	VPAND       Y3, Y4, Y4
+	VPSRLD      $0x02, Y5, Y5
+	VPAND       each_3030<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSUBD      each_00000020<>+0(SB), Y4, Y4
+	VPAND       Y2, Y4, Y4
+	VMOVUPS     832(AX), Y5
+	VPSRLD      $0x08, Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VMOVUPS     864(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPSRLD      $0x04, Y5, Y5
+	VPAND       Y3, Y5, Y5
+	VPSRLD      $0x02, Y6, Y6
+	VPAND       each_3030<>+0(SB), Y6, Y6
+	VPOR        Y6, Y5, Y5
+	VPSUBD      each_00000020<>+0(SB), Y5, Y5
+	VPAND       Y2, Y5, Y5
+	VPSLLD      $0x08, Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPACKUSDW   Y4, Y4, Y4
+	VPERMQ      $0xd8, Y4, Y4
+	VMOVUPS     X4, 3200(R9)
+	VMOVUPS     512(AX), Y4
+	VPSRLD      $0x06, Y4, Y4
+	VPAND       Y1, Y4, Y4
+	VMOVUPS     544(AX), Y5
+	VPSRLD      $0x06, Y5, Y5
+	VPAND       Y1, Y5, Y5
+	VMOVUPS     576(AX), Y6
+	VPSRLD      $0x06, Y6, Y6
+	VPAND       Y1, Y6, Y6
+	VMOVUPS     608(AX), Y7
+	VPSRLD      $0x06, Y7, Y7
+	VPAND       Y1, Y7, Y7
+	VMOVUPS     (AX), Y8
+	VPSRLD      $0x07, Y8, Y8
+	VPAND       Y0, Y8, Y8
+	VMOVUPS     32(AX), Y9
+	VPSRLD      $0x07, Y9, Y9
+	VPAND       Y0, Y9, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x07, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x07, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VPSLLD      $0x02, Y8, Y8
+	VPSLLD      $0x02, Y9, Y9
+	VPSLLD      $0x02, Y10, Y10
+	VPSLLD      $0x02, Y11, Y11
+	VPOR        Y8, Y4, Y4
+	VPOR        Y9, Y5, Y5
+	VPOR        Y10, Y6, Y6
+	VPOR        Y11, Y7, Y7
+	VMOVUPS     640(AX), Y8
+	VPSRLD      $0x06, Y8, Y8
+	VPAND       Y1, Y8, Y8
+	VMOVUPS     672(AX), Y9
+	VPSRLD      $0x06, Y9, Y9
+	VPAND       Y1, Y9, Y9
+	VMOVUPS     704(AX), Y10
+	VPSRLD      $0x06, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VMOVUPS     736(AX), Y11
+	VPSRLD      $0x06, Y11, Y11
+	VPAND       Y1, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x07, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x07, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VMOVUPS     192(AX), Y14
+	VPSRLD      $0x07, Y14, Y14
+	VPAND       Y0, Y14, Y14
+	VMOVUPS     224(AX), Y15
+	VPSRLD      $0x07, Y15, Y15
+	VPAND       Y0, Y15, Y15
+	VPSLLD      $0x02, Y12, Y12
+	VPSLLD      $0x02, Y13, Y13
+	VPSLLD      $0x02, Y14, Y14
+	VPSLLD      $0x02, Y15, Y15
+	VPOR        Y12, Y8, Y8
+	VPOR        Y13, Y9, Y9
+	VPOR        Y14, Y10, Y10
+	VPOR        Y15, Y11, Y11
+	VPSLLD      $0x10, Y8, Y12
+	VPBLENDW    $0xaa, Y12, Y4, Y12
+	VPSRLD      $0x10, Y4, Y4
+	VPBLENDW    $0xaa, Y8, Y4, Y4
+	VPSLLD      $0x10, Y9, Y8
+	VPBLENDW    $0xaa, Y8, Y5, Y8
+	VPSRLD      $0x10, Y5, Y5
+	VPBLENDW    $0xaa, Y9, Y5, Y5
+	VPSLLD      $0x10, Y10, Y9
+	VPBLENDW    $0xaa, Y9, Y6, Y9
+	VPSRLD      $0x10, Y6, Y6
+	VPBLENDW    $0xaa, Y10, Y6, Y6
+	VPSLLD      $0x10, Y11, Y10
+	VPBLENDW    $0xaa, Y10, Y7, Y10
+	VPSRLD      $0x10, Y7, Y7
+	VPBLENDW    $0xaa, Y11, Y7, Y7
+	VPSLLD      $0x03, Y10, Y10
+	VPAND       each_3838<>+0(SB), Y10, Y10
+	VPOR        Y10, Y12, Y10
+	VPSLLD      $0x06, Y4, Y11
+	VPAND       each_c0c0<>+0(SB), Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VMOVUPS     Y10, 3264(SI)
+	VPSLLD      $0x01, Y4, Y4
+	VPAND       each_0808<>+0(SB), Y4, Y4
+	VPOR        Y4, Y8, Y4
+	VPSLLD      $0x04, Y5, Y5
+	VPAND       each_7070<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VPSLLD      $0x07, Y6, Y5
+	VPAND       each_8080<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 3328(SI)
+	VPSLLD      $0x02, Y6, Y4
+	VPAND       each_1818<>+0(SB), Y4, Y4
+	VPOR        Y4, Y9, Y4
+	VPSLLD      $0x05, Y7, Y5
+	VPAND       each_e0e0<>+0(SB), Y5, Y5
+	VPOR        Y5, Y4, Y4
+	VMOVUPS     Y4, 3392(SI)
+	ADDQ        $+3648, R8
+	ADDQ        $+3648, R9
+	ADDQ        $+3648, SI
+	ADDQ        $+110, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksQ3_KAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·packBlocksQ3_KAVX512(SB), $2048-56
+	VBROADCASTSD each_0101<>+0(SB), Z0
+	VBROADCASTSD each_0303<>+0(SB), Z1
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	VBROADCASTSD each_0f0f<>+0(SB), Z3
+	VBROADCASTSD each_00000020<>+0(SB), Z4
+	VBROADCASTSD each_3030<>+0(SB), Z5
+	VBROADCASTSD each_0808<>+0(SB), Z6
+	VBROADCASTSD each_1818<>+0(SB), Z7
+	VBROADCASTSD each_3838<>+0(SB), Z8
+	VBROADCASTSD each_7070<>+0(SB), Z9
+	VBROADCASTSD each_8080<>+0(SB), Z10
+	VBROADCASTSD each_c0c0<>+0(SB), Z11
+	VBROADCASTSD each_e0e0<>+0(SB), Z12
+	VBROADCASTSD each_0000ffff<>+0(SB), Z13
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ   src+8(FP), BX
+	MOVQ   CX, SI
+	IMULQ  DX, SI
+	ADDQ   SI, BX
+	MOVQ   first+16(FP), SI
+	ADDQ   DX, SI
+	MOVQ   units+40(FP), DI
+	MOVQ   panel+0(FP), R8
+	MOVQ   SI, R9
+	SHLQ   $0x01, R9
+	ADDQ   R9, R8
+	MOVQ   panel+0(FP), R9
+	SHLQ   $0x01, SI
+	ADDQ   SI, R9
+	MOVQ   panel+0(FP), SI
+	MOVQ   first+16(FP), R10
+	IMUL3Q $+12, R10, R10
+	ADDQ   R10, SI
+	MOVQ   DX, R10
+	SHLQ   $0x02, R10
+	ADDQ   R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+94, R12
+	MOVQ R11, R13
+	ADDQ $+1792, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X22
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X23
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X24
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X25
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X26
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X27
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X28
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X29
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X18, Y14, Y14
+	VINSERTF32X4 $0x01, X26, Y22, Y18
+	VINSERTF64X4 $0x01, Y18, Z14, Z14
+	VINSERTF32X4 $0x01, X19, Y15, Y15
+	VINSERTF32X4 $0x01, X27, Y23, Y18
+	VINSERTF64X4 $0x01, Y18, Z15, Z15
+	VINSERTF32X4 $0x01, X20, Y16, Y16
+	VINSERTF32X4 $0x01, X28, Y24, Y18
+	VINSERTF64X4 $0x01, Y18, Z16, Z16
+	VINSERTF32X4 $0x01, X21, Y17, Y17
+	VINSERTF32X4 $0x01, X29, Y25, Y18
+	VINSERTF64X4 $0x01, Y18, Z17, Z17
+	VUNPCKLPD    Z16, Z14, Z18
+	VUNPCKHPD    Z16, Z14, Z14
+	VUNPCKLPD    Z17, Z15, Z16
+	VUNPCKHPD    Z17, Z15, Z15
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z17
+	VPERMI2PS    Z16, Z18, Z17
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z19
+	VPERMI2PS    Z16, Z18, Z19
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z16
+	VPERMI2PS    Z15, Z14, Z16
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z18
+	VPERMI2PS    Z15, Z14, Z18
+	VMOVUPS      Z17, (R11)
+	VMOVUPS      Z19, 64(R11)
+	VMOVUPS      Z16, 128(R11)
+	VMOVUPS      Z18, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VMOVUPS      1728(AX), Z14
+	VPSRLD       $0x10, Z14, Z14
+	VPANDD       Z13, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, (R8)
+	VMOVUPS      1536(AX), Z14
+	VPSRLD       $0x10, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1664(AX), Z15
+	VPSRLD       $0x10, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPANDD       Z3, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1536(AX), Z15
+	VPSRLD       $0x18, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1664(AX), Z16
+	VPSRLD       $0x18, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z3, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 64(R9)
+	VPANDD       512(AX), Z1, Z14
+	VPANDD       576(AX), Z1, Z15
+	VPANDD       640(AX), Z1, Z16
+	VPANDD       704(AX), Z1, Z17
+	VPANDD       (AX), Z0, Z18
+	VPANDD       64(AX), Z0, Z19
+	VPANDD       128(AX), Z0, Z20
+	VPANDD       192(AX), Z0, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPANDD       768(AX), Z1, Z18
+	VPANDD       832(AX), Z1, Z19
+	VPANDD       896(AX), Z1, Z20
+	VPANDD       960(AX), Z1, Z21
+	VPANDD       256(AX), Z0, Z22
+	VPANDD       320(AX), Z0, Z23
+	VPANDD       384(AX), Z0, Z24
+	VPANDD       448(AX), Z0, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 128(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 192(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 256(SI)
+	VPANDD       1600(AX), Z2, Z14
+	VPANDD       1728(AX), Z2, Z15
+	VPANDD       Z3, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1600(AX), Z15
+	VPSRLD       $0x08, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1728(AX), Z16
+	VPSRLD       $0x08, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z3, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 512(R9)
+	VMOVUPS      512(AX), Z14
+	VPSRLD       $0x02, Z14, Z14
+	VPANDD       Z1, Z14, Z14
+	VMOVUPS      576(AX), Z15
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      640(AX), Z16
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      704(AX), Z17
+	VPSRLD       $0x02, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x01, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x01, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x01, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x01, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VMOVUPS      768(AX), Z18
+	VPSRLD       $0x02, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VMOVUPS      832(AX), Z19
+	VPSRLD       $0x02, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      896(AX), Z20
+	VPSRLD       $0x02, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      960(AX), Z21
+	VPSRLD       $0x02, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x01, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x01, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x01, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x01, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 576(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 640(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 704(SI)
+	VMOVUPS      1600(AX), Z14
+	VPSRLD       $0x10, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1664(AX), Z15
+	VPSRLD       $0x10, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPANDD       Z3, Z14, Z14
+	VPSLLD       $0x02, Z15, Z15
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1600(AX), Z15
+	VPSRLD       $0x18, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1664(AX), Z16
+	VPSRLD       $0x18, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z3, Z15, Z15
+	VPSLLD       $0x02, Z16, Z16
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 960(R9)
+	VMOVUPS      512(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z1, Z14, Z14
+	VMOVUPS      576(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      640(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      704(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x02, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x02, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x02, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x02, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VMOVUPS      768(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VMOVUPS      832(AX), Z19
+	VPSRLD       $0x04, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      896(AX), Z20
+	VPSRLD       $0x04, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      960(AX), Z21
+	VPSRLD       $0x04, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x02, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x02, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x02, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x02, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 1024(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 1088(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 1152(SI)
+	VPANDD       1664(AX), Z2, Z14
+	VPANDD       1728(AX), Z2, Z15
+	VPANDD       Z3, Z14, Z14
+	VPSLLD       $0x02, Z15, Z15
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1664(AX), Z15
+	VPSRLD       $0x08, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1728(AX), Z16
+	VPSRLD       $0x08, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z3, Z15, Z15
+	VPSLLD       $0x02, Z16, Z16
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 1408(R9)
+	VMOVUPS      512(AX), Z14
+	VPSRLD       $0x06, Z14, Z14
+	VPANDD       Z1, Z14, Z14
+	VMOVUPS      576(AX), Z15
+	VPSRLD       $0x06, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      640(AX), Z16
+	VPSRLD       $0x06, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      704(AX), Z17
+	VPSRLD       $0x06, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x03, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x03, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x03, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x03, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VMOVUPS      768(AX), Z18
+	VPSRLD       $0x06, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VMOVUPS      832(AX), Z19
+	VPSRLD       $0x06, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      896(AX), Z20
+	VPSRLD       $0x06, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      960(AX), Z21
+	VPSRLD       $0x06, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x03, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x03, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x03, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x03, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 1472(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 1536(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 1600(SI)
+	VMOVUPS      1536(AX), Z14
+	VPSRLD       $0x10, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1664(AX), Z15
+	VPSRLD       $0x10, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z3, Z14, Z14
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1536(AX), Z15
+	VPSRLD       $0x18, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1664(AX), Z16
+	VPSRLD       $0x18, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z3, Z15, Z15
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 1856(R9)
+	VPANDD       1024(AX), Z1, Z14
+	VPANDD       1088(AX), Z1, Z15
+	VPANDD       1152(AX), Z1, Z16
+	VPANDD       1216(AX), Z1, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x04, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x04, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x04, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VPANDD       1280(AX), Z1, Z18
+	VPANDD       1344(AX), Z1, Z19
+	VPANDD       1408(AX), Z1, Z20
+	VPANDD       1472(AX), Z1, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x04, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x04, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x04, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x04, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 1920(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 1984(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 2048(SI)
+	VPANDD       1600(AX), Z2, Z14
+	VPANDD       1728(AX), Z2, Z15
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z3, Z14, Z14
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1600(AX), Z15
+	VPSRLD       $0x08, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1728(AX), Z16
+	VPSRLD       $0x08, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z3, Z15, Z15
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 2304(R9)
+	VMOVUPS      1024(AX), Z14
+	VPSRLD       $0x02, Z14, Z14
+	VPANDD       Z1, Z14, Z14
+	VMOVUPS      1088(AX), Z15
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      1152(AX), Z16
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      1216(AX), Z17
+	VPSRLD       $0x02, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x05, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x05, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x05, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x05, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VMOVUPS      1280(AX), Z18
+	VPSRLD       $0x02, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VMOVUPS      1344(AX), Z19
+	VPSRLD       $0x02, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      1408(AX), Z20
+	VPSRLD       $0x02, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      1472(AX), Z21
+	VPSRLD       $0x02, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x05, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x05, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x05, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x05, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 2368(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 2432(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 2496(SI)
+	VMOVUPS      1600(AX), Z14
+	VPSRLD       $0x10, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1664(AX), Z15
+	VPSRLD       $0x10, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z3, Z14, Z14
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1600(AX), Z15
+	VPSRLD       $0x18, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1664(AX), Z16
+	VPSRLD       $0x18, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z3, Z15, Z15
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 2752(R9)
+	VMOVUPS      1024(AX), Z14
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z1, Z14, Z14
+	VMOVUPS      1088(AX), Z15
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      1152(AX), Z16
+	VPSRLD       $0x04, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      1216(AX), Z17
+	VPSRLD       $0x04, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x06, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x06, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x06, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x06, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VMOVUPS      1280(AX), Z18
+	VPSRLD       $0x04, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VMOVUPS      1344(AX), Z19
+	VPSRLD       $0x04, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      1408(AX), Z20
+	VPSRLD       $0x04, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      1472(AX), Z21
+	VPSRLD       $0x04, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x06, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x06, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x06, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x06, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 2816(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 2880(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 2944(SI)
+	VPANDD       1664(AX), Z2, Z14
+	VPANDD       1728(AX), Z2, Z15
+	VPSRLD       $0x04, Z14, Z14
+	VPANDD       Z3, Z14, Z14
+	VPSRLD       $0x02, Z15, Z15
+	VPANDD       Z5, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPSUBD       Z4, Z14, Z14
+	VPANDD       Z2, Z14, Z14
+	VMOVUPS      1664(AX), Z15
+	VPSRLD       $0x08, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VMOVUPS      1728(AX), Z16
+	VPSRLD       $0x08, Z16, Z16
+	VPANDD       Z2, Z16, Z16
+	VPSRLD       $0x04, Z15, Z15
+	VPANDD       Z3, Z15, Z15
+	VPSRLD       $0x02, Z16, Z16
+	VPANDD       Z5, Z16, Z16
+	VPORD        Z16, Z15, Z15
+	VPSUBD       Z4, Z15, Z15
+	VPANDD       Z2, Z15, Z15
+	VPSLLD       $0x08, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VPMOVDW      Z14, Y14
+	VMOVUPS      Y14, 3200(R9)
+	VMOVUPS      1024(AX), Z14
+	VPSRLD       $0x06, Z14, Z14
+	VPANDD       Z1, Z14, Z14
+	VMOVUPS      1088(AX), Z15
+	VPSRLD       $0x06, Z15, Z15
+	VPANDD       Z1, Z15, Z15
+	VMOVUPS      1152(AX), Z16
+	VPSRLD       $0x06, Z16, Z16
+	VPANDD       Z1, Z16, Z16
+	VMOVUPS      1216(AX), Z17
+	VPSRLD       $0x06, Z17, Z17
+	VPANDD       Z1, Z17, Z17
+	VMOVUPS      (AX), Z18
+	VPSRLD       $0x07, Z18, Z18
+	VPANDD       Z0, Z18, Z18
+	VMOVUPS      64(AX), Z19
+	VPSRLD       $0x07, Z19, Z19
+	VPANDD       Z0, Z19, Z19
+	VMOVUPS      128(AX), Z20
+	VPSRLD       $0x07, Z20, Z20
+	VPANDD       Z0, Z20, Z20
+	VMOVUPS      192(AX), Z21
+	VPSRLD       $0x07, Z21, Z21
+	VPANDD       Z0, Z21, Z21
+	VPSLLD       $0x02, Z18, Z18
+	VPSLLD       $0x02, Z19, Z19
+	VPSLLD       $0x02, Z20, Z20
+	VPSLLD       $0x02, Z21, Z21
+	VPORD        Z18, Z14, Z14
+	VPORD        Z19, Z15, Z15
+	VPORD        Z20, Z16, Z16
+	VPORD        Z21, Z17, Z17
+	VMOVUPS      1280(AX), Z18
+	VPSRLD       $0x06, Z18, Z18
+	VPANDD       Z1, Z18, Z18
+	VMOVUPS      1344(AX), Z19
+	VPSRLD       $0x06, Z19, Z19
+	VPANDD       Z1, Z19, Z19
+	VMOVUPS      1408(AX), Z20
+	VPSRLD       $0x06, Z20, Z20
+	VPANDD       Z1, Z20, Z20
+	VMOVUPS      1472(AX), Z21
+	VPSRLD       $0x06, Z21, Z21
+	VPANDD       Z1, Z21, Z21
+	VMOVUPS      256(AX), Z22
+	VPSRLD       $0x07, Z22, Z22
+	VPANDD       Z0, Z22, Z22
+	VMOVUPS      320(AX), Z23
+	VPSRLD       $0x07, Z23, Z23
+	VPANDD       Z0, Z23, Z23
+	VMOVUPS      384(AX), Z24
+	VPSRLD       $0x07, Z24, Z24
+	VPANDD       Z0, Z24, Z24
+	VMOVUPS      448(AX), Z25
+	VPSRLD       $0x07, Z25, Z25
+	VPANDD       Z0, Z25, Z25
+	VPSLLD       $0x02, Z22, Z22
+	VPSLLD       $0x02, Z23, Z23
+	VPSLLD       $0x02, Z24, Z24
+	VPSLLD       $0x02, Z25, Z25
+	VPORD        Z22, Z18, Z18
+	VPORD        Z23, Z19, Z19
+	VPORD        Z24, Z20, Z20
+	VPORD        Z25, Z21, Z21
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z22
+	VPERMI2W     Z18, Z14, Z22
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z23
+	VPERMI2W     Z18, Z14, Z23
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z14
+	VPERMI2W     Z19, Z15, Z14
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z18
+	VPERMI2W     Z19, Z15, Z18
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z15
+	VPERMI2W     Z20, Z16, Z15
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z19
+	VPERMI2W     Z20, Z16, Z19
+	VMOVUPS      lanes_a52e527136e61625<>+0(SB), Z16
+	VPERMI2W     Z21, Z17, Z16
+	VMOVUPS      lanes_41ed43fe0ac3d1a5<>+0(SB), Z20
+	VPERMI2W     Z21, Z17, Z20
+	VPSLLD       $0x03, Z16, Z16
+	VPANDD       Z8, Z16, Z16
+	VPORD        Z16, Z22, Z16
+	VPSLLD       $0x06, Z23, Z17
+	VPANDD       Z11, Z17, Z17
+	VPORD        Z17, Z16, Z16
+	VMOVUPS      Z16, 3264(SI)
+	VPSLLD       $0x01, Z23, Z16
+	VPANDD       Z6, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x04, Z18, Z16
+	VPANDD       Z9, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VPSLLD       $0x07, Z19, Z16
+	VPANDD       Z10, Z16, Z16
+	VPORD        Z16, Z14, Z14
+	VMOVUPS      Z14, 3328(SI)
+	VPSLLD       $0x02, Z19, Z14
+	VPANDD       Z7, Z14, Z14
+	VPORD        Z14, Z15, Z14
+	VPSLLD       $0x05, Z20, Z15
+	VPANDD       Z12, Z15, Z15
+	VPORD        Z15, Z14, Z14
+	VMOVUPS      Z14, 3392(SI)
+	ADDQ         $+3648, R8
+	ADDQ         $+3648, R9
+	ADDQ         $+3648, SI
+	ADDQ         $+110, BX
 	ADDQ         $-1, DI
 	CMPQ         DI, $+0
 	JNE          units
@@ -6352,7 +9917,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -6491,7 +10055,6 @@ strips:
 	SHLQ  $0x01, R9
 	ADDQ  R9, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -6628,6 +10191,1021 @@ after_overlap:
 	VZEROUPPER
 	RET
 
+// func packBlocksIQ4_XS(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+TEXT ·packBlocksIQ4_XS(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·packBlocksIQ4_XSAVX2+0(SB)
+
+avx512:
+	JMP ·packBlocksIQ4_XSAVX512+0(SB)
+
+// func packBlocksIQ4_XSAVX2(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX2
+TEXT ·packBlocksIQ4_XSAVX2(SB), $1248-56
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_f0f0<>+0(SB), Y1
+	VMOVUPS each_000000ff<>+0(SB), Y2
+	VMOVUPS each_00000020<>+0(SB), Y3
+	VMOVUPS each_3030<>+0(SB), Y4
+	VMOVUPS each_0000ffff<>+0(SB), Y5
+	LEAQ    (SP), AX
+	ADDQ    $+31, AX
+	ANDQ    $-32, AX
+	MOVQ    rowBytes+32(FP), CX
+	MOVQ    $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+120, R12
+	MOVQ R11, R13
+	ADDQ $+1152, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ        R10, R14
+	VMOVUPS     (R14), X6
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X7
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X8
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X9
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X10
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X11
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X12
+	ADDQ        CX, R14
+	VMOVUPS     (R14), X13
+	ADDQ        CX, R14
+	VINSERTF128 $0x01, X10, Y6, Y6
+	VINSERTF128 $0x01, X11, Y7, Y7
+	VINSERTF128 $0x01, X12, Y8, Y8
+	VINSERTF128 $0x01, X13, Y9, Y9
+	VUNPCKLPD   Y8, Y6, Y10
+	VUNPCKHPD   Y8, Y6, Y6
+	VUNPCKLPD   Y9, Y7, Y8
+	VUNPCKHPD   Y9, Y7, Y7
+	VPSLLQ      $0x20, Y8, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPSRLQ      $0x20, Y10, Y10
+	VPBLENDD    $0xaa, Y8, Y10, Y8
+	VPSLLQ      $0x20, Y7, Y10
+	VPBLENDD    $0xaa, Y10, Y6, Y10
+	VPSRLQ      $0x20, Y6, Y6
+	VPBLENDD    $0xaa, Y7, Y6, Y6
+	VMOVUPS     Y9, (R11)
+	VMOVUPS     Y8, 32(R11)
+	VMOVUPS     Y10, 64(R11)
+	VMOVUPS     Y6, 96(R11)
+	ADDQ        $+16, R10
+	ADDQ        $+128, R11
+	CMPQ        R11, R13
+	JLT         transpose
+	VPAND       (AX), Y5, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVUPS     X6, (R8)
+	VPAND       32(AX), Y2, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y0, Y6, Y6
+	VPSLLD      $0x04, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 64(R9)
+	VPAND       64(AX), Y0, Y6
+	VPAND       96(AX), Y0, Y7
+	VPAND       128(AX), Y0, Y8
+	VPAND       160(AX), Y0, Y9
+	VMOVUPS     64(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     96(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     128(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     160(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 96(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 160(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 224(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 288(SI)
+	VPAND       32(AX), Y2, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VPSLLD      $0x02, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 608(R9)
+	VPAND       192(AX), Y0, Y6
+	VPAND       224(AX), Y0, Y7
+	VPAND       256(AX), Y0, Y8
+	VPAND       288(AX), Y0, Y9
+	VMOVUPS     192(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     224(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     256(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     288(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 640(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 704(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 768(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 832(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y0, Y6, Y6
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 1152(R9)
+	VPAND       320(AX), Y0, Y6
+	VPAND       352(AX), Y0, Y7
+	VPAND       384(AX), Y0, Y8
+	VPAND       416(AX), Y0, Y9
+	VMOVUPS     320(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     352(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     384(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     416(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 1184(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 1248(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 1312(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 1376(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x08, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x10, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 1696(R9)
+	VPAND       448(AX), Y0, Y6
+	VPAND       480(AX), Y0, Y7
+	VPAND       512(AX), Y0, Y8
+	VPAND       544(AX), Y0, Y9
+	VMOVUPS     448(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     480(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     512(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     544(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 1728(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 1792(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 1856(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 1920(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y0, Y6, Y6
+	VPSLLD      $0x04, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 2240(R9)
+	VPAND       576(AX), Y0, Y6
+	VPAND       608(AX), Y0, Y7
+	VPAND       640(AX), Y0, Y8
+	VPAND       672(AX), Y0, Y9
+	VMOVUPS     576(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     608(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     640(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     672(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 2272(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 2336(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 2400(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 2464(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x10, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VPSLLD      $0x02, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 2784(R9)
+	VPAND       704(AX), Y0, Y6
+	VPAND       736(AX), Y0, Y7
+	VPAND       768(AX), Y0, Y8
+	VPAND       800(AX), Y0, Y9
+	VMOVUPS     704(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     736(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     768(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     800(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 2816(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 2880(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 2944(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 3008(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPAND       Y0, Y6, Y6
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 3328(R9)
+	VPAND       832(AX), Y0, Y6
+	VPAND       864(AX), Y0, Y7
+	VPAND       896(AX), Y0, Y8
+	VPAND       928(AX), Y0, Y9
+	VMOVUPS     832(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     864(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     896(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     928(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 3360(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 3424(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 3488(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 3552(SI)
+	VMOVUPS     32(AX), Y6
+	VPSRLD      $0x18, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VMOVUPS     (AX), Y7
+	VPSRLD      $0x18, Y7, Y7
+	VPAND       Y2, Y7, Y7
+	VPSRLD      $0x04, Y6, Y6
+	VPAND       Y0, Y6, Y6
+	VPSRLD      $0x02, Y7, Y7
+	VPAND       Y4, Y7, Y7
+	VPOR        Y7, Y6, Y6
+	VPSUBD      Y3, Y6, Y6
+	VPAND       Y2, Y6, Y6
+	VPACKUSDW   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VPACKUSWB   Y6, Y6, Y6
+	VPERMQ      $0xd8, Y6, Y6
+	VMOVSD      X6, 3872(R9)
+	VPAND       1024(AX), Y0, Y6
+	VPAND       1056(AX), Y0, Y7
+	VPAND       1088(AX), Y0, Y8
+	VPAND       1120(AX), Y0, Y9
+	VMOVUPS     1024(AX), Y10
+	VPSRLD      $0x04, Y10, Y10
+	VPAND       Y0, Y10, Y10
+	VMOVUPS     1056(AX), Y11
+	VPSRLD      $0x04, Y11, Y11
+	VPAND       Y0, Y11, Y11
+	VMOVUPS     1088(AX), Y12
+	VPSRLD      $0x04, Y12, Y12
+	VPAND       Y0, Y12, Y12
+	VMOVUPS     1120(AX), Y13
+	VPSRLD      $0x04, Y13, Y13
+	VPAND       Y0, Y13, Y13
+	VPSLLD      $0x04, Y10, Y10
+	VPAND       Y1, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VMOVUPS     Y6, 3904(SI)
+	VPSLLD      $0x04, Y11, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y7, Y6
+	VMOVUPS     Y6, 3968(SI)
+	VPSLLD      $0x04, Y12, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y8, Y6
+	VMOVUPS     Y6, 4032(SI)
+	VPSLLD      $0x04, Y13, Y6
+	VPAND       Y1, Y6, Y6
+	VPOR        Y6, Y9, Y6
+	VMOVUPS     Y6, 4096(SI)
+	ADDQ        $+4416, R8
+	ADDQ        $+4416, R9
+	ADDQ        $+4416, SI
+	ADDQ        $+136, BX
+	ADDQ        $-1, DI
+	CMPQ        DI, $+0
+	JNE         units
+	ADDQ        $+8, DX
+	CMPQ        DX, $+16
+	JLT         strips
+	VZEROUPPER
+	RET
+
+// func packBlocksIQ4_XSAVX512(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VL
+TEXT ·packBlocksIQ4_XSAVX512(SB), $2496-56
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_f0f0<>+0(SB), Z1
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	VBROADCASTSD each_00000020<>+0(SB), Z3
+	VBROADCASTSD each_3030<>+0(SB), Z4
+	VBROADCASTSD each_0000ffff<>+0(SB), Z5
+	LEAQ         (SP), AX
+	ADDQ         $+63, AX
+	ANDQ         $-64, AX
+	MOVQ         rowBytes+32(FP), CX
+	MOVQ         $+0, DX
+
+strips:
+	MOVQ  src+8(FP), BX
+	MOVQ  CX, SI
+	IMULQ DX, SI
+	ADDQ  SI, BX
+	MOVQ  first+16(FP), SI
+	ADDQ  DX, SI
+	MOVQ  units+40(FP), DI
+	MOVQ  panel+0(FP), R8
+	MOVQ  SI, R9
+	SHLQ  $0x01, R9
+	ADDQ  R9, R8
+	MOVQ  panel+0(FP), R9
+	ADDQ  SI, R9
+	MOVQ  panel+0(FP), SI
+	MOVQ  first+16(FP), R10
+	SHLQ  $0x04, R10
+	ADDQ  R10, SI
+	MOVQ  DX, R10
+	SHLQ  $0x02, R10
+	ADDQ  R10, SI
+
+units:
+	MOVQ BX, R10
+	MOVQ AX, R11
+	MOVQ BX, R12
+	ADDQ $+120, R12
+	MOVQ R11, R13
+	ADDQ $+2304, R13
+
+transpose:
+	CMPQ R10, R12
+	JLE  after_overlap
+	MOVQ R12, R10
+
+after_overlap:
+	MOVQ         R10, R14
+	VMOVUPS      (R14), X6
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X7
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X8
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X9
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X10
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X11
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X12
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X13
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X14
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X15
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X16
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X17
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X18
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X19
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X20
+	ADDQ         CX, R14
+	VMOVUPS      (R14), X21
+	ADDQ         CX, R14
+	VINSERTF32X4 $0x01, X10, Y6, Y6
+	VINSERTF32X4 $0x01, X18, Y14, Y10
+	VINSERTF64X4 $0x01, Y10, Z6, Z6
+	VINSERTF32X4 $0x01, X11, Y7, Y7
+	VINSERTF32X4 $0x01, X19, Y15, Y10
+	VINSERTF64X4 $0x01, Y10, Z7, Z7
+	VINSERTF32X4 $0x01, X12, Y8, Y8
+	VINSERTF32X4 $0x01, X20, Y16, Y10
+	VINSERTF64X4 $0x01, Y10, Z8, Z8
+	VINSERTF32X4 $0x01, X13, Y9, Y9
+	VINSERTF32X4 $0x01, X21, Y17, Y10
+	VINSERTF64X4 $0x01, Y10, Z9, Z9
+	VUNPCKLPD    Z8, Z6, Z10
+	VUNPCKHPD    Z8, Z6, Z6
+	VUNPCKLPD    Z9, Z7, Z8
+	VUNPCKHPD    Z9, Z7, Z7
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z10, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z11
+	VPERMI2PS    Z8, Z10, Z11
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z7, Z6, Z10
+	VMOVUPS      Z9, (R11)
+	VMOVUPS      Z11, 64(R11)
+	VMOVUPS      Z8, 128(R11)
+	VMOVUPS      Z10, 192(R11)
+	ADDQ         $+16, R10
+	ADDQ         $+256, R11
+	CMPQ         R11, R13
+	JLT          transpose
+	VPANDD       (AX), Z5, Z6
+	VPMOVDW      Z6, Y6
+	VMOVUPS      Y6, (R8)
+	VPANDD       64(AX), Z2, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z0, Z6, Z6
+	VPSLLD       $0x04, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 64(R9)
+	VPANDD       128(AX), Z0, Z6
+	VPANDD       192(AX), Z0, Z7
+	VPANDD       256(AX), Z0, Z8
+	VPANDD       320(AX), Z0, Z9
+	VMOVUPS      128(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      192(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      256(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      320(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 96(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 160(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 224(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 288(SI)
+	VPANDD       64(AX), Z2, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 608(R9)
+	VPANDD       384(AX), Z0, Z6
+	VPANDD       448(AX), Z0, Z7
+	VPANDD       512(AX), Z0, Z8
+	VPANDD       576(AX), Z0, Z9
+	VMOVUPS      384(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      448(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      512(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      576(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 640(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 704(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 768(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 832(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z0, Z6, Z6
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 1152(R9)
+	VPANDD       640(AX), Z0, Z6
+	VPANDD       704(AX), Z0, Z7
+	VPANDD       768(AX), Z0, Z8
+	VPANDD       832(AX), Z0, Z9
+	VMOVUPS      640(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      704(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      768(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      832(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 1184(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 1248(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 1312(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 1376(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x08, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x10, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 1696(R9)
+	VPANDD       896(AX), Z0, Z6
+	VPANDD       960(AX), Z0, Z7
+	VPANDD       1024(AX), Z0, Z8
+	VPANDD       1088(AX), Z0, Z9
+	VMOVUPS      896(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      960(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1024(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1088(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 1728(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 1792(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 1856(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 1920(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z0, Z6, Z6
+	VPSLLD       $0x04, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 2240(R9)
+	VPANDD       1152(AX), Z0, Z6
+	VPANDD       1216(AX), Z0, Z7
+	VPANDD       1280(AX), Z0, Z8
+	VPANDD       1344(AX), Z0, Z9
+	VMOVUPS      1152(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1216(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1280(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1344(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 2272(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 2336(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 2400(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 2464(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x10, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPSLLD       $0x02, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 2784(R9)
+	VPANDD       1408(AX), Z0, Z6
+	VPANDD       1472(AX), Z0, Z7
+	VPANDD       1536(AX), Z0, Z8
+	VPANDD       1600(AX), Z0, Z9
+	VMOVUPS      1408(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1472(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1536(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1600(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 2816(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 2880(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 2944(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 3008(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPANDD       Z0, Z6, Z6
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 3328(R9)
+	VPANDD       1664(AX), Z0, Z6
+	VPANDD       1728(AX), Z0, Z7
+	VPANDD       1792(AX), Z0, Z8
+	VPANDD       1856(AX), Z0, Z9
+	VMOVUPS      1664(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      1728(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      1792(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      1856(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 3360(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 3424(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 3488(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 3552(SI)
+	VMOVUPS      64(AX), Z6
+	VPSRLD       $0x18, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VMOVUPS      (AX), Z7
+	VPSRLD       $0x18, Z7, Z7
+	VPANDD       Z2, Z7, Z7
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z0, Z6, Z6
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z4, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z3, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVDW      Z6, Y6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      X6, 3872(R9)
+	VPANDD       2048(AX), Z0, Z6
+	VPANDD       2112(AX), Z0, Z7
+	VPANDD       2176(AX), Z0, Z8
+	VPANDD       2240(AX), Z0, Z9
+	VMOVUPS      2048(AX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VMOVUPS      2112(AX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVUPS      2176(AX), Z12
+	VPSRLD       $0x04, Z12, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVUPS      2240(AX), Z13
+	VPSRLD       $0x04, Z13, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSLLD       $0x04, Z10, Z10
+	VPANDD       Z1, Z10, Z10
+	VPORD        Z10, Z6, Z6
+	VMOVUPS      Z6, 3904(SI)
+	VPSLLD       $0x04, Z11, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z7, Z6
+	VMOVUPS      Z6, 3968(SI)
+	VPSLLD       $0x04, Z12, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z8, Z6
+	VMOVUPS      Z6, 4032(SI)
+	VPSLLD       $0x04, Z13, Z6
+	VPANDD       Z1, Z6, Z6
+	VPORD        Z6, Z9, Z6
+	VMOVUPS      Z6, 4096(SI)
+	ADDQ         $+4416, R8
+	ADDQ         $+4416, R9
+	ADDQ         $+4416, SI
+	ADDQ         $+136, BX
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          units
+	ADDQ         $+16, DX
+	CMPQ         DX, $+16
+	JLT          strips
+	VZEROUPPER
+	RET
+
 // func packBlocksMXFP4(panel uintptr, src uintptr, first int, rows int, rowBytes int, units int, n int)
 TEXT ·packBlocksMXFP4(SB), NOSPLIT, $0-56
 	MOVQ  ·activeTargets+0(SB), AX
@@ -6663,7 +11241,6 @@ strips:
 	MOVQ  panel+0(FP), R8
 	ADDQ  SI, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -6810,7 +11387,6 @@ strips:
 	MOVQ  panel+0(FP), R8
 	ADDQ  SI, R8
 	MOVQ  panel+0(FP), R9
-	SHLQ  $0x01, SI
 	ADDQ  SI, R9
 	MOVQ  panel+0(FP), SI
 	MOVQ  first+16(FP), R10
@@ -9572,6 +14148,1755 @@ after_groups:
 	VZEROUPPER
 	RET
 
+// func roundBlocksLessSumInHalves(x uintptr, records uintptr, first int, stride int, n int)
+TEXT ·roundBlocksLessSumInHalves(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·roundBlocksLessSumInHalvesAVX2+0(SB)
+
+avx512:
+	JMP ·roundBlocksLessSumInHalvesAVX512+0(SB)
+
+// func roundBlocksLessSumInHalvesAVX2(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·roundBlocksLessSumInHalvesAVX2(SB), $736-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VMOVUPS each_80000000<>+0(SB), Y1
+	VMOVUPS each_42fe0000<>+0(SB), Y2
+	VMOVUPS each_04000000<>+0(SB), Y3
+	MOVQ    records+8(FP), AX
+	MOVQ    first+16(FP), CX
+	IMUL3Q  $+44, CX, CX
+	ADDQ    CX, AX
+	MOVQ    stride+24(FP), CX
+	IMUL3Q  $+44, CX, CX
+	MOVQ    x+0(FP), DX
+	MOVQ    n+32(FP), BX
+	LEAQ    (SP), SI
+	ADDQ    $+31, SI
+	ANDQ    $-32, SI
+	MOVQ    SI, DI
+	ADDQ    $+512, DI
+	CMPQ    BX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+8
+	JLE  after_whole
+	MOVQ $+8, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPAND       (R9), Y0, Y4
+	VPAND       32(R9), Y0, Y5
+	VPAND       64(R9), Y0, Y6
+	VPAND       96(R9), Y0, Y7
+	VPMAXSD     Y6, Y4, Y4
+	VPMAXSD     Y7, Y5, Y5
+	VPMAXSD     Y5, Y4, Y4
+	VMOVUPS     Y4, (R11)
+	ADDQ        $+128, R9
+	ADDQ        $+4, R10
+	ADDQ        $+32, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
+	JNE         magnitudes
+	VMOVUPS     (SI), Y4
+	VMOVUPS     128(SI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     192(SI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     160(SI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VMOVUPS     96(SI), Y6
+	VMOVUPS     224(SI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSD     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VCMPPS      $0x11, Y3, Y4, Y5
+	VDIVPS      Y2, Y4, Y6
+	VSUBPS      Y4, Y4, Y7
+	VADDPS      Y7, Y6, Y6
+	VANDNPS     Y6, Y5, Y6
+	VMOVUPS     Y6, (DI)
+	VDIVPS      Y4, Y2, Y4
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y4, 32(DI)
+	MOVQ        AX, R9
+	MOVQ        DX, R10
+	MOVQ        DI, R11
+	MOVQ        SI, R12
+	MOVQ        R8, R13
+
+codes:
+	VBROADCASTSS 32(R11), Y4
+	VMULPS       (R10), Y4, Y5
+	VMULPS       32(R10), Y4, Y6
+	VMULPS       64(R10), Y4, Y7
+	VMULPS       96(R10), Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTPS2DQ    Y4, Y4
+	VUNPCKLPD    Y7, Y5, Y8
+	VUNPCKHPD    Y7, Y5, Y9
+	VUNPCKLPD    Y4, Y6, Y10
+	VUNPCKHPD    Y4, Y6, Y11
+	VPACKSSDW    Y10, Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VPACKSSDW    Y11, Y9, Y9
+	VPERMQ       $0xd8, Y9, Y9
+	VPACKSSWB    Y9, Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VMOVUPS      Y8, (AX)
+	VMOVSS       (R11), X8
+	VMOVSS       X8, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       Y6, Y5, Y5
+	VMOVUPS      Y5, (R12)
+	VPADDD       Y4, Y7, Y4
+	VMOVUPS      Y4, 256(R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+32, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Y4
+	VMOVUPS      128(SI), Y5
+	VINSERTF128  $0x01, X5, Y4, Y6
+	VPERM2F128   $0x31, Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      64(SI), Y5
+	VMOVUPS      192(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      32(SI), Y5
+	VMOVUPS      160(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VMOVUPS      96(SI), Y6
+	VMOVUPS      224(SI), Y7
+	VINSERTF128  $0x01, X7, Y6, Y8
+	VPERM2F128   $0x31, Y7, Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VUNPCKLPD    Y6, Y5, Y7
+	VUNPCKHPD    Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VPSLLQ       $0x20, Y5, Y6
+	VPBLENDD     $0xaa, Y6, Y4, Y6
+	VPSRLQ       $0x20, Y4, Y4
+	VPBLENDD     $0xaa, Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      256(SI), Y5
+	VMOVUPS      384(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VMOVUPS      320(SI), Y6
+	VMOVUPS      448(SI), Y7
+	VINSERTF128  $0x01, X7, Y6, Y8
+	VPERM2F128   $0x31, Y7, Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VUNPCKLPD    Y6, Y5, Y7
+	VUNPCKHPD    Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VMOVUPS      288(SI), Y6
+	VMOVUPS      416(SI), Y7
+	VINSERTF128  $0x01, X7, Y6, Y8
+	VPERM2F128   $0x31, Y7, Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VMOVUPS      352(SI), Y7
+	VMOVUPS      480(SI), Y8
+	VINSERTF128  $0x01, X8, Y7, Y9
+	VPERM2F128   $0x31, Y8, Y7, Y7
+	VPADDD       Y7, Y9, Y7
+	VUNPCKLPD    Y7, Y6, Y8
+	VUNPCKHPD    Y7, Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VPSLLQ       $0x20, Y6, Y7
+	VPBLENDD     $0xaa, Y7, Y5, Y7
+	VPSRLQ       $0x20, Y5, Y5
+	VPBLENDD     $0xaa, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VCVTDQ2PS    Y4, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVUPS      Y4, 64(DI)
+	VCVTDQ2PS    Y5, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVUPS      Y4, 96(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 64(R11), X4
+	VMOVSS X4, 36(R9)
+	VMOVSS 96(R11), X4
+	VMOVSS X4, 40(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+32, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+1024, DX
+	ADDQ   $-256, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksLessSumInHalvesAVX512(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksLessSumInHalvesAVX512(SB), $2496-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VBROADCASTSD each_80000000<>+0(SB), Z1
+	VBROADCASTSD each_42fe0000<>+0(SB), Z2
+	VBROADCASTSD each_04000000<>+0(SB), Z3
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+44, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+44, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z0, Z4
+	VPANDD       64(R9), Z0, Z5
+	VPMAXSD      Z5, Z4, Z4
+	VMOVUPS      Z4, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z4
+	VMOVUPS      512(SI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSD      Z4, Z6, Z4
+	VMOVUPS      256(SI), Z5
+	VMOVUPS      768(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSD      Z7, Z6, Z4
+	VMOVUPS      128(SI), Z5
+	VMOVUPS      640(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      384(SI), Z6
+	VMOVUPS      896(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSD      Z4, Z6, Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      576(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      320(SI), Z6
+	VMOVUPS      832(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VMOVUPS      192(SI), Z6
+	VMOVUPS      704(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      448(SI), Z7
+	VMOVUPS      960(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSD      Z7, Z6, Z4
+	VCMPPS       $0x11, Z3, Z4, K1
+	VPMOVM2D     K1, Z5
+	VDIVPS       Z2, Z4, Z6
+	VSUBPS       Z4, Z4, Z7
+	VADDPS       Z7, Z6, Z6
+	VANDNPS      Z6, Z5, Z6
+	VMOVUPS      Z6, (DI)
+	VDIVPS       Z4, Z2, Z4
+	VANDNPS      Z4, Z5, Z4
+	VMOVUPS      Z4, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z4
+	VMULPS       (R10), Z4, Z5
+	VMULPS       64(R10), Z4, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTPS2DQ    Z4, Z4
+	VUNPCKLPD    Z4, Z5, Z6
+	VUNPCKHPD    Z4, Z5, Z7
+	VPMOVDW      Z6, Y6
+	VPMOVDW      Z7, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      Y6, (AX)
+	VMOVSS       (R11), X6
+	VMOVSS       X6, 32(AX)
+	ADDQ         CX, AX
+	VMOVUPS      Z5, (R12)
+	VMOVUPS      Z4, 1024(R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z4
+	VMOVUPS      512(SI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPADDD       Z4, Z6, Z4
+	VMOVUPS      256(SI), Z5
+	VMOVUPS      768(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPADDD       Z7, Z6, Z4
+	VMOVUPS      128(SI), Z5
+	VMOVUPS      640(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      384(SI), Z6
+	VMOVUPS      896(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPADDD       Z4, Z6, Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      576(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      320(SI), Z6
+	VMOVUPS      832(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VMOVUPS      192(SI), Z6
+	VMOVUPS      704(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      448(SI), Z7
+	VMOVUPS      960(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPADDD       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPADDD       Z7, Z6, Z4
+	VMOVUPS      1024(SI), Z5
+	VMOVUPS      1536(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      1280(SI), Z6
+	VMOVUPS      1792(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VMOVUPS      1152(SI), Z6
+	VMOVUPS      1664(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      1408(SI), Z7
+	VMOVUPS      1920(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPADDD       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      1088(SI), Z6
+	VMOVUPS      1600(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      1344(SI), Z7
+	VMOVUPS      1856(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPADDD       Z9, Z8, Z6
+	VMOVUPS      1216(SI), Z7
+	VMOVUPS      1728(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      1472(SI), Z8
+	VMOVUPS      1984(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VCVTDQ2PS    Z4, Z4
+	VXORPS       Z1, Z4, Z4
+	VMOVUPS      Z4, 128(DI)
+	VCVTDQ2PS    Z5, Z4
+	VXORPS       Z1, Z4, Z4
+	VMOVUPS      Z4, 192(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X4
+	VMOVSS X4, 36(R9)
+	VMOVSS 192(R11), X4
+	VMOVSS X4, 40(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksAround4InHalves(x uintptr, records uintptr, first int, stride int, n int)
+TEXT ·roundBlocksAround4InHalves(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·roundBlocksAround4InHalvesAVX2+0(SB)
+
+avx512:
+	JMP ·roundBlocksAround4InHalvesAVX512+0(SB)
+
+vnni:
+	JMP ·roundBlocksAround4InHalvesAVX512VNNI+0(SB)
+
+// func roundBlocksAround4InHalvesAVX2(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·roundBlocksAround4InHalvesAVX2(SB), $736-40
+	VXORPS  X0, X0, X0
+	VMOVUPS lanes_a98f700264e9c145<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	VMOVUPS each_42fe0000<>+0(SB), Y3
+	MOVQ    records+8(FP), AX
+	MOVQ    first+16(FP), CX
+	IMUL3Q  $+40, CX, CX
+	ADDQ    CX, AX
+	MOVQ    stride+24(FP), CX
+	IMUL3Q  $+40, CX, CX
+	MOVQ    x+0(FP), DX
+	MOVQ    n+32(FP), BX
+	LEAQ    (SP), SI
+	ADDQ    $+31, SI
+	ANDQ    $-32, SI
+	MOVQ    SI, DI
+	ADDQ    $+512, DI
+	CMPQ    BX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+8
+	JLE  after_whole
+	MOVQ $+8, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPAND       (R9), Y2, Y4
+	VPAND       32(R9), Y2, Y5
+	VPAND       64(R9), Y2, Y6
+	VPAND       96(R9), Y2, Y7
+	VPMAXSD     Y6, Y4, Y4
+	VPMAXSD     Y7, Y5, Y5
+	VPMAXSD     Y5, Y4, Y4
+	VMOVUPS     Y4, (R11)
+	ADDQ        $+128, R9
+	ADDQ        $+4, R10
+	ADDQ        $+32, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
+	JNE         magnitudes
+	VMOVUPS     (SI), Y4
+	VMOVUPS     128(SI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     192(SI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     160(SI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VMOVUPS     96(SI), Y6
+	VMOVUPS     224(SI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSD     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VCMPPS      $0x11, each_04000000<>+0(SB), Y4, Y5
+	VDIVPS      Y3, Y4, Y6
+	VSUBPS      Y4, Y4, Y7
+	VADDPS      Y7, Y6, Y6
+	VANDNPS     Y6, Y5, Y6
+	VMOVUPS     Y6, (DI)
+	VDIVPS      Y4, Y3, Y4
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y4, 32(DI)
+	MOVQ        AX, R9
+	MOVQ        DX, R10
+	MOVQ        DI, R11
+	MOVQ        SI, R12
+	MOVQ        R8, R13
+
+codes:
+	VBROADCASTSS 32(R11), Y4
+	VMULPS       (R10), Y4, Y5
+	VMULPS       32(R10), Y4, Y6
+	VMULPS       64(R10), Y4, Y7
+	VMULPS       96(R10), Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTPS2DQ    Y4, Y4
+	VUNPCKLPD    Y7, Y5, Y8
+	VUNPCKHPD    Y7, Y5, Y5
+	VUNPCKLPD    Y4, Y6, Y7
+	VUNPCKHPD    Y4, Y6, Y4
+	VPACKSSDW    Y7, Y8, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VPACKSSDW    Y4, Y5, Y9
+	VPERMQ       $0xd8, Y9, Y9
+	VPACKSSWB    Y9, Y6, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VMOVUPS      Y6, (AX)
+	VMOVSS       (R11), X6
+	VMOVSS       X6, 32(AX)
+	ADDQ         CX, AX
+	VPCMPEQD     Y0, Y1, Y6
+	VPCMPEQD     Y0, Y1, Y9
+	VPCMPEQD     Y0, Y1, Y10
+	VPCMPEQD     Y0, Y1, Y11
+	VPSLLD       $0x10, Y8, Y12
+	VPSLLD       $0x10, Y7, Y13
+	VPSLLD       $0x10, Y5, Y14
+	VPSLLD       $0x10, Y4, Y15
+	VPBLENDVB    Y6, Y8, Y12, Y6
+	VPBLENDVB    Y9, Y7, Y13, Y7
+	VPBLENDVB    Y10, Y5, Y14, Y5
+	VPBLENDVB    Y11, Y4, Y15, Y4
+	VPADDD       Y5, Y6, Y5
+	VPADDD       Y4, Y7, Y4
+	VPADDD       Y4, Y5, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+32, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Y4
+	VMOVUPS      128(SI), Y5
+	VINSERTF128  $0x01, X5, Y4, Y6
+	VPERM2F128   $0x31, Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      64(SI), Y5
+	VMOVUPS      192(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      32(SI), Y5
+	VMOVUPS      160(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VMOVUPS      96(SI), Y6
+	VMOVUPS      224(SI), Y7
+	VINSERTF128  $0x01, X7, Y6, Y8
+	VPERM2F128   $0x31, Y7, Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VUNPCKLPD    Y6, Y5, Y7
+	VUNPCKHPD    Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VPSLLQ       $0x20, Y5, Y6
+	VPBLENDD     $0xaa, Y6, Y4, Y6
+	VPSRLQ       $0x20, Y4, Y4
+	VPBLENDD     $0xaa, Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VPMULLD      each_fffffffc<>+0(SB), Y4, Y4
+	VPADDD       each_00008000<>+0(SB), Y4, Y4
+	VPXOR        each_00008000<>+0(SB), Y4, Y4
+	VMOVUPS      Y4, 64(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 64(R11), X4
+	VMOVSS X4, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+32, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+1024, DX
+	ADDQ   $-256, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksAround4InHalvesAVX512(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksAround4InHalvesAVX512(SB), $2496-40
+	VXORPS       X0, X0, X0
+	VMOVUPS      lanes_b9bece4c3c86f65<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	VBROADCASTSD each_42fe0000<>+0(SB), Z3
+	VBROADCASTSD each_00008000<>+0(SB), Z4
+	VBROADCASTSD each_04000000<>+0(SB), Z5
+	VBROADCASTSD each_fffffffc<>+0(SB), Z6
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+40, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+40, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z2, Z7
+	VPANDD       64(R9), Z2, Z8
+	VPMAXSD      Z8, Z7, Z7
+	VMOVUPS      Z7, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPMAXSD      Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPMAXSD      Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPMAXSD      Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPMAXSD      Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VCMPPS       $0x11, Z5, Z7, K1
+	VPMOVM2D     K1, Z8
+	VDIVPS       Z3, Z7, Z9
+	VSUBPS       Z7, Z7, Z10
+	VADDPS       Z10, Z9, Z9
+	VANDNPS      Z9, Z8, Z9
+	VMOVUPS      Z9, (DI)
+	VDIVPS       Z7, Z3, Z7
+	VANDNPS      Z7, Z8, Z7
+	VMOVUPS      Z7, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z7
+	VMULPS       (R10), Z7, Z8
+	VMULPS       64(R10), Z7, Z7
+	VCVTPS2DQ    Z8, Z8
+	VCVTPS2DQ    Z7, Z7
+	VUNPCKLPD    Z7, Z8, Z9
+	VUNPCKHPD    Z7, Z8, Z7
+	VPMOVDW      Z9, Y8
+	VPMOVDW      Z7, Y10
+	VINSERTF64X4 $0x01, Y10, Z8, Z8
+	VPMOVWB      Z8, Y8
+	VMOVUPS      Y8, (AX)
+	VMOVSS       (R11), X8
+	VMOVSS       X8, 32(AX)
+	ADDQ         CX, AX
+	VPCMPD       $0x00, Z0, Z1, K1
+	VPCMPD       $0x00, Z0, Z1, K2
+	VPSLLD       $0x10, Z9, Z8
+	VPSLLD       $0x10, Z7, Z10
+	VBLENDMPS    Z9, Z8, K1, Z8
+	VBLENDMPS    Z7, Z10, K2, Z7
+	VPADDD       Z7, Z8, Z7
+	VMOVUPS      Z7, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z7
+	VMOVUPS      512(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      256(SI), Z8
+	VMOVUPS      768(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      640(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      384(SI), Z9
+	VMOVUPS      896(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VUNPCKLPD    Z8, Z7, Z9
+	VUNPCKHPD    Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      576(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      320(SI), Z9
+	VMOVUPS      832(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z10
+	VPERMI2PS    Z9, Z8, Z10
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z11
+	VPERMI2PS    Z9, Z8, Z11
+	VPADDD       Z11, Z10, Z8
+	VMOVUPS      192(SI), Z9
+	VMOVUPS      704(SI), Z10
+	VINSERTF64X4 $0x01, Y10, Z9, Z11
+	VSHUFF64X2   $0xee, Z10, Z9, Z9
+	VPADDD       Z9, Z11, Z9
+	VMOVUPS      448(SI), Z10
+	VMOVUPS      960(SI), Z11
+	VINSERTF64X4 $0x01, Y11, Z10, Z12
+	VSHUFF64X2   $0xee, Z11, Z10, Z10
+	VPADDD       Z10, Z12, Z10
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z11
+	VPERMI2PS    Z10, Z9, Z11
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z12
+	VPERMI2PS    Z10, Z9, Z12
+	VPADDD       Z12, Z11, Z9
+	VUNPCKLPD    Z9, Z8, Z10
+	VUNPCKHPD    Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VPMULLD      Z6, Z7, Z7
+	VPADDD       Z4, Z7, Z7
+	VPXORD       Z4, Z7, Z7
+	VMOVUPS      Z7, 128(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X7
+	VMOVSS X7, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksAround4InHalvesAVX512VNNI(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksAround4InHalvesAVX512VNNI(SB), $2496-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_42fe0000<>+0(SB), Z2
+	VBROADCASTSD each_04000000<>+0(SB), Z3
+	VBROADCASTSD each_00000080<>+0(SB), Z4
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+40, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+40, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z0, Z5
+	VPANDD       64(R9), Z0, Z6
+	VPMAXSD      Z6, Z5, Z5
+	VMOVUPS      Z5, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z5
+	VMOVUPS      512(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      256(SI), Z6
+	VMOVUPS      768(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      640(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      384(SI), Z7
+	VMOVUPS      896(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      64(SI), Z6
+	VMOVUPS      576(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      320(SI), Z7
+	VMOVUPS      832(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VMOVUPS      192(SI), Z7
+	VMOVUPS      704(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      448(SI), Z8
+	VMOVUPS      960(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPMAXSD      Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPMAXSD      Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VCMPPS       $0x11, Z3, Z5, K1
+	VPMOVM2D     K1, Z6
+	VDIVPS       Z2, Z5, Z7
+	VSUBPS       Z5, Z5, Z8
+	VADDPS       Z8, Z7, Z7
+	VANDNPS      Z7, Z6, Z7
+	VMOVUPS      Z7, (DI)
+	VDIVPS       Z5, Z2, Z5
+	VANDNPS      Z5, Z6, Z5
+	VMOVUPS      Z5, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z5
+	VMULPS       (R10), Z5, Z6
+	VMULPS       64(R10), Z5, Z5
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z5, Z5
+	VUNPCKLPD    Z5, Z6, Z7
+	VUNPCKHPD    Z5, Z6, Z5
+	VPMOVDW      Z7, Y6
+	VPMOVDW      Z5, Y8
+	VINSERTF64X4 $0x01, Y8, Z6, Z6
+	VPSUBW       Z6, Z1, Z6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      Y6, (AX)
+	VMOVSS       (R11), X6
+	VMOVSS       X6, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      Z5, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z5
+	VMOVUPS      512(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      256(SI), Z6
+	VMOVUPS      768(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      640(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      384(SI), Z7
+	VMOVUPS      896(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPADDD       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      64(SI), Z6
+	VMOVUPS      576(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      320(SI), Z7
+	VMOVUPS      832(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPADDD       Z9, Z8, Z6
+	VMOVUPS      192(SI), Z7
+	VMOVUPS      704(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      448(SI), Z8
+	VMOVUPS      960(SI), Z9
+	VINSERTF64X4 $0x01, Y9, Z8, Z10
+	VSHUFF64X2   $0xee, Z9, Z8, Z8
+	VPADDD       Z8, Z10, Z8
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z9
+	VPERMI2PS    Z8, Z7, Z9
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z10
+	VPERMI2PS    Z8, Z7, Z10
+	VPADDD       Z10, Z9, Z7
+	VUNPCKLPD    Z7, Z6, Z8
+	VUNPCKHPD    Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VPMULLD      Z4, Z5, Z5
+	VMOVUPS      Z5, 128(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X5
+	VMOVSS X5, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksLessSum(x uintptr, records uintptr, first int, stride int, n int)
+TEXT ·roundBlocksLessSum(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·roundBlocksLessSumAVX2+0(SB)
+
+avx512:
+	JMP ·roundBlocksLessSumAVX512+0(SB)
+
+// func roundBlocksLessSumAVX2(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX2
+TEXT ·roundBlocksLessSumAVX2(SB), $736-40
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VMOVUPS each_42fe0000<>+0(SB), Y1
+	VMOVUPS each_04000000<>+0(SB), Y2
+	VMOVUPS each_80000000<>+0(SB), Y3
+	MOVQ    records+8(FP), AX
+	MOVQ    first+16(FP), CX
+	IMUL3Q  $+40, CX, CX
+	ADDQ    CX, AX
+	MOVQ    stride+24(FP), CX
+	IMUL3Q  $+40, CX, CX
+	MOVQ    x+0(FP), DX
+	MOVQ    n+32(FP), BX
+	LEAQ    (SP), SI
+	ADDQ    $+31, SI
+	ANDQ    $-32, SI
+	MOVQ    SI, DI
+	ADDQ    $+512, DI
+	CMPQ    BX, $+0
+	JLE     after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+8
+	JLE  after_whole
+	MOVQ $+8, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPAND       (R9), Y0, Y4
+	VPAND       32(R9), Y0, Y5
+	VPAND       64(R9), Y0, Y6
+	VPAND       96(R9), Y0, Y7
+	VPMAXSD     Y6, Y4, Y4
+	VPMAXSD     Y7, Y5, Y5
+	VPMAXSD     Y5, Y4, Y4
+	VMOVUPS     Y4, (R11)
+	ADDQ        $+128, R9
+	ADDQ        $+4, R10
+	ADDQ        $+32, R11
+	ADDQ        $-1, R12
+	CMPQ        R12, $+0
+	JNE         magnitudes
+	VMOVUPS     (SI), Y4
+	VMOVUPS     128(SI), Y5
+	VINSERTF128 $0x01, X5, Y4, Y6
+	VPERM2F128  $0x31, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     192(SI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VUNPCKLPD   Y5, Y4, Y6
+	VUNPCKHPD   Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     160(SI), Y6
+	VINSERTF128 $0x01, X6, Y5, Y7
+	VPERM2F128  $0x31, Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VMOVUPS     96(SI), Y6
+	VMOVUPS     224(SI), Y7
+	VINSERTF128 $0x01, X7, Y6, Y8
+	VPERM2F128  $0x31, Y7, Y6, Y6
+	VPMAXSD     Y6, Y8, Y6
+	VUNPCKLPD   Y6, Y5, Y7
+	VUNPCKHPD   Y6, Y5, Y5
+	VPMAXSD     Y5, Y7, Y5
+	VPSLLQ      $0x20, Y5, Y6
+	VPBLENDD    $0xaa, Y6, Y4, Y6
+	VPSRLQ      $0x20, Y4, Y4
+	VPBLENDD    $0xaa, Y5, Y4, Y4
+	VPMAXSD     Y4, Y6, Y4
+	VCMPPS      $0x11, Y2, Y4, Y5
+	VDIVPS      Y1, Y4, Y6
+	VSUBPS      Y4, Y4, Y7
+	VADDPS      Y7, Y6, Y6
+	VANDNPS     Y6, Y5, Y6
+	VMOVUPS     Y6, (DI)
+	VDIVPS      Y4, Y1, Y4
+	VANDNPS     Y4, Y5, Y4
+	VMOVUPS     Y4, 32(DI)
+	MOVQ        AX, R9
+	MOVQ        DX, R10
+	MOVQ        DI, R11
+	MOVQ        SI, R12
+	MOVQ        R8, R13
+
+codes:
+	VBROADCASTSS 32(R11), Y4
+	VMULPS       (R10), Y4, Y5
+	VMULPS       32(R10), Y4, Y6
+	VMULPS       64(R10), Y4, Y7
+	VMULPS       96(R10), Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y7, Y7
+	VCVTPS2DQ    Y4, Y4
+	VPACKSSDW    Y6, Y5, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VPACKSSDW    Y4, Y7, Y9
+	VPERMQ       $0xd8, Y9, Y9
+	VPACKSSWB    Y9, Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VMOVUPS      Y8, (AX)
+	VMOVSS       (R11), X8
+	VMOVSS       X8, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       Y7, Y5, Y5
+	VPADDD       Y4, Y6, Y4
+	VPADDD       Y4, Y5, Y4
+	VMOVUPS      Y4, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+32, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Y4
+	VMOVUPS      128(SI), Y5
+	VINSERTF128  $0x01, X5, Y4, Y6
+	VPERM2F128   $0x31, Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      64(SI), Y5
+	VMOVUPS      192(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VUNPCKLPD    Y5, Y4, Y6
+	VUNPCKHPD    Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VMOVUPS      32(SI), Y5
+	VMOVUPS      160(SI), Y6
+	VINSERTF128  $0x01, X6, Y5, Y7
+	VPERM2F128   $0x31, Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VMOVUPS      96(SI), Y6
+	VMOVUPS      224(SI), Y7
+	VINSERTF128  $0x01, X7, Y6, Y8
+	VPERM2F128   $0x31, Y7, Y6, Y6
+	VPADDD       Y6, Y8, Y6
+	VUNPCKLPD    Y6, Y5, Y7
+	VUNPCKHPD    Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y5
+	VPSLLQ       $0x20, Y5, Y6
+	VPBLENDD     $0xaa, Y6, Y4, Y6
+	VPSRLQ       $0x20, Y4, Y4
+	VPBLENDD     $0xaa, Y5, Y4, Y4
+	VPADDD       Y4, Y6, Y4
+	VCVTDQ2PS    Y4, Y4
+	VXORPS       Y3, Y4, Y4
+	VMOVUPS      Y4, 64(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 64(R11), X4
+	VMOVSS X4, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+32, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+1024, DX
+	ADDQ   $-256, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
+// func roundBlocksLessSumAVX512(x uintptr, records uintptr, first int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·roundBlocksLessSumAVX512(SB), $2496-40
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VBROADCASTSD each_42fe0000<>+0(SB), Z1
+	VBROADCASTSD each_04000000<>+0(SB), Z2
+	VBROADCASTSD each_80000000<>+0(SB), Z3
+	MOVQ         records+8(FP), AX
+	MOVQ         first+16(FP), CX
+	IMUL3Q       $+40, CX, CX
+	ADDQ         CX, AX
+	MOVQ         stride+24(FP), CX
+	IMUL3Q       $+40, CX, CX
+	MOVQ         x+0(FP), DX
+	MOVQ         n+32(FP), BX
+	LEAQ         (SP), SI
+	ADDQ         $+63, SI
+	ANDQ         $-64, SI
+	MOVQ         SI, DI
+	ADDQ         $+2048, DI
+	CMPQ         BX, $+0
+	JLE          after_groups
+
+groups:
+	MOVQ BX, R8
+	SHRQ $0x05, R8
+	CMPQ R8, $+16
+	JLE  after_whole
+	MOVQ $+16, R8
+
+after_whole:
+	MOVQ DX, R9
+	MOVQ DI, R10
+	MOVQ SI, R11
+	MOVQ R8, R12
+
+magnitudes:
+	VPANDD       (R9), Z0, Z4
+	VPANDD       64(R9), Z0, Z5
+	VPMAXSD      Z5, Z4, Z4
+	VMOVUPS      Z4, (R11)
+	ADDQ         $+128, R9
+	ADDQ         $+4, R10
+	ADDQ         $+64, R11
+	ADDQ         $-1, R12
+	CMPQ         R12, $+0
+	JNE          magnitudes
+	VMOVUPS      (SI), Z4
+	VMOVUPS      512(SI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPMAXSD      Z4, Z6, Z4
+	VMOVUPS      256(SI), Z5
+	VMOVUPS      768(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSD      Z7, Z6, Z4
+	VMOVUPS      128(SI), Z5
+	VMOVUPS      640(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      384(SI), Z6
+	VMOVUPS      896(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPMAXSD      Z4, Z6, Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      576(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      320(SI), Z6
+	VMOVUPS      832(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPMAXSD      Z8, Z7, Z5
+	VMOVUPS      192(SI), Z6
+	VMOVUPS      704(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPMAXSD      Z6, Z8, Z6
+	VMOVUPS      448(SI), Z7
+	VMOVUPS      960(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPMAXSD      Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPMAXSD      Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPMAXSD      Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPMAXSD      Z7, Z6, Z4
+	VCMPPS       $0x11, Z2, Z4, K1
+	VPMOVM2D     K1, Z5
+	VDIVPS       Z1, Z4, Z6
+	VSUBPS       Z4, Z4, Z7
+	VADDPS       Z7, Z6, Z6
+	VANDNPS      Z6, Z5, Z6
+	VMOVUPS      Z6, (DI)
+	VDIVPS       Z4, Z1, Z4
+	VANDNPS      Z4, Z5, Z4
+	VMOVUPS      Z4, 64(DI)
+	MOVQ         AX, R9
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+	MOVQ         R8, R13
+
+codes:
+	VBROADCASTSS 64(R11), Z4
+	VMULPS       (R10), Z4, Z5
+	VMULPS       64(R10), Z4, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTPS2DQ    Z4, Z4
+	VPMOVDW      Z5, Y6
+	VPMOVDW      Z4, Y7
+	VINSERTF64X4 $0x01, Y7, Z6, Z6
+	VPMOVWB      Z6, Y6
+	VMOVUPS      Y6, (AX)
+	VMOVSS       (R11), X6
+	VMOVSS       X6, 32(AX)
+	ADDQ         CX, AX
+	VPADDD       Z4, Z5, Z4
+	VMOVUPS      Z4, (R12)
+	ADDQ         $+128, R10
+	ADDQ         $+4, R11
+	ADDQ         $+64, R12
+	ADDQ         $-1, R13
+	CMPQ         R13, $+0
+	JNE          codes
+	VMOVUPS      (SI), Z4
+	VMOVUPS      512(SI), Z5
+	VINSERTF64X4 $0x01, Y5, Z4, Z6
+	VSHUFF64X2   $0xee, Z5, Z4, Z4
+	VPADDD       Z4, Z6, Z4
+	VMOVUPS      256(SI), Z5
+	VMOVUPS      768(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPADDD       Z7, Z6, Z4
+	VMOVUPS      128(SI), Z5
+	VMOVUPS      640(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      384(SI), Z6
+	VMOVUPS      896(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VUNPCKLPD    Z5, Z4, Z6
+	VUNPCKHPD    Z5, Z4, Z4
+	VPADDD       Z4, Z6, Z4
+	VMOVUPS      64(SI), Z5
+	VMOVUPS      576(SI), Z6
+	VINSERTF64X4 $0x01, Y6, Z5, Z7
+	VSHUFF64X2   $0xee, Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      320(SI), Z6
+	VMOVUPS      832(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z7
+	VPERMI2PS    Z6, Z5, Z7
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z8
+	VPERMI2PS    Z6, Z5, Z8
+	VPADDD       Z8, Z7, Z5
+	VMOVUPS      192(SI), Z6
+	VMOVUPS      704(SI), Z7
+	VINSERTF64X4 $0x01, Y7, Z6, Z8
+	VSHUFF64X2   $0xee, Z7, Z6, Z6
+	VPADDD       Z6, Z8, Z6
+	VMOVUPS      448(SI), Z7
+	VMOVUPS      960(SI), Z8
+	VINSERTF64X4 $0x01, Y8, Z7, Z9
+	VSHUFF64X2   $0xee, Z8, Z7, Z7
+	VPADDD       Z7, Z9, Z7
+	VMOVUPS      lanes_c048d860eabc2065<>+0(SB), Z8
+	VPERMI2PS    Z7, Z6, Z8
+	VMOVUPS      lanes_f5098ff5f92cfa65<>+0(SB), Z9
+	VPERMI2PS    Z7, Z6, Z9
+	VPADDD       Z9, Z8, Z6
+	VUNPCKLPD    Z6, Z5, Z7
+	VUNPCKHPD    Z6, Z5, Z5
+	VPADDD       Z5, Z7, Z5
+	VMOVUPS      lanes_5eaae62b42b2d5a5<>+0(SB), Z6
+	VPERMI2PS    Z5, Z4, Z6
+	VMOVUPS      lanes_57131312caedf6a5<>+0(SB), Z7
+	VPERMI2PS    Z5, Z4, Z7
+	VPADDD       Z7, Z6, Z4
+	VCVTDQ2PS    Z4, Z4
+	VXORPS       Z3, Z4, Z4
+	VMOVUPS      Z4, 128(DI)
+	MOVQ         DX, R10
+	MOVQ         DI, R11
+	MOVQ         SI, R12
+
+sums:
+	VMOVSS 128(R11), X4
+	VMOVSS X4, 36(R9)
+	ADDQ   CX, R9
+	ADDQ   $+128, R10
+	ADDQ   $+4, R11
+	ADDQ   $+64, R12
+	ADDQ   $-1, R8
+	CMPQ   R8, $+0
+	JNE    sums
+	ADDQ   $+2048, DX
+	ADDQ   $-512, BX
+	CMPQ   BX, $+0
+	JGT    groups
+
+after_groups:
+	VZEROUPPER
+	RET
+
 // func roundBlocksAround32InHalves(x uintptr, records uintptr, first int, stride int, n int)
 TEXT ·roundBlocksAround32InHalves(SB), NOSPLIT, $0-40
 	MOVQ  ·activeTargets+0(SB), AX
@@ -10512,31 +16837,32 @@ TEXT ·multiplyBlocksQ4_0AVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    64(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      Y1, Y4, Y4
@@ -10555,115 +16881,115 @@ panels:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
 	VPAND      Y1, Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4
 
 rows4:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -10675,70 +17001,67 @@ rows4:
 	VMULPS       Y2, Y12, Y12
 	VMULPS       Y2, Y13, Y13
 	VMULPS       Y2, Y14, Y14
-	VBROADCASTSS 32(R9), Y15
-	VFMADD213PS  (R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
-	VFMADD213PS  128(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
-	VFMADD213PS  256(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
-	VFMADD213PS  384(R10), Y15, Y14
-	VMOVUPS      Y11, (R10)
-	VMOVUPS      Y12, 128(R10)
-	VMOVUPS      Y13, 256(R10)
-	VMOVUPS      Y14, 384(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y15
+	VFMADD213PS  (R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
+	VFMADD213PS  128(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
+	VFMADD213PS  256(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
+	VFMADD213PS  384(R11), Y15, Y14
+	VMOVUPS      Y11, (R11)
+	VMOVUPS      Y12, 128(R11)
+	VMOVUPS      Y13, 256(R11)
+	VMOVUPS      Y14, 384(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y11
-	VMOVUPS      Y11, (R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  (R11), Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    96(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      Y1, Y4, Y4
@@ -10757,115 +17080,115 @@ after_rows1:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
 	VPAND      Y1, Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_2
 
 rows4_2:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -10877,70 +17200,67 @@ rows4_2:
 	VMULPS       Y2, Y12, Y12
 	VMULPS       Y2, Y13, Y13
 	VMULPS       Y2, Y14, Y14
-	VBROADCASTSS 32(R9), Y15
-	VFMADD213PS  32(R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
-	VFMADD213PS  160(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
-	VFMADD213PS  288(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
-	VFMADD213PS  416(R10), Y15, Y14
-	VMOVUPS      Y11, 32(R10)
-	VMOVUPS      Y12, 160(R10)
-	VMOVUPS      Y13, 288(R10)
-	VMOVUPS      Y14, 416(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y15
+	VFMADD213PS  32(R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
+	VFMADD213PS  160(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
+	VFMADD213PS  288(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
+	VFMADD213PS  416(R11), Y15, Y14
+	VMOVUPS      Y11, 32(R11)
+	VMOVUPS      Y12, 160(R11)
+	VMOVUPS      Y13, 288(R11)
+	VMOVUPS      Y14, 416(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_2
 
 after_rows4_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y11
-	VMOVUPS      Y11, 32(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  32(R11), Y12, Y11
+	VMOVUPS      Y11, 32(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 256(R9)
 	VMOVUPS    320(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
@@ -10959,115 +17279,115 @@ after_rows1_2:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
 	VPAND      Y1, Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_3
 
 rows4_3:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -11079,70 +17399,67 @@ rows4_3:
 	VMULPS       Y2, Y12, Y12
 	VMULPS       Y2, Y13, Y13
 	VMULPS       Y2, Y14, Y14
-	VBROADCASTSS 32(R9), Y15
-	VFMADD213PS  64(R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
-	VFMADD213PS  192(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
-	VFMADD213PS  320(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
-	VFMADD213PS  448(R10), Y15, Y14
-	VMOVUPS      Y11, 64(R10)
-	VMOVUPS      Y12, 192(R10)
-	VMOVUPS      Y13, 320(R10)
-	VMOVUPS      Y14, 448(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y15
+	VFMADD213PS  64(R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
+	VFMADD213PS  192(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
+	VFMADD213PS  320(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
+	VFMADD213PS  448(R11), Y15, Y14
+	VMOVUPS      Y11, 64(R11)
+	VMOVUPS      Y12, 192(R11)
+	VMOVUPS      Y13, 320(R11)
+	VMOVUPS      Y14, 448(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_3
 
 after_rows4_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y11
-	VMOVUPS      Y11, 64(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  64(R11), Y12, Y11
+	VMOVUPS      Y11, 64(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 384(R9)
 	VMOVUPS    352(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
@@ -11162,9 +17479,9 @@ after_rows1_3:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
 	VPAND      Y1, Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4_4
@@ -11300,7 +17617,7 @@ rows4_4:
 	JLE          rows4_4
 
 after_rows4_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
@@ -11337,7 +17654,7 @@ rows1_4:
 	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -11347,14 +17664,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+576, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -11367,32 +17684,33 @@ TEXT ·multiplyBlocksQ4_0AVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z2
 	VCVTPH2PS  32(BX), Z3
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    64(BX), Z4
 	VPSRLD     $0x04, Z4, Z5
@@ -11434,9 +17752,9 @@ panels:
 	VPSRLD     $0x04, Z18, Z19
 	VPANDD     Z1, Z19, Z19
 	VPANDD     Z1, Z18, Z18
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -11656,7 +17974,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -11714,7 +18032,7 @@ rows1:
 	VMOVUPS      Z20, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -11724,14 +18042,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+576, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -11743,32 +18061,33 @@ TEXT ·multiplyBlocksQ4_0AVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z1
 	VCVTPH2PS  32(BX), Z2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    64(BX), Z3
 	VPSRLD     $0x04, Z3, Z4
@@ -11810,9 +18129,9 @@ panels:
 	VPSRLD     $0x04, Z17, Z18
 	VPANDD     Z0, Z18, Z18
 	VPANDD     Z0, Z17, Z17
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -11820,21 +18139,21 @@ panels:
 rows4:
 	VBROADCASTSS 36(R9), Z19
 	VMOVAPS      Z19, Z20
+	VBROADCASTSS (R9), Z21
+	VPDPBUSD     Z21, Z3, Z19
+	VPDPBUSD     Z21, Z11, Z20
 	VBROADCASTSS 76(R9), Z21
 	VMOVAPS      Z21, Z22
+	VBROADCASTSS 40(R9), Z23
+	VPDPBUSD     Z23, Z3, Z21
+	VPDPBUSD     Z23, Z11, Z22
 	VBROADCASTSS 116(R9), Z23
 	VMOVAPS      Z23, Z24
+	VBROADCASTSS 80(R9), Z25
+	VPDPBUSD     Z25, Z3, Z23
+	VPDPBUSD     Z25, Z11, Z24
 	VBROADCASTSS 156(R9), Z25
 	VMOVAPS      Z25, Z26
-	VBROADCASTSS (R9), Z27
-	VPDPBUSD     Z27, Z3, Z19
-	VPDPBUSD     Z27, Z11, Z20
-	VBROADCASTSS 40(R9), Z27
-	VPDPBUSD     Z27, Z3, Z21
-	VPDPBUSD     Z27, Z11, Z22
-	VBROADCASTSS 80(R9), Z27
-	VPDPBUSD     Z27, Z3, Z23
-	VPDPBUSD     Z27, Z11, Z24
 	VBROADCASTSS 120(R9), Z27
 	VPDPBUSD     Z27, Z3, Z25
 	VPDPBUSD     Z27, Z11, Z26
@@ -11964,7 +18283,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -12005,7 +18324,7 @@ rows1:
 	VMOVUPS      Z20, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -12015,14 +18334,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+576, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -12049,32 +18368,33 @@ TEXT ·multiplyBlocksQ4_1AVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (BX), Y1
 	VCVTPH2PS  64(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    128(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
@@ -12093,107 +18413,107 @@ panels:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4
 
 rows4:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R9), Y12
+	VBROADCASTSS 40(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 80(R9), Y13
+	VBROADCASTSS 80(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 120(R9), Y14
+	VBROADCASTSS 120(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -12205,79 +18525,76 @@ rows4:
 	VMULPS       Y1, Y12, Y12
 	VMULPS       Y1, Y13, Y13
 	VMULPS       Y1, Y14, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 36(R10), Y15
 	VFMADD213PS  Y11, Y2, Y15
-	VBROADCASTSS 76(R9), Y11
+	VBROADCASTSS 76(R10), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 116(R9), Y12
+	VBROADCASTSS 116(R10), Y12
 	VFMADD213PS  Y13, Y2, Y12
-	VBROADCASTSS 156(R9), Y13
+	VBROADCASTSS 156(R10), Y13
 	VFMADD213PS  Y14, Y2, Y13
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  (R10), Y14, Y15
-	VBROADCASTSS 72(R9), Y14
-	VFMADD213PS  128(R10), Y14, Y11
-	VBROADCASTSS 112(R9), Y14
-	VFMADD213PS  256(R10), Y14, Y12
-	VBROADCASTSS 152(R9), Y14
-	VFMADD213PS  384(R10), Y14, Y13
-	VMOVUPS      Y15, (R10)
-	VMOVUPS      Y11, 128(R10)
-	VMOVUPS      Y12, 256(R10)
-	VMOVUPS      Y13, 384(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y14
+	VFMADD213PS  (R11), Y14, Y15
+	VBROADCASTSS 72(R10), Y14
+	VFMADD213PS  128(R11), Y14, Y11
+	VBROADCASTSS 112(R10), Y14
+	VFMADD213PS  256(R11), Y14, Y12
+	VBROADCASTSS 152(R10), Y14
+	VFMADD213PS  384(R11), Y14, Y13
+	VMOVUPS      Y15, (R11)
+	VMOVUPS      Y11, 128(R11)
+	VMOVUPS      Y12, 256(R11)
+	VMOVUPS      Y13, 384(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
+	VBROADCASTSS 36(R10), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R9), Y11
-	VFMADD213PS  (R10), Y11, Y12
-	VMOVUPS      Y12, (R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y11
+	VFMADD213PS  (R11), Y11, Y12
+	VMOVUPS      Y12, (R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(BX), Y1
 	VCVTPH2PS  80(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 128(R9)
 	VMOVUPS    160(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
@@ -12297,107 +18614,107 @@ after_rows1:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_2
 
 rows4_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R9), Y12
+	VBROADCASTSS 40(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 80(R9), Y13
+	VBROADCASTSS 80(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 120(R9), Y14
+	VBROADCASTSS 120(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -12409,79 +18726,76 @@ rows4_2:
 	VMULPS       Y1, Y12, Y12
 	VMULPS       Y1, Y13, Y13
 	VMULPS       Y1, Y14, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 36(R10), Y15
 	VFMADD213PS  Y11, Y2, Y15
-	VBROADCASTSS 76(R9), Y11
+	VBROADCASTSS 76(R10), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 116(R9), Y12
+	VBROADCASTSS 116(R10), Y12
 	VFMADD213PS  Y13, Y2, Y12
-	VBROADCASTSS 156(R9), Y13
+	VBROADCASTSS 156(R10), Y13
 	VFMADD213PS  Y14, Y2, Y13
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  32(R10), Y14, Y15
-	VBROADCASTSS 72(R9), Y14
-	VFMADD213PS  160(R10), Y14, Y11
-	VBROADCASTSS 112(R9), Y14
-	VFMADD213PS  288(R10), Y14, Y12
-	VBROADCASTSS 152(R9), Y14
-	VFMADD213PS  416(R10), Y14, Y13
-	VMOVUPS      Y15, 32(R10)
-	VMOVUPS      Y11, 160(R10)
-	VMOVUPS      Y12, 288(R10)
-	VMOVUPS      Y13, 416(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y14
+	VFMADD213PS  32(R11), Y14, Y15
+	VBROADCASTSS 72(R10), Y14
+	VFMADD213PS  160(R11), Y14, Y11
+	VBROADCASTSS 112(R10), Y14
+	VFMADD213PS  288(R11), Y14, Y12
+	VBROADCASTSS 152(R10), Y14
+	VFMADD213PS  416(R11), Y14, Y13
+	VMOVUPS      Y15, 32(R11)
+	VMOVUPS      Y11, 160(R11)
+	VMOVUPS      Y12, 288(R11)
+	VMOVUPS      Y13, 416(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_2
 
 after_rows4_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
+	VBROADCASTSS 36(R10), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R9), Y11
-	VFMADD213PS  32(R10), Y11, Y12
-	VMOVUPS      Y12, 32(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y11
+	VFMADD213PS  32(R11), Y11, Y12
+	VMOVUPS      Y12, 32(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(BX), Y1
 	VCVTPH2PS  96(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    384(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
@@ -12500,107 +18814,107 @@ after_rows1_2:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_3
 
 rows4_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R9), Y12
+	VBROADCASTSS 40(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 80(R9), Y13
+	VBROADCASTSS 80(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 120(R9), Y14
+	VBROADCASTSS 120(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -12612,79 +18926,76 @@ rows4_3:
 	VMULPS       Y1, Y12, Y12
 	VMULPS       Y1, Y13, Y13
 	VMULPS       Y1, Y14, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 36(R10), Y15
 	VFMADD213PS  Y11, Y2, Y15
-	VBROADCASTSS 76(R9), Y11
+	VBROADCASTSS 76(R10), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 116(R9), Y12
+	VBROADCASTSS 116(R10), Y12
 	VFMADD213PS  Y13, Y2, Y12
-	VBROADCASTSS 156(R9), Y13
+	VBROADCASTSS 156(R10), Y13
 	VFMADD213PS  Y14, Y2, Y13
-	VBROADCASTSS 32(R9), Y14
-	VFMADD213PS  64(R10), Y14, Y15
-	VBROADCASTSS 72(R9), Y14
-	VFMADD213PS  192(R10), Y14, Y11
-	VBROADCASTSS 112(R9), Y14
-	VFMADD213PS  320(R10), Y14, Y12
-	VBROADCASTSS 152(R9), Y14
-	VFMADD213PS  448(R10), Y14, Y13
-	VMOVUPS      Y15, 64(R10)
-	VMOVUPS      Y11, 192(R10)
-	VMOVUPS      Y12, 320(R10)
-	VMOVUPS      Y13, 448(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y14
+	VFMADD213PS  64(R11), Y14, Y15
+	VBROADCASTSS 72(R10), Y14
+	VFMADD213PS  192(R11), Y14, Y11
+	VBROADCASTSS 112(R10), Y14
+	VFMADD213PS  320(R11), Y14, Y12
+	VBROADCASTSS 152(R10), Y14
+	VFMADD213PS  448(R11), Y14, Y13
+	VMOVUPS      Y15, 64(R11)
+	VMOVUPS      Y11, 192(R11)
+	VMOVUPS      Y12, 320(R11)
+	VMOVUPS      Y13, 448(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_3
 
 after_rows4_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
+	VBROADCASTSS 36(R10), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R9), Y11
-	VFMADD213PS  64(R10), Y11, Y12
-	VMOVUPS      Y12, 64(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y11
+	VFMADD213PS  64(R11), Y11, Y12
+	VMOVUPS      Y12, 64(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(BX), Y1
 	VCVTPH2PS  112(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 448(R9)
 	VMOVUPS    416(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
@@ -12704,9 +19015,9 @@ after_rows1_3:
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4_4
@@ -12842,7 +19153,7 @@ rows4_4:
 	JLE          rows4_4
 
 after_rows4_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
@@ -12879,7 +19190,7 @@ rows1_4:
 	VMOVUPS      Y12, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -12889,14 +19200,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+640, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -12909,34 +19220,35 @@ TEXT ·multiplyBlocksQ4_1AVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z2
 	VCVTPH2PS  32(BX), Z3
 	VCVTPH2PS  64(BX), Z4
 	VCVTPH2PS  96(BX), Z5
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    128(BX), Z6
 	VPSRLD     $0x04, Z6, Z7
@@ -12979,9 +19291,9 @@ panels:
 	VPSRLD     $0x04, Z20, Z21
 	VPANDD     Z1, Z21, Z21
 	VPANDD     Z1, Z20, Z20
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -13201,7 +19513,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -13259,7 +19571,7 @@ rows1:
 	VMOVUPS      Z24, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -13269,14 +19581,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+640, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -13289,34 +19601,35 @@ TEXT ·multiplyBlocksQ4_1AVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z2
 	VCVTPH2PS  32(BX), Z3
 	VCVTPH2PS  64(BX), Z4
 	VCVTPH2PS  96(BX), Z5
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    128(BX), Z6
 	VPSRLD     $0x04, Z6, Z7
@@ -13359,173 +19672,173 @@ panels:
 	VPSRLD     $0x04, Z20, Z21
 	VPANDD     Z1, Z21, Z21
 	VPANDD     Z1, Z20, Z20
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
 
 rows4:
 	VMOVAPS      Z0, Z22
-	VMOVAPS      Z0, Z23
+	VBROADCASTSS (R9), Z23
 	VMOVAPS      Z0, Z24
-	VMOVAPS      Z0, Z25
+	VPDPBUSD     Z23, Z6, Z24
+	VPDPBUSD     Z23, Z14, Z22
+	VMOVAPS      Z0, Z23
+	VBROADCASTSS 40(R9), Z25
 	VMOVAPS      Z0, Z26
-	VMOVAPS      Z0, Z27
+	VPDPBUSD     Z25, Z6, Z26
+	VPDPBUSD     Z25, Z14, Z23
+	VMOVAPS      Z0, Z25
+	VBROADCASTSS 80(R9), Z27
 	VMOVAPS      Z0, Z28
-	VBROADCASTSS (R9), Z29
+	VPDPBUSD     Z27, Z6, Z28
+	VPDPBUSD     Z27, Z14, Z25
+	VMOVAPS      Z0, Z27
+	VBROADCASTSS 120(R9), Z29
 	VMOVAPS      Z0, Z30
 	VPDPBUSD     Z29, Z6, Z30
-	VPDPBUSD     Z29, Z14, Z22
-	VBROADCASTSS 40(R9), Z29
-	VPDPBUSD     Z29, Z6, Z23
-	VPDPBUSD     Z29, Z14, Z24
-	VBROADCASTSS 80(R9), Z29
-	VPDPBUSD     Z29, Z6, Z25
-	VPDPBUSD     Z29, Z14, Z26
-	VBROADCASTSS 120(R9), Z29
-	VPDPBUSD     Z29, Z6, Z27
-	VPDPBUSD     Z29, Z14, Z28
+	VPDPBUSD     Z29, Z14, Z27
 	VBROADCASTSS 4(R9), Z29
-	VPDPBUSD     Z29, Z8, Z30
+	VPDPBUSD     Z29, Z8, Z24
 	VPDPBUSD     Z29, Z16, Z22
 	VBROADCASTSS 44(R9), Z29
-	VPDPBUSD     Z29, Z8, Z23
-	VPDPBUSD     Z29, Z16, Z24
+	VPDPBUSD     Z29, Z8, Z26
+	VPDPBUSD     Z29, Z16, Z23
 	VBROADCASTSS 84(R9), Z29
-	VPDPBUSD     Z29, Z8, Z25
-	VPDPBUSD     Z29, Z16, Z26
+	VPDPBUSD     Z29, Z8, Z28
+	VPDPBUSD     Z29, Z16, Z25
 	VBROADCASTSS 124(R9), Z29
-	VPDPBUSD     Z29, Z8, Z27
-	VPDPBUSD     Z29, Z16, Z28
+	VPDPBUSD     Z29, Z8, Z30
+	VPDPBUSD     Z29, Z16, Z27
 	VBROADCASTSS 8(R9), Z29
-	VPDPBUSD     Z29, Z10, Z30
+	VPDPBUSD     Z29, Z10, Z24
 	VPDPBUSD     Z29, Z18, Z22
 	VBROADCASTSS 48(R9), Z29
-	VPDPBUSD     Z29, Z10, Z23
-	VPDPBUSD     Z29, Z18, Z24
+	VPDPBUSD     Z29, Z10, Z26
+	VPDPBUSD     Z29, Z18, Z23
 	VBROADCASTSS 88(R9), Z29
-	VPDPBUSD     Z29, Z10, Z25
-	VPDPBUSD     Z29, Z18, Z26
+	VPDPBUSD     Z29, Z10, Z28
+	VPDPBUSD     Z29, Z18, Z25
 	VBROADCASTSS 128(R9), Z29
-	VPDPBUSD     Z29, Z10, Z27
-	VPDPBUSD     Z29, Z18, Z28
+	VPDPBUSD     Z29, Z10, Z30
+	VPDPBUSD     Z29, Z18, Z27
 	VBROADCASTSS 12(R9), Z29
-	VPDPBUSD     Z29, Z12, Z30
+	VPDPBUSD     Z29, Z12, Z24
 	VPDPBUSD     Z29, Z20, Z22
 	VBROADCASTSS 52(R9), Z29
-	VPDPBUSD     Z29, Z12, Z23
-	VPDPBUSD     Z29, Z20, Z24
+	VPDPBUSD     Z29, Z12, Z26
+	VPDPBUSD     Z29, Z20, Z23
 	VBROADCASTSS 92(R9), Z29
-	VPDPBUSD     Z29, Z12, Z25
-	VPDPBUSD     Z29, Z20, Z26
+	VPDPBUSD     Z29, Z12, Z28
+	VPDPBUSD     Z29, Z20, Z25
 	VBROADCASTSS 132(R9), Z29
-	VPDPBUSD     Z29, Z12, Z27
-	VPDPBUSD     Z29, Z20, Z28
+	VPDPBUSD     Z29, Z12, Z30
+	VPDPBUSD     Z29, Z20, Z27
 	VBROADCASTSS 16(R9), Z29
-	VPDPBUSD     Z29, Z7, Z30
+	VPDPBUSD     Z29, Z7, Z24
 	VPDPBUSD     Z29, Z15, Z22
 	VBROADCASTSS 56(R9), Z29
-	VPDPBUSD     Z29, Z7, Z23
-	VPDPBUSD     Z29, Z15, Z24
+	VPDPBUSD     Z29, Z7, Z26
+	VPDPBUSD     Z29, Z15, Z23
 	VBROADCASTSS 96(R9), Z29
-	VPDPBUSD     Z29, Z7, Z25
-	VPDPBUSD     Z29, Z15, Z26
+	VPDPBUSD     Z29, Z7, Z28
+	VPDPBUSD     Z29, Z15, Z25
 	VBROADCASTSS 136(R9), Z29
-	VPDPBUSD     Z29, Z7, Z27
-	VPDPBUSD     Z29, Z15, Z28
+	VPDPBUSD     Z29, Z7, Z30
+	VPDPBUSD     Z29, Z15, Z27
 	VBROADCASTSS 20(R9), Z29
-	VPDPBUSD     Z29, Z9, Z30
+	VPDPBUSD     Z29, Z9, Z24
 	VPDPBUSD     Z29, Z17, Z22
 	VBROADCASTSS 60(R9), Z29
-	VPDPBUSD     Z29, Z9, Z23
-	VPDPBUSD     Z29, Z17, Z24
+	VPDPBUSD     Z29, Z9, Z26
+	VPDPBUSD     Z29, Z17, Z23
 	VBROADCASTSS 100(R9), Z29
-	VPDPBUSD     Z29, Z9, Z25
-	VPDPBUSD     Z29, Z17, Z26
+	VPDPBUSD     Z29, Z9, Z28
+	VPDPBUSD     Z29, Z17, Z25
 	VBROADCASTSS 140(R9), Z29
-	VPDPBUSD     Z29, Z9, Z27
-	VPDPBUSD     Z29, Z17, Z28
+	VPDPBUSD     Z29, Z9, Z30
+	VPDPBUSD     Z29, Z17, Z27
 	VBROADCASTSS 24(R9), Z29
-	VPDPBUSD     Z29, Z11, Z30
+	VPDPBUSD     Z29, Z11, Z24
 	VPDPBUSD     Z29, Z19, Z22
 	VBROADCASTSS 64(R9), Z29
-	VPDPBUSD     Z29, Z11, Z23
-	VPDPBUSD     Z29, Z19, Z24
+	VPDPBUSD     Z29, Z11, Z26
+	VPDPBUSD     Z29, Z19, Z23
 	VBROADCASTSS 104(R9), Z29
-	VPDPBUSD     Z29, Z11, Z25
-	VPDPBUSD     Z29, Z19, Z26
+	VPDPBUSD     Z29, Z11, Z28
+	VPDPBUSD     Z29, Z19, Z25
 	VBROADCASTSS 144(R9), Z29
-	VPDPBUSD     Z29, Z11, Z27
-	VPDPBUSD     Z29, Z19, Z28
+	VPDPBUSD     Z29, Z11, Z30
+	VPDPBUSD     Z29, Z19, Z27
 	VBROADCASTSS 28(R9), Z29
-	VPDPBUSD     Z29, Z13, Z30
+	VPDPBUSD     Z29, Z13, Z24
 	VPDPBUSD     Z29, Z21, Z22
 	VBROADCASTSS 68(R9), Z29
-	VPDPBUSD     Z29, Z13, Z23
-	VPDPBUSD     Z29, Z21, Z24
+	VPDPBUSD     Z29, Z13, Z26
+	VPDPBUSD     Z29, Z21, Z23
 	VBROADCASTSS 108(R9), Z29
-	VPDPBUSD     Z29, Z13, Z25
-	VPDPBUSD     Z29, Z21, Z26
+	VPDPBUSD     Z29, Z13, Z28
+	VPDPBUSD     Z29, Z21, Z25
 	VBROADCASTSS 148(R9), Z29
-	VPDPBUSD     Z29, Z13, Z27
-	VPDPBUSD     Z29, Z21, Z28
-	VCVTDQ2PS    Z30, Z29
-	VCVTDQ2PS    Z22, Z22
-	VCVTDQ2PS    Z23, Z23
+	VPDPBUSD     Z29, Z13, Z30
+	VPDPBUSD     Z29, Z21, Z27
 	VCVTDQ2PS    Z24, Z24
-	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z22, Z22
 	VCVTDQ2PS    Z26, Z26
-	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z23, Z23
 	VCVTDQ2PS    Z28, Z28
-	VMULPS       Z2, Z29, Z29
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z30, Z29
+	VCVTDQ2PS    Z27, Z27
+	VMULPS       Z2, Z24, Z24
 	VMULPS       Z3, Z22, Z22
-	VMULPS       Z2, Z23, Z23
-	VMULPS       Z3, Z24, Z24
-	VMULPS       Z2, Z25, Z25
-	VMULPS       Z3, Z26, Z26
-	VMULPS       Z2, Z27, Z27
-	VMULPS       Z3, Z28, Z28
+	VMULPS       Z2, Z26, Z26
+	VMULPS       Z3, Z23, Z23
+	VMULPS       Z2, Z28, Z28
+	VMULPS       Z3, Z25, Z25
+	VMULPS       Z2, Z29, Z29
+	VMULPS       Z3, Z27, Z27
 	VBROADCASTSS 36(R9), Z30
-	VFMADD231PS  Z30, Z4, Z29
+	VFMADD231PS  Z30, Z4, Z24
 	VFMADD213PS  Z22, Z5, Z30
 	VBROADCASTSS 76(R9), Z22
-	VFMADD231PS  Z22, Z4, Z23
-	VFMADD213PS  Z24, Z5, Z22
-	VBROADCASTSS 116(R9), Z24
-	VFMADD231PS  Z24, Z4, Z25
-	VFMADD213PS  Z26, Z5, Z24
-	VBROADCASTSS 156(R9), Z26
-	VFMADD231PS  Z26, Z4, Z27
-	VFMADD213PS  Z28, Z5, Z26
-	VBROADCASTSS 32(R9), Z28
-	VFMADD213PS  (R10), Z28, Z29
-	VFMADD213PS  64(R10), Z28, Z30
-	VBROADCASTSS 72(R9), Z28
-	VFMADD213PS  128(R10), Z28, Z23
-	VFMADD213PS  192(R10), Z28, Z22
-	VBROADCASTSS 112(R9), Z28
-	VFMADD213PS  256(R10), Z28, Z25
-	VFMADD213PS  320(R10), Z28, Z24
-	VBROADCASTSS 152(R9), Z28
-	VFMADD213PS  384(R10), Z28, Z27
-	VFMADD213PS  448(R10), Z28, Z26
-	VMOVUPS      Z29, (R10)
+	VFMADD231PS  Z22, Z4, Z26
+	VFMADD213PS  Z23, Z5, Z22
+	VBROADCASTSS 116(R9), Z23
+	VFMADD231PS  Z23, Z4, Z28
+	VFMADD213PS  Z25, Z5, Z23
+	VBROADCASTSS 156(R9), Z25
+	VFMADD231PS  Z25, Z4, Z29
+	VFMADD213PS  Z27, Z5, Z25
+	VBROADCASTSS 32(R9), Z27
+	VFMADD213PS  (R10), Z27, Z24
+	VFMADD213PS  64(R10), Z27, Z30
+	VBROADCASTSS 72(R9), Z27
+	VFMADD213PS  128(R10), Z27, Z26
+	VFMADD213PS  192(R10), Z27, Z22
+	VBROADCASTSS 112(R9), Z27
+	VFMADD213PS  256(R10), Z27, Z28
+	VFMADD213PS  320(R10), Z27, Z23
+	VBROADCASTSS 152(R9), Z27
+	VFMADD213PS  384(R10), Z27, Z29
+	VFMADD213PS  448(R10), Z27, Z25
+	VMOVUPS      Z24, (R10)
 	VMOVUPS      Z30, 64(R10)
-	VMOVUPS      Z23, 128(R10)
+	VMOVUPS      Z26, 128(R10)
 	VMOVUPS      Z22, 192(R10)
-	VMOVUPS      Z25, 256(R10)
-	VMOVUPS      Z24, 320(R10)
-	VMOVUPS      Z27, 384(R10)
-	VMOVUPS      Z26, 448(R10)
+	VMOVUPS      Z28, 256(R10)
+	VMOVUPS      Z23, 320(R10)
+	VMOVUPS      Z29, 384(R10)
+	VMOVUPS      Z25, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -13569,7 +19882,7 @@ rows1:
 	VMOVUPS      Z24, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -13579,14 +19892,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+640, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -13614,31 +19927,32 @@ TEXT ·multiplyBlocksQ5_0AVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    64(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
@@ -13669,115 +19983,115 @@ panels:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      Y1, Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4
 
 rows4:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -13789,70 +20103,67 @@ rows4:
 	VMULPS       Y2, Y12, Y12
 	VMULPS       Y2, Y13, Y13
 	VMULPS       Y2, Y14, Y14
-	VBROADCASTSS 32(R9), Y15
-	VFMADD213PS  (R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
-	VFMADD213PS  128(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
-	VFMADD213PS  256(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
-	VFMADD213PS  384(R10), Y15, Y14
-	VMOVUPS      Y11, (R10)
-	VMOVUPS      Y12, 128(R10)
-	VMOVUPS      Y13, 256(R10)
-	VMOVUPS      Y14, 384(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y15
+	VFMADD213PS  (R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
+	VFMADD213PS  128(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
+	VFMADD213PS  256(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
+	VFMADD213PS  384(R11), Y15, Y14
+	VMOVUPS      Y11, (R11)
+	VMOVUPS      Y12, 128(R11)
+	VMOVUPS      Y13, 256(R11)
+	VMOVUPS      Y14, 384(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y11
-	VMOVUPS      Y11, (R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  (R11), Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 128(R9)
 	VMOVUPS    96(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
@@ -13884,115 +20195,115 @@ after_rows1:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      Y1, Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_2
 
 rows4_2:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -14004,70 +20315,67 @@ rows4_2:
 	VMULPS       Y2, Y12, Y12
 	VMULPS       Y2, Y13, Y13
 	VMULPS       Y2, Y14, Y14
-	VBROADCASTSS 32(R9), Y15
-	VFMADD213PS  32(R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
-	VFMADD213PS  160(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
-	VFMADD213PS  288(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
-	VFMADD213PS  416(R10), Y15, Y14
-	VMOVUPS      Y11, 32(R10)
-	VMOVUPS      Y12, 160(R10)
-	VMOVUPS      Y13, 288(R10)
-	VMOVUPS      Y14, 416(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y15
+	VFMADD213PS  32(R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
+	VFMADD213PS  160(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
+	VFMADD213PS  288(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
+	VFMADD213PS  416(R11), Y15, Y14
+	VMOVUPS      Y11, 32(R11)
+	VMOVUPS      Y12, 160(R11)
+	VMOVUPS      Y13, 288(R11)
+	VMOVUPS      Y14, 416(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_2
 
 after_rows4_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y11
-	VMOVUPS      Y11, 32(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  32(R11), Y12, Y11
+	VMOVUPS      Y11, 32(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 320(R9)
 	VMOVUPS    384(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
@@ -14099,115 +20407,115 @@ after_rows1_2:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      Y1, Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_3
 
 rows4_3:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -14219,70 +20527,67 @@ rows4_3:
 	VMULPS       Y2, Y12, Y12
 	VMULPS       Y2, Y13, Y13
 	VMULPS       Y2, Y14, Y14
-	VBROADCASTSS 32(R9), Y15
-	VFMADD213PS  64(R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
-	VFMADD213PS  192(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
-	VFMADD213PS  320(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
-	VFMADD213PS  448(R10), Y15, Y14
-	VMOVUPS      Y11, 64(R10)
-	VMOVUPS      Y12, 192(R10)
-	VMOVUPS      Y13, 320(R10)
-	VMOVUPS      Y14, 448(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y15
+	VFMADD213PS  64(R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
+	VFMADD213PS  192(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
+	VFMADD213PS  320(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
+	VFMADD213PS  448(R11), Y15, Y14
+	VMOVUPS      Y11, 64(R11)
+	VMOVUPS      Y12, 192(R11)
+	VMOVUPS      Y13, 320(R11)
+	VMOVUPS      Y14, 448(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_3
 
 after_rows4_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y11
-	VMOVUPS      Y11, 64(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  64(R11), Y12, Y11
+	VMOVUPS      Y11, 64(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    416(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
@@ -14314,9 +20619,9 @@ after_rows1_3:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      Y1, Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4_4
@@ -14452,7 +20757,7 @@ rows4_4:
 	JLE          rows4_4
 
 after_rows4_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
@@ -14489,7 +20794,7 @@ rows1_4:
 	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -14499,14 +20804,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+704, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -14521,32 +20826,33 @@ TEXT ·multiplyBlocksQ5_0AVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (BX), Z4
 	VCVTPH2PS    32(BX), Z5
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         BX, R9
 	PREFETCHT1   (R9)
 	VMOVUPS      64(BX), Z6
 	VPSRLD       $0x05, Z6, Z7
@@ -14624,9 +20930,9 @@ panels:
 	VPANDD       Z23, Z22, Z22
 	VPORD        Z20, Z22, Z20
 	VPANDD       Z1, Z21, Z21
-	MOVQ         DX, R9
-	MOVQ         SI, R10
-	MOVQ         R8, R11
+	MOVQ         CX, R9
+	MOVQ         DI, R10
+	MOVQ         SI, R11
 	SUBQ         $+160, R11
 	CMPQ         R9, R11
 	JGT          after_rows4
@@ -14846,7 +21152,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -14904,7 +21210,7 @@ rows1:
 	VMOVUPS      Z22, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -14914,14 +21220,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+704, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -14937,32 +21243,33 @@ TEXT ·multiplyBlocksQ5_0AVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (BX), Z5
 	VCVTPH2PS    32(BX), Z6
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         BX, R9
 	PREFETCHT1   (R9)
 	VMOVUPS      64(BX), Z7
 	VPSRLD       $0x05, Z7, Z8
@@ -15036,9 +21343,9 @@ panels:
 	VPANDD       Z24, Z23, Z23
 	VPORD        Z21, Z23, Z21
 	VPANDD       Z0, Z22, Z22
-	MOVQ         DX, R9
-	MOVQ         SI, R10
-	MOVQ         R8, R11
+	MOVQ         CX, R9
+	MOVQ         DI, R10
+	MOVQ         SI, R11
 	SUBQ         $+160, R11
 	CMPQ         R9, R11
 	JGT          after_rows4
@@ -15046,21 +21353,21 @@ panels:
 rows4:
 	VBROADCASTSS 36(R9), Z23
 	VMOVAPS      Z23, Z24
+	VBROADCASTSS (R9), Z25
+	VPDPBUSD     Z25, Z7, Z23
+	VPDPBUSD     Z25, Z15, Z24
 	VBROADCASTSS 76(R9), Z25
 	VMOVAPS      Z25, Z26
+	VBROADCASTSS 40(R9), Z27
+	VPDPBUSD     Z27, Z7, Z25
+	VPDPBUSD     Z27, Z15, Z26
 	VBROADCASTSS 116(R9), Z27
 	VMOVAPS      Z27, Z28
+	VBROADCASTSS 80(R9), Z29
+	VPDPBUSD     Z29, Z7, Z27
+	VPDPBUSD     Z29, Z15, Z28
 	VBROADCASTSS 156(R9), Z29
 	VMOVAPS      Z29, Z30
-	VBROADCASTSS (R9), Z31
-	VPDPBUSD     Z31, Z7, Z23
-	VPDPBUSD     Z31, Z15, Z24
-	VBROADCASTSS 40(R9), Z31
-	VPDPBUSD     Z31, Z7, Z25
-	VPDPBUSD     Z31, Z15, Z26
-	VBROADCASTSS 80(R9), Z31
-	VPDPBUSD     Z31, Z7, Z27
-	VPDPBUSD     Z31, Z15, Z28
 	VBROADCASTSS 120(R9), Z31
 	VPDPBUSD     Z31, Z7, Z29
 	VPDPBUSD     Z31, Z15, Z30
@@ -15190,7 +21497,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -15231,7 +21538,7 @@ rows1:
 	VMOVUPS      Z24, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -15241,14 +21548,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+704, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -15275,32 +21582,33 @@ TEXT ·multiplyBlocksQ5_1AVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (BX), Y1
 	VCVTPH2PS  64(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    128(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
@@ -15332,60 +21640,60 @@ panels:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+80, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+80, R12
+	CMPQ       R10, R12
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R9), Y12
+	VBROADCASTSS 40(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS 4(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
+	VBROADCASTSS 8(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
+	VBROADCASTSS 12(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VBROADCASTSS 16(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 56(R9), Y14
+	VBROADCASTSS 56(R10), Y14
 	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
 	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y0, Y13, Y13
@@ -15394,70 +21702,67 @@ rows2:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y1, Y11, Y11
 	VMULPS       Y1, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 36(R10), Y13
 	VFMADD213PS  Y11, Y2, Y13
-	VBROADCASTSS 76(R9), Y11
+	VBROADCASTSS 76(R10), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  (R10), Y12, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  128(R10), Y12, Y11
-	VMOVUPS      Y13, (R10)
-	VMOVUPS      Y11, 128(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  (R11), Y12, Y13
+	VBROADCASTSS 72(R10), Y12
+	VFMADD213PS  128(R11), Y12, Y11
+	VMOVUPS      Y13, (R11)
+	VMOVUPS      Y11, 128(R11)
+	ADDQ         $+80, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2
 
 after_rows2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
-	VBROADCASTSS 20(R9), Y13
+	VBROADCASTSS 20(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
+	VBROADCASTSS 24(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
+	VBROADCASTSS 28(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
+	VBROADCASTSS 36(R10), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R9), Y11
-	VFMADD213PS  (R10), Y11, Y12
-	VMOVUPS      Y12, (R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y11
+	VFMADD213PS  (R11), Y11, Y12
+	VMOVUPS      Y12, (R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(BX), Y1
 	VCVTPH2PS  80(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    160(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
@@ -15489,60 +21794,60 @@ after_rows1:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+80, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+80, R12
+	CMPQ       R10, R12
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R9), Y12
+	VBROADCASTSS 40(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS 4(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
+	VBROADCASTSS 8(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
+	VBROADCASTSS 12(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VBROADCASTSS 16(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 56(R9), Y14
+	VBROADCASTSS 56(R10), Y14
 	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
 	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y0, Y13, Y13
@@ -15551,70 +21856,67 @@ rows2_2:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y1, Y11, Y11
 	VMULPS       Y1, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 36(R10), Y13
 	VFMADD213PS  Y11, Y2, Y13
-	VBROADCASTSS 76(R9), Y11
+	VBROADCASTSS 76(R10), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  160(R10), Y12, Y11
-	VMOVUPS      Y13, 32(R10)
-	VMOVUPS      Y11, 160(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  32(R11), Y12, Y13
+	VBROADCASTSS 72(R10), Y12
+	VFMADD213PS  160(R11), Y12, Y11
+	VMOVUPS      Y13, 32(R11)
+	VMOVUPS      Y11, 160(R11)
+	ADDQ         $+80, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2_2
 
 after_rows2_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
-	VBROADCASTSS 20(R9), Y13
+	VBROADCASTSS 20(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
+	VBROADCASTSS 24(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
+	VBROADCASTSS 28(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
+	VBROADCASTSS 36(R10), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R9), Y11
-	VFMADD213PS  32(R10), Y11, Y12
-	VMOVUPS      Y12, 32(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y11
+	VFMADD213PS  32(R11), Y11, Y12
+	VMOVUPS      Y12, 32(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(BX), Y1
 	VCVTPH2PS  96(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    448(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
@@ -15646,60 +21948,60 @@ after_rows1_2:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+80, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+80, R12
+	CMPQ       R10, R12
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R9), Y12
+	VBROADCASTSS 40(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
+	VBROADCASTSS 4(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
+	VBROADCASTSS 8(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
+	VBROADCASTSS 12(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R9), Y13
+	VBROADCASTSS 16(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 56(R9), Y14
+	VBROADCASTSS 56(R10), Y14
 	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
 	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y0, Y13, Y13
@@ -15708,70 +22010,67 @@ rows2_3:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y1, Y11, Y11
 	VMULPS       Y1, Y12, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 36(R10), Y13
 	VFMADD213PS  Y11, Y2, Y13
-	VBROADCASTSS 76(R9), Y11
+	VBROADCASTSS 76(R10), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 32(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y13
-	VBROADCASTSS 72(R9), Y12
-	VFMADD213PS  192(R10), Y12, Y11
-	VMOVUPS      Y13, 64(R10)
-	VMOVUPS      Y11, 192(R10)
-	ADDQ         $+80, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 32(R10), Y12
+	VFMADD213PS  64(R11), Y12, Y13
+	VBROADCASTSS 72(R10), Y12
+	VFMADD213PS  192(R11), Y12, Y11
+	VMOVUPS      Y13, 64(R11)
+	VMOVUPS      Y11, 192(R11)
+	ADDQ         $+80, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2_3
 
 after_rows2_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
-	VBROADCASTSS 20(R9), Y13
+	VBROADCASTSS 20(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
+	VBROADCASTSS 24(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
+	VBROADCASTSS 28(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R9), Y12
+	VBROADCASTSS 36(R10), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R9), Y11
-	VFMADD213PS  64(R10), Y11, Y12
-	VMOVUPS      Y12, 64(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 32(R10), Y11
+	VFMADD213PS  64(R11), Y11, Y12
+	VMOVUPS      Y12, 64(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(BX), Y1
 	VCVTPH2PS  112(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    480(BX), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
@@ -15803,9 +22102,9 @@ after_rows1_3:
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+80, R11
 	CMPQ       R9, R11
 	JGT        after_rows2_4
@@ -15881,7 +22180,7 @@ rows2_4:
 	JLE          rows2_4
 
 after_rows2_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
@@ -15919,7 +22218,7 @@ rows1_4:
 	VMOVUPS      Y12, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -15929,14 +22228,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+768, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -15949,34 +22248,35 @@ TEXT ·multiplyBlocksQ5_1AVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (BX), Z2
 	VCVTPH2PS    32(BX), Z3
 	VCVTPH2PS    64(BX), Z4
 	VCVTPH2PS    96(BX), Z5
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         BX, R9
 	PREFETCHT1   (R9)
 	VMOVUPS      128(BX), Z6
 	VPSRLD       $0x05, Z6, Z7
@@ -16059,9 +22359,9 @@ panels:
 	VPANDD       Z23, Z22, Z22
 	VPORD        Z20, Z22, Z20
 	VPANDD       Z1, Z21, Z21
-	MOVQ         DX, R9
-	MOVQ         SI, R10
-	MOVQ         R8, R11
+	MOVQ         CX, R9
+	MOVQ         DI, R10
+	MOVQ         SI, R11
 	SUBQ         $+80, R11
 	CMPQ         R9, R11
 	JGT          after_rows2
@@ -16181,7 +22481,7 @@ rows2:
 	JLE          rows2
 
 after_rows2:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -16241,7 +22541,7 @@ rows1:
 	VMOVUPS      Z24, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -16251,14 +22551,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+768, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -16272,34 +22572,35 @@ TEXT ·multiplyBlocksQ5_1AVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (BX), Z3
 	VCVTPH2PS    32(BX), Z4
 	VCVTPH2PS    64(BX), Z5
 	VCVTPH2PS    96(BX), Z6
-	MOVQ         t+8(FP), R9
-	MOVQ         96(R9), R9
-	ADDQ         BX, R9
 	PREFETCHT1   (R9)
 	VMOVUPS      128(BX), Z7
 	VPSRLD       $0x05, Z7, Z8
@@ -16380,173 +22681,173 @@ panels:
 	VPANDD       Z24, Z23, Z23
 	VPORD        Z21, Z23, Z21
 	VPANDD       Z1, Z22, Z22
-	MOVQ         DX, R9
-	MOVQ         SI, R10
-	MOVQ         R8, R11
+	MOVQ         CX, R9
+	MOVQ         DI, R10
+	MOVQ         SI, R11
 	SUBQ         $+160, R11
 	CMPQ         R9, R11
 	JGT          after_rows4
 
 rows4:
 	VMOVAPS      Z0, Z23
-	VMOVAPS      Z0, Z24
+	VBROADCASTSS (R9), Z24
 	VMOVAPS      Z0, Z25
-	VMOVAPS      Z0, Z26
+	VPDPBUSD     Z24, Z7, Z25
+	VPDPBUSD     Z24, Z15, Z23
+	VMOVAPS      Z0, Z24
+	VBROADCASTSS 40(R9), Z26
 	VMOVAPS      Z0, Z27
-	VMOVAPS      Z0, Z28
+	VPDPBUSD     Z26, Z7, Z27
+	VPDPBUSD     Z26, Z15, Z24
+	VMOVAPS      Z0, Z26
+	VBROADCASTSS 80(R9), Z28
 	VMOVAPS      Z0, Z29
-	VBROADCASTSS (R9), Z30
+	VPDPBUSD     Z28, Z7, Z29
+	VPDPBUSD     Z28, Z15, Z26
+	VMOVAPS      Z0, Z28
+	VBROADCASTSS 120(R9), Z30
 	VMOVAPS      Z0, Z31
 	VPDPBUSD     Z30, Z7, Z31
-	VPDPBUSD     Z30, Z15, Z23
-	VBROADCASTSS 40(R9), Z30
-	VPDPBUSD     Z30, Z7, Z24
-	VPDPBUSD     Z30, Z15, Z25
-	VBROADCASTSS 80(R9), Z30
-	VPDPBUSD     Z30, Z7, Z26
-	VPDPBUSD     Z30, Z15, Z27
-	VBROADCASTSS 120(R9), Z30
-	VPDPBUSD     Z30, Z7, Z28
-	VPDPBUSD     Z30, Z15, Z29
+	VPDPBUSD     Z30, Z15, Z28
 	VBROADCASTSS 4(R9), Z30
-	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z9, Z25
 	VPDPBUSD     Z30, Z17, Z23
 	VBROADCASTSS 44(R9), Z30
-	VPDPBUSD     Z30, Z9, Z24
-	VPDPBUSD     Z30, Z17, Z25
+	VPDPBUSD     Z30, Z9, Z27
+	VPDPBUSD     Z30, Z17, Z24
 	VBROADCASTSS 84(R9), Z30
-	VPDPBUSD     Z30, Z9, Z26
-	VPDPBUSD     Z30, Z17, Z27
+	VPDPBUSD     Z30, Z9, Z29
+	VPDPBUSD     Z30, Z17, Z26
 	VBROADCASTSS 124(R9), Z30
-	VPDPBUSD     Z30, Z9, Z28
-	VPDPBUSD     Z30, Z17, Z29
+	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z17, Z28
 	VBROADCASTSS 8(R9), Z30
-	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z11, Z25
 	VPDPBUSD     Z30, Z19, Z23
 	VBROADCASTSS 48(R9), Z30
-	VPDPBUSD     Z30, Z11, Z24
-	VPDPBUSD     Z30, Z19, Z25
+	VPDPBUSD     Z30, Z11, Z27
+	VPDPBUSD     Z30, Z19, Z24
 	VBROADCASTSS 88(R9), Z30
-	VPDPBUSD     Z30, Z11, Z26
-	VPDPBUSD     Z30, Z19, Z27
+	VPDPBUSD     Z30, Z11, Z29
+	VPDPBUSD     Z30, Z19, Z26
 	VBROADCASTSS 128(R9), Z30
-	VPDPBUSD     Z30, Z11, Z28
-	VPDPBUSD     Z30, Z19, Z29
+	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z19, Z28
 	VBROADCASTSS 12(R9), Z30
-	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z12, Z25
 	VPDPBUSD     Z30, Z20, Z23
 	VBROADCASTSS 52(R9), Z30
-	VPDPBUSD     Z30, Z12, Z24
-	VPDPBUSD     Z30, Z20, Z25
+	VPDPBUSD     Z30, Z12, Z27
+	VPDPBUSD     Z30, Z20, Z24
 	VBROADCASTSS 92(R9), Z30
-	VPDPBUSD     Z30, Z12, Z26
-	VPDPBUSD     Z30, Z20, Z27
+	VPDPBUSD     Z30, Z12, Z29
+	VPDPBUSD     Z30, Z20, Z26
 	VBROADCASTSS 132(R9), Z30
-	VPDPBUSD     Z30, Z12, Z28
-	VPDPBUSD     Z30, Z20, Z29
+	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z20, Z28
 	VBROADCASTSS 16(R9), Z30
-	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z14, Z25
 	VPDPBUSD     Z30, Z22, Z23
 	VBROADCASTSS 56(R9), Z30
-	VPDPBUSD     Z30, Z14, Z24
-	VPDPBUSD     Z30, Z22, Z25
+	VPDPBUSD     Z30, Z14, Z27
+	VPDPBUSD     Z30, Z22, Z24
 	VBROADCASTSS 96(R9), Z30
-	VPDPBUSD     Z30, Z14, Z26
-	VPDPBUSD     Z30, Z22, Z27
+	VPDPBUSD     Z30, Z14, Z29
+	VPDPBUSD     Z30, Z22, Z26
 	VBROADCASTSS 136(R9), Z30
-	VPDPBUSD     Z30, Z14, Z28
-	VPDPBUSD     Z30, Z22, Z29
+	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z22, Z28
 	VBROADCASTSS 20(R9), Z30
-	VPDPBUSD     Z30, Z8, Z31
+	VPDPBUSD     Z30, Z8, Z25
 	VPDPBUSD     Z30, Z16, Z23
 	VBROADCASTSS 60(R9), Z30
-	VPDPBUSD     Z30, Z8, Z24
-	VPDPBUSD     Z30, Z16, Z25
+	VPDPBUSD     Z30, Z8, Z27
+	VPDPBUSD     Z30, Z16, Z24
 	VBROADCASTSS 100(R9), Z30
-	VPDPBUSD     Z30, Z8, Z26
-	VPDPBUSD     Z30, Z16, Z27
+	VPDPBUSD     Z30, Z8, Z29
+	VPDPBUSD     Z30, Z16, Z26
 	VBROADCASTSS 140(R9), Z30
-	VPDPBUSD     Z30, Z8, Z28
-	VPDPBUSD     Z30, Z16, Z29
+	VPDPBUSD     Z30, Z8, Z31
+	VPDPBUSD     Z30, Z16, Z28
 	VBROADCASTSS 24(R9), Z30
-	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z10, Z25
 	VPDPBUSD     Z30, Z18, Z23
 	VBROADCASTSS 64(R9), Z30
-	VPDPBUSD     Z30, Z10, Z24
-	VPDPBUSD     Z30, Z18, Z25
+	VPDPBUSD     Z30, Z10, Z27
+	VPDPBUSD     Z30, Z18, Z24
 	VBROADCASTSS 104(R9), Z30
-	VPDPBUSD     Z30, Z10, Z26
-	VPDPBUSD     Z30, Z18, Z27
+	VPDPBUSD     Z30, Z10, Z29
+	VPDPBUSD     Z30, Z18, Z26
 	VBROADCASTSS 144(R9), Z30
-	VPDPBUSD     Z30, Z10, Z28
-	VPDPBUSD     Z30, Z18, Z29
+	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z18, Z28
 	VBROADCASTSS 28(R9), Z30
-	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z13, Z25
 	VPDPBUSD     Z30, Z21, Z23
 	VBROADCASTSS 68(R9), Z30
-	VPDPBUSD     Z30, Z13, Z24
-	VPDPBUSD     Z30, Z21, Z25
+	VPDPBUSD     Z30, Z13, Z27
+	VPDPBUSD     Z30, Z21, Z24
 	VBROADCASTSS 108(R9), Z30
-	VPDPBUSD     Z30, Z13, Z26
-	VPDPBUSD     Z30, Z21, Z27
+	VPDPBUSD     Z30, Z13, Z29
+	VPDPBUSD     Z30, Z21, Z26
 	VBROADCASTSS 148(R9), Z30
-	VPDPBUSD     Z30, Z13, Z28
-	VPDPBUSD     Z30, Z21, Z29
-	VCVTDQ2PS    Z31, Z30
-	VCVTDQ2PS    Z23, Z23
-	VCVTDQ2PS    Z24, Z24
+	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z21, Z28
 	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z23, Z23
 	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z24, Z24
 	VCVTDQ2PS    Z29, Z29
-	VMULPS       Z3, Z30, Z30
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z31, Z30
+	VCVTDQ2PS    Z28, Z28
+	VMULPS       Z3, Z25, Z25
 	VMULPS       Z4, Z23, Z23
-	VMULPS       Z3, Z24, Z24
-	VMULPS       Z4, Z25, Z25
-	VMULPS       Z3, Z26, Z26
-	VMULPS       Z4, Z27, Z27
-	VMULPS       Z3, Z28, Z28
-	VMULPS       Z4, Z29, Z29
+	VMULPS       Z3, Z27, Z27
+	VMULPS       Z4, Z24, Z24
+	VMULPS       Z3, Z29, Z29
+	VMULPS       Z4, Z26, Z26
+	VMULPS       Z3, Z30, Z30
+	VMULPS       Z4, Z28, Z28
 	VBROADCASTSS 36(R9), Z31
-	VFMADD231PS  Z31, Z5, Z30
+	VFMADD231PS  Z31, Z5, Z25
 	VFMADD213PS  Z23, Z6, Z31
 	VBROADCASTSS 76(R9), Z23
-	VFMADD231PS  Z23, Z5, Z24
-	VFMADD213PS  Z25, Z6, Z23
-	VBROADCASTSS 116(R9), Z25
-	VFMADD231PS  Z25, Z5, Z26
-	VFMADD213PS  Z27, Z6, Z25
-	VBROADCASTSS 156(R9), Z27
-	VFMADD231PS  Z27, Z5, Z28
-	VFMADD213PS  Z29, Z6, Z27
-	VBROADCASTSS 32(R9), Z29
-	VFMADD213PS  (R10), Z29, Z30
-	VFMADD213PS  64(R10), Z29, Z31
-	VBROADCASTSS 72(R9), Z29
-	VFMADD213PS  128(R10), Z29, Z24
-	VFMADD213PS  192(R10), Z29, Z23
-	VBROADCASTSS 112(R9), Z29
-	VFMADD213PS  256(R10), Z29, Z26
-	VFMADD213PS  320(R10), Z29, Z25
-	VBROADCASTSS 152(R9), Z29
-	VFMADD213PS  384(R10), Z29, Z28
-	VFMADD213PS  448(R10), Z29, Z27
-	VMOVUPS      Z30, (R10)
+	VFMADD231PS  Z23, Z5, Z27
+	VFMADD213PS  Z24, Z6, Z23
+	VBROADCASTSS 116(R9), Z24
+	VFMADD231PS  Z24, Z5, Z29
+	VFMADD213PS  Z26, Z6, Z24
+	VBROADCASTSS 156(R9), Z26
+	VFMADD231PS  Z26, Z5, Z30
+	VFMADD213PS  Z28, Z6, Z26
+	VBROADCASTSS 32(R9), Z28
+	VFMADD213PS  (R10), Z28, Z25
+	VFMADD213PS  64(R10), Z28, Z31
+	VBROADCASTSS 72(R9), Z28
+	VFMADD213PS  128(R10), Z28, Z27
+	VFMADD213PS  192(R10), Z28, Z23
+	VBROADCASTSS 112(R9), Z28
+	VFMADD213PS  256(R10), Z28, Z29
+	VFMADD213PS  320(R10), Z28, Z24
+	VBROADCASTSS 152(R9), Z28
+	VFMADD213PS  384(R10), Z28, Z30
+	VFMADD213PS  448(R10), Z28, Z26
+	VMOVUPS      Z25, (R10)
 	VMOVUPS      Z31, 64(R10)
-	VMOVUPS      Z24, 128(R10)
+	VMOVUPS      Z27, 128(R10)
 	VMOVUPS      Z23, 192(R10)
-	VMOVUPS      Z26, 256(R10)
-	VMOVUPS      Z25, 320(R10)
-	VMOVUPS      Z28, 384(R10)
-	VMOVUPS      Z27, 448(R10)
+	VMOVUPS      Z29, 256(R10)
+	VMOVUPS      Z24, 320(R10)
+	VMOVUPS      Z30, 384(R10)
+	VMOVUPS      Z26, 448(R10)
 	ADDQ         $+160, R9
 	ADDQ         $+512, R10
 	CMPQ         R9, R11
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -16590,7 +22891,7 @@ rows1:
 	VMOVUPS      Z25, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -16600,14 +22901,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+768, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -16635,31 +22936,32 @@ TEXT ·multiplyBlocksQ8_0AVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+72, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+72, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+72, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+72, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    64(BX), Y3
 	PREFETCHT1 (R9)
 	VMOVUPS    128(BX), Y4
@@ -16672,203 +22974,200 @@ panels:
 	VMOVUPS    448(BX), Y9
 	PREFETCHT1 192(R9)
 	VMOVUPS    512(BX), Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+144, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+144, R12
+	CMPQ       R10, R12
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 104(R9), Y14
+	VBROADCASTSS 104(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 4(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 40(R9), Y15
+	VBROADCASTSS 8(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 112(R9), Y15
+	VBROADCASTSS 112(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 12(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 116(R9), Y15
+	VBROADCASTSS 116(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 16(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 20(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 24(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 132(R9), Y13
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R10), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
 	VPADDD       Y12, Y13, Y12
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPADDD       Y13, Y11, Y11
-	VBROADCASTSS 140(R9), Y13
+	VBROADCASTSS 140(R10), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y2, Y11, Y11
 	VMULPS       Y2, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  (R10), Y13, Y11
-	VBROADCASTSS 136(R9), Y13
-	VFMADD213PS  128(R10), Y13, Y12
-	VMOVUPS      Y11, (R10)
-	VMOVUPS      Y12, 128(R10)
-	ADDQ         $+144, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 64(R10), Y13
+	VFMADD213PS  (R11), Y13, Y11
+	VBROADCASTSS 136(R10), Y13
+	VFMADD213PS  128(R11), Y13, Y12
+	VMOVUPS      Y11, (R11)
+	VMOVUPS      Y12, 128(R11)
+	ADDQ         $+144, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2
 
 after_rows2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 4(R10), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 8(R10), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 12(R10), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 16(R10), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 20(R10), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 56(R9), Y13
+	VBROADCASTSS 24(R10), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 60(R9), Y13
+	VBROADCASTSS 28(R10), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
-	VBROADCASTSS 68(R9), Y12
+	VBROADCASTSS 68(R10), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 64(R9), Y12
-	VFMADD213PS  (R10), Y12, Y11
-	VMOVUPS      Y11, (R10)
-	ADDQ         $+72, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 64(R10), Y12
+	VFMADD213PS  (R11), Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         $+72, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    96(BX), Y3
 	PREFETCHT1 256(R9)
 	VMOVUPS    160(BX), Y4
@@ -16881,203 +23180,200 @@ after_rows1:
 	VMOVUPS    480(BX), Y9
 	PREFETCHT1 448(R9)
 	VMOVUPS    544(BX), Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+144, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+144, R12
+	CMPQ       R10, R12
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 104(R9), Y14
+	VBROADCASTSS 104(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 4(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 40(R9), Y15
+	VBROADCASTSS 8(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 112(R9), Y15
+	VBROADCASTSS 112(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 12(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 116(R9), Y15
+	VBROADCASTSS 116(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 16(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 20(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 24(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 132(R9), Y13
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R10), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
 	VPADDD       Y12, Y13, Y12
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPADDD       Y13, Y11, Y11
-	VBROADCASTSS 140(R9), Y13
+	VBROADCASTSS 140(R10), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y2, Y11, Y11
 	VMULPS       Y2, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  32(R10), Y13, Y11
-	VBROADCASTSS 136(R9), Y13
-	VFMADD213PS  160(R10), Y13, Y12
-	VMOVUPS      Y11, 32(R10)
-	VMOVUPS      Y12, 160(R10)
-	ADDQ         $+144, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 64(R10), Y13
+	VFMADD213PS  32(R11), Y13, Y11
+	VBROADCASTSS 136(R10), Y13
+	VFMADD213PS  160(R11), Y13, Y12
+	VMOVUPS      Y11, 32(R11)
+	VMOVUPS      Y12, 160(R11)
+	ADDQ         $+144, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2_2
 
 after_rows2_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 4(R10), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 8(R10), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 12(R10), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 16(R10), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 20(R10), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 56(R9), Y13
+	VBROADCASTSS 24(R10), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 60(R9), Y13
+	VBROADCASTSS 28(R10), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
-	VBROADCASTSS 68(R9), Y12
+	VBROADCASTSS 68(R10), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 64(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y11
-	VMOVUPS      Y11, 32(R10)
-	ADDQ         $+72, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 64(R10), Y12
+	VFMADD213PS  32(R11), Y12, Y11
+	VMOVUPS      Y11, 32(R11)
+	ADDQ         $+72, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 512(R9)
 	VMOVUPS    576(BX), Y3
 	VMOVUPS    640(BX), Y4
@@ -17090,203 +23386,200 @@ after_rows1_2:
 	PREFETCHT1 704(R9)
 	VMOVUPS    960(BX), Y9
 	VMOVUPS    1024(BX), Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+144, R11
-	CMPQ       R9, R11
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+144, R12
+	CMPQ       R10, R12
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 104(R9), Y14
+	VBROADCASTSS 104(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 4(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 40(R9), Y15
+	VBROADCASTSS 8(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 112(R9), Y15
+	VBROADCASTSS 112(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 12(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 116(R9), Y15
+	VBROADCASTSS 116(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 16(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 20(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 24(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 132(R9), Y13
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R10), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
 	VPADDD       Y12, Y13, Y12
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPADDD       Y13, Y11, Y11
-	VBROADCASTSS 140(R9), Y13
+	VBROADCASTSS 140(R10), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y2, Y11, Y11
 	VMULPS       Y2, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  64(R10), Y13, Y11
-	VBROADCASTSS 136(R9), Y13
-	VFMADD213PS  192(R10), Y13, Y12
-	VMOVUPS      Y11, 64(R10)
-	VMOVUPS      Y12, 192(R10)
-	ADDQ         $+144, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 64(R10), Y13
+	VFMADD213PS  64(R11), Y13, Y11
+	VBROADCASTSS 136(R10), Y13
+	VFMADD213PS  192(R11), Y13, Y12
+	VMOVUPS      Y11, 64(R11)
+	VMOVUPS      Y12, 192(R11)
+	ADDQ         $+144, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2_3
 
 after_rows2_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 4(R10), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 8(R10), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 12(R10), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 16(R10), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 20(R10), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 56(R9), Y13
+	VBROADCASTSS 24(R10), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 60(R9), Y13
+	VBROADCASTSS 28(R10), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
-	VBROADCASTSS 68(R9), Y12
+	VBROADCASTSS 68(R10), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 64(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y11
-	VMOVUPS      Y11, 64(R10)
-	ADDQ         $+72, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 64(R10), Y12
+	VFMADD213PS  64(R11), Y12, Y11
+	VMOVUPS      Y11, 64(R11)
+	ADDQ         $+72, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 768(R9)
 	VMOVUPS    608(BX), Y3
 	VMOVUPS    672(BX), Y4
@@ -17300,9 +23593,9 @@ after_rows1_3:
 	VMOVUPS    992(BX), Y9
 	PREFETCHT1 1024(R9)
 	VMOVUPS    1056(BX), Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+144, R11
 	CMPQ       R9, R11
 	JGT        after_rows2_4
@@ -17310,97 +23603,97 @@ after_rows1_3:
 rows2_4:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VBROADCASTSS 104(R9), Y14
 	VPMADDUBSW   Y14, Y3, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 108(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R9), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 112(R9), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 116(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 120(R9), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 124(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 128(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 60(R9), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 132(R9), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
@@ -17426,54 +23719,54 @@ rows2_4:
 	JLE          rows2_4
 
 after_rows2_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 4(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 52(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 56(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 60(R9), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
@@ -17488,7 +23781,7 @@ rows1_4:
 	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -17498,14 +23791,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+1088, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -17518,32 +23811,33 @@ TEXT ·multiplyBlocksQ8_0AVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+72, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+72, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+72, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+72, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z2
 	VCVTPH2PS  32(BX), Z3
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    64(BX), Z4
 	PREFETCHT1 64(R9)
@@ -17577,9 +23871,9 @@ panels:
 	PREFETCHT1 960(R9)
 	PREFETCHT1 1024(R9)
 	VMOVUPS    1024(BX), Z19
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+144, R11
 	CMPQ       R9, R11
 	JGT        after_rows2
@@ -17588,90 +23882,26 @@ rows2:
 	VBROADCASTSS (R9), Z20
 	VPMADDUBSW   Z20, Z4, Z21
 	VPMADDUBSW   Z20, Z12, Z20
-	VBROADCASTSS 72(R9), Z22
+	VBROADCASTSS 32(R9), Z22
 	VPMADDUBSW   Z22, Z4, Z23
 	VPMADDUBSW   Z22, Z12, Z22
-	VBROADCASTSS 4(R9), Z24
-	VPMADDUBSW   Z24, Z5, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VBROADCASTSS 76(R9), Z24
-	VPMADDUBSW   Z24, Z5, Z25
-	VPMADDUBSW   Z24, Z13, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 8(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z14, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VBROADCASTSS 80(R9), Z24
-	VPMADDUBSW   Z24, Z6, Z25
-	VPMADDUBSW   Z24, Z14, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 12(R9), Z24
-	VPMADDUBSW   Z24, Z7, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VBROADCASTSS 84(R9), Z24
-	VPMADDUBSW   Z24, Z7, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 16(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z16, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VBROADCASTSS 88(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z16, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 20(R9), Z24
-	VPMADDUBSW   Z24, Z9, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VBROADCASTSS 92(R9), Z24
-	VPMADDUBSW   Z24, Z9, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 24(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z18, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VBROADCASTSS 96(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z18, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 28(R9), Z24
-	VPMADDUBSW   Z24, Z11, Z25
-	VPMADDUBSW   Z24, Z19, Z24
-	VPADDW       Z21, Z25, Z21
-	VPADDW       Z20, Z24, Z20
-	VPMADDWD     Z0, Z21, Z21
-	VPMADDWD     Z0, Z20, Z20
-	VBROADCASTSS 100(R9), Z24
-	VPMADDUBSW   Z24, Z11, Z25
-	VPMADDUBSW   Z24, Z19, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VPMADDWD     Z0, Z23, Z23
-	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 32(R9), Z24
+	VBROADCASTSS 72(R9), Z24
 	VPMADDUBSW   Z24, Z4, Z25
 	VPMADDUBSW   Z24, Z12, Z24
 	VBROADCASTSS 104(R9), Z26
 	VPMADDUBSW   Z26, Z4, Z27
 	VPMADDUBSW   Z26, Z12, Z26
+	VBROADCASTSS 4(R9), Z28
+	VPMADDUBSW   Z28, Z5, Z29
+	VPMADDUBSW   Z28, Z13, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
 	VBROADCASTSS 36(R9), Z28
+	VPMADDUBSW   Z28, Z5, Z29
+	VPMADDUBSW   Z28, Z13, Z28
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VBROADCASTSS 76(R9), Z28
 	VPMADDUBSW   Z28, Z5, Z29
 	VPMADDUBSW   Z28, Z13, Z28
 	VPADDW       Z25, Z29, Z25
@@ -17681,7 +23911,17 @@ rows2:
 	VPMADDUBSW   Z28, Z13, Z28
 	VPADDW       Z27, Z29, Z27
 	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 8(R9), Z28
+	VPMADDUBSW   Z28, Z6, Z29
+	VPMADDUBSW   Z28, Z14, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
 	VBROADCASTSS 40(R9), Z28
+	VPMADDUBSW   Z28, Z6, Z29
+	VPMADDUBSW   Z28, Z14, Z28
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VBROADCASTSS 80(R9), Z28
 	VPMADDUBSW   Z28, Z6, Z29
 	VPMADDUBSW   Z28, Z14, Z28
 	VPADDW       Z25, Z29, Z25
@@ -17691,7 +23931,17 @@ rows2:
 	VPMADDUBSW   Z28, Z14, Z28
 	VPADDW       Z27, Z29, Z27
 	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 12(R9), Z28
+	VPMADDUBSW   Z28, Z7, Z29
+	VPMADDUBSW   Z28, Z15, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
 	VBROADCASTSS 44(R9), Z28
+	VPMADDUBSW   Z28, Z7, Z29
+	VPMADDUBSW   Z28, Z15, Z28
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VBROADCASTSS 84(R9), Z28
 	VPMADDUBSW   Z28, Z7, Z29
 	VPMADDUBSW   Z28, Z15, Z28
 	VPADDW       Z25, Z29, Z25
@@ -17701,7 +23951,17 @@ rows2:
 	VPMADDUBSW   Z28, Z15, Z28
 	VPADDW       Z27, Z29, Z27
 	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 16(R9), Z28
+	VPMADDUBSW   Z28, Z8, Z29
+	VPMADDUBSW   Z28, Z16, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
 	VBROADCASTSS 48(R9), Z28
+	VPMADDUBSW   Z28, Z8, Z29
+	VPMADDUBSW   Z28, Z16, Z28
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VBROADCASTSS 88(R9), Z28
 	VPMADDUBSW   Z28, Z8, Z29
 	VPMADDUBSW   Z28, Z16, Z28
 	VPADDW       Z25, Z29, Z25
@@ -17711,7 +23971,17 @@ rows2:
 	VPMADDUBSW   Z28, Z16, Z28
 	VPADDW       Z27, Z29, Z27
 	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 20(R9), Z28
+	VPMADDUBSW   Z28, Z9, Z29
+	VPMADDUBSW   Z28, Z17, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
 	VBROADCASTSS 52(R9), Z28
+	VPMADDUBSW   Z28, Z9, Z29
+	VPMADDUBSW   Z28, Z17, Z28
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VBROADCASTSS 92(R9), Z28
 	VPMADDUBSW   Z28, Z9, Z29
 	VPMADDUBSW   Z28, Z17, Z28
 	VPADDW       Z25, Z29, Z25
@@ -17721,7 +23991,17 @@ rows2:
 	VPMADDUBSW   Z28, Z17, Z28
 	VPADDW       Z27, Z29, Z27
 	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 24(R9), Z28
+	VPMADDUBSW   Z28, Z10, Z29
+	VPMADDUBSW   Z28, Z18, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
 	VBROADCASTSS 56(R9), Z28
+	VPMADDUBSW   Z28, Z10, Z29
+	VPMADDUBSW   Z28, Z18, Z28
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VBROADCASTSS 96(R9), Z28
 	VPMADDUBSW   Z28, Z10, Z29
 	VPMADDUBSW   Z28, Z18, Z28
 	VPADDW       Z25, Z29, Z25
@@ -17731,15 +24011,29 @@ rows2:
 	VPMADDUBSW   Z28, Z18, Z28
 	VPADDW       Z27, Z29, Z27
 	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 28(R9), Z28
+	VPMADDUBSW   Z28, Z11, Z29
+	VPMADDUBSW   Z28, Z19, Z28
+	VPADDW       Z21, Z29, Z21
+	VPADDW       Z20, Z28, Z20
+	VPMADDWD     Z0, Z21, Z21
+	VPMADDWD     Z0, Z20, Z20
 	VBROADCASTSS 60(R9), Z28
 	VPMADDUBSW   Z28, Z11, Z29
 	VPMADDUBSW   Z28, Z19, Z28
-	VPADDW       Z25, Z29, Z25
-	VPADDW       Z24, Z28, Z24
-	VPMADDWD     Z1, Z25, Z25
-	VPMADDWD     Z1, Z24, Z24
-	VPADDD       Z21, Z25, Z21
-	VPADDD       Z20, Z24, Z20
+	VPADDW       Z23, Z29, Z23
+	VPADDW       Z22, Z28, Z22
+	VPMADDWD     Z1, Z23, Z23
+	VPMADDWD     Z1, Z22, Z22
+	VPADDD       Z21, Z23, Z21
+	VPADDD       Z20, Z22, Z20
+	VBROADCASTSS 100(R9), Z22
+	VPMADDUBSW   Z22, Z11, Z23
+	VPMADDUBSW   Z22, Z19, Z22
+	VPADDW       Z25, Z23, Z23
+	VPADDW       Z24, Z22, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 132(R9), Z24
 	VPMADDUBSW   Z24, Z11, Z25
 	VPMADDUBSW   Z24, Z19, Z24
@@ -17779,83 +24073,83 @@ rows2:
 	JLE          rows2
 
 after_rows2:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
 	VBROADCASTSS (R9), Z20
 	VPMADDUBSW   Z20, Z4, Z21
 	VPMADDUBSW   Z20, Z12, Z20
-	VBROADCASTSS 4(R9), Z22
-	VPMADDUBSW   Z22, Z5, Z23
-	VPMADDUBSW   Z22, Z13, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VBROADCASTSS 8(R9), Z22
-	VPMADDUBSW   Z22, Z6, Z23
-	VPMADDUBSW   Z22, Z14, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VBROADCASTSS 12(R9), Z22
-	VPMADDUBSW   Z22, Z7, Z23
-	VPMADDUBSW   Z22, Z15, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VBROADCASTSS 16(R9), Z22
-	VPMADDUBSW   Z22, Z8, Z23
-	VPMADDUBSW   Z22, Z16, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VBROADCASTSS 20(R9), Z22
-	VPMADDUBSW   Z22, Z9, Z23
-	VPMADDUBSW   Z22, Z17, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VBROADCASTSS 24(R9), Z22
-	VPMADDUBSW   Z22, Z10, Z23
-	VPMADDUBSW   Z22, Z18, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VBROADCASTSS 28(R9), Z22
-	VPMADDUBSW   Z22, Z11, Z23
-	VPMADDUBSW   Z22, Z19, Z22
-	VPADDW       Z21, Z23, Z21
-	VPADDW       Z20, Z22, Z20
-	VPMADDWD     Z0, Z21, Z21
-	VPMADDWD     Z0, Z20, Z20
 	VBROADCASTSS 32(R9), Z22
 	VPMADDUBSW   Z22, Z4, Z23
 	VPMADDUBSW   Z22, Z12, Z22
+	VBROADCASTSS 4(R9), Z24
+	VPMADDUBSW   Z24, Z5, Z25
+	VPMADDUBSW   Z24, Z13, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 36(R9), Z24
 	VPMADDUBSW   Z24, Z5, Z25
 	VPMADDUBSW   Z24, Z13, Z24
 	VPADDW       Z23, Z25, Z23
 	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 8(R9), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z14, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 40(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z14, Z24
 	VPADDW       Z23, Z25, Z23
 	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 12(R9), Z24
+	VPMADDUBSW   Z24, Z7, Z25
+	VPMADDUBSW   Z24, Z15, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 44(R9), Z24
 	VPMADDUBSW   Z24, Z7, Z25
 	VPMADDUBSW   Z24, Z15, Z24
 	VPADDW       Z23, Z25, Z23
 	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 16(R9), Z24
+	VPMADDUBSW   Z24, Z8, Z25
+	VPMADDUBSW   Z24, Z16, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 48(R9), Z24
 	VPMADDUBSW   Z24, Z8, Z25
 	VPMADDUBSW   Z24, Z16, Z24
 	VPADDW       Z23, Z25, Z23
 	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 20(R9), Z24
+	VPMADDUBSW   Z24, Z9, Z25
+	VPMADDUBSW   Z24, Z17, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 52(R9), Z24
 	VPMADDUBSW   Z24, Z9, Z25
 	VPMADDUBSW   Z24, Z17, Z24
 	VPADDW       Z23, Z25, Z23
 	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 24(R9), Z24
+	VPMADDUBSW   Z24, Z10, Z25
+	VPMADDUBSW   Z24, Z18, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
 	VBROADCASTSS 56(R9), Z24
 	VPMADDUBSW   Z24, Z10, Z25
 	VPMADDUBSW   Z24, Z18, Z24
 	VPADDW       Z23, Z25, Z23
 	VPADDW       Z22, Z24, Z22
+	VBROADCASTSS 28(R9), Z24
+	VPMADDUBSW   Z24, Z11, Z25
+	VPMADDUBSW   Z24, Z19, Z24
+	VPADDW       Z21, Z25, Z21
+	VPADDW       Z20, Z24, Z20
+	VPMADDWD     Z0, Z21, Z21
+	VPMADDWD     Z0, Z20, Z20
 	VBROADCASTSS 60(R9), Z24
 	VPMADDUBSW   Z24, Z11, Z25
 	VPMADDUBSW   Z24, Z19, Z24
@@ -17879,7 +24173,7 @@ rows1:
 	VMOVUPS      Z20, 64(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -17889,14 +24183,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+1088, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -17907,32 +24201,33 @@ TEXT ·multiplyBlocksQ8_0AVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ   t+8(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   t+8(FP), CX
-	MOVQ   56(CX), CX
+	MOVQ   24(CX), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   24(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+40, BX, BX
-	ADDQ   BX, DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+40, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z0
 	VCVTPH2PS  32(BX), Z1
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    64(BX), Z2
 	PREFETCHT1 64(R9)
@@ -17966,9 +24261,9 @@ panels:
 	PREFETCHT1 960(R9)
 	PREFETCHT1 1024(R9)
 	VMOVUPS    1024(BX), Z17
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -17976,21 +24271,21 @@ panels:
 rows4:
 	VBROADCASTSS 36(R9), Z18
 	VMOVAPS      Z18, Z19
+	VBROADCASTSS (R9), Z20
+	VPDPBUSD     Z20, Z2, Z18
+	VPDPBUSD     Z20, Z10, Z19
 	VBROADCASTSS 76(R9), Z20
 	VMOVAPS      Z20, Z21
+	VBROADCASTSS 40(R9), Z22
+	VPDPBUSD     Z22, Z2, Z20
+	VPDPBUSD     Z22, Z10, Z21
 	VBROADCASTSS 116(R9), Z22
 	VMOVAPS      Z22, Z23
+	VBROADCASTSS 80(R9), Z24
+	VPDPBUSD     Z24, Z2, Z22
+	VPDPBUSD     Z24, Z10, Z23
 	VBROADCASTSS 156(R9), Z24
 	VMOVAPS      Z24, Z25
-	VBROADCASTSS (R9), Z26
-	VPDPBUSD     Z26, Z2, Z18
-	VPDPBUSD     Z26, Z10, Z19
-	VBROADCASTSS 40(R9), Z26
-	VPDPBUSD     Z26, Z2, Z20
-	VPDPBUSD     Z26, Z10, Z21
-	VBROADCASTSS 80(R9), Z26
-	VPDPBUSD     Z26, Z2, Z22
-	VPDPBUSD     Z26, Z10, Z23
 	VBROADCASTSS 120(R9), Z26
 	VPDPBUSD     Z26, Z2, Z24
 	VPDPBUSD     Z26, Z10, Z25
@@ -18120,7 +24415,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -18161,7 +24456,7 @@ rows1:
 	VMOVUPS      Z19, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -18171,14 +24466,3068 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+1088, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksQ2_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyBlocksQ2_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyBlocksQ2_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyBlocksQ2_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyBlocksQ2_KAVX512VNNI+0(SB)
+
+// func multiplyBlocksQ2_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyBlocksQ2_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0303<>+0(SB), Y0
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+44, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+44, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 7.
+	VCVTPH2PS  (DI), Y1
+	VCVTPH2PS  64(DI), Y2
+	VPMOVZXWD  128(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0000000f<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VPSRLD     $0x0c, Y3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VPMOVZXBW  128(R10), Y3
+	VPAND      each_000f<>+0(SB), Y3, Y3
+	VMOVUPS    192(R10), Y5
+	VPSRLD     $0x02, Y5, Y6
+	VPAND      Y0, Y6, Y6
+	VPSRLD     $0x04, Y5, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x06, Y5, Y8
+	VPAND      Y0, Y8, Y8
+	VPAND      Y0, Y5, Y5
+	PREFETCHT1 (R12)
+	VMOVUPS    256(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPSRLD     $0x04, Y9, Y11
+	VPAND      Y0, Y11, Y11
+	VPSRLD     $0x06, Y9, Y12
+	VPAND      Y0, Y12, Y12
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+88, R15
+	CMPQ       R13, R15
+	JGT        after_rows2
+
+rows2:
+	VBROADCASTSS (R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 44(R13), Y14
+	VPMADDUBSW   Y14, Y5, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R13), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VBROADCASTSS 72(R13), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y3, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 36(R13), Y15
+	VFMADD213PS  Y13, Y4, Y15
+	VBROADCASTSS 80(R13), Y13
+	VFMADD213PS  Y14, Y4, Y13
+	VBROADCASTSS 40(R13), Y14
+	VFMADD213PS  Y15, Y2, Y14
+	VBROADCASTSS 84(R13), Y15
+	VFMADD213PS  Y13, Y2, Y15
+	VBROADCASTSS 32(R13), Y13
+	VFMADD213PS  (R14), Y13, Y14
+	VBROADCASTSS 76(R13), Y13
+	VFMADD213PS  128(R14), Y13, Y15
+	VMOVUPS      Y14, (R14)
+	VMOVUPS      Y15, 128(R14)
+	ADDQ         $+88, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
+	JLE          rows2
+
+after_rows2:
+	CMPQ R13, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS (R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 4(R13), Y14
+	VPMADDUBSW   Y14, Y9, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 8(R13), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 12(R13), Y14
+	VPMADDUBSW   Y14, Y7, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 16(R13), Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 20(R13), Y14
+	VPMADDUBSW   Y14, Y10, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 24(R13), Y14
+	VPMADDUBSW   Y14, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 28(R13), Y14
+	VPMADDUBSW   Y14, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y1, Y13, Y13
+	VBROADCASTSS 36(R13), Y14
+	VFMADD213PS  Y13, Y4, Y14
+	VBROADCASTSS 40(R13), Y13
+	VFMADD213PS  Y14, Y2, Y13
+	VBROADCASTSS 32(R13), Y14
+	VFMADD213PS  (R14), Y14, Y13
+	VMOVUPS      Y13, (R14)
+	ADDQ         $+44, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1
+
+after_rows1:
+	// Outputs 8 to 15.
+	VCVTPH2PS  16(DI), Y1
+	VCVTPH2PS  80(DI), Y2
+	VPMOVZXWD  144(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0000000f<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VPSRLD     $0x0c, Y3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VPMOVZXBW  144(R10), Y3
+	VPAND      each_000f<>+0(SB), Y3, Y3
+	PREFETCHT1 64(R12)
+	VMOVUPS    224(R10), Y5
+	VPSRLD     $0x02, Y5, Y6
+	VPAND      Y0, Y6, Y6
+	VPSRLD     $0x04, Y5, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x06, Y5, Y8
+	VPAND      Y0, Y8, Y8
+	VPAND      Y0, Y5, Y5
+	PREFETCHT1 128(R12)
+	VMOVUPS    288(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPSRLD     $0x04, Y9, Y11
+	VPAND      Y0, Y11, Y11
+	VPSRLD     $0x06, Y9, Y12
+	VPAND      Y0, Y12, Y12
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+88, R15
+	CMPQ       R13, R15
+	JGT        after_rows2_2
+
+rows2_2:
+	VBROADCASTSS (R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 44(R13), Y14
+	VPMADDUBSW   Y14, Y5, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R13), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VBROADCASTSS 72(R13), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y3, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 36(R13), Y15
+	VFMADD213PS  Y13, Y4, Y15
+	VBROADCASTSS 80(R13), Y13
+	VFMADD213PS  Y14, Y4, Y13
+	VBROADCASTSS 40(R13), Y14
+	VFMADD213PS  Y15, Y2, Y14
+	VBROADCASTSS 84(R13), Y15
+	VFMADD213PS  Y13, Y2, Y15
+	VBROADCASTSS 32(R13), Y13
+	VFMADD213PS  32(R14), Y13, Y14
+	VBROADCASTSS 76(R13), Y13
+	VFMADD213PS  160(R14), Y13, Y15
+	VMOVUPS      Y14, 32(R14)
+	VMOVUPS      Y15, 160(R14)
+	ADDQ         $+88, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
+	JLE          rows2_2
+
+after_rows2_2:
+	CMPQ R13, R8
+	JGE  after_rows1_2
+
+rows1_2:
+	VBROADCASTSS (R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 4(R13), Y14
+	VPMADDUBSW   Y14, Y9, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 8(R13), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 12(R13), Y14
+	VPMADDUBSW   Y14, Y7, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 16(R13), Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 20(R13), Y14
+	VPMADDUBSW   Y14, Y10, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 24(R13), Y14
+	VPMADDUBSW   Y14, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 28(R13), Y14
+	VPMADDUBSW   Y14, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y1, Y13, Y13
+	VBROADCASTSS 36(R13), Y14
+	VFMADD213PS  Y13, Y4, Y14
+	VBROADCASTSS 40(R13), Y13
+	VFMADD213PS  Y14, Y2, Y13
+	VBROADCASTSS 32(R13), Y14
+	VFMADD213PS  32(R14), Y14, Y13
+	VMOVUPS      Y13, 32(R14)
+	ADDQ         $+44, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1_2
+
+after_rows1_2:
+	// Outputs 16 to 23.
+	VCVTPH2PS  32(DI), Y1
+	VCVTPH2PS  96(DI), Y2
+	VPMOVZXWD  160(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0000000f<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VPSRLD     $0x0c, Y3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VPMOVZXBW  160(R10), Y3
+	VPAND      each_000f<>+0(SB), Y3, Y3
+	PREFETCHT1 192(R12)
+	VMOVUPS    320(R10), Y5
+	VPSRLD     $0x02, Y5, Y6
+	VPAND      Y0, Y6, Y6
+	VPSRLD     $0x04, Y5, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x06, Y5, Y8
+	VPAND      Y0, Y8, Y8
+	VPAND      Y0, Y5, Y5
+	PREFETCHT1 256(R12)
+	VMOVUPS    384(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPSRLD     $0x04, Y9, Y11
+	VPAND      Y0, Y11, Y11
+	VPSRLD     $0x06, Y9, Y12
+	VPAND      Y0, Y12, Y12
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+88, R15
+	CMPQ       R13, R15
+	JGT        after_rows2_3
+
+rows2_3:
+	VBROADCASTSS (R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 44(R13), Y14
+	VPMADDUBSW   Y14, Y5, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R13), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VBROADCASTSS 72(R13), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y3, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 36(R13), Y15
+	VFMADD213PS  Y13, Y4, Y15
+	VBROADCASTSS 80(R13), Y13
+	VFMADD213PS  Y14, Y4, Y13
+	VBROADCASTSS 40(R13), Y14
+	VFMADD213PS  Y15, Y2, Y14
+	VBROADCASTSS 84(R13), Y15
+	VFMADD213PS  Y13, Y2, Y15
+	VBROADCASTSS 32(R13), Y13
+	VFMADD213PS  64(R14), Y13, Y14
+	VBROADCASTSS 76(R13), Y13
+	VFMADD213PS  192(R14), Y13, Y15
+	VMOVUPS      Y14, 64(R14)
+	VMOVUPS      Y15, 192(R14)
+	ADDQ         $+88, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
+	JLE          rows2_3
+
+after_rows2_3:
+	CMPQ R13, R8
+	JGE  after_rows1_3
+
+rows1_3:
+	VBROADCASTSS (R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 4(R13), Y14
+	VPMADDUBSW   Y14, Y9, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 8(R13), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 12(R13), Y14
+	VPMADDUBSW   Y14, Y7, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 16(R13), Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 20(R13), Y14
+	VPMADDUBSW   Y14, Y10, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 24(R13), Y14
+	VPMADDUBSW   Y14, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 28(R13), Y14
+	VPMADDUBSW   Y14, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y1, Y13, Y13
+	VBROADCASTSS 36(R13), Y14
+	VFMADD213PS  Y13, Y4, Y14
+	VBROADCASTSS 40(R13), Y13
+	VFMADD213PS  Y14, Y2, Y13
+	VBROADCASTSS 32(R13), Y14
+	VFMADD213PS  64(R14), Y14, Y13
+	VMOVUPS      Y13, 64(R14)
+	ADDQ         $+44, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1_3
+
+after_rows1_3:
+	// Outputs 24 to 31.
+	VCVTPH2PS  48(DI), Y1
+	VCVTPH2PS  112(DI), Y2
+	VPMOVZXWD  176(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0000000f<>+0(SB), Y4, Y4
+	VCVTDQ2PS  Y4, Y4
+	VMULPS     Y4, Y2, Y4
+	VPSRLD     $0x0c, Y3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VPMOVZXBW  176(R10), Y3
+	VPAND      each_000f<>+0(SB), Y3, Y3
+	PREFETCHT1 320(R12)
+	VMOVUPS    352(R10), Y5
+	VPSRLD     $0x02, Y5, Y6
+	VPAND      Y0, Y6, Y6
+	VPSRLD     $0x04, Y5, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x06, Y5, Y8
+	VPAND      Y0, Y8, Y8
+	VPAND      Y0, Y5, Y5
+	PREFETCHT1 384(R12)
+	VMOVUPS    416(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPSRLD     $0x04, Y9, Y11
+	VPAND      Y0, Y11, Y11
+	VPSRLD     $0x06, Y9, Y12
+	VPAND      Y0, Y12, Y12
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
+	SUBQ       $+88, R14
+	CMPQ       R12, R14
+	JGT        after_rows2_4
+
+rows2_4:
+	VBROADCASTSS (R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 44(R12), Y14
+	VPMADDUBSW   Y14, Y5, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 68(R12), Y15
+	VPMADDUBSW   Y15, Y11, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VBROADCASTSS 72(R12), Y15
+	VPMADDUBSW   Y15, Y12, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y3, Y14, Y14
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 36(R12), Y15
+	VFMADD213PS  Y13, Y4, Y15
+	VBROADCASTSS 80(R12), Y13
+	VFMADD213PS  Y14, Y4, Y13
+	VBROADCASTSS 40(R12), Y14
+	VFMADD213PS  Y15, Y2, Y14
+	VBROADCASTSS 84(R12), Y15
+	VFMADD213PS  Y13, Y2, Y15
+	VBROADCASTSS 32(R12), Y13
+	VFMADD213PS  96(R13), Y13, Y14
+	VBROADCASTSS 76(R12), Y13
+	VFMADD213PS  224(R13), Y13, Y15
+	VMOVUPS      Y14, 96(R13)
+	VMOVUPS      Y15, 224(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2_4
+
+after_rows2_4:
+	CMPQ R12, R8
+	JGE  after_rows1_4
+
+rows1_4:
+	VBROADCASTSS (R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VBROADCASTSS 4(R12), Y14
+	VPMADDUBSW   Y14, Y9, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 8(R12), Y14
+	VPMADDUBSW   Y14, Y6, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 12(R12), Y14
+	VPMADDUBSW   Y14, Y7, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 16(R12), Y14
+	VPMADDUBSW   Y14, Y8, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 20(R12), Y14
+	VPMADDUBSW   Y14, Y10, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 24(R12), Y14
+	VPMADDUBSW   Y14, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 28(R12), Y14
+	VPMADDUBSW   Y14, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y3, Y13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y1, Y13, Y13
+	VBROADCASTSS 36(R12), Y14
+	VFMADD213PS  Y13, Y4, Y14
+	VBROADCASTSS 40(R12), Y13
+	VFMADD213PS  Y14, Y2, Y13
+	VBROADCASTSS 32(R12), Y14
+	VFMADD213PS  96(R13), Y14, Y13
+	VMOVUPS      Y13, 96(R13)
+	ADDQ         $+44, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1_4
+
+after_rows1_4:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+320, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+2688, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksQ2_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyBlocksQ2_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VBROADCASTSD each_0000000f<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+44, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+44, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 31.
+	VCVTPH2PS    (DI), Z2
+	VCVTPH2PS    32(DI), Z3
+	VCVTPH2PS    64(DI), Z4
+	VCVTPH2PS    96(DI), Z5
+	VPMOVZXWD    128(R10), Z6
+	VPMOVZXWD    160(R10), Z7
+	VPSRLD       $0x04, Z6, Z8
+	VPSRLD       $0x04, Z7, Z9
+	VPANDD       Z1, Z8, Z8
+	VPANDD       Z1, Z9, Z9
+	VCVTDQ2PS    Z8, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z4, Z8
+	VMULPS       Z9, Z5, Z9
+	VPSRLD       $0x0c, Z6, Z6
+	VPSRLD       $0x0c, Z7, Z7
+	VCVTDQ2PS    Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z6, Z4, Z4
+	VMULPS       Z7, Z5, Z5
+	VPMOVZXBW    128(R10), Z6
+	VPMOVZXBW    160(R10), Z7
+	VBROADCASTSD each_000f<>+0(SB), Z10
+	VPANDD       Z10, Z6, Z6
+	VBROADCASTSD each_000f<>+0(SB), Z10
+	VPANDD       Z10, Z7, Z7
+	PREFETCHT1   (R12)
+	VMOVUPS      192(R10), Z10
+	VPSRLD       $0x02, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPSRLD       $0x04, Z10, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSRLD       $0x06, Z10, Z13
+	VPANDD       Z0, Z13, Z13
+	VPANDD       Z0, Z10, Z10
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	VMOVUPS      256(R10), Z14
+	VPSRLD       $0x02, Z14, Z15
+	VPANDD       Z0, Z15, Z15
+	VPSRLD       $0x04, Z14, Z16
+	VPANDD       Z0, Z16, Z16
+	VPSRLD       $0x06, Z14, Z17
+	VPANDD       Z0, Z17, Z17
+	VPANDD       Z0, Z14, Z14
+	PREFETCHT1   192(R12)
+	PREFETCHT1   256(R12)
+	VMOVUPS      320(R10), Z18
+	VPSRLD       $0x02, Z18, Z19
+	VPANDD       Z0, Z19, Z19
+	VPSRLD       $0x04, Z18, Z20
+	VPANDD       Z0, Z20, Z20
+	VPSRLD       $0x06, Z18, Z21
+	VPANDD       Z0, Z21, Z21
+	VPANDD       Z0, Z18, Z18
+	PREFETCHT1   320(R12)
+	PREFETCHT1   384(R12)
+	VMOVUPS      384(R10), Z22
+	VPSRLD       $0x02, Z22, Z23
+	VPANDD       Z0, Z23, Z23
+	VPSRLD       $0x04, Z22, Z24
+	VPANDD       Z0, Z24, Z24
+	VPSRLD       $0x06, Z22, Z25
+	VPANDD       Z0, Z25, Z25
+	VPANDD       Z0, Z22, Z22
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
+	SUBQ         $+88, R14
+	CMPQ         R12, R14
+	JGT          after_rows2
+
+rows2:
+	VBROADCASTSS (R12), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z18, Z26
+	VBROADCASTSS 44(R12), Z28
+	VPMADDUBSW   Z28, Z10, Z29
+	VPMADDUBSW   Z28, Z18, Z28
+	VBROADCASTSS 4(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z22, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 48(R12), Z30
+	VPMADDUBSW   Z30, Z14, Z31
+	VPMADDUBSW   Z30, Z22, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 8(R12), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 52(R12), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 12(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 56(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 16(R12), Z30
+	VPMADDUBSW   Z30, Z13, Z31
+	VPMADDUBSW   Z30, Z21, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 60(R12), Z30
+	VPMADDUBSW   Z30, Z13, Z31
+	VPMADDUBSW   Z30, Z21, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 20(R12), Z30
+	VPMADDUBSW   Z30, Z15, Z31
+	VPMADDUBSW   Z30, Z23, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 64(R12), Z30
+	VPMADDUBSW   Z30, Z15, Z31
+	VPMADDUBSW   Z30, Z23, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R12), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z24, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 68(R12), Z30
+	VPMADDUBSW   Z30, Z16, Z31
+	VPMADDUBSW   Z30, Z24, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R12), Z30
+	VPMADDUBSW   Z30, Z17, Z31
+	VPMADDUBSW   Z30, Z25, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VPMADDWD     Z6, Z27, Z27
+	VPMADDWD     Z7, Z26, Z26
+	VBROADCASTSS 72(R12), Z30
+	VPMADDUBSW   Z30, Z17, Z31
+	VPMADDUBSW   Z30, Z25, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VPMADDWD     Z6, Z29, Z29
+	VPMADDWD     Z7, Z28, Z28
+	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z28, Z28
+	VMULPS       Z2, Z27, Z27
+	VMULPS       Z3, Z26, Z26
+	VMULPS       Z2, Z29, Z29
+	VMULPS       Z3, Z28, Z28
+	VBROADCASTSS 36(R12), Z30
+	VFMADD231PS  Z30, Z8, Z27
+	VFMADD213PS  Z26, Z9, Z30
+	VBROADCASTSS 80(R12), Z26
+	VFMADD231PS  Z26, Z8, Z29
+	VFMADD213PS  Z28, Z9, Z26
+	VBROADCASTSS 40(R12), Z28
+	VFMADD231PS  Z28, Z4, Z27
+	VFMADD213PS  Z30, Z5, Z28
+	VBROADCASTSS 84(R12), Z30
+	VFMADD231PS  Z30, Z4, Z29
+	VFMADD213PS  Z26, Z5, Z30
+	VBROADCASTSS 32(R12), Z26
+	VFMADD213PS  (R13), Z26, Z27
+	VFMADD213PS  64(R13), Z26, Z28
+	VBROADCASTSS 76(R12), Z26
+	VFMADD213PS  128(R13), Z26, Z29
+	VFMADD213PS  192(R13), Z26, Z30
+	VMOVUPS      Z27, (R13)
+	VMOVUPS      Z28, 64(R13)
+	VMOVUPS      Z29, 128(R13)
+	VMOVUPS      Z30, 192(R13)
+	ADDQ         $+88, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2
+
+after_rows2:
+	CMPQ R12, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS (R12), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z18, Z26
+	VBROADCASTSS 4(R12), Z28
+	VPMADDUBSW   Z28, Z14, Z29
+	VPMADDUBSW   Z28, Z22, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 8(R12), Z28
+	VPMADDUBSW   Z28, Z11, Z29
+	VPMADDUBSW   Z28, Z19, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 12(R12), Z28
+	VPMADDUBSW   Z28, Z12, Z29
+	VPMADDUBSW   Z28, Z20, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 16(R12), Z28
+	VPMADDUBSW   Z28, Z13, Z29
+	VPMADDUBSW   Z28, Z21, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 20(R12), Z28
+	VPMADDUBSW   Z28, Z15, Z29
+	VPMADDUBSW   Z28, Z23, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 24(R12), Z28
+	VPMADDUBSW   Z28, Z16, Z29
+	VPMADDUBSW   Z28, Z24, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VBROADCASTSS 28(R12), Z28
+	VPMADDUBSW   Z28, Z17, Z29
+	VPMADDUBSW   Z28, Z25, Z28
+	VPADDW       Z27, Z29, Z27
+	VPADDW       Z26, Z28, Z26
+	VPMADDWD     Z6, Z27, Z27
+	VPMADDWD     Z7, Z26, Z26
+	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z26, Z26
+	VMULPS       Z2, Z27, Z27
+	VMULPS       Z3, Z26, Z26
+	VBROADCASTSS 36(R12), Z28
+	VFMADD231PS  Z28, Z8, Z27
+	VFMADD213PS  Z26, Z9, Z28
+	VBROADCASTSS 40(R12), Z26
+	VFMADD231PS  Z26, Z4, Z27
+	VFMADD213PS  Z28, Z5, Z26
+	VBROADCASTSS 32(R12), Z28
+	VFMADD213PS  (R13), Z28, Z27
+	VFMADD213PS  64(R13), Z28, Z26
+	VMOVUPS      Z27, (R13)
+	VMOVUPS      Z26, 64(R13)
+	ADDQ         $+44, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1
+
+after_rows1:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+320, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+2688, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksQ2_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyBlocksQ2_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VXORPS X0, X0, X0
+	MOVQ   t+8(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   t+8(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+44, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+44, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 31.
+	VCVTPH2PS    (DI), Z1
+	VCVTPH2PS    32(DI), Z2
+	VCVTPH2PS    64(DI), Z3
+	VCVTPH2PS    96(DI), Z4
+	VPMOVZXWD    128(R10), Z5
+	VPMOVZXWD    160(R10), Z6
+	VPSRLD       $0x04, Z5, Z7
+	VPSRLD       $0x04, Z6, Z8
+	VBROADCASTSD each_0000000f<>+0(SB), Z9
+	VPANDD       Z9, Z7, Z7
+	VBROADCASTSD each_0000000f<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z7, Z3, Z7
+	VMULPS       Z8, Z4, Z8
+	VPSRLD       $0x0c, Z5, Z5
+	VPSRLD       $0x0c, Z6, Z6
+	VCVTDQ2PS    Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z6, Z4, Z4
+	VPMOVZXBW    128(R10), Z5
+	VPMOVZXBW    160(R10), Z6
+	VBROADCASTSD each_000f<>+0(SB), Z9
+	VPANDD       Z9, Z5, Z5
+	VBROADCASTSD each_000f<>+0(SB), Z9
+	VPANDD       Z9, Z6, Z6
+	PREFETCHT1   (R12)
+	VMOVUPS      192(R10), Z9
+	VPSRLD       $0x02, Z9, Z10
+	VBROADCASTSD each_0303<>+0(SB), Z11
+	VPANDD       Z11, Z10, Z10
+	VPSRLD       $0x04, Z9, Z11
+	VBROADCASTSD each_0303<>+0(SB), Z12
+	VPANDD       Z12, Z11, Z11
+	VPSRLD       $0x06, Z9, Z12
+	VBROADCASTSD each_0303<>+0(SB), Z13
+	VPANDD       Z13, Z12, Z12
+	VBROADCASTSD each_0303<>+0(SB), Z13
+	VPANDD       Z13, Z9, Z9
+	PREFETCHT1   64(R12)
+	PREFETCHT1   128(R12)
+	VMOVUPS      256(R10), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VBROADCASTSD each_0303<>+0(SB), Z15
+	VPANDD       Z15, Z14, Z14
+	VPSRLD       $0x04, Z13, Z15
+	VBROADCASTSD each_0303<>+0(SB), Z16
+	VPANDD       Z16, Z15, Z15
+	VPSRLD       $0x06, Z13, Z16
+	VBROADCASTSD each_0303<>+0(SB), Z17
+	VPANDD       Z17, Z16, Z16
+	VBROADCASTSD each_0303<>+0(SB), Z17
+	VPANDD       Z17, Z13, Z13
+	PREFETCHT1   192(R12)
+	PREFETCHT1   256(R12)
+	VMOVUPS      320(R10), Z17
+	VPSRLD       $0x02, Z17, Z18
+	VBROADCASTSD each_0303<>+0(SB), Z19
+	VPANDD       Z19, Z18, Z18
+	VPSRLD       $0x04, Z17, Z19
+	VBROADCASTSD each_0303<>+0(SB), Z20
+	VPANDD       Z20, Z19, Z19
+	VPSRLD       $0x06, Z17, Z20
+	VBROADCASTSD each_0303<>+0(SB), Z21
+	VPANDD       Z21, Z20, Z20
+	VBROADCASTSD each_0303<>+0(SB), Z21
+	VPANDD       Z21, Z17, Z17
+	PREFETCHT1   320(R12)
+	PREFETCHT1   384(R12)
+	VMOVUPS      384(R10), Z21
+	VPSRLD       $0x02, Z21, Z22
+	VBROADCASTSD each_0303<>+0(SB), Z23
+	VPANDD       Z23, Z22, Z22
+	VPSRLD       $0x04, Z21, Z23
+	VBROADCASTSD each_0303<>+0(SB), Z24
+	VPANDD       Z24, Z23, Z23
+	VPSRLD       $0x06, Z21, Z24
+	VBROADCASTSD each_0303<>+0(SB), Z25
+	VPANDD       Z25, Z24, Z24
+	VBROADCASTSD each_0303<>+0(SB), Z25
+	VPANDD       Z25, Z21, Z21
+	VPMULLW      Z5, Z9, Z9
+	VPMULLW      Z6, Z17, Z17
+	VPMULLW      Z5, Z13, Z13
+	VPMULLW      Z6, Z21, Z21
+	VPMULLW      Z5, Z10, Z10
+	VPMULLW      Z6, Z18, Z18
+	VPMULLW      Z5, Z11, Z11
+	VPMULLW      Z6, Z19, Z19
+	VPMULLW      Z5, Z12, Z12
+	VPMULLW      Z6, Z20, Z20
+	VPMULLW      Z5, Z14, Z14
+	VPMULLW      Z6, Z22, Z22
+	VPMULLW      Z5, Z15, Z15
+	VPMULLW      Z6, Z23, Z23
+	VPMULLW      Z5, Z16, Z5
+	VPMULLW      Z6, Z24, Z6
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
+	SUBQ         $+176, R14
+	CMPQ         R12, R14
+	JGT          after_rows4
+
+rows4:
+	VMOVAPS      Z0, Z16
+	VBROADCASTSS (R12), Z24
+	VMOVAPS      Z0, Z25
+	VPDPBUSD     Z24, Z9, Z25
+	VPDPBUSD     Z24, Z17, Z16
+	VMOVAPS      Z0, Z24
+	VBROADCASTSS 44(R12), Z26
+	VMOVAPS      Z0, Z27
+	VPDPBUSD     Z26, Z9, Z27
+	VPDPBUSD     Z26, Z17, Z24
+	VMOVAPS      Z0, Z26
+	VBROADCASTSS 88(R12), Z28
+	VMOVAPS      Z0, Z29
+	VPDPBUSD     Z28, Z9, Z29
+	VPDPBUSD     Z28, Z17, Z26
+	VMOVAPS      Z0, Z28
+	VBROADCASTSS 132(R12), Z30
+	VMOVAPS      Z0, Z31
+	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z17, Z28
+	VBROADCASTSS 4(R12), Z30
+	VPDPBUSD     Z30, Z13, Z25
+	VPDPBUSD     Z30, Z21, Z16
+	VBROADCASTSS 48(R12), Z30
+	VPDPBUSD     Z30, Z13, Z27
+	VPDPBUSD     Z30, Z21, Z24
+	VBROADCASTSS 92(R12), Z30
+	VPDPBUSD     Z30, Z13, Z29
+	VPDPBUSD     Z30, Z21, Z26
+	VBROADCASTSS 136(R12), Z30
+	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z21, Z28
+	VBROADCASTSS 8(R12), Z30
+	VPDPBUSD     Z30, Z10, Z25
+	VPDPBUSD     Z30, Z18, Z16
+	VBROADCASTSS 52(R12), Z30
+	VPDPBUSD     Z30, Z10, Z27
+	VPDPBUSD     Z30, Z18, Z24
+	VBROADCASTSS 96(R12), Z30
+	VPDPBUSD     Z30, Z10, Z29
+	VPDPBUSD     Z30, Z18, Z26
+	VBROADCASTSS 140(R12), Z30
+	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z18, Z28
+	VBROADCASTSS 12(R12), Z30
+	VPDPBUSD     Z30, Z11, Z25
+	VPDPBUSD     Z30, Z19, Z16
+	VBROADCASTSS 56(R12), Z30
+	VPDPBUSD     Z30, Z11, Z27
+	VPDPBUSD     Z30, Z19, Z24
+	VBROADCASTSS 100(R12), Z30
+	VPDPBUSD     Z30, Z11, Z29
+	VPDPBUSD     Z30, Z19, Z26
+	VBROADCASTSS 144(R12), Z30
+	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z19, Z28
+	VBROADCASTSS 16(R12), Z30
+	VPDPBUSD     Z30, Z12, Z25
+	VPDPBUSD     Z30, Z20, Z16
+	VBROADCASTSS 60(R12), Z30
+	VPDPBUSD     Z30, Z12, Z27
+	VPDPBUSD     Z30, Z20, Z24
+	VBROADCASTSS 104(R12), Z30
+	VPDPBUSD     Z30, Z12, Z29
+	VPDPBUSD     Z30, Z20, Z26
+	VBROADCASTSS 148(R12), Z30
+	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z20, Z28
+	VBROADCASTSS 20(R12), Z30
+	VPDPBUSD     Z30, Z14, Z25
+	VPDPBUSD     Z30, Z22, Z16
+	VBROADCASTSS 64(R12), Z30
+	VPDPBUSD     Z30, Z14, Z27
+	VPDPBUSD     Z30, Z22, Z24
+	VBROADCASTSS 108(R12), Z30
+	VPDPBUSD     Z30, Z14, Z29
+	VPDPBUSD     Z30, Z22, Z26
+	VBROADCASTSS 152(R12), Z30
+	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z22, Z28
+	VBROADCASTSS 24(R12), Z30
+	VPDPBUSD     Z30, Z15, Z25
+	VPDPBUSD     Z30, Z23, Z16
+	VBROADCASTSS 68(R12), Z30
+	VPDPBUSD     Z30, Z15, Z27
+	VPDPBUSD     Z30, Z23, Z24
+	VBROADCASTSS 112(R12), Z30
+	VPDPBUSD     Z30, Z15, Z29
+	VPDPBUSD     Z30, Z23, Z26
+	VBROADCASTSS 156(R12), Z30
+	VPDPBUSD     Z30, Z15, Z31
+	VPDPBUSD     Z30, Z23, Z28
+	VBROADCASTSS 28(R12), Z30
+	VPDPBUSD     Z30, Z5, Z25
+	VPDPBUSD     Z30, Z6, Z16
+	VBROADCASTSS 72(R12), Z30
+	VPDPBUSD     Z30, Z5, Z27
+	VPDPBUSD     Z30, Z6, Z24
+	VBROADCASTSS 116(R12), Z30
+	VPDPBUSD     Z30, Z5, Z29
+	VPDPBUSD     Z30, Z6, Z26
+	VBROADCASTSS 160(R12), Z30
+	VPDPBUSD     Z30, Z5, Z31
+	VPDPBUSD     Z30, Z6, Z28
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z16, Z16
+	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z31, Z30
+	VCVTDQ2PS    Z28, Z28
+	VMULPS       Z1, Z25, Z25
+	VMULPS       Z2, Z16, Z16
+	VMULPS       Z1, Z27, Z27
+	VMULPS       Z2, Z24, Z24
+	VMULPS       Z1, Z29, Z29
+	VMULPS       Z2, Z26, Z26
+	VMULPS       Z1, Z30, Z30
+	VMULPS       Z2, Z28, Z28
+	VBROADCASTSS 36(R12), Z31
+	VFMADD231PS  Z31, Z7, Z25
+	VFMADD213PS  Z16, Z8, Z31
+	VBROADCASTSS 80(R12), Z16
+	VFMADD231PS  Z16, Z7, Z27
+	VFMADD213PS  Z24, Z8, Z16
+	VBROADCASTSS 124(R12), Z24
+	VFMADD231PS  Z24, Z7, Z29
+	VFMADD213PS  Z26, Z8, Z24
+	VBROADCASTSS 168(R12), Z26
+	VFMADD231PS  Z26, Z7, Z30
+	VFMADD213PS  Z28, Z8, Z26
+	VBROADCASTSS 40(R12), Z28
+	VFMADD231PS  Z28, Z3, Z25
+	VFMADD213PS  Z31, Z4, Z28
+	VBROADCASTSS 84(R12), Z31
+	VFMADD231PS  Z31, Z3, Z27
+	VFMADD213PS  Z16, Z4, Z31
+	VBROADCASTSS 128(R12), Z16
+	VFMADD231PS  Z16, Z3, Z29
+	VFMADD213PS  Z24, Z4, Z16
+	VBROADCASTSS 172(R12), Z24
+	VFMADD231PS  Z24, Z3, Z30
+	VFMADD213PS  Z26, Z4, Z24
+	VBROADCASTSS 32(R12), Z26
+	VFMADD213PS  (R13), Z26, Z25
+	VFMADD213PS  64(R13), Z26, Z28
+	VBROADCASTSS 76(R12), Z26
+	VFMADD213PS  128(R13), Z26, Z27
+	VFMADD213PS  192(R13), Z26, Z31
+	VBROADCASTSS 120(R12), Z26
+	VFMADD213PS  256(R13), Z26, Z29
+	VFMADD213PS  320(R13), Z26, Z16
+	VBROADCASTSS 164(R12), Z26
+	VFMADD213PS  384(R13), Z26, Z30
+	VFMADD213PS  448(R13), Z26, Z24
+	VMOVUPS      Z25, (R13)
+	VMOVUPS      Z28, 64(R13)
+	VMOVUPS      Z27, 128(R13)
+	VMOVUPS      Z31, 192(R13)
+	VMOVUPS      Z29, 256(R13)
+	VMOVUPS      Z16, 320(R13)
+	VMOVUPS      Z30, 384(R13)
+	VMOVUPS      Z24, 448(R13)
+	ADDQ         $+176, R12
+	ADDQ         $+512, R13
+	CMPQ         R12, R14
+	JLE          rows4
+
+after_rows4:
+	CMPQ R12, R8
+	JGE  after_rows1
+
+rows1:
+	VMOVAPS      Z0, Z16
+	VBROADCASTSS (R12), Z24
+	VMOVAPS      Z0, Z25
+	VPDPBUSD     Z24, Z9, Z25
+	VPDPBUSD     Z24, Z17, Z16
+	VBROADCASTSS 4(R12), Z24
+	VPDPBUSD     Z24, Z13, Z25
+	VPDPBUSD     Z24, Z21, Z16
+	VBROADCASTSS 8(R12), Z24
+	VPDPBUSD     Z24, Z10, Z25
+	VPDPBUSD     Z24, Z18, Z16
+	VBROADCASTSS 12(R12), Z24
+	VPDPBUSD     Z24, Z11, Z25
+	VPDPBUSD     Z24, Z19, Z16
+	VBROADCASTSS 16(R12), Z24
+	VPDPBUSD     Z24, Z12, Z25
+	VPDPBUSD     Z24, Z20, Z16
+	VBROADCASTSS 20(R12), Z24
+	VPDPBUSD     Z24, Z14, Z25
+	VPDPBUSD     Z24, Z22, Z16
+	VBROADCASTSS 24(R12), Z24
+	VPDPBUSD     Z24, Z15, Z25
+	VPDPBUSD     Z24, Z23, Z16
+	VBROADCASTSS 28(R12), Z24
+	VPDPBUSD     Z24, Z5, Z25
+	VPDPBUSD     Z24, Z6, Z16
+	VCVTDQ2PS    Z25, Z24
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       Z1, Z24, Z24
+	VMULPS       Z2, Z16, Z16
+	VBROADCASTSS 36(R12), Z25
+	VFMADD231PS  Z25, Z7, Z24
+	VFMADD213PS  Z16, Z8, Z25
+	VBROADCASTSS 40(R12), Z16
+	VFMADD231PS  Z16, Z3, Z24
+	VFMADD213PS  Z25, Z4, Z16
+	VBROADCASTSS 32(R12), Z25
+	VFMADD213PS  (R13), Z25, Z24
+	VFMADD213PS  64(R13), Z25, Z16
+	VMOVUPS      Z24, (R13)
+	VMOVUPS      Z16, 64(R13)
+	ADDQ         $+44, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1
+
+after_rows1:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+320, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+2688, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksQ3_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyBlocksQ3_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyBlocksQ3_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyBlocksQ3_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyBlocksQ3_KAVX512VNNI+0(SB)
+
+// func multiplyBlocksQ3_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyBlocksQ3_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0707<>+0(SB), Y0
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 7.
+	VCVTPH2PS  (DI), Y1
+	VPMOVSXBW  64(R10), Y2
+	VMOVUPS    128(R10), Y3
+	VPSRLD     $0x03, Y3, Y4
+	VPAND      Y0, Y4, Y4
+	VPSRLD     $0x06, Y3, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
+	VPAND      Y0, Y3, Y3
+	PREFETCHT1 (R12)
+	VMOVUPS    192(R10), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_0404<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x07, Y6, Y8
+	VPAND      each_0101<>+0(SB), Y8, Y8
+	VPAND      Y0, Y6, Y6
+	PREFETCHT1 64(R12)
+	VMOVUPS    256(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      each_0606<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPSRLD     $0x05, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+160, R15
+	CMPQ       R13, R15
+	JGT        after_rows4
+
+rows4:
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R13), Y12
+	VBROADCASTSS 40(R13), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R13), Y13
+	VBROADCASTSS 80(R13), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R13), Y14
+	VBROADCASTSS 120(R13), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VBROADCASTSS 68(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y2, Y12, Y12
+	VBROADCASTSS 108(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 148(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y2, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y11, Y11
+	VMULPS       Y1, Y12, Y12
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 32(R13), Y15
+	VFMADD213PS  (R14), Y15, Y11
+	VBROADCASTSS 72(R13), Y15
+	VFMADD213PS  128(R14), Y15, Y12
+	VBROADCASTSS 112(R13), Y15
+	VFMADD213PS  256(R14), Y15, Y13
+	VBROADCASTSS 152(R13), Y15
+	VFMADD213PS  384(R14), Y15, Y14
+	VMOVUPS      Y11, (R14)
+	VMOVUPS      Y12, 128(R14)
+	VMOVUPS      Y13, 256(R14)
+	VMOVUPS      Y14, 384(R14)
+	ADDQ         $+160, R13
+	ADDQ         $+512, R14
+	CMPQ         R13, R15
+	JLE          rows4
+
+after_rows4:
+	CMPQ R13, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R13), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R13), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R13), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R13), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R13), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R13), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R13), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y1, Y11, Y11
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  (R14), Y12, Y11
+	VMOVUPS      Y11, (R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1
+
+after_rows1:
+	// Outputs 8 to 15.
+	VCVTPH2PS  16(DI), Y1
+	VPMOVSXBW  80(R10), Y2
+	VMOVUPS    160(R10), Y3
+	VPSRLD     $0x03, Y3, Y4
+	VPAND      Y0, Y4, Y4
+	VPSRLD     $0x06, Y3, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
+	VPAND      Y0, Y3, Y3
+	PREFETCHT1 128(R12)
+	VMOVUPS    224(R10), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_0404<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x07, Y6, Y8
+	VPAND      each_0101<>+0(SB), Y8, Y8
+	VPAND      Y0, Y6, Y6
+	PREFETCHT1 192(R12)
+	VMOVUPS    288(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      each_0606<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPSRLD     $0x05, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+160, R15
+	CMPQ       R13, R15
+	JGT        after_rows4_2
+
+rows4_2:
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R13), Y12
+	VBROADCASTSS 40(R13), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R13), Y13
+	VBROADCASTSS 80(R13), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R13), Y14
+	VBROADCASTSS 120(R13), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VBROADCASTSS 68(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y2, Y12, Y12
+	VBROADCASTSS 108(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 148(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y2, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y11, Y11
+	VMULPS       Y1, Y12, Y12
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 32(R13), Y15
+	VFMADD213PS  32(R14), Y15, Y11
+	VBROADCASTSS 72(R13), Y15
+	VFMADD213PS  160(R14), Y15, Y12
+	VBROADCASTSS 112(R13), Y15
+	VFMADD213PS  288(R14), Y15, Y13
+	VBROADCASTSS 152(R13), Y15
+	VFMADD213PS  416(R14), Y15, Y14
+	VMOVUPS      Y11, 32(R14)
+	VMOVUPS      Y12, 160(R14)
+	VMOVUPS      Y13, 288(R14)
+	VMOVUPS      Y14, 416(R14)
+	ADDQ         $+160, R13
+	ADDQ         $+512, R14
+	CMPQ         R13, R15
+	JLE          rows4_2
+
+after_rows4_2:
+	CMPQ R13, R8
+	JGE  after_rows1_2
+
+rows1_2:
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R13), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R13), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R13), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R13), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R13), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R13), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R13), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y1, Y11, Y11
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  32(R14), Y12, Y11
+	VMOVUPS      Y11, 32(R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1_2
+
+after_rows1_2:
+	// Outputs 16 to 23.
+	VCVTPH2PS  32(DI), Y1
+	VPMOVSXBW  96(R10), Y2
+	VMOVUPS    320(R10), Y3
+	VPSRLD     $0x03, Y3, Y4
+	VPAND      Y0, Y4, Y4
+	VPSRLD     $0x06, Y3, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
+	VPAND      Y0, Y3, Y3
+	PREFETCHT1 256(R12)
+	VMOVUPS    384(R10), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_0404<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x07, Y6, Y8
+	VPAND      each_0101<>+0(SB), Y8, Y8
+	VPAND      Y0, Y6, Y6
+	PREFETCHT1 320(R12)
+	VMOVUPS    448(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      each_0606<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPSRLD     $0x05, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+160, R15
+	CMPQ       R13, R15
+	JGT        after_rows4_3
+
+rows4_3:
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R13), Y12
+	VBROADCASTSS 40(R13), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R13), Y13
+	VBROADCASTSS 80(R13), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R13), Y14
+	VBROADCASTSS 120(R13), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VBROADCASTSS 68(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y2, Y12, Y12
+	VBROADCASTSS 108(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 148(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y2, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y11, Y11
+	VMULPS       Y1, Y12, Y12
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 32(R13), Y15
+	VFMADD213PS  64(R14), Y15, Y11
+	VBROADCASTSS 72(R13), Y15
+	VFMADD213PS  192(R14), Y15, Y12
+	VBROADCASTSS 112(R13), Y15
+	VFMADD213PS  320(R14), Y15, Y13
+	VBROADCASTSS 152(R13), Y15
+	VFMADD213PS  448(R14), Y15, Y14
+	VMOVUPS      Y11, 64(R14)
+	VMOVUPS      Y12, 192(R14)
+	VMOVUPS      Y13, 320(R14)
+	VMOVUPS      Y14, 448(R14)
+	ADDQ         $+160, R13
+	ADDQ         $+512, R14
+	CMPQ         R13, R15
+	JLE          rows4_3
+
+after_rows4_3:
+	CMPQ R13, R8
+	JGE  after_rows1_3
+
+rows1_3:
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R13), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R13), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R13), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R13), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R13), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R13), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R13), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y1, Y11, Y11
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  64(R14), Y12, Y11
+	VMOVUPS      Y11, 64(R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1_3
+
+after_rows1_3:
+	// Outputs 24 to 31.
+	VCVTPH2PS  48(DI), Y1
+	VPMOVSXBW  112(R10), Y2
+	VMOVUPS    352(R10), Y3
+	VPSRLD     $0x03, Y3, Y4
+	VPAND      Y0, Y4, Y4
+	VPSRLD     $0x06, Y3, Y5
+	VPAND      each_0303<>+0(SB), Y5, Y5
+	VPAND      Y0, Y3, Y3
+	PREFETCHT1 384(R12)
+	VMOVUPS    416(R10), Y6
+	VPSRLD     $0x01, Y6, Y7
+	VPAND      each_0404<>+0(SB), Y7, Y7
+	VPOR       Y5, Y7, Y5
+	VPSRLD     $0x04, Y6, Y7
+	VPAND      Y0, Y7, Y7
+	VPSRLD     $0x07, Y6, Y8
+	VPAND      each_0101<>+0(SB), Y8, Y8
+	VPAND      Y0, Y6, Y6
+	PREFETCHT1 448(R12)
+	VMOVUPS    480(R10), Y9
+	VPSRLD     $0x02, Y9, Y10
+	VPAND      each_0606<>+0(SB), Y10, Y10
+	VPOR       Y8, Y10, Y8
+	VPSRLD     $0x05, Y9, Y10
+	VPAND      Y0, Y10, Y10
+	VPAND      Y0, Y9, Y9
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
+	SUBQ       $+160, R14
+	CMPQ       R12, R14
+	JGT        after_rows4_4
+
+rows4_4:
+	VBROADCASTSS 36(R12), Y11
+	VBROADCASTSS (R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 76(R12), Y12
+	VBROADCASTSS 40(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 116(R12), Y13
+	VBROADCASTSS 80(R12), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 156(R12), Y14
+	VBROADCASTSS 120(R12), Y15
+	VPMADDUBSW   Y15, Y3, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 132(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 136(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 100(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 140(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 64(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 104(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 144(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VBROADCASTSS 68(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y2, Y12, Y12
+	VBROADCASTSS 108(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y13, Y15, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 148(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y14, Y15, Y14
+	VPMADDWD     Y2, Y14, Y14
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VCVTDQ2PS    Y13, Y13
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y1, Y11, Y11
+	VMULPS       Y1, Y12, Y12
+	VMULPS       Y1, Y13, Y13
+	VMULPS       Y1, Y14, Y14
+	VBROADCASTSS 32(R12), Y15
+	VFMADD213PS  96(R13), Y15, Y11
+	VBROADCASTSS 72(R12), Y15
+	VFMADD213PS  224(R13), Y15, Y12
+	VBROADCASTSS 112(R12), Y15
+	VFMADD213PS  352(R13), Y15, Y13
+	VBROADCASTSS 152(R12), Y15
+	VFMADD213PS  480(R13), Y15, Y14
+	VMOVUPS      Y11, 96(R13)
+	VMOVUPS      Y12, 224(R13)
+	VMOVUPS      Y13, 352(R13)
+	VMOVUPS      Y14, 480(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
+	CMPQ         R12, R14
+	JLE          rows4_4
+
+after_rows4_4:
+	CMPQ R12, R8
+	JGE  after_rows1_4
+
+rows1_4:
+	VBROADCASTSS 36(R12), Y11
+	VBROADCASTSS (R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 4(R12), Y12
+	VPMADDUBSW   Y12, Y6, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 8(R12), Y12
+	VPMADDUBSW   Y12, Y9, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 12(R12), Y12
+	VPMADDUBSW   Y12, Y4, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 16(R12), Y12
+	VPMADDUBSW   Y12, Y5, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 20(R12), Y12
+	VPMADDUBSW   Y12, Y7, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 24(R12), Y12
+	VPMADDUBSW   Y12, Y8, Y12
+	VPADDW       Y11, Y12, Y11
+	VBROADCASTSS 28(R12), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y2, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y1, Y11, Y11
+	VBROADCASTSS 32(R12), Y12
+	VFMADD213PS  96(R13), Y12, Y11
+	VMOVUPS      Y11, 96(R13)
+	ADDQ         $+40, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1_4
+
+after_rows1_4:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+448, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+3648, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksQ3_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyBlocksQ3_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0707<>+0(SB), Z0
+	VBROADCASTSD each_0101<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 31.
+	VCVTPH2PS    (DI), Z2
+	VCVTPH2PS    32(DI), Z3
+	VPMOVSXBW    64(R10), Z4
+	VPMOVSXBW    96(R10), Z5
+	PREFETCHT1   (R12)
+	VMOVUPS      128(R10), Z6
+	VPSRLD       $0x03, Z6, Z7
+	VPANDD       Z0, Z7, Z7
+	VPSRLD       $0x06, Z6, Z8
+	VBROADCASTSD each_0303<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VPANDD       Z0, Z6, Z6
+	PREFETCHT1   64(R12)
+	VMOVUPS      192(R10), Z9
+	VPSRLD       $0x01, Z9, Z10
+	VBROADCASTSD each_0404<>+0(SB), Z11
+	VPANDD       Z11, Z10, Z10
+	VPORD        Z8, Z10, Z8
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPSRLD       $0x07, Z9, Z11
+	VPANDD       Z1, Z11, Z11
+	VPANDD       Z0, Z9, Z9
+	PREFETCHT1   128(R12)
+	PREFETCHT1   192(R12)
+	VMOVUPS      256(R10), Z12
+	VPSRLD       $0x02, Z12, Z13
+	VBROADCASTSD each_0606<>+0(SB), Z14
+	VPANDD       Z14, Z13, Z13
+	VPORD        Z11, Z13, Z11
+	VPSRLD       $0x05, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPANDD       Z0, Z12, Z12
+	PREFETCHT1   256(R12)
+	VMOVUPS      320(R10), Z14
+	VPSRLD       $0x03, Z14, Z15
+	VPANDD       Z0, Z15, Z15
+	VPSRLD       $0x06, Z14, Z16
+	VBROADCASTSD each_0303<>+0(SB), Z17
+	VPANDD       Z17, Z16, Z16
+	VPANDD       Z0, Z14, Z14
+	PREFETCHT1   320(R12)
+	VMOVUPS      384(R10), Z17
+	VPSRLD       $0x01, Z17, Z18
+	VBROADCASTSD each_0404<>+0(SB), Z19
+	VPANDD       Z19, Z18, Z18
+	VPORD        Z16, Z18, Z16
+	VPSRLD       $0x04, Z17, Z18
+	VPANDD       Z0, Z18, Z18
+	VPSRLD       $0x07, Z17, Z19
+	VPANDD       Z1, Z19, Z19
+	VPANDD       Z0, Z17, Z17
+	PREFETCHT1   384(R12)
+	PREFETCHT1   448(R12)
+	VMOVUPS      448(R10), Z20
+	VPSRLD       $0x02, Z20, Z21
+	VBROADCASTSD each_0606<>+0(SB), Z22
+	VPANDD       Z22, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPSRLD       $0x05, Z20, Z21
+	VPANDD       Z0, Z21, Z21
+	VPANDD       Z0, Z20, Z20
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
+	SUBQ         $+160, R14
+	CMPQ         R12, R14
+	JGT          after_rows4
+
+rows4:
+	VBROADCASTSS 36(R12), Z22
+	VBROADCASTSS (R12), Z23
+	VPMADDUBSW   Z23, Z6, Z24
+	VPMADDUBSW   Z23, Z14, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 76(R12), Z23
+	VBROADCASTSS 40(R12), Z25
+	VPMADDUBSW   Z25, Z6, Z26
+	VPMADDUBSW   Z25, Z14, Z25
+	VPADDW       Z23, Z26, Z26
+	VPADDW       Z23, Z25, Z23
+	VBROADCASTSS 116(R12), Z25
+	VBROADCASTSS 80(R12), Z27
+	VPMADDUBSW   Z27, Z6, Z28
+	VPMADDUBSW   Z27, Z14, Z27
+	VPADDW       Z25, Z28, Z28
+	VPADDW       Z25, Z27, Z25
+	VBROADCASTSS 156(R12), Z27
+	VBROADCASTSS 120(R12), Z29
+	VPMADDUBSW   Z29, Z6, Z30
+	VPMADDUBSW   Z29, Z14, Z29
+	VPADDW       Z27, Z30, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 4(R12), Z29
+	VPMADDUBSW   Z29, Z9, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 44(R12), Z29
+	VPMADDUBSW   Z29, Z9, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 84(R12), Z29
+	VPMADDUBSW   Z29, Z9, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 124(R12), Z29
+	VPMADDUBSW   Z29, Z9, Z31
+	VPMADDUBSW   Z29, Z17, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 8(R12), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z20, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 48(R12), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z20, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 88(R12), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z20, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 128(R12), Z29
+	VPMADDUBSW   Z29, Z12, Z31
+	VPMADDUBSW   Z29, Z20, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 12(R12), Z29
+	VPMADDUBSW   Z29, Z7, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 52(R12), Z29
+	VPMADDUBSW   Z29, Z7, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 92(R12), Z29
+	VPMADDUBSW   Z29, Z7, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 132(R12), Z29
+	VPMADDUBSW   Z29, Z7, Z31
+	VPMADDUBSW   Z29, Z15, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 16(R12), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z16, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 56(R12), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z16, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 96(R12), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z16, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 136(R12), Z29
+	VPMADDUBSW   Z29, Z8, Z31
+	VPMADDUBSW   Z29, Z16, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 20(R12), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z18, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 60(R12), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z18, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 100(R12), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z18, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 140(R12), Z29
+	VPMADDUBSW   Z29, Z10, Z31
+	VPMADDUBSW   Z29, Z18, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 24(R12), Z29
+	VPMADDUBSW   Z29, Z11, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VBROADCASTSS 64(R12), Z29
+	VPMADDUBSW   Z29, Z11, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VBROADCASTSS 104(R12), Z29
+	VPMADDUBSW   Z29, Z11, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VBROADCASTSS 144(R12), Z29
+	VPMADDUBSW   Z29, Z11, Z31
+	VPMADDUBSW   Z29, Z19, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VBROADCASTSS 28(R12), Z29
+	VPMADDUBSW   Z29, Z13, Z31
+	VPMADDUBSW   Z29, Z21, Z29
+	VPADDW       Z24, Z31, Z24
+	VPADDW       Z22, Z29, Z22
+	VPMADDWD     Z4, Z24, Z24
+	VPMADDWD     Z5, Z22, Z22
+	VBROADCASTSS 68(R12), Z29
+	VPMADDUBSW   Z29, Z13, Z31
+	VPMADDUBSW   Z29, Z21, Z29
+	VPADDW       Z26, Z31, Z26
+	VPADDW       Z23, Z29, Z23
+	VPMADDWD     Z4, Z26, Z26
+	VPMADDWD     Z5, Z23, Z23
+	VBROADCASTSS 108(R12), Z29
+	VPMADDUBSW   Z29, Z13, Z31
+	VPMADDUBSW   Z29, Z21, Z29
+	VPADDW       Z28, Z31, Z28
+	VPADDW       Z25, Z29, Z25
+	VPMADDWD     Z4, Z28, Z28
+	VPMADDWD     Z5, Z25, Z25
+	VBROADCASTSS 148(R12), Z29
+	VPMADDUBSW   Z29, Z13, Z31
+	VPMADDUBSW   Z29, Z21, Z29
+	VPADDW       Z30, Z31, Z30
+	VPADDW       Z27, Z29, Z27
+	VPMADDWD     Z4, Z30, Z29
+	VPMADDWD     Z5, Z27, Z27
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z27, Z27
+	VMULPS       Z2, Z24, Z24
+	VMULPS       Z3, Z22, Z22
+	VMULPS       Z2, Z26, Z26
+	VMULPS       Z3, Z23, Z23
+	VMULPS       Z2, Z28, Z28
+	VMULPS       Z3, Z25, Z25
+	VMULPS       Z2, Z29, Z29
+	VMULPS       Z3, Z27, Z27
+	VBROADCASTSS 32(R12), Z30
+	VFMADD213PS  (R13), Z30, Z24
+	VFMADD213PS  64(R13), Z30, Z22
+	VBROADCASTSS 72(R12), Z30
+	VFMADD213PS  128(R13), Z30, Z26
+	VFMADD213PS  192(R13), Z30, Z23
+	VBROADCASTSS 112(R12), Z30
+	VFMADD213PS  256(R13), Z30, Z28
+	VFMADD213PS  320(R13), Z30, Z25
+	VBROADCASTSS 152(R12), Z30
+	VFMADD213PS  384(R13), Z30, Z29
+	VFMADD213PS  448(R13), Z30, Z27
+	VMOVUPS      Z24, (R13)
+	VMOVUPS      Z22, 64(R13)
+	VMOVUPS      Z26, 128(R13)
+	VMOVUPS      Z23, 192(R13)
+	VMOVUPS      Z28, 256(R13)
+	VMOVUPS      Z25, 320(R13)
+	VMOVUPS      Z29, 384(R13)
+	VMOVUPS      Z27, 448(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
+	CMPQ         R12, R14
+	JLE          rows4
+
+after_rows4:
+	CMPQ R12, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS 36(R12), Z22
+	VBROADCASTSS (R12), Z23
+	VPMADDUBSW   Z23, Z6, Z24
+	VPMADDUBSW   Z23, Z14, Z23
+	VPADDW       Z22, Z24, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 4(R12), Z23
+	VPMADDUBSW   Z23, Z9, Z25
+	VPMADDUBSW   Z23, Z17, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 8(R12), Z23
+	VPMADDUBSW   Z23, Z12, Z25
+	VPMADDUBSW   Z23, Z20, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 12(R12), Z23
+	VPMADDUBSW   Z23, Z7, Z25
+	VPMADDUBSW   Z23, Z15, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 16(R12), Z23
+	VPMADDUBSW   Z23, Z8, Z25
+	VPMADDUBSW   Z23, Z16, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 20(R12), Z23
+	VPMADDUBSW   Z23, Z10, Z25
+	VPMADDUBSW   Z23, Z18, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 24(R12), Z23
+	VPMADDUBSW   Z23, Z11, Z25
+	VPMADDUBSW   Z23, Z19, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VBROADCASTSS 28(R12), Z23
+	VPMADDUBSW   Z23, Z13, Z25
+	VPMADDUBSW   Z23, Z21, Z23
+	VPADDW       Z24, Z25, Z24
+	VPADDW       Z22, Z23, Z22
+	VPMADDWD     Z4, Z24, Z23
+	VPMADDWD     Z5, Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z2, Z23, Z23
+	VMULPS       Z3, Z22, Z22
+	VBROADCASTSS 32(R12), Z24
+	VFMADD213PS  (R13), Z24, Z23
+	VFMADD213PS  64(R13), Z24, Z22
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z22, 64(R13)
+	ADDQ         $+40, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1
+
+after_rows1:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+448, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+3648, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksQ3_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyBlocksQ3_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0707<>+0(SB), Z0
+	VBROADCASTSD each_0404<>+0(SB), Z1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0606<>+0(SB), Z4
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 31.
+	VCVTPH2PS    (DI), Z5
+	VCVTPH2PS    32(DI), Z6
+	VPMOVSXBW    64(R10), Z7
+	VPMOVSXBW    96(R10), Z8
+	VPMULLW      Z1, Z7, Z9
+	VPMULLW      Z1, Z8, Z10
+	VBROADCASTSD each_8080<>+0(SB), Z11
+	VPADDW       Z11, Z9, Z9
+	VBROADCASTSD each_8080<>+0(SB), Z11
+	VPADDW       Z11, Z10, Z10
+	PREFETCHT1   (R12)
+	VMOVUPS      128(R10), Z11
+	VPSRLD       $0x03, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSRLD       $0x06, Z11, Z13
+	VPANDD       Z3, Z13, Z13
+	VPANDD       Z0, Z11, Z11
+	PREFETCHT1   64(R12)
+	VMOVUPS      192(R10), Z14
+	VPSRLD       $0x01, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VPORD        Z13, Z15, Z13
+	VPSRLD       $0x04, Z14, Z15
+	VPANDD       Z0, Z15, Z15
+	VPSRLD       $0x07, Z14, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z0, Z14, Z14
+	PREFETCHT1   128(R12)
+	PREFETCHT1   192(R12)
+	VMOVUPS      256(R10), Z17
+	VPSRLD       $0x02, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPORD        Z16, Z18, Z16
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z0, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	PREFETCHT1   256(R12)
+	VMOVUPS      320(R10), Z19
+	VPSRLD       $0x03, Z19, Z20
+	VPANDD       Z0, Z20, Z20
+	VPSRLD       $0x06, Z19, Z21
+	VPANDD       Z3, Z21, Z21
+	VPANDD       Z0, Z19, Z19
+	PREFETCHT1   320(R12)
+	VMOVUPS      384(R10), Z22
+	VPSRLD       $0x01, Z22, Z23
+	VPANDD       Z1, Z23, Z23
+	VPORD        Z21, Z23, Z21
+	VPSRLD       $0x04, Z22, Z23
+	VPANDD       Z0, Z23, Z23
+	VPSRLD       $0x07, Z22, Z24
+	VPANDD       Z2, Z24, Z24
+	VPANDD       Z0, Z22, Z22
+	PREFETCHT1   384(R12)
+	PREFETCHT1   448(R12)
+	VMOVUPS      448(R10), Z25
+	VPSRLD       $0x02, Z25, Z26
+	VPANDD       Z4, Z26, Z26
+	VPORD        Z24, Z26, Z24
+	VPSRLD       $0x05, Z25, Z26
+	VPANDD       Z0, Z26, Z26
+	VPANDD       Z0, Z25, Z25
+	VPMULLW      Z7, Z11, Z11
+	VPMULLW      Z8, Z19, Z19
+	VPSUBW       Z11, Z9, Z11
+	VPSUBW       Z19, Z10, Z19
+	VPMULLW      Z7, Z14, Z14
+	VPMULLW      Z8, Z22, Z22
+	VPSUBW       Z14, Z9, Z14
+	VPSUBW       Z22, Z10, Z22
+	VPMULLW      Z7, Z17, Z17
+	VPMULLW      Z8, Z25, Z25
+	VPSUBW       Z17, Z9, Z17
+	VPSUBW       Z25, Z10, Z25
+	VPMULLW      Z7, Z12, Z12
+	VPMULLW      Z8, Z20, Z20
+	VPSUBW       Z12, Z9, Z12
+	VPSUBW       Z20, Z10, Z20
+	VPMULLW      Z7, Z13, Z13
+	VPMULLW      Z8, Z21, Z21
+	VPSUBW       Z13, Z9, Z13
+	VPSUBW       Z21, Z10, Z21
+	VPMULLW      Z7, Z15, Z15
+	VPMULLW      Z8, Z23, Z23
+	VPSUBW       Z15, Z9, Z15
+	VPSUBW       Z23, Z10, Z23
+	VPMULLW      Z7, Z16, Z16
+	VPMULLW      Z8, Z24, Z24
+	VPSUBW       Z16, Z9, Z16
+	VPSUBW       Z24, Z10, Z24
+	VPMULLW      Z7, Z18, Z7
+	VPMULLW      Z8, Z26, Z8
+	VPSUBW       Z7, Z9, Z7
+	VPSUBW       Z8, Z10, Z8
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
+	SUBQ         $+160, R14
+	CMPQ         R12, R14
+	JGT          after_rows4
+
+rows4:
+	VBROADCASTSS 36(R12), Z9
+	VMOVAPS      Z9, Z10
+	VBROADCASTSS (R12), Z18
+	VPDPBUSD     Z18, Z11, Z9
+	VPDPBUSD     Z18, Z19, Z10
+	VBROADCASTSS 76(R12), Z18
+	VMOVAPS      Z18, Z26
+	VBROADCASTSS 40(R12), Z27
+	VPDPBUSD     Z27, Z11, Z18
+	VPDPBUSD     Z27, Z19, Z26
+	VBROADCASTSS 116(R12), Z27
+	VMOVAPS      Z27, Z28
+	VBROADCASTSS 80(R12), Z29
+	VPDPBUSD     Z29, Z11, Z27
+	VPDPBUSD     Z29, Z19, Z28
+	VBROADCASTSS 156(R12), Z29
+	VMOVAPS      Z29, Z30
+	VBROADCASTSS 120(R12), Z31
+	VPDPBUSD     Z31, Z11, Z29
+	VPDPBUSD     Z31, Z19, Z30
+	VBROADCASTSS 4(R12), Z31
+	VPDPBUSD     Z31, Z14, Z9
+	VPDPBUSD     Z31, Z22, Z10
+	VBROADCASTSS 44(R12), Z31
+	VPDPBUSD     Z31, Z14, Z18
+	VPDPBUSD     Z31, Z22, Z26
+	VBROADCASTSS 84(R12), Z31
+	VPDPBUSD     Z31, Z14, Z27
+	VPDPBUSD     Z31, Z22, Z28
+	VBROADCASTSS 124(R12), Z31
+	VPDPBUSD     Z31, Z14, Z29
+	VPDPBUSD     Z31, Z22, Z30
+	VBROADCASTSS 8(R12), Z31
+	VPDPBUSD     Z31, Z17, Z9
+	VPDPBUSD     Z31, Z25, Z10
+	VBROADCASTSS 48(R12), Z31
+	VPDPBUSD     Z31, Z17, Z18
+	VPDPBUSD     Z31, Z25, Z26
+	VBROADCASTSS 88(R12), Z31
+	VPDPBUSD     Z31, Z17, Z27
+	VPDPBUSD     Z31, Z25, Z28
+	VBROADCASTSS 128(R12), Z31
+	VPDPBUSD     Z31, Z17, Z29
+	VPDPBUSD     Z31, Z25, Z30
+	VBROADCASTSS 12(R12), Z31
+	VPDPBUSD     Z31, Z12, Z9
+	VPDPBUSD     Z31, Z20, Z10
+	VBROADCASTSS 52(R12), Z31
+	VPDPBUSD     Z31, Z12, Z18
+	VPDPBUSD     Z31, Z20, Z26
+	VBROADCASTSS 92(R12), Z31
+	VPDPBUSD     Z31, Z12, Z27
+	VPDPBUSD     Z31, Z20, Z28
+	VBROADCASTSS 132(R12), Z31
+	VPDPBUSD     Z31, Z12, Z29
+	VPDPBUSD     Z31, Z20, Z30
+	VBROADCASTSS 16(R12), Z31
+	VPDPBUSD     Z31, Z13, Z9
+	VPDPBUSD     Z31, Z21, Z10
+	VBROADCASTSS 56(R12), Z31
+	VPDPBUSD     Z31, Z13, Z18
+	VPDPBUSD     Z31, Z21, Z26
+	VBROADCASTSS 96(R12), Z31
+	VPDPBUSD     Z31, Z13, Z27
+	VPDPBUSD     Z31, Z21, Z28
+	VBROADCASTSS 136(R12), Z31
+	VPDPBUSD     Z31, Z13, Z29
+	VPDPBUSD     Z31, Z21, Z30
+	VBROADCASTSS 20(R12), Z31
+	VPDPBUSD     Z31, Z15, Z9
+	VPDPBUSD     Z31, Z23, Z10
+	VBROADCASTSS 60(R12), Z31
+	VPDPBUSD     Z31, Z15, Z18
+	VPDPBUSD     Z31, Z23, Z26
+	VBROADCASTSS 100(R12), Z31
+	VPDPBUSD     Z31, Z15, Z27
+	VPDPBUSD     Z31, Z23, Z28
+	VBROADCASTSS 140(R12), Z31
+	VPDPBUSD     Z31, Z15, Z29
+	VPDPBUSD     Z31, Z23, Z30
+	VBROADCASTSS 24(R12), Z31
+	VPDPBUSD     Z31, Z16, Z9
+	VPDPBUSD     Z31, Z24, Z10
+	VBROADCASTSS 64(R12), Z31
+	VPDPBUSD     Z31, Z16, Z18
+	VPDPBUSD     Z31, Z24, Z26
+	VBROADCASTSS 104(R12), Z31
+	VPDPBUSD     Z31, Z16, Z27
+	VPDPBUSD     Z31, Z24, Z28
+	VBROADCASTSS 144(R12), Z31
+	VPDPBUSD     Z31, Z16, Z29
+	VPDPBUSD     Z31, Z24, Z30
+	VBROADCASTSS 28(R12), Z31
+	VPDPBUSD     Z31, Z7, Z9
+	VPDPBUSD     Z31, Z8, Z10
+	VBROADCASTSS 68(R12), Z31
+	VPDPBUSD     Z31, Z7, Z18
+	VPDPBUSD     Z31, Z8, Z26
+	VBROADCASTSS 108(R12), Z31
+	VPDPBUSD     Z31, Z7, Z27
+	VPDPBUSD     Z31, Z8, Z28
+	VBROADCASTSS 148(R12), Z31
+	VPDPBUSD     Z31, Z7, Z29
+	VPDPBUSD     Z31, Z8, Z30
+	VCVTDQ2PS    Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VCVTDQ2PS    Z18, Z18
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z27, Z27
+	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z29, Z29
+	VCVTDQ2PS    Z30, Z30
+	VMULPS       Z5, Z9, Z9
+	VMULPS       Z6, Z10, Z10
+	VMULPS       Z5, Z18, Z18
+	VMULPS       Z6, Z26, Z26
+	VMULPS       Z5, Z27, Z27
+	VMULPS       Z6, Z28, Z28
+	VMULPS       Z5, Z29, Z29
+	VMULPS       Z6, Z30, Z30
+	VBROADCASTSS 32(R12), Z31
+	VFMADD213PS  (R13), Z31, Z9
+	VFMADD213PS  64(R13), Z31, Z10
+	VBROADCASTSS 72(R12), Z31
+	VFMADD213PS  128(R13), Z31, Z18
+	VFMADD213PS  192(R13), Z31, Z26
+	VBROADCASTSS 112(R12), Z31
+	VFMADD213PS  256(R13), Z31, Z27
+	VFMADD213PS  320(R13), Z31, Z28
+	VBROADCASTSS 152(R12), Z31
+	VFMADD213PS  384(R13), Z31, Z29
+	VFMADD213PS  448(R13), Z31, Z30
+	VMOVUPS      Z9, (R13)
+	VMOVUPS      Z10, 64(R13)
+	VMOVUPS      Z18, 128(R13)
+	VMOVUPS      Z26, 192(R13)
+	VMOVUPS      Z27, 256(R13)
+	VMOVUPS      Z28, 320(R13)
+	VMOVUPS      Z29, 384(R13)
+	VMOVUPS      Z30, 448(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
+	CMPQ         R12, R14
+	JLE          rows4
+
+after_rows4:
+	CMPQ R12, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS 36(R12), Z9
+	VMOVAPS      Z9, Z10
+	VBROADCASTSS (R12), Z18
+	VPDPBUSD     Z18, Z11, Z9
+	VPDPBUSD     Z18, Z19, Z10
+	VBROADCASTSS 4(R12), Z18
+	VPDPBUSD     Z18, Z14, Z9
+	VPDPBUSD     Z18, Z22, Z10
+	VBROADCASTSS 8(R12), Z18
+	VPDPBUSD     Z18, Z17, Z9
+	VPDPBUSD     Z18, Z25, Z10
+	VBROADCASTSS 12(R12), Z18
+	VPDPBUSD     Z18, Z12, Z9
+	VPDPBUSD     Z18, Z20, Z10
+	VBROADCASTSS 16(R12), Z18
+	VPDPBUSD     Z18, Z13, Z9
+	VPDPBUSD     Z18, Z21, Z10
+	VBROADCASTSS 20(R12), Z18
+	VPDPBUSD     Z18, Z15, Z9
+	VPDPBUSD     Z18, Z23, Z10
+	VBROADCASTSS 24(R12), Z18
+	VPDPBUSD     Z18, Z16, Z9
+	VPDPBUSD     Z18, Z24, Z10
+	VBROADCASTSS 28(R12), Z18
+	VPDPBUSD     Z18, Z7, Z9
+	VPDPBUSD     Z18, Z8, Z10
+	VCVTDQ2PS    Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z5, Z9, Z9
+	VMULPS       Z6, Z10, Z10
+	VBROADCASTSS 32(R12), Z18
+	VFMADD213PS  (R13), Z18, Z9
+	VFMADD213PS  64(R13), Z18, Z10
+	VMOVUPS      Z9, (R13)
+	VMOVUPS      Z10, 64(R13)
+	ADDQ         $+40, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1
+
+after_rows1:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+448, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+3648, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -18205,164 +27554,164 @@ TEXT ·multiplyBlocksQ4_KAVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+40, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (DI), Y1
 	VCVTPH2PS  64(DI), Y2
-	VPMOVZXWD  128(R9), Y3
+	VPMOVZXWD  128(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
-	VMOVUPS    192(R9), Y3
+	VMOVUPS    192(R10), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
 	PREFETCHT1 (R12)
-	VMOVUPS    256(R9), Y5
+	VMOVUPS    256(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
 	PREFETCHT1 64(R12)
-	VMOVUPS    320(R9), Y7
+	VMOVUPS    320(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
-	VMOVUPS    384(R9), Y9
+	VMOVUPS    384(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+160, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+160, R15
+	CMPQ       R13, R15
 	JGT        after_rows4
 
 rows4:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R12), Y12
+	VBROADCASTSS 40(R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 80(R12), Y13
+	VBROADCASTSS 80(R13), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 120(R12), Y14
+	VBROADCASTSS 120(R13), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 4(R12), Y15
+	VBROADCASTSS 4(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R12), Y15
+	VBROADCASTSS 44(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R12), Y15
+	VBROADCASTSS 84(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R12), Y15
+	VBROADCASTSS 124(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R12), Y15
+	VBROADCASTSS 8(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R12), Y15
+	VBROADCASTSS 48(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R12), Y15
+	VBROADCASTSS 88(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R12), Y15
+	VBROADCASTSS 128(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R12), Y15
+	VBROADCASTSS 12(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R12), Y15
+	VBROADCASTSS 52(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R12), Y15
+	VBROADCASTSS 92(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R12), Y15
+	VBROADCASTSS 132(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R12), Y15
+	VBROADCASTSS 16(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R12), Y15
+	VBROADCASTSS 56(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R12), Y15
+	VBROADCASTSS 96(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R12), Y15
+	VBROADCASTSS 136(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R12), Y15
+	VBROADCASTSS 100(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R12), Y15
+	VBROADCASTSS 140(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R12), Y15
+	VBROADCASTSS 104(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R12), Y15
+	VBROADCASTSS 144(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R12), Y15
+	VBROADCASTSS 68(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R12), Y15
+	VBROADCASTSS 108(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R12), Y15
+	VBROADCASTSS 148(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -18374,207 +27723,203 @@ rows4:
 	VMULPS       Y1, Y12, Y12
 	VMULPS       Y1, Y13, Y13
 	VMULPS       Y1, Y14, Y14
-	VBROADCASTSS 36(R12), Y15
+	VBROADCASTSS 36(R13), Y15
 	VFMADD213PS  Y11, Y2, Y15
-	VBROADCASTSS 76(R12), Y11
+	VBROADCASTSS 76(R13), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 116(R12), Y12
+	VBROADCASTSS 116(R13), Y12
 	VFMADD213PS  Y13, Y2, Y12
-	VBROADCASTSS 156(R12), Y13
+	VBROADCASTSS 156(R13), Y13
 	VFMADD213PS  Y14, Y2, Y13
-	VBROADCASTSS 32(R12), Y14
-	VFMADD213PS  (R13), Y14, Y15
-	VBROADCASTSS 72(R12), Y14
-	VFMADD213PS  128(R13), Y14, Y11
-	VBROADCASTSS 112(R12), Y14
-	VFMADD213PS  256(R13), Y14, Y12
-	VBROADCASTSS 152(R12), Y14
-	VFMADD213PS  384(R13), Y14, Y13
-	VMOVUPS      Y15, (R13)
-	VMOVUPS      Y11, 128(R13)
-	VMOVUPS      Y12, 256(R13)
-	VMOVUPS      Y13, 384(R13)
-	ADDQ         $+160, R12
-	ADDQ         $+512, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y14
+	VFMADD213PS  (R14), Y14, Y15
+	VBROADCASTSS 72(R13), Y14
+	VFMADD213PS  128(R14), Y14, Y11
+	VBROADCASTSS 112(R13), Y14
+	VFMADD213PS  256(R14), Y14, Y12
+	VBROADCASTSS 152(R13), Y14
+	VFMADD213PS  384(R14), Y14, Y13
+	VMOVUPS      Y15, (R14)
+	VMOVUPS      Y11, 128(R14)
+	VMOVUPS      Y12, 256(R14)
+	VMOVUPS      Y13, 384(R14)
+	ADDQ         $+160, R13
+	ADDQ         $+512, R14
+	CMPQ         R13, R15
 	JLE          rows4
 
 after_rows4:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R12), Y12
+	VBROADCASTSS 16(R13), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R12), Y12
+	VBROADCASTSS 20(R13), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R12), Y12
+	VBROADCASTSS 24(R13), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R12), Y12
+	VBROADCASTSS 28(R13), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R12), Y12
+	VBROADCASTSS 36(R13), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R12), Y11
-	VFMADD213PS  (R13), Y11, Y12
-	VMOVUPS      Y12, (R13)
-	ADDQ         $+40, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y11
+	VFMADD213PS  (R14), Y11, Y12
+	VMOVUPS      Y12, (R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(DI), Y1
 	VCVTPH2PS  80(DI), Y2
-	VPMOVZXWD  144(R9), Y3
+	VPMOVZXWD  144(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
 	PREFETCHT1 128(R12)
-	VMOVUPS    224(R9), Y3
+	VMOVUPS    224(R10), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
 	PREFETCHT1 192(R12)
-	VMOVUPS    288(R9), Y5
+	VMOVUPS    288(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
-	VMOVUPS    352(R9), Y7
+	VMOVUPS    352(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
 	PREFETCHT1 256(R12)
-	VMOVUPS    416(R9), Y9
+	VMOVUPS    416(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+160, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+160, R15
+	CMPQ       R13, R15
 	JGT        after_rows4_2
 
 rows4_2:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R12), Y12
+	VBROADCASTSS 40(R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 80(R12), Y13
+	VBROADCASTSS 80(R13), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 120(R12), Y14
+	VBROADCASTSS 120(R13), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 4(R12), Y15
+	VBROADCASTSS 4(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R12), Y15
+	VBROADCASTSS 44(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R12), Y15
+	VBROADCASTSS 84(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R12), Y15
+	VBROADCASTSS 124(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R12), Y15
+	VBROADCASTSS 8(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R12), Y15
+	VBROADCASTSS 48(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R12), Y15
+	VBROADCASTSS 88(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R12), Y15
+	VBROADCASTSS 128(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R12), Y15
+	VBROADCASTSS 12(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R12), Y15
+	VBROADCASTSS 52(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R12), Y15
+	VBROADCASTSS 92(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R12), Y15
+	VBROADCASTSS 132(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R12), Y15
+	VBROADCASTSS 16(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R12), Y15
+	VBROADCASTSS 56(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R12), Y15
+	VBROADCASTSS 96(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R12), Y15
+	VBROADCASTSS 136(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R12), Y15
+	VBROADCASTSS 100(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R12), Y15
+	VBROADCASTSS 140(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R12), Y15
+	VBROADCASTSS 104(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R12), Y15
+	VBROADCASTSS 144(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R12), Y15
+	VBROADCASTSS 68(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R12), Y15
+	VBROADCASTSS 108(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R12), Y15
+	VBROADCASTSS 148(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -18586,207 +27931,203 @@ rows4_2:
 	VMULPS       Y1, Y12, Y12
 	VMULPS       Y1, Y13, Y13
 	VMULPS       Y1, Y14, Y14
-	VBROADCASTSS 36(R12), Y15
+	VBROADCASTSS 36(R13), Y15
 	VFMADD213PS  Y11, Y2, Y15
-	VBROADCASTSS 76(R12), Y11
+	VBROADCASTSS 76(R13), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 116(R12), Y12
+	VBROADCASTSS 116(R13), Y12
 	VFMADD213PS  Y13, Y2, Y12
-	VBROADCASTSS 156(R12), Y13
+	VBROADCASTSS 156(R13), Y13
 	VFMADD213PS  Y14, Y2, Y13
-	VBROADCASTSS 32(R12), Y14
-	VFMADD213PS  32(R13), Y14, Y15
-	VBROADCASTSS 72(R12), Y14
-	VFMADD213PS  160(R13), Y14, Y11
-	VBROADCASTSS 112(R12), Y14
-	VFMADD213PS  288(R13), Y14, Y12
-	VBROADCASTSS 152(R12), Y14
-	VFMADD213PS  416(R13), Y14, Y13
-	VMOVUPS      Y15, 32(R13)
-	VMOVUPS      Y11, 160(R13)
-	VMOVUPS      Y12, 288(R13)
-	VMOVUPS      Y13, 416(R13)
-	ADDQ         $+160, R12
-	ADDQ         $+512, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y14
+	VFMADD213PS  32(R14), Y14, Y15
+	VBROADCASTSS 72(R13), Y14
+	VFMADD213PS  160(R14), Y14, Y11
+	VBROADCASTSS 112(R13), Y14
+	VFMADD213PS  288(R14), Y14, Y12
+	VBROADCASTSS 152(R13), Y14
+	VFMADD213PS  416(R14), Y14, Y13
+	VMOVUPS      Y15, 32(R14)
+	VMOVUPS      Y11, 160(R14)
+	VMOVUPS      Y12, 288(R14)
+	VMOVUPS      Y13, 416(R14)
+	ADDQ         $+160, R13
+	ADDQ         $+512, R14
+	CMPQ         R13, R15
 	JLE          rows4_2
 
 after_rows4_2:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R12), Y12
+	VBROADCASTSS 16(R13), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R12), Y12
+	VBROADCASTSS 20(R13), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R12), Y12
+	VBROADCASTSS 24(R13), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R12), Y12
+	VBROADCASTSS 28(R13), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R12), Y12
+	VBROADCASTSS 36(R13), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R12), Y11
-	VFMADD213PS  32(R13), Y11, Y12
-	VMOVUPS      Y12, 32(R13)
-	ADDQ         $+40, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y11
+	VFMADD213PS  32(R14), Y11, Y12
+	VMOVUPS      Y12, 32(R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(DI), Y1
 	VCVTPH2PS  96(DI), Y2
-	VPMOVZXWD  160(R9), Y3
+	VPMOVZXWD  160(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
 	PREFETCHT1 320(R12)
-	VMOVUPS    448(R9), Y3
+	VMOVUPS    448(R10), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
-	VMOVUPS    512(R9), Y5
+	VMOVUPS    512(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
 	PREFETCHT1 384(R12)
-	VMOVUPS    576(R9), Y7
+	VMOVUPS    576(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
 	PREFETCHT1 448(R12)
-	VMOVUPS    640(R9), Y9
+	VMOVUPS    640(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+160, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+160, R15
+	CMPQ       R13, R15
 	JGT        after_rows4_3
 
 rows4_3:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R12), Y12
+	VBROADCASTSS 40(R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 80(R12), Y13
+	VBROADCASTSS 80(R13), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 120(R12), Y14
+	VBROADCASTSS 120(R13), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 4(R12), Y15
+	VBROADCASTSS 4(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R12), Y15
+	VBROADCASTSS 44(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R12), Y15
+	VBROADCASTSS 84(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R12), Y15
+	VBROADCASTSS 124(R13), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R12), Y15
+	VBROADCASTSS 8(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R12), Y15
+	VBROADCASTSS 48(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R12), Y15
+	VBROADCASTSS 88(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R12), Y15
+	VBROADCASTSS 128(R13), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R12), Y15
+	VBROADCASTSS 12(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R12), Y15
+	VBROADCASTSS 52(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R12), Y15
+	VBROADCASTSS 92(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R12), Y15
+	VBROADCASTSS 132(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R12), Y15
+	VBROADCASTSS 16(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R12), Y15
+	VBROADCASTSS 56(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R12), Y15
+	VBROADCASTSS 96(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R12), Y15
+	VBROADCASTSS 136(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R12), Y15
+	VBROADCASTSS 100(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R12), Y15
+	VBROADCASTSS 140(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R12), Y15
+	VBROADCASTSS 104(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R12), Y15
+	VBROADCASTSS 144(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R12), Y15
+	VBROADCASTSS 68(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R12), Y15
+	VBROADCASTSS 108(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R12), Y15
+	VBROADCASTSS 148(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -18798,109 +28139,105 @@ rows4_3:
 	VMULPS       Y1, Y12, Y12
 	VMULPS       Y1, Y13, Y13
 	VMULPS       Y1, Y14, Y14
-	VBROADCASTSS 36(R12), Y15
+	VBROADCASTSS 36(R13), Y15
 	VFMADD213PS  Y11, Y2, Y15
-	VBROADCASTSS 76(R12), Y11
+	VBROADCASTSS 76(R13), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 116(R12), Y12
+	VBROADCASTSS 116(R13), Y12
 	VFMADD213PS  Y13, Y2, Y12
-	VBROADCASTSS 156(R12), Y13
+	VBROADCASTSS 156(R13), Y13
 	VFMADD213PS  Y14, Y2, Y13
-	VBROADCASTSS 32(R12), Y14
-	VFMADD213PS  64(R13), Y14, Y15
-	VBROADCASTSS 72(R12), Y14
-	VFMADD213PS  192(R13), Y14, Y11
-	VBROADCASTSS 112(R12), Y14
-	VFMADD213PS  320(R13), Y14, Y12
-	VBROADCASTSS 152(R12), Y14
-	VFMADD213PS  448(R13), Y14, Y13
-	VMOVUPS      Y15, 64(R13)
-	VMOVUPS      Y11, 192(R13)
-	VMOVUPS      Y12, 320(R13)
-	VMOVUPS      Y13, 448(R13)
-	ADDQ         $+160, R12
-	ADDQ         $+512, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y14
+	VFMADD213PS  64(R14), Y14, Y15
+	VBROADCASTSS 72(R13), Y14
+	VFMADD213PS  192(R14), Y14, Y11
+	VBROADCASTSS 112(R13), Y14
+	VFMADD213PS  320(R14), Y14, Y12
+	VBROADCASTSS 152(R13), Y14
+	VFMADD213PS  448(R14), Y14, Y13
+	VMOVUPS      Y15, 64(R14)
+	VMOVUPS      Y11, 192(R14)
+	VMOVUPS      Y12, 320(R14)
+	VMOVUPS      Y13, 448(R14)
+	ADDQ         $+160, R13
+	ADDQ         $+512, R14
+	CMPQ         R13, R15
 	JLE          rows4_3
 
 after_rows4_3:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R12), Y12
+	VBROADCASTSS 16(R13), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R12), Y12
+	VBROADCASTSS 20(R13), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R12), Y12
+	VBROADCASTSS 24(R13), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R12), Y12
+	VBROADCASTSS 28(R13), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R12), Y12
+	VBROADCASTSS 36(R13), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R12), Y11
-	VFMADD213PS  64(R13), Y11, Y12
-	VMOVUPS      Y12, 64(R13)
-	ADDQ         $+40, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y11
+	VFMADD213PS  64(R14), Y11, Y12
+	VMOVUPS      Y12, 64(R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(DI), Y1
 	VCVTPH2PS  112(DI), Y2
-	VPMOVZXWD  176(R9), Y3
+	VPMOVZXWD  176(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
-	VMOVUPS    480(R9), Y3
+	VMOVUPS    480(R10), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
 	PREFETCHT1 512(R12)
-	VMOVUPS    544(R9), Y5
+	VMOVUPS    544(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
 	PREFETCHT1 576(R12)
-	VMOVUPS    608(R9), Y7
+	VMOVUPS    608(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
 	PREFETCHT1 640(R12)
-	VMOVUPS    672(R9), Y9
+	VMOVUPS    672(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
 	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
 	SUBQ       $+160, R14
 	CMPQ       R12, R14
 	JGT        after_rows4_4
@@ -19036,7 +28373,7 @@ rows4_4:
 	JLE          rows4_4
 
 after_rows4_4:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1_4
 
 rows1_4:
@@ -19073,73 +28410,77 @@ rows1_4:
 	VMOVUPS      Y12, 96(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1_4
 
 after_rows1_4:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+576, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+4736, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
 
 // func multiplyBlocksQ4_KAVX512(sums uintptr, t uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·multiplyBlocksQ4_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VBROADCASTSD each_0f0f<>+0(SB), Z1
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+40, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (DI), Z2
 	VCVTPH2PS    32(DI), Z3
 	VCVTPH2PS    64(DI), Z4
 	VCVTPH2PS    96(DI), Z5
-	VPMOVZXWD    128(R9), Z6
-	VPMOVZXWD    160(R9), Z7
+	VPMOVZXWD    128(R10), Z6
+	VPMOVZXWD    160(R10), Z7
 	VBROADCASTSD each_000000ff<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VBROADCASTSD each_000000ff<>+0(SB), Z9
@@ -19154,59 +28495,52 @@ panels:
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z7, Z5, Z5
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	VXORPS       Z6, Z4, Z4
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	VXORPS       Z6, Z5, Z5
-	MOVQ         t+8(FP), R12
-	MOVQ         96(R12), R12
-	ADDQ         R9, R12
 	PREFETCHT1   (R12)
-	VMOVUPS      192(R9), Z6
+	VMOVUPS      192(R10), Z6
 	VPSRLD       $0x04, Z6, Z7
 	VPANDD       Z1, Z7, Z7
 	VPANDD       Z1, Z6, Z6
 	PREFETCHT1   64(R12)
-	VMOVUPS      256(R9), Z8
+	VMOVUPS      256(R10), Z8
 	VPSRLD       $0x04, Z8, Z9
 	VPANDD       Z1, Z9, Z9
 	VPANDD       Z1, Z8, Z8
 	PREFETCHT1   128(R12)
 	PREFETCHT1   192(R12)
-	VMOVUPS      320(R9), Z10
+	VMOVUPS      320(R10), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VPANDD       Z1, Z11, Z11
 	VPANDD       Z1, Z10, Z10
 	PREFETCHT1   256(R12)
-	VMOVUPS      384(R9), Z12
+	VMOVUPS      384(R10), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VPANDD       Z1, Z13, Z13
 	VPANDD       Z1, Z12, Z12
 	PREFETCHT1   320(R12)
-	VMOVUPS      448(R9), Z14
+	VMOVUPS      448(R10), Z14
 	VPSRLD       $0x04, Z14, Z15
 	VPANDD       Z1, Z15, Z15
 	VPANDD       Z1, Z14, Z14
 	PREFETCHT1   384(R12)
 	PREFETCHT1   448(R12)
-	VMOVUPS      512(R9), Z16
+	VMOVUPS      512(R10), Z16
 	VPSRLD       $0x04, Z16, Z17
 	VPANDD       Z1, Z17, Z17
 	VPANDD       Z1, Z16, Z16
 	PREFETCHT1   512(R12)
-	VMOVUPS      576(R9), Z18
+	VMOVUPS      576(R10), Z18
 	VPSRLD       $0x04, Z18, Z19
 	VPANDD       Z1, Z19, Z19
 	VPANDD       Z1, Z18, Z18
 	PREFETCHT1   576(R12)
 	PREFETCHT1   640(R12)
-	VMOVUPS      640(R9), Z20
+	VMOVUPS      640(R10), Z20
 	VPSRLD       $0x04, Z20, Z21
 	VPANDD       Z1, Z21, Z21
 	VPANDD       Z1, Z20, Z20
-	MOVQ         DX, R12
-	MOVQ         R8, R13
-	MOVQ         R11, R14
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
 	SUBQ         $+160, R14
 	CMPQ         R12, R14
 	JGT          after_rows4
@@ -19426,7 +28760,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1
 
 rows1:
@@ -19484,303 +28818,300 @@ rows1:
 	VMOVUPS      Z24, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1
 
 after_rows1:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+576, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+4736, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
 
 // func multiplyBlocksQ4_KAVX512VNNI(sums uintptr, t uintptr, n int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
 TEXT ·multiplyBlocksQ4_KAVX512VNNI(SB), NOSPLIT, $0-24
 	VXORPS       X0, X0, X0
 	VBROADCASTSD each_0f0f<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+40, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 31.
-	VCVTPH2PS    (DI), Z3
-	VCVTPH2PS    32(DI), Z4
-	VCVTPH2PS    64(DI), Z5
-	VCVTPH2PS    96(DI), Z6
-	VPMOVZXWD    128(R9), Z7
-	VPMOVZXWD    160(R9), Z8
-	VBROADCASTSD each_000000ff<>+0(SB), Z9
-	VPANDD       Z9, Z7, Z9
-	VBROADCASTSD each_000000ff<>+0(SB), Z10
-	VPANDD       Z10, Z8, Z10
-	VCVTDQ2PS    Z9, Z9
-	VCVTDQ2PS    Z10, Z10
-	VMULPS       Z9, Z3, Z3
-	VMULPS       Z10, Z4, Z4
-	VPSRLD       $0x08, Z7, Z7
-	VPSRLD       $0x08, Z8, Z8
-	VCVTDQ2PS    Z7, Z7
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z7, Z5, Z5
-	VMULPS       Z8, Z6, Z6
-	VXORPS       Z2, Z5, Z5
-	VXORPS       Z2, Z6, Z6
-	MOVQ         t+8(FP), R12
-	MOVQ         96(R12), R12
-	ADDQ         R9, R12
-	PREFETCHT1   (R12)
-	VMOVUPS      192(R9), Z7
-	VPSRLD       $0x04, Z7, Z8
-	VPANDD       Z1, Z8, Z8
-	VPANDD       Z1, Z7, Z7
-	PREFETCHT1   64(R12)
-	VMOVUPS      256(R9), Z9
-	VPSRLD       $0x04, Z9, Z10
-	VPANDD       Z1, Z10, Z10
-	VPANDD       Z1, Z9, Z9
-	PREFETCHT1   128(R12)
-	PREFETCHT1   192(R12)
-	VMOVUPS      320(R9), Z11
-	VPSRLD       $0x04, Z11, Z12
-	VPANDD       Z1, Z12, Z12
-	VPANDD       Z1, Z11, Z11
-	PREFETCHT1   256(R12)
-	VMOVUPS      384(R9), Z13
-	VPSRLD       $0x04, Z13, Z14
-	VPANDD       Z1, Z14, Z14
-	VPANDD       Z1, Z13, Z13
-	PREFETCHT1   320(R12)
-	VMOVUPS      448(R9), Z15
-	VPSRLD       $0x04, Z15, Z16
-	VPANDD       Z1, Z16, Z16
-	VPANDD       Z1, Z15, Z15
-	PREFETCHT1   384(R12)
-	PREFETCHT1   448(R12)
-	VMOVUPS      512(R9), Z17
-	VPSRLD       $0x04, Z17, Z18
-	VPANDD       Z1, Z18, Z18
-	VPANDD       Z1, Z17, Z17
-	PREFETCHT1   512(R12)
-	VMOVUPS      576(R9), Z19
-	VPSRLD       $0x04, Z19, Z20
-	VPANDD       Z1, Z20, Z20
-	VPANDD       Z1, Z19, Z19
-	PREFETCHT1   576(R12)
-	PREFETCHT1   640(R12)
-	VMOVUPS      640(R9), Z21
-	VPSRLD       $0x04, Z21, Z22
-	VPANDD       Z1, Z22, Z22
-	VPANDD       Z1, Z21, Z21
-	MOVQ         DX, R12
-	MOVQ         R8, R13
-	MOVQ         R11, R14
-	SUBQ         $+160, R14
-	CMPQ         R12, R14
-	JGT          after_rows4
+	VCVTPH2PS  (DI), Z3
+	VCVTPH2PS  32(DI), Z4
+	VCVTPH2PS  64(DI), Z5
+	VCVTPH2PS  96(DI), Z6
+	VPMOVZXWD  128(R10), Z7
+	VPMOVZXWD  160(R10), Z8
+	VPANDD     Z2, Z7, Z9
+	VPANDD     Z2, Z8, Z10
+	VCVTDQ2PS  Z9, Z9
+	VCVTDQ2PS  Z10, Z10
+	VMULPS     Z9, Z3, Z3
+	VMULPS     Z10, Z4, Z4
+	VPSRLD     $0x08, Z7, Z7
+	VPSRLD     $0x08, Z8, Z8
+	VCVTDQ2PS  Z7, Z7
+	VCVTDQ2PS  Z8, Z8
+	VMULPS     Z7, Z5, Z5
+	VMULPS     Z8, Z6, Z6
+	PREFETCHT1 (R12)
+	VMOVUPS    192(R10), Z7
+	VPSRLD     $0x04, Z7, Z8
+	VPANDD     Z1, Z8, Z8
+	VPANDD     Z1, Z7, Z7
+	PREFETCHT1 64(R12)
+	VMOVUPS    256(R10), Z9
+	VPSRLD     $0x04, Z9, Z10
+	VPANDD     Z1, Z10, Z10
+	VPANDD     Z1, Z9, Z9
+	PREFETCHT1 128(R12)
+	PREFETCHT1 192(R12)
+	VMOVUPS    320(R10), Z11
+	VPSRLD     $0x04, Z11, Z12
+	VPANDD     Z1, Z12, Z12
+	VPANDD     Z1, Z11, Z11
+	PREFETCHT1 256(R12)
+	VMOVUPS    384(R10), Z13
+	VPSRLD     $0x04, Z13, Z14
+	VPANDD     Z1, Z14, Z14
+	VPANDD     Z1, Z13, Z13
+	PREFETCHT1 320(R12)
+	VMOVUPS    448(R10), Z15
+	VPSRLD     $0x04, Z15, Z16
+	VPANDD     Z1, Z16, Z16
+	VPANDD     Z1, Z15, Z15
+	PREFETCHT1 384(R12)
+	PREFETCHT1 448(R12)
+	VMOVUPS    512(R10), Z17
+	VPSRLD     $0x04, Z17, Z18
+	VPANDD     Z1, Z18, Z18
+	VPANDD     Z1, Z17, Z17
+	PREFETCHT1 512(R12)
+	VMOVUPS    576(R10), Z19
+	VPSRLD     $0x04, Z19, Z20
+	VPANDD     Z1, Z20, Z20
+	VPANDD     Z1, Z19, Z19
+	PREFETCHT1 576(R12)
+	PREFETCHT1 640(R12)
+	VMOVUPS    640(R10), Z21
+	VPSRLD     $0x04, Z21, Z22
+	VPANDD     Z1, Z22, Z22
+	VPANDD     Z1, Z21, Z21
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
+	SUBQ       $+160, R14
+	CMPQ       R12, R14
+	JGT        after_rows4
 
 rows4:
 	VMOVAPS      Z0, Z23
-	VMOVAPS      Z0, Z24
+	VBROADCASTSS (R12), Z24
 	VMOVAPS      Z0, Z25
-	VMOVAPS      Z0, Z26
+	VPDPBUSD     Z24, Z7, Z25
+	VPDPBUSD     Z24, Z15, Z23
+	VMOVAPS      Z0, Z24
+	VBROADCASTSS 40(R12), Z26
 	VMOVAPS      Z0, Z27
-	VMOVAPS      Z0, Z28
+	VPDPBUSD     Z26, Z7, Z27
+	VPDPBUSD     Z26, Z15, Z24
+	VMOVAPS      Z0, Z26
+	VBROADCASTSS 80(R12), Z28
 	VMOVAPS      Z0, Z29
-	VBROADCASTSS (R12), Z30
+	VPDPBUSD     Z28, Z7, Z29
+	VPDPBUSD     Z28, Z15, Z26
+	VMOVAPS      Z0, Z28
+	VBROADCASTSS 120(R12), Z30
 	VMOVAPS      Z0, Z31
 	VPDPBUSD     Z30, Z7, Z31
-	VPDPBUSD     Z30, Z15, Z23
-	VBROADCASTSS 40(R12), Z30
-	VPDPBUSD     Z30, Z7, Z24
-	VPDPBUSD     Z30, Z15, Z25
-	VBROADCASTSS 80(R12), Z30
-	VPDPBUSD     Z30, Z7, Z26
-	VPDPBUSD     Z30, Z15, Z27
-	VBROADCASTSS 120(R12), Z30
-	VPDPBUSD     Z30, Z7, Z28
-	VPDPBUSD     Z30, Z15, Z29
+	VPDPBUSD     Z30, Z15, Z28
 	VBROADCASTSS 4(R12), Z30
-	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z9, Z25
 	VPDPBUSD     Z30, Z17, Z23
 	VBROADCASTSS 44(R12), Z30
-	VPDPBUSD     Z30, Z9, Z24
-	VPDPBUSD     Z30, Z17, Z25
+	VPDPBUSD     Z30, Z9, Z27
+	VPDPBUSD     Z30, Z17, Z24
 	VBROADCASTSS 84(R12), Z30
-	VPDPBUSD     Z30, Z9, Z26
-	VPDPBUSD     Z30, Z17, Z27
+	VPDPBUSD     Z30, Z9, Z29
+	VPDPBUSD     Z30, Z17, Z26
 	VBROADCASTSS 124(R12), Z30
-	VPDPBUSD     Z30, Z9, Z28
-	VPDPBUSD     Z30, Z17, Z29
+	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z17, Z28
 	VBROADCASTSS 8(R12), Z30
-	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z11, Z25
 	VPDPBUSD     Z30, Z19, Z23
 	VBROADCASTSS 48(R12), Z30
-	VPDPBUSD     Z30, Z11, Z24
-	VPDPBUSD     Z30, Z19, Z25
+	VPDPBUSD     Z30, Z11, Z27
+	VPDPBUSD     Z30, Z19, Z24
 	VBROADCASTSS 88(R12), Z30
-	VPDPBUSD     Z30, Z11, Z26
-	VPDPBUSD     Z30, Z19, Z27
+	VPDPBUSD     Z30, Z11, Z29
+	VPDPBUSD     Z30, Z19, Z26
 	VBROADCASTSS 128(R12), Z30
-	VPDPBUSD     Z30, Z11, Z28
-	VPDPBUSD     Z30, Z19, Z29
+	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z19, Z28
 	VBROADCASTSS 12(R12), Z30
-	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z13, Z25
 	VPDPBUSD     Z30, Z21, Z23
 	VBROADCASTSS 52(R12), Z30
-	VPDPBUSD     Z30, Z13, Z24
-	VPDPBUSD     Z30, Z21, Z25
+	VPDPBUSD     Z30, Z13, Z27
+	VPDPBUSD     Z30, Z21, Z24
 	VBROADCASTSS 92(R12), Z30
-	VPDPBUSD     Z30, Z13, Z26
-	VPDPBUSD     Z30, Z21, Z27
+	VPDPBUSD     Z30, Z13, Z29
+	VPDPBUSD     Z30, Z21, Z26
 	VBROADCASTSS 132(R12), Z30
-	VPDPBUSD     Z30, Z13, Z28
-	VPDPBUSD     Z30, Z21, Z29
+	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z21, Z28
 	VBROADCASTSS 16(R12), Z30
-	VPDPBUSD     Z30, Z8, Z31
+	VPDPBUSD     Z30, Z8, Z25
 	VPDPBUSD     Z30, Z16, Z23
 	VBROADCASTSS 56(R12), Z30
-	VPDPBUSD     Z30, Z8, Z24
-	VPDPBUSD     Z30, Z16, Z25
+	VPDPBUSD     Z30, Z8, Z27
+	VPDPBUSD     Z30, Z16, Z24
 	VBROADCASTSS 96(R12), Z30
-	VPDPBUSD     Z30, Z8, Z26
-	VPDPBUSD     Z30, Z16, Z27
+	VPDPBUSD     Z30, Z8, Z29
+	VPDPBUSD     Z30, Z16, Z26
 	VBROADCASTSS 136(R12), Z30
-	VPDPBUSD     Z30, Z8, Z28
-	VPDPBUSD     Z30, Z16, Z29
+	VPDPBUSD     Z30, Z8, Z31
+	VPDPBUSD     Z30, Z16, Z28
 	VBROADCASTSS 20(R12), Z30
-	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z10, Z25
 	VPDPBUSD     Z30, Z18, Z23
 	VBROADCASTSS 60(R12), Z30
-	VPDPBUSD     Z30, Z10, Z24
-	VPDPBUSD     Z30, Z18, Z25
+	VPDPBUSD     Z30, Z10, Z27
+	VPDPBUSD     Z30, Z18, Z24
 	VBROADCASTSS 100(R12), Z30
-	VPDPBUSD     Z30, Z10, Z26
-	VPDPBUSD     Z30, Z18, Z27
+	VPDPBUSD     Z30, Z10, Z29
+	VPDPBUSD     Z30, Z18, Z26
 	VBROADCASTSS 140(R12), Z30
-	VPDPBUSD     Z30, Z10, Z28
-	VPDPBUSD     Z30, Z18, Z29
+	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z18, Z28
 	VBROADCASTSS 24(R12), Z30
-	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z12, Z25
 	VPDPBUSD     Z30, Z20, Z23
 	VBROADCASTSS 64(R12), Z30
-	VPDPBUSD     Z30, Z12, Z24
-	VPDPBUSD     Z30, Z20, Z25
+	VPDPBUSD     Z30, Z12, Z27
+	VPDPBUSD     Z30, Z20, Z24
 	VBROADCASTSS 104(R12), Z30
-	VPDPBUSD     Z30, Z12, Z26
-	VPDPBUSD     Z30, Z20, Z27
+	VPDPBUSD     Z30, Z12, Z29
+	VPDPBUSD     Z30, Z20, Z26
 	VBROADCASTSS 144(R12), Z30
-	VPDPBUSD     Z30, Z12, Z28
-	VPDPBUSD     Z30, Z20, Z29
+	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z20, Z28
 	VBROADCASTSS 28(R12), Z30
-	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z14, Z25
 	VPDPBUSD     Z30, Z22, Z23
 	VBROADCASTSS 68(R12), Z30
-	VPDPBUSD     Z30, Z14, Z24
-	VPDPBUSD     Z30, Z22, Z25
+	VPDPBUSD     Z30, Z14, Z27
+	VPDPBUSD     Z30, Z22, Z24
 	VBROADCASTSS 108(R12), Z30
-	VPDPBUSD     Z30, Z14, Z26
-	VPDPBUSD     Z30, Z22, Z27
+	VPDPBUSD     Z30, Z14, Z29
+	VPDPBUSD     Z30, Z22, Z26
 	VBROADCASTSS 148(R12), Z30
-	VPDPBUSD     Z30, Z14, Z28
-	VPDPBUSD     Z30, Z22, Z29
-	VCVTDQ2PS    Z31, Z30
-	VCVTDQ2PS    Z23, Z23
-	VCVTDQ2PS    Z24, Z24
+	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z22, Z28
 	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z23, Z23
 	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z24, Z24
 	VCVTDQ2PS    Z29, Z29
-	VMULPS       Z3, Z30, Z30
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z31, Z30
+	VCVTDQ2PS    Z28, Z28
+	VMULPS       Z3, Z25, Z25
 	VMULPS       Z4, Z23, Z23
-	VMULPS       Z3, Z24, Z24
-	VMULPS       Z4, Z25, Z25
-	VMULPS       Z3, Z26, Z26
-	VMULPS       Z4, Z27, Z27
-	VMULPS       Z3, Z28, Z28
-	VMULPS       Z4, Z29, Z29
+	VMULPS       Z3, Z27, Z27
+	VMULPS       Z4, Z24, Z24
+	VMULPS       Z3, Z29, Z29
+	VMULPS       Z4, Z26, Z26
+	VMULPS       Z3, Z30, Z30
+	VMULPS       Z4, Z28, Z28
 	VBROADCASTSS 36(R12), Z31
-	VFMADD231PS  Z31, Z5, Z30
+	VFMADD231PS  Z31, Z5, Z25
 	VFMADD213PS  Z23, Z6, Z31
 	VBROADCASTSS 76(R12), Z23
-	VFMADD231PS  Z23, Z5, Z24
-	VFMADD213PS  Z25, Z6, Z23
-	VBROADCASTSS 116(R12), Z25
-	VFMADD231PS  Z25, Z5, Z26
-	VFMADD213PS  Z27, Z6, Z25
-	VBROADCASTSS 156(R12), Z27
-	VFMADD231PS  Z27, Z5, Z28
-	VFMADD213PS  Z29, Z6, Z27
-	VBROADCASTSS 32(R12), Z29
-	VFMADD213PS  (R13), Z29, Z30
-	VFMADD213PS  64(R13), Z29, Z31
-	VBROADCASTSS 72(R12), Z29
-	VFMADD213PS  128(R13), Z29, Z24
-	VFMADD213PS  192(R13), Z29, Z23
-	VBROADCASTSS 112(R12), Z29
-	VFMADD213PS  256(R13), Z29, Z26
-	VFMADD213PS  320(R13), Z29, Z25
-	VBROADCASTSS 152(R12), Z29
-	VFMADD213PS  384(R13), Z29, Z28
-	VFMADD213PS  448(R13), Z29, Z27
-	VMOVUPS      Z30, (R13)
+	VFMADD231PS  Z23, Z5, Z27
+	VFMADD213PS  Z24, Z6, Z23
+	VBROADCASTSS 116(R12), Z24
+	VFMADD231PS  Z24, Z5, Z29
+	VFMADD213PS  Z26, Z6, Z24
+	VBROADCASTSS 156(R12), Z26
+	VFMADD231PS  Z26, Z5, Z30
+	VFMADD213PS  Z28, Z6, Z26
+	VBROADCASTSS 32(R12), Z28
+	VFMADD213PS  (R13), Z28, Z25
+	VFMADD213PS  64(R13), Z28, Z31
+	VBROADCASTSS 72(R12), Z28
+	VFMADD213PS  128(R13), Z28, Z27
+	VFMADD213PS  192(R13), Z28, Z23
+	VBROADCASTSS 112(R12), Z28
+	VFMADD213PS  256(R13), Z28, Z29
+	VFMADD213PS  320(R13), Z28, Z24
+	VBROADCASTSS 152(R12), Z28
+	VFMADD213PS  384(R13), Z28, Z30
+	VFMADD213PS  448(R13), Z28, Z26
+	VMOVUPS      Z25, (R13)
 	VMOVUPS      Z31, 64(R13)
-	VMOVUPS      Z24, 128(R13)
+	VMOVUPS      Z27, 128(R13)
 	VMOVUPS      Z23, 192(R13)
-	VMOVUPS      Z26, 256(R13)
-	VMOVUPS      Z25, 320(R13)
-	VMOVUPS      Z28, 384(R13)
-	VMOVUPS      Z27, 448(R13)
+	VMOVUPS      Z29, 256(R13)
+	VMOVUPS      Z24, 320(R13)
+	VMOVUPS      Z30, 384(R13)
+	VMOVUPS      Z26, 448(R13)
 	ADDQ         $+160, R12
 	ADDQ         $+512, R13
 	CMPQ         R12, R14
 	JLE          rows4
 
 after_rows4:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1
 
 rows1:
@@ -19824,29 +29155,29 @@ rows1:
 	VMOVUPS      Z25, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1
 
 after_rows1:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+576, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+4736, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -19873,64 +29204,64 @@ TEXT ·multiplyBlocksQ5_KAVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+40, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (DI), Y1
 	VCVTPH2PS  64(DI), Y2
-	VPMOVZXWD  128(R9), Y3
+	VPMOVZXWD  128(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
-	VMOVUPS    192(R9), Y3
+	VMOVUPS    192(R10), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
 	VPAND      each_1f1f<>+0(SB), Y3, Y3
 	PREFETCHT1 (R12)
-	VMOVUPS    256(R9), Y5
+	VMOVUPS    256(R10), Y5
 	VPSRLD     $0x02, Y5, Y6
 	VPAND      each_1818<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
 	VPSRLD     $0x07, Y5, Y6
 	VPAND      each_0101<>+0(SB), Y6, Y6
 	VPAND      each_1f1f<>+0(SB), Y5, Y5
-	VMOVUPS    320(R9), Y7
+	VMOVUPS    320(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0e0e<>+0(SB), Y8, Y8
 	VPOR       Y6, Y8, Y6
 	VPAND      each_1f1f<>+0(SB), Y7, Y7
 	PREFETCHT1 64(R12)
-	VMOVUPS    384(R9), Y8
+	VMOVUPS    384(R10), Y8
 	VPSRLD     $0x01, Y8, Y9
 	VPAND      each_1010<>+0(SB), Y9, Y9
 	VPOR       Y6, Y9, Y6
@@ -19938,65 +29269,65 @@ panels:
 	VPAND      each_0303<>+0(SB), Y9, Y9
 	VPAND      each_1f1f<>+0(SB), Y8, Y8
 	PREFETCHT1 128(R12)
-	VMOVUPS    448(R9), Y10
+	VMOVUPS    448(R10), Y10
 	VPSRLD     $0x03, Y10, Y11
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+80, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+80, R15
+	CMPQ       R13, R15
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R12), Y12
+	VBROADCASTSS 40(R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS 4(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 44(R12), Y13
+	VBROADCASTSS 44(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R12), Y13
+	VBROADCASTSS 8(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R12), Y13
+	VBROADCASTSS 48(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R12), Y13
+	VBROADCASTSS 12(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 52(R12), Y13
+	VBROADCASTSS 52(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
+	VBROADCASTSS 16(R13), Y13
 	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 56(R12), Y14
+	VBROADCASTSS 56(R13), Y14
 	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
 	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 68(R12), Y13
+	VBROADCASTSS 68(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y0, Y13, Y13
@@ -20005,84 +29336,80 @@ rows2:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y1, Y11, Y11
 	VMULPS       Y1, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
+	VBROADCASTSS 36(R13), Y13
 	VFMADD213PS  Y11, Y2, Y13
-	VBROADCASTSS 76(R12), Y11
+	VBROADCASTSS 76(R13), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  (R13), Y12, Y13
-	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  128(R13), Y12, Y11
-	VMOVUPS      Y13, (R13)
-	VMOVUPS      Y11, 128(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  (R14), Y12, Y13
+	VBROADCASTSS 72(R13), Y12
+	VFMADD213PS  128(R14), Y12, Y11
+	VMOVUPS      Y13, (R14)
+	VMOVUPS      Y11, 128(R14)
+	ADDQ         $+80, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
 	JLE          rows2
 
 after_rows2:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 16(R12), Y12
+	VBROADCASTSS 16(R13), Y12
 	VPMADDUBSW   Y12, Y10, Y12
-	VBROADCASTSS 20(R12), Y13
+	VBROADCASTSS 20(R13), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R12), Y13
+	VBROADCASTSS 24(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R12), Y13
+	VBROADCASTSS 28(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R12), Y12
+	VBROADCASTSS 36(R13), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R12), Y11
-	VFMADD213PS  (R13), Y11, Y12
-	VMOVUPS      Y12, (R13)
-	ADDQ         $+40, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y11
+	VFMADD213PS  (R14), Y11, Y12
+	VMOVUPS      Y12, (R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(DI), Y1
 	VCVTPH2PS  80(DI), Y2
-	VPMOVZXWD  144(R9), Y3
+	VPMOVZXWD  144(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
-	VMOVUPS    224(R9), Y3
+	VMOVUPS    224(R10), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
 	VPAND      each_1f1f<>+0(SB), Y3, Y3
 	PREFETCHT1 192(R12)
-	VMOVUPS    288(R9), Y5
+	VMOVUPS    288(R10), Y5
 	VPSRLD     $0x02, Y5, Y6
 	VPAND      each_1818<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
@@ -20090,12 +29417,12 @@ after_rows1:
 	VPAND      each_0101<>+0(SB), Y6, Y6
 	VPAND      each_1f1f<>+0(SB), Y5, Y5
 	PREFETCHT1 256(R12)
-	VMOVUPS    352(R9), Y7
+	VMOVUPS    352(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0e0e<>+0(SB), Y8, Y8
 	VPOR       Y6, Y8, Y6
 	VPAND      each_1f1f<>+0(SB), Y7, Y7
-	VMOVUPS    416(R9), Y8
+	VMOVUPS    416(R10), Y8
 	VPSRLD     $0x01, Y8, Y9
 	VPAND      each_1010<>+0(SB), Y9, Y9
 	VPOR       Y6, Y9, Y6
@@ -20103,65 +29430,65 @@ after_rows1:
 	VPAND      each_0303<>+0(SB), Y9, Y9
 	VPAND      each_1f1f<>+0(SB), Y8, Y8
 	PREFETCHT1 320(R12)
-	VMOVUPS    480(R9), Y10
+	VMOVUPS    480(R10), Y10
 	VPSRLD     $0x03, Y10, Y11
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+80, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+80, R15
+	CMPQ       R13, R15
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R12), Y12
+	VBROADCASTSS 40(R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS 4(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 44(R12), Y13
+	VBROADCASTSS 44(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R12), Y13
+	VBROADCASTSS 8(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R12), Y13
+	VBROADCASTSS 48(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R12), Y13
+	VBROADCASTSS 12(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 52(R12), Y13
+	VBROADCASTSS 52(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
+	VBROADCASTSS 16(R13), Y13
 	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 56(R12), Y14
+	VBROADCASTSS 56(R13), Y14
 	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
 	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 68(R12), Y13
+	VBROADCASTSS 68(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y0, Y13, Y13
@@ -20170,84 +29497,80 @@ rows2_2:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y1, Y11, Y11
 	VMULPS       Y1, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
+	VBROADCASTSS 36(R13), Y13
 	VFMADD213PS  Y11, Y2, Y13
-	VBROADCASTSS 76(R12), Y11
+	VBROADCASTSS 76(R13), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  32(R13), Y12, Y13
-	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  160(R13), Y12, Y11
-	VMOVUPS      Y13, 32(R13)
-	VMOVUPS      Y11, 160(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  32(R14), Y12, Y13
+	VBROADCASTSS 72(R13), Y12
+	VFMADD213PS  160(R14), Y12, Y11
+	VMOVUPS      Y13, 32(R14)
+	VMOVUPS      Y11, 160(R14)
+	ADDQ         $+80, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
 	JLE          rows2_2
 
 after_rows2_2:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 16(R12), Y12
+	VBROADCASTSS 16(R13), Y12
 	VPMADDUBSW   Y12, Y10, Y12
-	VBROADCASTSS 20(R12), Y13
+	VBROADCASTSS 20(R13), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R12), Y13
+	VBROADCASTSS 24(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R12), Y13
+	VBROADCASTSS 28(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R12), Y12
+	VBROADCASTSS 36(R13), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R12), Y11
-	VFMADD213PS  32(R13), Y11, Y12
-	VMOVUPS      Y12, 32(R13)
-	ADDQ         $+40, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y11
+	VFMADD213PS  32(R14), Y11, Y12
+	VMOVUPS      Y12, 32(R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(DI), Y1
 	VCVTPH2PS  96(DI), Y2
-	VPMOVZXWD  160(R9), Y3
+	VPMOVZXWD  160(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
 	PREFETCHT1 384(R12)
-	VMOVUPS    512(R9), Y3
+	VMOVUPS    512(R10), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
 	VPAND      each_1f1f<>+0(SB), Y3, Y3
-	VMOVUPS    576(R9), Y5
+	VMOVUPS    576(R10), Y5
 	VPSRLD     $0x02, Y5, Y6
 	VPAND      each_1818<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
@@ -20255,78 +29578,78 @@ after_rows1_2:
 	VPAND      each_0101<>+0(SB), Y6, Y6
 	VPAND      each_1f1f<>+0(SB), Y5, Y5
 	PREFETCHT1 448(R12)
-	VMOVUPS    640(R9), Y7
+	VMOVUPS    640(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0e0e<>+0(SB), Y8, Y8
 	VPOR       Y6, Y8, Y6
 	VPAND      each_1f1f<>+0(SB), Y7, Y7
 	PREFETCHT1 512(R12)
-	VMOVUPS    704(R9), Y8
+	VMOVUPS    704(R10), Y8
 	VPSRLD     $0x01, Y8, Y9
 	VPAND      each_1010<>+0(SB), Y9, Y9
 	VPOR       Y6, Y9, Y6
 	VPSRLD     $0x06, Y8, Y9
 	VPAND      each_0303<>+0(SB), Y9, Y9
 	VPAND      each_1f1f<>+0(SB), Y8, Y8
-	VMOVUPS    768(R9), Y10
+	VMOVUPS    768(R10), Y10
 	VPSRLD     $0x03, Y10, Y11
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+80, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+80, R15
+	CMPQ       R13, R15
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 40(R12), Y12
+	VBROADCASTSS 40(R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS 4(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 44(R12), Y13
+	VBROADCASTSS 44(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R12), Y13
+	VBROADCASTSS 8(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R12), Y13
+	VBROADCASTSS 48(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R12), Y13
+	VBROADCASTSS 12(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 52(R12), Y13
+	VBROADCASTSS 52(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 16(R12), Y13
+	VBROADCASTSS 16(R13), Y13
 	VPMADDUBSW   Y13, Y10, Y13
-	VBROADCASTSS 56(R12), Y14
+	VBROADCASTSS 56(R13), Y14
 	VPMADDUBSW   Y14, Y10, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
 	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 68(R12), Y13
+	VBROADCASTSS 68(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y0, Y13, Y13
@@ -20335,98 +29658,94 @@ rows2_3:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y1, Y11, Y11
 	VMULPS       Y1, Y12, Y12
-	VBROADCASTSS 36(R12), Y13
+	VBROADCASTSS 36(R13), Y13
 	VFMADD213PS  Y11, Y2, Y13
-	VBROADCASTSS 76(R12), Y11
+	VBROADCASTSS 76(R13), Y11
 	VFMADD213PS  Y12, Y2, Y11
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  64(R13), Y12, Y13
-	VBROADCASTSS 72(R12), Y12
-	VFMADD213PS  192(R13), Y12, Y11
-	VMOVUPS      Y13, 64(R13)
-	VMOVUPS      Y11, 192(R13)
-	ADDQ         $+80, R12
-	ADDQ         $+256, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  64(R14), Y12, Y13
+	VBROADCASTSS 72(R13), Y12
+	VFMADD213PS  192(R14), Y12, Y11
+	VMOVUPS      Y13, 64(R14)
+	VMOVUPS      Y11, 192(R14)
+	ADDQ         $+80, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
 	JLE          rows2_3
 
 after_rows2_3:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R12), Y11
+	VBROADCASTSS (R13), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 16(R12), Y12
+	VBROADCASTSS 16(R13), Y12
 	VPMADDUBSW   Y12, Y10, Y12
-	VBROADCASTSS 20(R12), Y13
+	VBROADCASTSS 20(R13), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R12), Y13
+	VBROADCASTSS 24(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R12), Y13
+	VBROADCASTSS 28(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y0, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y1, Y11, Y11
-	VBROADCASTSS 36(R12), Y12
+	VBROADCASTSS 36(R13), Y12
 	VFMADD213PS  Y11, Y2, Y12
-	VBROADCASTSS 32(R12), Y11
-	VFMADD213PS  64(R13), Y11, Y12
-	VMOVUPS      Y12, 64(R13)
-	ADDQ         $+40, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y11
+	VFMADD213PS  64(R14), Y11, Y12
+	VMOVUPS      Y12, 64(R14)
+	ADDQ         $+40, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(DI), Y1
 	VCVTPH2PS  112(DI), Y2
-	VPMOVZXWD  176(R9), Y3
+	VPMOVZXWD  176(R10), Y3
 	VPAND      each_000000ff<>+0(SB), Y3, Y4
 	VCVTDQ2PS  Y4, Y4
 	VMULPS     Y4, Y1, Y1
 	VPSRLD     $0x08, Y3, Y3
 	VCVTDQ2PS  Y3, Y3
 	VMULPS     Y3, Y2, Y2
-	VXORPS     each_80000000<>+0(SB), Y2, Y2
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
 	PREFETCHT1 576(R12)
-	VMOVUPS    544(R9), Y3
+	VMOVUPS    544(R10), Y3
 	VPSRLD     $0x05, Y3, Y4
 	VPAND      each_0707<>+0(SB), Y4, Y4
 	VPAND      each_1f1f<>+0(SB), Y3, Y3
 	PREFETCHT1 640(R12)
-	VMOVUPS    608(R9), Y5
+	VMOVUPS    608(R10), Y5
 	VPSRLD     $0x02, Y5, Y6
 	VPAND      each_1818<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
 	VPSRLD     $0x07, Y5, Y6
 	VPAND      each_0101<>+0(SB), Y6, Y6
 	VPAND      each_1f1f<>+0(SB), Y5, Y5
-	VMOVUPS    672(R9), Y7
+	VMOVUPS    672(R10), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0e0e<>+0(SB), Y8, Y8
 	VPOR       Y6, Y8, Y6
 	VPAND      each_1f1f<>+0(SB), Y7, Y7
 	PREFETCHT1 704(R12)
-	VMOVUPS    736(R9), Y8
+	VMOVUPS    736(R10), Y8
 	VPSRLD     $0x01, Y8, Y9
 	VPAND      each_1010<>+0(SB), Y9, Y9
 	VPOR       Y6, Y9, Y6
@@ -20434,14 +29753,14 @@ after_rows1_3:
 	VPAND      each_0303<>+0(SB), Y9, Y9
 	VPAND      each_1f1f<>+0(SB), Y8, Y8
 	PREFETCHT1 768(R12)
-	VMOVUPS    800(R9), Y10
+	VMOVUPS    800(R10), Y10
 	VPSRLD     $0x03, Y10, Y11
 	VPAND      each_1c1c<>+0(SB), Y11, Y11
 	VPOR       Y9, Y11, Y9
 	VPAND      each_1f1f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
 	SUBQ       $+80, R14
 	CMPQ       R12, R14
 	JGT        after_rows2_4
@@ -20517,7 +29836,7 @@ rows2_4:
 	JLE          rows2_4
 
 after_rows2_4:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1_4
 
 rows1_4:
@@ -20555,73 +29874,77 @@ rows1_4:
 	VMOVUPS      Y12, 96(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1_4
 
 after_rows1_4:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+704, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+5760, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
 
 // func multiplyBlocksQ5_KAVX512(sums uintptr, t uintptr, n int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+// Requires: AVX, AVX512BW, AVX512F, MMX+
 TEXT ·multiplyBlocksQ5_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0001<>+0(SB), Z0
 	VBROADCASTSD each_1f1f<>+0(SB), Z1
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+40, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (DI), Z2
 	VCVTPH2PS    32(DI), Z3
 	VCVTPH2PS    64(DI), Z4
 	VCVTPH2PS    96(DI), Z5
-	VPMOVZXWD    128(R9), Z6
-	VPMOVZXWD    160(R9), Z7
+	VPMOVZXWD    128(R10), Z6
+	VPMOVZXWD    160(R10), Z7
 	VBROADCASTSD each_000000ff<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z8
 	VBROADCASTSD each_000000ff<>+0(SB), Z9
@@ -20636,21 +29959,14 @@ panels:
 	VCVTDQ2PS    Z7, Z7
 	VMULPS       Z6, Z4, Z4
 	VMULPS       Z7, Z5, Z5
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	VXORPS       Z6, Z4, Z4
-	VBROADCASTSD each_80000000<>+0(SB), Z6
-	VXORPS       Z6, Z5, Z5
-	MOVQ         t+8(FP), R12
-	MOVQ         96(R12), R12
-	ADDQ         R9, R12
 	PREFETCHT1   (R12)
-	VMOVUPS      192(R9), Z6
+	VMOVUPS      192(R10), Z6
 	VPSRLD       $0x05, Z6, Z7
 	VBROADCASTSD each_0707<>+0(SB), Z8
 	VPANDD       Z8, Z7, Z7
 	VPANDD       Z1, Z6, Z6
 	PREFETCHT1   64(R12)
-	VMOVUPS      256(R9), Z8
+	VMOVUPS      256(R10), Z8
 	VPSRLD       $0x02, Z8, Z9
 	VBROADCASTSD each_1818<>+0(SB), Z10
 	VPANDD       Z10, Z9, Z9
@@ -20660,7 +29976,7 @@ panels:
 	VPANDD       Z10, Z9, Z9
 	VPANDD       Z1, Z8, Z8
 	PREFETCHT1   128(R12)
-	VMOVUPS      320(R9), Z10
+	VMOVUPS      320(R10), Z10
 	VPSRLD       $0x04, Z10, Z11
 	VBROADCASTSD each_0e0e<>+0(SB), Z12
 	VPANDD       Z12, Z11, Z11
@@ -20668,7 +29984,7 @@ panels:
 	VPANDD       Z1, Z10, Z10
 	PREFETCHT1   192(R12)
 	PREFETCHT1   256(R12)
-	VMOVUPS      384(R9), Z11
+	VMOVUPS      384(R10), Z11
 	VPSRLD       $0x01, Z11, Z12
 	VBROADCASTSD each_1010<>+0(SB), Z13
 	VPANDD       Z13, Z12, Z12
@@ -20678,21 +29994,21 @@ panels:
 	VPANDD       Z13, Z12, Z12
 	VPANDD       Z1, Z11, Z11
 	PREFETCHT1   320(R12)
-	VMOVUPS      448(R9), Z13
+	VMOVUPS      448(R10), Z13
 	VPSRLD       $0x03, Z13, Z14
 	VBROADCASTSD each_1c1c<>+0(SB), Z15
 	VPANDD       Z15, Z14, Z14
 	VPORD        Z12, Z14, Z12
 	VPANDD       Z1, Z13, Z13
 	PREFETCHT1   384(R12)
-	VMOVUPS      512(R9), Z14
+	VMOVUPS      512(R10), Z14
 	VPSRLD       $0x05, Z14, Z15
 	VBROADCASTSD each_0707<>+0(SB), Z16
 	VPANDD       Z16, Z15, Z15
 	VPANDD       Z1, Z14, Z14
 	PREFETCHT1   448(R12)
 	PREFETCHT1   512(R12)
-	VMOVUPS      576(R9), Z16
+	VMOVUPS      576(R10), Z16
 	VPSRLD       $0x02, Z16, Z17
 	VBROADCASTSD each_1818<>+0(SB), Z18
 	VPANDD       Z18, Z17, Z17
@@ -20702,14 +30018,14 @@ panels:
 	VPANDD       Z18, Z17, Z17
 	VPANDD       Z1, Z16, Z16
 	PREFETCHT1   576(R12)
-	VMOVUPS      640(R9), Z18
+	VMOVUPS      640(R10), Z18
 	VPSRLD       $0x04, Z18, Z19
 	VBROADCASTSD each_0e0e<>+0(SB), Z20
 	VPANDD       Z20, Z19, Z19
 	VPORD        Z17, Z19, Z17
 	VPANDD       Z1, Z18, Z18
 	PREFETCHT1   640(R12)
-	VMOVUPS      704(R9), Z19
+	VMOVUPS      704(R10), Z19
 	VPSRLD       $0x01, Z19, Z20
 	VBROADCASTSD each_1010<>+0(SB), Z21
 	VPANDD       Z21, Z20, Z20
@@ -20720,15 +30036,15 @@ panels:
 	VPANDD       Z1, Z19, Z19
 	PREFETCHT1   704(R12)
 	PREFETCHT1   768(R12)
-	VMOVUPS      768(R9), Z21
+	VMOVUPS      768(R10), Z21
 	VPSRLD       $0x03, Z21, Z22
 	VBROADCASTSD each_1c1c<>+0(SB), Z23
 	VPANDD       Z23, Z22, Z22
 	VPORD        Z20, Z22, Z20
 	VPANDD       Z1, Z21, Z21
-	MOVQ         DX, R12
-	MOVQ         R8, R13
-	MOVQ         R11, R14
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
 	SUBQ         $+80, R14
 	CMPQ         R12, R14
 	JGT          after_rows2
@@ -20848,7 +30164,7 @@ rows2:
 	JLE          rows2
 
 after_rows2:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1
 
 rows1:
@@ -20908,74 +30224,78 @@ rows1:
 	VMOVUPS      Z24, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1
 
 after_rows1:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+704, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+5760, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
 
 // func multiplyBlocksQ5_KAVX512VNNI(sums uintptr, t uintptr, n int)
-// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI, MMX+
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
 TEXT ·multiplyBlocksQ5_KAVX512VNNI(SB), NOSPLIT, $0-24
 	VXORPS       X0, X0, X0
 	VBROADCASTSD each_1f1f<>+0(SB), Z1
-	VBROADCASTSD each_80000000<>+0(SB), Z2
+	VBROADCASTSD each_0101<>+0(SB), Z2
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+40, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (DI), Z3
 	VCVTPH2PS    32(DI), Z4
 	VCVTPH2PS    64(DI), Z5
 	VCVTPH2PS    96(DI), Z6
-	VPMOVZXWD    128(R9), Z7
-	VPMOVZXWD    160(R9), Z8
+	VPMOVZXWD    128(R10), Z7
+	VPMOVZXWD    160(R10), Z8
 	VBROADCASTSD each_000000ff<>+0(SB), Z9
 	VPANDD       Z9, Z7, Z9
 	VBROADCASTSD each_000000ff<>+0(SB), Z10
@@ -20990,29 +30310,23 @@ panels:
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z7, Z5, Z5
 	VMULPS       Z8, Z6, Z6
-	VXORPS       Z2, Z5, Z5
-	VXORPS       Z2, Z6, Z6
-	MOVQ         t+8(FP), R12
-	MOVQ         96(R12), R12
-	ADDQ         R9, R12
 	PREFETCHT1   (R12)
-	VMOVUPS      192(R9), Z7
+	VMOVUPS      192(R10), Z7
 	VPSRLD       $0x05, Z7, Z8
 	VBROADCASTSD each_0707<>+0(SB), Z9
 	VPANDD       Z9, Z8, Z8
 	VPANDD       Z1, Z7, Z7
 	PREFETCHT1   64(R12)
-	VMOVUPS      256(R9), Z9
+	VMOVUPS      256(R10), Z9
 	VPSRLD       $0x02, Z9, Z10
 	VBROADCASTSD each_1818<>+0(SB), Z11
 	VPANDD       Z11, Z10, Z10
 	VPORD        Z8, Z10, Z8
 	VPSRLD       $0x07, Z9, Z10
-	VBROADCASTSD each_0101<>+0(SB), Z11
-	VPANDD       Z11, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPANDD       Z1, Z9, Z9
 	PREFETCHT1   128(R12)
-	VMOVUPS      320(R9), Z11
+	VMOVUPS      320(R10), Z11
 	VPSRLD       $0x04, Z11, Z12
 	VBROADCASTSD each_0e0e<>+0(SB), Z13
 	VPANDD       Z13, Z12, Z12
@@ -21020,7 +30334,7 @@ panels:
 	VPANDD       Z1, Z11, Z11
 	PREFETCHT1   192(R12)
 	PREFETCHT1   256(R12)
-	VMOVUPS      384(R9), Z12
+	VMOVUPS      384(R10), Z12
 	VPSRLD       $0x01, Z12, Z13
 	VBROADCASTSD each_1010<>+0(SB), Z14
 	VPANDD       Z14, Z13, Z13
@@ -21030,38 +30344,37 @@ panels:
 	VPANDD       Z14, Z13, Z13
 	VPANDD       Z1, Z12, Z12
 	PREFETCHT1   320(R12)
-	VMOVUPS      448(R9), Z14
+	VMOVUPS      448(R10), Z14
 	VPSRLD       $0x03, Z14, Z15
 	VBROADCASTSD each_1c1c<>+0(SB), Z16
 	VPANDD       Z16, Z15, Z15
 	VPORD        Z13, Z15, Z13
 	VPANDD       Z1, Z14, Z14
 	PREFETCHT1   384(R12)
-	VMOVUPS      512(R9), Z15
+	VMOVUPS      512(R10), Z15
 	VPSRLD       $0x05, Z15, Z16
 	VBROADCASTSD each_0707<>+0(SB), Z17
 	VPANDD       Z17, Z16, Z16
 	VPANDD       Z1, Z15, Z15
 	PREFETCHT1   448(R12)
 	PREFETCHT1   512(R12)
-	VMOVUPS      576(R9), Z17
+	VMOVUPS      576(R10), Z17
 	VPSRLD       $0x02, Z17, Z18
 	VBROADCASTSD each_1818<>+0(SB), Z19
 	VPANDD       Z19, Z18, Z18
 	VPORD        Z16, Z18, Z16
 	VPSRLD       $0x07, Z17, Z18
-	VBROADCASTSD each_0101<>+0(SB), Z19
-	VPANDD       Z19, Z18, Z18
+	VPANDD       Z2, Z18, Z18
 	VPANDD       Z1, Z17, Z17
 	PREFETCHT1   576(R12)
-	VMOVUPS      640(R9), Z19
+	VMOVUPS      640(R10), Z19
 	VPSRLD       $0x04, Z19, Z20
 	VBROADCASTSD each_0e0e<>+0(SB), Z21
 	VPANDD       Z21, Z20, Z20
 	VPORD        Z18, Z20, Z18
 	VPANDD       Z1, Z19, Z19
 	PREFETCHT1   640(R12)
-	VMOVUPS      704(R9), Z20
+	VMOVUPS      704(R10), Z20
 	VPSRLD       $0x01, Z20, Z21
 	VBROADCASTSD each_1010<>+0(SB), Z22
 	VPANDD       Z22, Z21, Z21
@@ -21072,179 +30385,179 @@ panels:
 	VPANDD       Z1, Z20, Z20
 	PREFETCHT1   704(R12)
 	PREFETCHT1   768(R12)
-	VMOVUPS      768(R9), Z22
+	VMOVUPS      768(R10), Z22
 	VPSRLD       $0x03, Z22, Z23
 	VBROADCASTSD each_1c1c<>+0(SB), Z24
 	VPANDD       Z24, Z23, Z23
 	VPORD        Z21, Z23, Z21
 	VPANDD       Z1, Z22, Z22
-	MOVQ         DX, R12
-	MOVQ         R8, R13
-	MOVQ         R11, R14
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
 	SUBQ         $+160, R14
 	CMPQ         R12, R14
 	JGT          after_rows4
 
 rows4:
 	VMOVAPS      Z0, Z23
-	VMOVAPS      Z0, Z24
+	VBROADCASTSS (R12), Z24
 	VMOVAPS      Z0, Z25
-	VMOVAPS      Z0, Z26
+	VPDPBUSD     Z24, Z7, Z25
+	VPDPBUSD     Z24, Z15, Z23
+	VMOVAPS      Z0, Z24
+	VBROADCASTSS 40(R12), Z26
 	VMOVAPS      Z0, Z27
-	VMOVAPS      Z0, Z28
+	VPDPBUSD     Z26, Z7, Z27
+	VPDPBUSD     Z26, Z15, Z24
+	VMOVAPS      Z0, Z26
+	VBROADCASTSS 80(R12), Z28
 	VMOVAPS      Z0, Z29
-	VBROADCASTSS (R12), Z30
+	VPDPBUSD     Z28, Z7, Z29
+	VPDPBUSD     Z28, Z15, Z26
+	VMOVAPS      Z0, Z28
+	VBROADCASTSS 120(R12), Z30
 	VMOVAPS      Z0, Z31
 	VPDPBUSD     Z30, Z7, Z31
-	VPDPBUSD     Z30, Z15, Z23
-	VBROADCASTSS 40(R12), Z30
-	VPDPBUSD     Z30, Z7, Z24
-	VPDPBUSD     Z30, Z15, Z25
-	VBROADCASTSS 80(R12), Z30
-	VPDPBUSD     Z30, Z7, Z26
-	VPDPBUSD     Z30, Z15, Z27
-	VBROADCASTSS 120(R12), Z30
-	VPDPBUSD     Z30, Z7, Z28
-	VPDPBUSD     Z30, Z15, Z29
+	VPDPBUSD     Z30, Z15, Z28
 	VBROADCASTSS 4(R12), Z30
-	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z9, Z25
 	VPDPBUSD     Z30, Z17, Z23
 	VBROADCASTSS 44(R12), Z30
-	VPDPBUSD     Z30, Z9, Z24
-	VPDPBUSD     Z30, Z17, Z25
+	VPDPBUSD     Z30, Z9, Z27
+	VPDPBUSD     Z30, Z17, Z24
 	VBROADCASTSS 84(R12), Z30
-	VPDPBUSD     Z30, Z9, Z26
-	VPDPBUSD     Z30, Z17, Z27
+	VPDPBUSD     Z30, Z9, Z29
+	VPDPBUSD     Z30, Z17, Z26
 	VBROADCASTSS 124(R12), Z30
-	VPDPBUSD     Z30, Z9, Z28
-	VPDPBUSD     Z30, Z17, Z29
+	VPDPBUSD     Z30, Z9, Z31
+	VPDPBUSD     Z30, Z17, Z28
 	VBROADCASTSS 8(R12), Z30
-	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z11, Z25
 	VPDPBUSD     Z30, Z19, Z23
 	VBROADCASTSS 48(R12), Z30
-	VPDPBUSD     Z30, Z11, Z24
-	VPDPBUSD     Z30, Z19, Z25
+	VPDPBUSD     Z30, Z11, Z27
+	VPDPBUSD     Z30, Z19, Z24
 	VBROADCASTSS 88(R12), Z30
-	VPDPBUSD     Z30, Z11, Z26
-	VPDPBUSD     Z30, Z19, Z27
+	VPDPBUSD     Z30, Z11, Z29
+	VPDPBUSD     Z30, Z19, Z26
 	VBROADCASTSS 128(R12), Z30
-	VPDPBUSD     Z30, Z11, Z28
-	VPDPBUSD     Z30, Z19, Z29
+	VPDPBUSD     Z30, Z11, Z31
+	VPDPBUSD     Z30, Z19, Z28
 	VBROADCASTSS 12(R12), Z30
-	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z12, Z25
 	VPDPBUSD     Z30, Z20, Z23
 	VBROADCASTSS 52(R12), Z30
-	VPDPBUSD     Z30, Z12, Z24
-	VPDPBUSD     Z30, Z20, Z25
+	VPDPBUSD     Z30, Z12, Z27
+	VPDPBUSD     Z30, Z20, Z24
 	VBROADCASTSS 92(R12), Z30
-	VPDPBUSD     Z30, Z12, Z26
-	VPDPBUSD     Z30, Z20, Z27
+	VPDPBUSD     Z30, Z12, Z29
+	VPDPBUSD     Z30, Z20, Z26
 	VBROADCASTSS 132(R12), Z30
-	VPDPBUSD     Z30, Z12, Z28
-	VPDPBUSD     Z30, Z20, Z29
+	VPDPBUSD     Z30, Z12, Z31
+	VPDPBUSD     Z30, Z20, Z28
 	VBROADCASTSS 16(R12), Z30
-	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z14, Z25
 	VPDPBUSD     Z30, Z22, Z23
 	VBROADCASTSS 56(R12), Z30
-	VPDPBUSD     Z30, Z14, Z24
-	VPDPBUSD     Z30, Z22, Z25
+	VPDPBUSD     Z30, Z14, Z27
+	VPDPBUSD     Z30, Z22, Z24
 	VBROADCASTSS 96(R12), Z30
-	VPDPBUSD     Z30, Z14, Z26
-	VPDPBUSD     Z30, Z22, Z27
+	VPDPBUSD     Z30, Z14, Z29
+	VPDPBUSD     Z30, Z22, Z26
 	VBROADCASTSS 136(R12), Z30
-	VPDPBUSD     Z30, Z14, Z28
-	VPDPBUSD     Z30, Z22, Z29
+	VPDPBUSD     Z30, Z14, Z31
+	VPDPBUSD     Z30, Z22, Z28
 	VBROADCASTSS 20(R12), Z30
-	VPDPBUSD     Z30, Z8, Z31
+	VPDPBUSD     Z30, Z8, Z25
 	VPDPBUSD     Z30, Z16, Z23
 	VBROADCASTSS 60(R12), Z30
-	VPDPBUSD     Z30, Z8, Z24
-	VPDPBUSD     Z30, Z16, Z25
+	VPDPBUSD     Z30, Z8, Z27
+	VPDPBUSD     Z30, Z16, Z24
 	VBROADCASTSS 100(R12), Z30
-	VPDPBUSD     Z30, Z8, Z26
-	VPDPBUSD     Z30, Z16, Z27
+	VPDPBUSD     Z30, Z8, Z29
+	VPDPBUSD     Z30, Z16, Z26
 	VBROADCASTSS 140(R12), Z30
-	VPDPBUSD     Z30, Z8, Z28
-	VPDPBUSD     Z30, Z16, Z29
+	VPDPBUSD     Z30, Z8, Z31
+	VPDPBUSD     Z30, Z16, Z28
 	VBROADCASTSS 24(R12), Z30
-	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z10, Z25
 	VPDPBUSD     Z30, Z18, Z23
 	VBROADCASTSS 64(R12), Z30
-	VPDPBUSD     Z30, Z10, Z24
-	VPDPBUSD     Z30, Z18, Z25
+	VPDPBUSD     Z30, Z10, Z27
+	VPDPBUSD     Z30, Z18, Z24
 	VBROADCASTSS 104(R12), Z30
-	VPDPBUSD     Z30, Z10, Z26
-	VPDPBUSD     Z30, Z18, Z27
+	VPDPBUSD     Z30, Z10, Z29
+	VPDPBUSD     Z30, Z18, Z26
 	VBROADCASTSS 144(R12), Z30
-	VPDPBUSD     Z30, Z10, Z28
-	VPDPBUSD     Z30, Z18, Z29
+	VPDPBUSD     Z30, Z10, Z31
+	VPDPBUSD     Z30, Z18, Z28
 	VBROADCASTSS 28(R12), Z30
-	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z13, Z25
 	VPDPBUSD     Z30, Z21, Z23
 	VBROADCASTSS 68(R12), Z30
-	VPDPBUSD     Z30, Z13, Z24
-	VPDPBUSD     Z30, Z21, Z25
+	VPDPBUSD     Z30, Z13, Z27
+	VPDPBUSD     Z30, Z21, Z24
 	VBROADCASTSS 108(R12), Z30
-	VPDPBUSD     Z30, Z13, Z26
-	VPDPBUSD     Z30, Z21, Z27
+	VPDPBUSD     Z30, Z13, Z29
+	VPDPBUSD     Z30, Z21, Z26
 	VBROADCASTSS 148(R12), Z30
-	VPDPBUSD     Z30, Z13, Z28
-	VPDPBUSD     Z30, Z21, Z29
-	VCVTDQ2PS    Z31, Z30
-	VCVTDQ2PS    Z23, Z23
-	VCVTDQ2PS    Z24, Z24
+	VPDPBUSD     Z30, Z13, Z31
+	VPDPBUSD     Z30, Z21, Z28
 	VCVTDQ2PS    Z25, Z25
-	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z23, Z23
 	VCVTDQ2PS    Z27, Z27
-	VCVTDQ2PS    Z28, Z28
+	VCVTDQ2PS    Z24, Z24
 	VCVTDQ2PS    Z29, Z29
-	VMULPS       Z3, Z30, Z30
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z31, Z30
+	VCVTDQ2PS    Z28, Z28
+	VMULPS       Z3, Z25, Z25
 	VMULPS       Z4, Z23, Z23
-	VMULPS       Z3, Z24, Z24
-	VMULPS       Z4, Z25, Z25
-	VMULPS       Z3, Z26, Z26
-	VMULPS       Z4, Z27, Z27
-	VMULPS       Z3, Z28, Z28
-	VMULPS       Z4, Z29, Z29
+	VMULPS       Z3, Z27, Z27
+	VMULPS       Z4, Z24, Z24
+	VMULPS       Z3, Z29, Z29
+	VMULPS       Z4, Z26, Z26
+	VMULPS       Z3, Z30, Z30
+	VMULPS       Z4, Z28, Z28
 	VBROADCASTSS 36(R12), Z31
-	VFMADD231PS  Z31, Z5, Z30
+	VFMADD231PS  Z31, Z5, Z25
 	VFMADD213PS  Z23, Z6, Z31
 	VBROADCASTSS 76(R12), Z23
-	VFMADD231PS  Z23, Z5, Z24
-	VFMADD213PS  Z25, Z6, Z23
-	VBROADCASTSS 116(R12), Z25
-	VFMADD231PS  Z25, Z5, Z26
-	VFMADD213PS  Z27, Z6, Z25
-	VBROADCASTSS 156(R12), Z27
-	VFMADD231PS  Z27, Z5, Z28
-	VFMADD213PS  Z29, Z6, Z27
-	VBROADCASTSS 32(R12), Z29
-	VFMADD213PS  (R13), Z29, Z30
-	VFMADD213PS  64(R13), Z29, Z31
-	VBROADCASTSS 72(R12), Z29
-	VFMADD213PS  128(R13), Z29, Z24
-	VFMADD213PS  192(R13), Z29, Z23
-	VBROADCASTSS 112(R12), Z29
-	VFMADD213PS  256(R13), Z29, Z26
-	VFMADD213PS  320(R13), Z29, Z25
-	VBROADCASTSS 152(R12), Z29
-	VFMADD213PS  384(R13), Z29, Z28
-	VFMADD213PS  448(R13), Z29, Z27
-	VMOVUPS      Z30, (R13)
+	VFMADD231PS  Z23, Z5, Z27
+	VFMADD213PS  Z24, Z6, Z23
+	VBROADCASTSS 116(R12), Z24
+	VFMADD231PS  Z24, Z5, Z29
+	VFMADD213PS  Z26, Z6, Z24
+	VBROADCASTSS 156(R12), Z26
+	VFMADD231PS  Z26, Z5, Z30
+	VFMADD213PS  Z28, Z6, Z26
+	VBROADCASTSS 32(R12), Z28
+	VFMADD213PS  (R13), Z28, Z25
+	VFMADD213PS  64(R13), Z28, Z31
+	VBROADCASTSS 72(R12), Z28
+	VFMADD213PS  128(R13), Z28, Z27
+	VFMADD213PS  192(R13), Z28, Z23
+	VBROADCASTSS 112(R12), Z28
+	VFMADD213PS  256(R13), Z28, Z29
+	VFMADD213PS  320(R13), Z28, Z24
+	VBROADCASTSS 152(R12), Z28
+	VFMADD213PS  384(R13), Z28, Z30
+	VFMADD213PS  448(R13), Z28, Z26
+	VMOVUPS      Z25, (R13)
 	VMOVUPS      Z31, 64(R13)
-	VMOVUPS      Z24, 128(R13)
+	VMOVUPS      Z27, 128(R13)
 	VMOVUPS      Z23, 192(R13)
-	VMOVUPS      Z26, 256(R13)
-	VMOVUPS      Z25, 320(R13)
-	VMOVUPS      Z28, 384(R13)
-	VMOVUPS      Z27, 448(R13)
+	VMOVUPS      Z29, 256(R13)
+	VMOVUPS      Z24, 320(R13)
+	VMOVUPS      Z30, 384(R13)
+	VMOVUPS      Z26, 448(R13)
 	ADDQ         $+160, R12
 	ADDQ         $+512, R13
 	CMPQ         R12, R14
 	JLE          rows4
 
 after_rows4:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1
 
 rows1:
@@ -21288,29 +30601,29 @@ rows1:
 	VMOVUPS      Z25, 64(R13)
 	ADDQ         $+40, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1
 
 after_rows1:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+704, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+5760, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -21336,138 +30649,132 @@ TEXT ·multiplyBlocksQ6_KAVX2(SB), NOSPLIT, $0-24
 	MOVQ   t+8(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   t+8(FP), CX
-	MOVQ   56(CX), CX
+	MOVQ   24(CX), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   24(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+44, BX, BX
-	ADDQ   BX, DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+44, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+44, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+44, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (DI), Y0
-	VPMOVSXWD  64(R9), Y1
-	VPSLLD     $0x18, Y1, Y2
-	VPSRAD     $0x18, Y2, Y2
-	VPAND      each_0000ffff<>+0(SB), Y2, Y3
-	VPSLLD     $0x10, Y2, Y2
-	VPOR       Y2, Y3, Y2
-	VPSRAD     $0x08, Y1, Y1
-	VPAND      each_0000ffff<>+0(SB), Y1, Y3
-	VPSLLD     $0x10, Y1, Y1
-	VPOR       Y1, Y3, Y1
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
-	VMOVUPS    128(R9), Y3
+	VPMOVSXBW  64(R10), Y1
+	VPSHUFB    lanes_468da50a46f644a5<>+0(SB), Y1, Y2
+	VPSHUFB    lanes_60800a6c7c82a25<>+0(SB), Y1, Y1
+	VMOVUPS    128(R10), Y3
 	VPSRLD     $0x06, Y3, Y4
 	VPAND      each_0303<>+0(SB), Y4, Y4
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
 	PREFETCHT1 (R12)
-	VMOVUPS    192(R9), Y5
+	VMOVUPS    192(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0c0c<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
 	VPAND      each_3f3f<>+0(SB), Y5, Y5
-	VMOVUPS    256(R9), Y6
+	VMOVUPS    256(R10), Y6
 	VPSRLD     $0x02, Y6, Y7
 	VPAND      each_3030<>+0(SB), Y7, Y7
 	VPOR       Y4, Y7, Y4
 	VPAND      each_3f3f<>+0(SB), Y6, Y6
 	PREFETCHT1 64(R12)
-	VMOVUPS    320(R9), Y7
+	VMOVUPS    320(R10), Y7
 	VPSRLD     $0x06, Y7, Y8
 	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
-	VMOVUPS    384(R9), Y9
+	VMOVUPS    384(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0c0c<>+0(SB), Y10, Y10
 	VPOR       Y8, Y10, Y8
 	VPAND      each_3f3f<>+0(SB), Y9, Y9
 	PREFETCHT1 128(R12)
-	VMOVUPS    448(R9), Y10
+	VMOVUPS    448(R10), Y10
 	VPSRLD     $0x02, Y10, Y11
 	VPAND      each_3030<>+0(SB), Y11, Y11
 	VPOR       Y8, Y11, Y8
 	VPAND      each_3f3f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+88, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+88, R15
+	CMPQ       R13, R15
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS 36(R12), Y11
-	VBROADCASTSS (R12), Y12
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 80(R12), Y12
-	VBROADCASTSS 44(R12), Y13
+	VBROADCASTSS 80(R13), Y12
+	VBROADCASTSS 44(R13), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS 4(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R12), Y13
+	VBROADCASTSS 48(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R12), Y13
+	VBROADCASTSS 8(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 52(R12), Y13
+	VBROADCASTSS 52(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R12), Y13
+	VBROADCASTSS 12(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y2, Y11, Y11
-	VBROADCASTSS 56(R12), Y13
+	VBROADCASTSS 56(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y2, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VBROADCASTSS 16(R12), Y14
+	VBROADCASTSS 40(R13), Y13
+	VBROADCASTSS 16(R13), Y14
 	VPMADDUBSW   Y14, Y9, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 84(R12), Y14
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 84(R13), Y14
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 68(R12), Y15
+	VBROADCASTSS 68(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VBROADCASTSS 72(R12), Y15
+	VBROADCASTSS 72(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y1, Y14, Y14
@@ -21477,170 +30784,160 @@ rows2:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y0, Y11, Y11
 	VMULPS       Y0, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  (R13), Y13, Y11
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  128(R13), Y13, Y12
-	VMOVUPS      Y11, (R13)
-	VMOVUPS      Y12, 128(R13)
-	ADDQ         $+88, R12
-	ADDQ         $+256, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y13
+	VFMADD213PS  (R14), Y13, Y11
+	VBROADCASTSS 76(R13), Y13
+	VFMADD213PS  128(R14), Y13, Y12
+	VMOVUPS      Y11, (R14)
+	VMOVUPS      Y12, 128(R14)
+	ADDQ         $+88, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
 	JLE          rows2
 
 after_rows2:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS 36(R12), Y11
-	VBROADCASTSS (R12), Y12
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y2, Y11, Y11
-	VBROADCASTSS 40(R12), Y12
-	VBROADCASTSS 16(R12), Y13
+	VBROADCASTSS 40(R13), Y12
+	VBROADCASTSS 16(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R12), Y13
+	VBROADCASTSS 20(R13), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R12), Y13
+	VBROADCASTSS 24(R13), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R12), Y13
+	VBROADCASTSS 28(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y0, Y11, Y11
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  (R13), Y12, Y11
-	VMOVUPS      Y11, (R13)
-	ADDQ         $+44, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  (R14), Y12, Y11
+	VMOVUPS      Y11, (R14)
+	ADDQ         $+44, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(DI), Y0
-	VPMOVSXWD  80(R9), Y1
-	VPSLLD     $0x18, Y1, Y2
-	VPSRAD     $0x18, Y2, Y2
-	VPAND      each_0000ffff<>+0(SB), Y2, Y3
-	VPSLLD     $0x10, Y2, Y2
-	VPOR       Y2, Y3, Y2
-	VPSRAD     $0x08, Y1, Y1
-	VPAND      each_0000ffff<>+0(SB), Y1, Y3
-	VPSLLD     $0x10, Y1, Y1
-	VPOR       Y1, Y3, Y1
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
+	VPMOVSXBW  80(R10), Y1
+	VPSHUFB    lanes_468da50a46f644a5<>+0(SB), Y1, Y2
+	VPSHUFB    lanes_60800a6c7c82a25<>+0(SB), Y1, Y1
 	PREFETCHT1 192(R12)
-	VMOVUPS    160(R9), Y3
+	VMOVUPS    160(R10), Y3
 	VPSRLD     $0x06, Y3, Y4
 	VPAND      each_0303<>+0(SB), Y4, Y4
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
-	VMOVUPS    224(R9), Y5
+	VMOVUPS    224(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0c0c<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
 	VPAND      each_3f3f<>+0(SB), Y5, Y5
 	PREFETCHT1 256(R12)
-	VMOVUPS    288(R9), Y6
+	VMOVUPS    288(R10), Y6
 	VPSRLD     $0x02, Y6, Y7
 	VPAND      each_3030<>+0(SB), Y7, Y7
 	VPOR       Y4, Y7, Y4
 	VPAND      each_3f3f<>+0(SB), Y6, Y6
-	VMOVUPS    352(R9), Y7
+	VMOVUPS    352(R10), Y7
 	VPSRLD     $0x06, Y7, Y8
 	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
 	PREFETCHT1 320(R12)
-	VMOVUPS    416(R9), Y9
+	VMOVUPS    416(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0c0c<>+0(SB), Y10, Y10
 	VPOR       Y8, Y10, Y8
 	VPAND      each_3f3f<>+0(SB), Y9, Y9
 	PREFETCHT1 384(R12)
-	VMOVUPS    480(R9), Y10
+	VMOVUPS    480(R10), Y10
 	VPSRLD     $0x02, Y10, Y11
 	VPAND      each_3030<>+0(SB), Y11, Y11
 	VPOR       Y8, Y11, Y8
 	VPAND      each_3f3f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+88, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+88, R15
+	CMPQ       R13, R15
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS 36(R12), Y11
-	VBROADCASTSS (R12), Y12
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 80(R12), Y12
-	VBROADCASTSS 44(R12), Y13
+	VBROADCASTSS 80(R13), Y12
+	VBROADCASTSS 44(R13), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS 4(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R12), Y13
+	VBROADCASTSS 48(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R12), Y13
+	VBROADCASTSS 8(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 52(R12), Y13
+	VBROADCASTSS 52(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R12), Y13
+	VBROADCASTSS 12(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y2, Y11, Y11
-	VBROADCASTSS 56(R12), Y13
+	VBROADCASTSS 56(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y2, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VBROADCASTSS 16(R12), Y14
+	VBROADCASTSS 40(R13), Y13
+	VBROADCASTSS 16(R13), Y14
 	VPMADDUBSW   Y14, Y9, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 84(R12), Y14
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 84(R13), Y14
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 68(R12), Y15
+	VBROADCASTSS 68(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VBROADCASTSS 72(R12), Y15
+	VBROADCASTSS 72(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y1, Y14, Y14
@@ -21650,169 +30947,159 @@ rows2_2:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y0, Y11, Y11
 	VMULPS       Y0, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  32(R13), Y13, Y11
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  160(R13), Y13, Y12
-	VMOVUPS      Y11, 32(R13)
-	VMOVUPS      Y12, 160(R13)
-	ADDQ         $+88, R12
-	ADDQ         $+256, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y13
+	VFMADD213PS  32(R14), Y13, Y11
+	VBROADCASTSS 76(R13), Y13
+	VFMADD213PS  160(R14), Y13, Y12
+	VMOVUPS      Y11, 32(R14)
+	VMOVUPS      Y12, 160(R14)
+	ADDQ         $+88, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
 	JLE          rows2_2
 
 after_rows2_2:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS 36(R12), Y11
-	VBROADCASTSS (R12), Y12
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y2, Y11, Y11
-	VBROADCASTSS 40(R12), Y12
-	VBROADCASTSS 16(R12), Y13
+	VBROADCASTSS 40(R13), Y12
+	VBROADCASTSS 16(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R12), Y13
+	VBROADCASTSS 20(R13), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R12), Y13
+	VBROADCASTSS 24(R13), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R12), Y13
+	VBROADCASTSS 28(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y0, Y11, Y11
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  32(R13), Y12, Y11
-	VMOVUPS      Y11, 32(R13)
-	ADDQ         $+44, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  32(R14), Y12, Y11
+	VMOVUPS      Y11, 32(R14)
+	ADDQ         $+44, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(DI), Y0
-	VPMOVSXWD  96(R9), Y1
-	VPSLLD     $0x18, Y1, Y2
-	VPSRAD     $0x18, Y2, Y2
-	VPAND      each_0000ffff<>+0(SB), Y2, Y3
-	VPSLLD     $0x10, Y2, Y2
-	VPOR       Y2, Y3, Y2
-	VPSRAD     $0x08, Y1, Y1
-	VPAND      each_0000ffff<>+0(SB), Y1, Y3
-	VPSLLD     $0x10, Y1, Y1
-	VPOR       Y1, Y3, Y1
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
-	VMOVUPS    512(R9), Y3
+	VPMOVSXBW  96(R10), Y1
+	VPSHUFB    lanes_468da50a46f644a5<>+0(SB), Y1, Y2
+	VPSHUFB    lanes_60800a6c7c82a25<>+0(SB), Y1, Y1
+	VMOVUPS    512(R10), Y3
 	VPSRLD     $0x06, Y3, Y4
 	VPAND      each_0303<>+0(SB), Y4, Y4
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
 	PREFETCHT1 448(R12)
-	VMOVUPS    576(R9), Y5
+	VMOVUPS    576(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0c0c<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
 	VPAND      each_3f3f<>+0(SB), Y5, Y5
-	VMOVUPS    640(R9), Y6
+	VMOVUPS    640(R10), Y6
 	VPSRLD     $0x02, Y6, Y7
 	VPAND      each_3030<>+0(SB), Y7, Y7
 	VPOR       Y4, Y7, Y4
 	VPAND      each_3f3f<>+0(SB), Y6, Y6
 	PREFETCHT1 512(R12)
-	VMOVUPS    704(R9), Y7
+	VMOVUPS    704(R10), Y7
 	VPSRLD     $0x06, Y7, Y8
 	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
-	VMOVUPS    768(R9), Y9
+	VMOVUPS    768(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0c0c<>+0(SB), Y10, Y10
 	VPOR       Y8, Y10, Y8
 	VPAND      each_3f3f<>+0(SB), Y9, Y9
 	PREFETCHT1 576(R12)
-	VMOVUPS    832(R9), Y10
+	VMOVUPS    832(R10), Y10
 	VPSRLD     $0x02, Y10, Y11
 	VPAND      each_3030<>+0(SB), Y11, Y11
 	VPOR       Y8, Y11, Y8
 	VPAND      each_3f3f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
-	SUBQ       $+88, R14
-	CMPQ       R12, R14
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+88, R15
+	CMPQ       R13, R15
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS 36(R12), Y11
-	VBROADCASTSS (R12), Y12
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 80(R12), Y12
-	VBROADCASTSS 44(R12), Y13
+	VBROADCASTSS 80(R13), Y12
+	VBROADCASTSS 44(R13), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 4(R12), Y13
+	VBROADCASTSS 4(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 48(R12), Y13
+	VBROADCASTSS 48(R13), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R12), Y13
+	VBROADCASTSS 8(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 52(R12), Y13
+	VBROADCASTSS 52(R13), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R12), Y13
+	VBROADCASTSS 12(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y11, Y13, Y11
 	VPMADDWD     Y2, Y11, Y11
-	VBROADCASTSS 56(R12), Y13
+	VBROADCASTSS 56(R13), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y2, Y12, Y12
-	VBROADCASTSS 40(R12), Y13
-	VBROADCASTSS 16(R12), Y14
+	VBROADCASTSS 40(R13), Y13
+	VBROADCASTSS 16(R13), Y14
 	VPMADDUBSW   Y14, Y9, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 84(R12), Y14
-	VBROADCASTSS 60(R12), Y15
+	VBROADCASTSS 84(R13), Y14
+	VBROADCASTSS 60(R13), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R12), Y15
+	VBROADCASTSS 20(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 64(R12), Y15
+	VBROADCASTSS 64(R13), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R12), Y15
+	VBROADCASTSS 24(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 68(R12), Y15
+	VBROADCASTSS 68(R13), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R12), Y15
+	VBROADCASTSS 28(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y1, Y13, Y13
-	VBROADCASTSS 72(R12), Y15
+	VBROADCASTSS 72(R13), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y1, Y14, Y14
@@ -21822,112 +31109,102 @@ rows2_3:
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y0, Y11, Y11
 	VMULPS       Y0, Y12, Y12
-	VBROADCASTSS 32(R12), Y13
-	VFMADD213PS  64(R13), Y13, Y11
-	VBROADCASTSS 76(R12), Y13
-	VFMADD213PS  192(R13), Y13, Y12
-	VMOVUPS      Y11, 64(R13)
-	VMOVUPS      Y12, 192(R13)
-	ADDQ         $+88, R12
-	ADDQ         $+256, R13
-	CMPQ         R12, R14
+	VBROADCASTSS 32(R13), Y13
+	VFMADD213PS  64(R14), Y13, Y11
+	VBROADCASTSS 76(R13), Y13
+	VFMADD213PS  192(R14), Y13, Y12
+	VMOVUPS      Y11, 64(R14)
+	VMOVUPS      Y12, 192(R14)
+	ADDQ         $+88, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
 	JLE          rows2_3
 
 after_rows2_3:
-	CMPQ R12, R11
+	CMPQ R13, R8
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS 36(R12), Y11
-	VBROADCASTSS (R12), Y12
+	VBROADCASTSS 36(R13), Y11
+	VBROADCASTSS (R13), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R12), Y12
+	VBROADCASTSS 4(R13), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R12), Y12
+	VBROADCASTSS 8(R13), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R12), Y12
+	VBROADCASTSS 12(R13), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y2, Y11, Y11
-	VBROADCASTSS 40(R12), Y12
-	VBROADCASTSS 16(R12), Y13
+	VBROADCASTSS 40(R13), Y12
+	VBROADCASTSS 16(R13), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R12), Y13
+	VBROADCASTSS 20(R13), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R12), Y13
+	VBROADCASTSS 24(R13), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R12), Y13
+	VBROADCASTSS 28(R13), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y0, Y11, Y11
-	VBROADCASTSS 32(R12), Y12
-	VFMADD213PS  64(R13), Y12, Y11
-	VMOVUPS      Y11, 64(R13)
-	ADDQ         $+44, R12
-	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	VBROADCASTSS 32(R13), Y12
+	VFMADD213PS  64(R14), Y12, Y11
+	VMOVUPS      Y11, 64(R14)
+	ADDQ         $+44, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(DI), Y0
-	VPMOVSXWD  112(R9), Y1
-	VPSLLD     $0x18, Y1, Y2
-	VPSRAD     $0x18, Y2, Y2
-	VPAND      each_0000ffff<>+0(SB), Y2, Y3
-	VPSLLD     $0x10, Y2, Y2
-	VPOR       Y2, Y3, Y2
-	VPSRAD     $0x08, Y1, Y1
-	VPAND      each_0000ffff<>+0(SB), Y1, Y3
-	VPSLLD     $0x10, Y1, Y1
-	VPOR       Y1, Y3, Y1
-	MOVQ       t+8(FP), R12
-	MOVQ       96(R12), R12
-	ADDQ       R9, R12
+	VPMOVSXBW  112(R10), Y1
+	VPSHUFB    lanes_468da50a46f644a5<>+0(SB), Y1, Y2
+	VPSHUFB    lanes_60800a6c7c82a25<>+0(SB), Y1, Y1
 	PREFETCHT1 640(R12)
-	VMOVUPS    544(R9), Y3
+	VMOVUPS    544(R10), Y3
 	VPSRLD     $0x06, Y3, Y4
 	VPAND      each_0303<>+0(SB), Y4, Y4
 	VPAND      each_3f3f<>+0(SB), Y3, Y3
-	VMOVUPS    608(R9), Y5
+	VMOVUPS    608(R10), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0c0c<>+0(SB), Y6, Y6
 	VPOR       Y4, Y6, Y4
 	VPAND      each_3f3f<>+0(SB), Y5, Y5
 	PREFETCHT1 704(R12)
-	VMOVUPS    672(R9), Y6
+	VMOVUPS    672(R10), Y6
 	VPSRLD     $0x02, Y6, Y7
 	VPAND      each_3030<>+0(SB), Y7, Y7
 	VPOR       Y4, Y7, Y4
 	VPAND      each_3f3f<>+0(SB), Y6, Y6
-	VMOVUPS    736(R9), Y7
+	VMOVUPS    736(R10), Y7
 	VPSRLD     $0x06, Y7, Y8
 	VPAND      each_0303<>+0(SB), Y8, Y8
 	VPAND      each_3f3f<>+0(SB), Y7, Y7
 	PREFETCHT1 768(R12)
-	VMOVUPS    800(R9), Y9
+	VMOVUPS    800(R10), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0c0c<>+0(SB), Y10, Y10
 	VPOR       Y8, Y10, Y8
 	VPAND      each_3f3f<>+0(SB), Y9, Y9
 	PREFETCHT1 832(R12)
-	VMOVUPS    864(R9), Y10
+	VMOVUPS    864(R10), Y10
 	VPSRLD     $0x02, Y10, Y11
 	VPAND      each_3030<>+0(SB), Y11, Y11
 	VPOR       Y8, Y11, Y8
 	VPAND      each_3f3f<>+0(SB), Y10, Y10
-	MOVQ       DX, R12
-	MOVQ       R8, R13
-	MOVQ       R11, R14
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
 	SUBQ       $+88, R14
 	CMPQ       R12, R14
 	JGT        after_rows2_4
@@ -22007,7 +31284,7 @@ rows2_4:
 	JLE          rows2_4
 
 after_rows2_4:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1_4
 
 rows1_4:
@@ -22047,29 +31324,29 @@ rows1_4:
 	VMOVUPS      Y11, 96(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1_4
 
 after_rows1_4:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+832, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+6720, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -22080,70 +31357,53 @@ TEXT ·multiplyBlocksQ6_KAVX512(SB), NOSPLIT, $0-24
 	MOVQ   t+8(FP), AX
 	MOVQ   (AX), AX
 	MOVQ   t+8(FP), CX
-	MOVQ   56(CX), CX
+	MOVQ   24(CX), CX
 	MOVQ   t+8(FP), DX
-	MOVQ   24(DX), DX
-	MOVQ   t+8(FP), BX
-	MOVQ   64(BX), BX
-	IMUL3Q $+44, BX, BX
-	ADDQ   BX, DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+44, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+44, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+44, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (DI), Z0
 	VCVTPH2PS    32(DI), Z1
-	VPMOVSXWD    64(R9), Z2
-	VPMOVSXWD    96(R9), Z3
-	VPSLLD       $0x18, Z2, Z4
-	VPSLLD       $0x18, Z3, Z5
-	VPSRAD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z5, Z5
-	VBROADCASTSD each_0000ffff<>+0(SB), Z6
-	VPANDD       Z6, Z4, Z6
-	VBROADCASTSD each_0000ffff<>+0(SB), Z7
-	VPANDD       Z7, Z5, Z7
-	VPSLLD       $0x10, Z4, Z4
-	VPSLLD       $0x10, Z5, Z5
-	VPORD        Z4, Z6, Z4
-	VPORD        Z5, Z7, Z5
-	VPSRAD       $0x08, Z2, Z2
-	VPSRAD       $0x08, Z3, Z3
-	VBROADCASTSD each_0000ffff<>+0(SB), Z6
-	VPANDD       Z6, Z2, Z6
-	VBROADCASTSD each_0000ffff<>+0(SB), Z7
-	VPANDD       Z7, Z3, Z7
-	VPSLLD       $0x10, Z2, Z2
-	VPSLLD       $0x10, Z3, Z3
-	VPORD        Z2, Z6, Z2
-	VPORD        Z3, Z7, Z3
-	MOVQ         t+8(FP), R12
-	MOVQ         96(R12), R12
-	ADDQ         R9, R12
+	VPMOVSXBW    64(R10), Z2
+	VPMOVSXBW    96(R10), Z3
+	VPSHUFB      lanes_182abed1ad3b2625<>+0(SB), Z2, Z4
+	VPSHUFB      lanes_182abed1ad3b2625<>+0(SB), Z3, Z5
+	VPSHUFB      lanes_f44326d1a31b125<>+0(SB), Z2, Z2
+	VPSHUFB      lanes_f44326d1a31b125<>+0(SB), Z3, Z3
 	PREFETCHT1   (R12)
-	VMOVUPS      128(R9), Z6
+	VMOVUPS      128(R10), Z6
 	VPSRLD       $0x06, Z6, Z7
 	VBROADCASTSD each_0303<>+0(SB), Z8
 	VPANDD       Z8, Z7, Z7
 	VBROADCASTSD each_3f3f<>+0(SB), Z8
 	VPANDD       Z8, Z6, Z6
 	PREFETCHT1   64(R12)
-	VMOVUPS      192(R9), Z8
+	VMOVUPS      192(R10), Z8
 	VPSRLD       $0x04, Z8, Z9
 	VBROADCASTSD each_0c0c<>+0(SB), Z10
 	VPANDD       Z10, Z9, Z9
@@ -22151,7 +31411,7 @@ panels:
 	VBROADCASTSD each_3f3f<>+0(SB), Z9
 	VPANDD       Z9, Z8, Z8
 	PREFETCHT1   128(R12)
-	VMOVUPS      256(R9), Z9
+	VMOVUPS      256(R10), Z9
 	VPSRLD       $0x02, Z9, Z10
 	VBROADCASTSD each_3030<>+0(SB), Z11
 	VPANDD       Z11, Z10, Z10
@@ -22159,14 +31419,14 @@ panels:
 	VBROADCASTSD each_3f3f<>+0(SB), Z10
 	VPANDD       Z10, Z9, Z9
 	PREFETCHT1   192(R12)
-	VMOVUPS      320(R9), Z10
+	VMOVUPS      320(R10), Z10
 	VPSRLD       $0x06, Z10, Z11
 	VBROADCASTSD each_0303<>+0(SB), Z12
 	VPANDD       Z12, Z11, Z11
 	VBROADCASTSD each_3f3f<>+0(SB), Z12
 	VPANDD       Z12, Z10, Z10
 	PREFETCHT1   256(R12)
-	VMOVUPS      384(R9), Z12
+	VMOVUPS      384(R10), Z12
 	VPSRLD       $0x04, Z12, Z13
 	VBROADCASTSD each_0c0c<>+0(SB), Z14
 	VPANDD       Z14, Z13, Z13
@@ -22175,7 +31435,7 @@ panels:
 	VPANDD       Z13, Z12, Z12
 	PREFETCHT1   320(R12)
 	PREFETCHT1   384(R12)
-	VMOVUPS      448(R9), Z13
+	VMOVUPS      448(R10), Z13
 	VPSRLD       $0x02, Z13, Z14
 	VBROADCASTSD each_3030<>+0(SB), Z15
 	VPANDD       Z15, Z14, Z14
@@ -22183,14 +31443,14 @@ panels:
 	VBROADCASTSD each_3f3f<>+0(SB), Z14
 	VPANDD       Z14, Z13, Z13
 	PREFETCHT1   448(R12)
-	VMOVUPS      512(R9), Z14
+	VMOVUPS      512(R10), Z14
 	VPSRLD       $0x06, Z14, Z15
 	VBROADCASTSD each_0303<>+0(SB), Z16
 	VPANDD       Z16, Z15, Z15
 	VBROADCASTSD each_3f3f<>+0(SB), Z16
 	VPANDD       Z16, Z14, Z14
 	PREFETCHT1   512(R12)
-	VMOVUPS      576(R9), Z16
+	VMOVUPS      576(R10), Z16
 	VPSRLD       $0x04, Z16, Z17
 	VBROADCASTSD each_0c0c<>+0(SB), Z18
 	VPANDD       Z18, Z17, Z17
@@ -22198,7 +31458,7 @@ panels:
 	VBROADCASTSD each_3f3f<>+0(SB), Z17
 	VPANDD       Z17, Z16, Z16
 	PREFETCHT1   576(R12)
-	VMOVUPS      640(R9), Z17
+	VMOVUPS      640(R10), Z17
 	VPSRLD       $0x02, Z17, Z18
 	VBROADCASTSD each_3030<>+0(SB), Z19
 	VPANDD       Z19, Z18, Z18
@@ -22206,14 +31466,14 @@ panels:
 	VBROADCASTSD each_3f3f<>+0(SB), Z18
 	VPANDD       Z18, Z17, Z17
 	PREFETCHT1   640(R12)
-	VMOVUPS      704(R9), Z18
+	VMOVUPS      704(R10), Z18
 	VPSRLD       $0x06, Z18, Z19
 	VBROADCASTSD each_0303<>+0(SB), Z20
 	VPANDD       Z20, Z19, Z19
 	VBROADCASTSD each_3f3f<>+0(SB), Z20
 	VPANDD       Z20, Z18, Z18
 	PREFETCHT1   704(R12)
-	VMOVUPS      768(R9), Z20
+	VMOVUPS      768(R10), Z20
 	VPSRLD       $0x04, Z20, Z21
 	VBROADCASTSD each_0c0c<>+0(SB), Z22
 	VPANDD       Z22, Z21, Z21
@@ -22222,16 +31482,16 @@ panels:
 	VPANDD       Z21, Z20, Z20
 	PREFETCHT1   768(R12)
 	PREFETCHT1   832(R12)
-	VMOVUPS      832(R9), Z21
+	VMOVUPS      832(R10), Z21
 	VPSRLD       $0x02, Z21, Z22
 	VBROADCASTSD each_3030<>+0(SB), Z23
 	VPANDD       Z23, Z22, Z22
 	VPORD        Z19, Z22, Z19
 	VBROADCASTSD each_3f3f<>+0(SB), Z22
 	VPANDD       Z22, Z21, Z21
-	MOVQ         DX, R12
-	MOVQ         R8, R13
-	MOVQ         R11, R14
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
 	SUBQ         $+88, R14
 	CMPQ         R12, R14
 	JGT          after_rows2
@@ -22357,7 +31617,7 @@ rows2:
 	JLE          rows2
 
 after_rows2:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1
 
 rows1:
@@ -22420,107 +31680,108 @@ rows1:
 	VMOVUPS      Z22, 64(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1
 
 after_rows1:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+832, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+6720, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
 
 // func multiplyBlocksQ6_KAVX512VNNI(sums uintptr, t uintptr, n int)
-// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
 TEXT ·multiplyBlocksQ6_KAVX512VNNI(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_3f3f<>+0(SB), Z0
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+44, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+44, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
 	MOVQ AX, BX
 	MOVQ $+8, SI
 
 blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+44, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
 	MOVQ   AX, DI
-	MOVQ   sums+0(FP), R8
-	MOVQ   BX, R9
-	MOVQ   t+8(FP), R10
-	MOVQ   48(R10), R10
-	IMUL3Q $+44, R10, R10
-	MOVQ   DX, R11
-	ADDQ   R10, R11
-	MOVQ   t+8(FP), R10
-	MOVQ   72(R10), R10
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
 
 panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
 	// Outputs 0 to 31.
 	VCVTPH2PS    (DI), Z1
 	VCVTPH2PS    32(DI), Z2
-	VPMOVSXWD    64(R9), Z3
-	VPMOVSXWD    96(R9), Z4
-	VPSLLD       $0x18, Z3, Z5
-	VPSLLD       $0x18, Z4, Z6
-	VPSRAD       $0x18, Z5, Z5
-	VPSRAD       $0x18, Z6, Z6
-	VPSRAD       $0x08, Z3, Z3
-	VPSRAD       $0x08, Z4, Z4
-	MOVQ         t+8(FP), R12
-	MOVQ         96(R12), R12
-	ADDQ         R9, R12
+	VPMOVSXBW    64(R10), Z3
+	VPMOVSXBW    96(R10), Z4
+	VPSLLD       $0x10, Z3, Z5
+	VPSLLD       $0x10, Z4, Z6
+	VPSRAD       $0x10, Z5, Z5
+	VPSRAD       $0x10, Z6, Z6
+	VPSRAD       $0x10, Z3, Z3
+	VPSRAD       $0x10, Z4, Z4
 	PREFETCHT1   (R12)
-	VMOVUPS      128(R9), Z7
+	VMOVUPS      128(R10), Z7
 	VPSRLD       $0x06, Z7, Z8
 	VBROADCASTSD each_0303<>+0(SB), Z9
 	VPANDD       Z9, Z8, Z8
 	VPANDD       Z0, Z7, Z7
 	PREFETCHT1   64(R12)
-	VMOVUPS      192(R9), Z9
+	VMOVUPS      192(R10), Z9
 	VPSRLD       $0x04, Z9, Z10
 	VBROADCASTSD each_0c0c<>+0(SB), Z11
 	VPANDD       Z11, Z10, Z10
 	VPORD        Z8, Z10, Z8
 	VPANDD       Z0, Z9, Z9
 	PREFETCHT1   128(R12)
-	VMOVUPS      256(R9), Z10
+	VMOVUPS      256(R10), Z10
 	VPSRLD       $0x02, Z10, Z11
 	VBROADCASTSD each_3030<>+0(SB), Z12
 	VPANDD       Z12, Z11, Z11
 	VPORD        Z8, Z11, Z8
 	VPANDD       Z0, Z10, Z10
 	PREFETCHT1   192(R12)
-	VMOVUPS      320(R9), Z11
+	VMOVUPS      320(R10), Z11
 	VPSRLD       $0x06, Z11, Z12
 	VBROADCASTSD each_0303<>+0(SB), Z13
 	VPANDD       Z13, Z12, Z12
 	VPANDD       Z0, Z11, Z11
 	PREFETCHT1   256(R12)
-	VMOVUPS      384(R9), Z13
+	VMOVUPS      384(R10), Z13
 	VPSRLD       $0x04, Z13, Z14
 	VBROADCASTSD each_0c0c<>+0(SB), Z15
 	VPANDD       Z15, Z14, Z14
@@ -22528,40 +31789,40 @@ panels:
 	VPANDD       Z0, Z13, Z13
 	PREFETCHT1   320(R12)
 	PREFETCHT1   384(R12)
-	VMOVUPS      448(R9), Z14
+	VMOVUPS      448(R10), Z14
 	VPSRLD       $0x02, Z14, Z15
 	VBROADCASTSD each_3030<>+0(SB), Z16
 	VPANDD       Z16, Z15, Z15
 	VPORD        Z12, Z15, Z12
 	VPANDD       Z0, Z14, Z14
 	PREFETCHT1   448(R12)
-	VMOVUPS      512(R9), Z15
+	VMOVUPS      512(R10), Z15
 	VPSRLD       $0x06, Z15, Z16
 	VBROADCASTSD each_0303<>+0(SB), Z17
 	VPANDD       Z17, Z16, Z16
 	VPANDD       Z0, Z15, Z15
 	PREFETCHT1   512(R12)
-	VMOVUPS      576(R9), Z17
+	VMOVUPS      576(R10), Z17
 	VPSRLD       $0x04, Z17, Z18
 	VBROADCASTSD each_0c0c<>+0(SB), Z19
 	VPANDD       Z19, Z18, Z18
 	VPORD        Z16, Z18, Z16
 	VPANDD       Z0, Z17, Z17
 	PREFETCHT1   576(R12)
-	VMOVUPS      640(R9), Z18
+	VMOVUPS      640(R10), Z18
 	VPSRLD       $0x02, Z18, Z19
 	VBROADCASTSD each_3030<>+0(SB), Z20
 	VPANDD       Z20, Z19, Z19
 	VPORD        Z16, Z19, Z16
 	VPANDD       Z0, Z18, Z18
 	PREFETCHT1   640(R12)
-	VMOVUPS      704(R9), Z19
+	VMOVUPS      704(R10), Z19
 	VPSRLD       $0x06, Z19, Z20
 	VBROADCASTSD each_0303<>+0(SB), Z21
 	VPANDD       Z21, Z20, Z20
 	VPANDD       Z0, Z19, Z19
 	PREFETCHT1   704(R12)
-	VMOVUPS      768(R9), Z21
+	VMOVUPS      768(R10), Z21
 	VPSRLD       $0x04, Z21, Z22
 	VBROADCASTSD each_0c0c<>+0(SB), Z23
 	VPANDD       Z23, Z22, Z22
@@ -22569,15 +31830,15 @@ panels:
 	VPANDD       Z0, Z21, Z21
 	PREFETCHT1   768(R12)
 	PREFETCHT1   832(R12)
-	VMOVUPS      832(R9), Z22
+	VMOVUPS      832(R10), Z22
 	VPSRLD       $0x02, Z22, Z23
 	VBROADCASTSD each_3030<>+0(SB), Z24
 	VPANDD       Z24, Z23, Z23
 	VPORD        Z20, Z23, Z20
 	VPANDD       Z0, Z22, Z22
-	MOVQ         DX, R12
-	MOVQ         R8, R13
-	MOVQ         R11, R14
+	MOVQ         CX, R12
+	MOVQ         R9, R13
+	MOVQ         R8, R14
 	SUBQ         $+88, R14
 	CMPQ         R12, R14
 	JGT          after_rows2
@@ -22585,21 +31846,21 @@ panels:
 rows2:
 	VBROADCASTSS 36(R12), Z23
 	VMOVAPS      Z23, Z24
+	VBROADCASTSS (R12), Z25
+	VPDPBUSD     Z25, Z7, Z23
+	VPDPBUSD     Z25, Z15, Z24
 	VBROADCASTSS 80(R12), Z25
 	VMOVAPS      Z25, Z26
+	VBROADCASTSS 44(R12), Z27
+	VPDPBUSD     Z27, Z7, Z25
+	VPDPBUSD     Z27, Z15, Z26
 	VBROADCASTSS 40(R12), Z27
 	VMOVAPS      Z27, Z28
+	VBROADCASTSS 16(R12), Z29
+	VPDPBUSD     Z29, Z13, Z27
+	VPDPBUSD     Z29, Z21, Z28
 	VBROADCASTSS 84(R12), Z29
 	VMOVAPS      Z29, Z30
-	VBROADCASTSS (R12), Z31
-	VPDPBUSD     Z31, Z7, Z23
-	VPDPBUSD     Z31, Z15, Z24
-	VBROADCASTSS 44(R12), Z31
-	VPDPBUSD     Z31, Z7, Z25
-	VPDPBUSD     Z31, Z15, Z26
-	VBROADCASTSS 16(R12), Z31
-	VPDPBUSD     Z31, Z13, Z27
-	VPDPBUSD     Z31, Z21, Z28
 	VBROADCASTSS 60(R12), Z31
 	VPDPBUSD     Z31, Z13, Z29
 	VPDPBUSD     Z31, Z21, Z30
@@ -22675,17 +31936,17 @@ rows2:
 	JLE          rows2
 
 after_rows2:
-	CMPQ R12, R11
+	CMPQ R12, R8
 	JGE  after_rows1
 
 rows1:
 	VBROADCASTSS 36(R12), Z23
 	VMOVAPS      Z23, Z24
+	VBROADCASTSS (R12), Z25
+	VPDPBUSD     Z25, Z7, Z23
+	VPDPBUSD     Z25, Z15, Z24
 	VBROADCASTSS 40(R12), Z25
 	VMOVAPS      Z25, Z26
-	VBROADCASTSS (R12), Z27
-	VPDPBUSD     Z27, Z7, Z23
-	VPDPBUSD     Z27, Z15, Z24
 	VBROADCASTSS 16(R12), Z27
 	VPDPBUSD     Z27, Z13, Z25
 	VPDPBUSD     Z27, Z21, Z26
@@ -22724,29 +31985,29 @@ rows1:
 	VMOVUPS      Z24, 64(R13)
 	ADDQ         $+44, R12
 	ADDQ         $+128, R13
-	CMPQ         R12, R11
+	CMPQ         R12, R8
 	JLT          rows1
 
 after_rows1:
 	MOVQ t+8(FP), R12
 	MOVQ 80(R12), R12
 	ADDQ R12, DI
-	ADDQ R12, R9
+	ADDQ R12, R10
 	MOVQ t+8(FP), R12
 	MOVQ 88(R12), R12
 	SHLQ $0x02, R12
-	ADDQ R12, R8
-	ADDQ $-1, R10
-	CMPQ R10, $+0
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
 	JNE  panels
-	MOVQ R11, DX
+	MOVQ R8, CX
 	ADDQ $+832, BX
 	ADDQ $-1, SI
 	CMPQ SI, $+0
 	JNE  blocks
 	ADDQ $+6720, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -22774,762 +32035,754 @@ TEXT ·multiplyBlocksIQ4_NLAVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+72, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+72, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+72, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+72, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VCVTPH2PS  (BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    64(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	PREFETCHT1 (R9)
 	VMOVUPS    128(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	VMOVUPS    192(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	PREFETCHT1 64(R9)
 	VMOVUPS    256(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
-	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+144, R11
-	CMPQ       R9, R11
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+144, R12
+	CMPQ       R10, R12
 	JGT        after_rows2
 
 rows2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 104(R9), Y14
+	VBROADCASTSS 104(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 4(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 40(R9), Y15
+	VBROADCASTSS 8(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 112(R9), Y15
+	VBROADCASTSS 112(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 12(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 116(R9), Y15
+	VBROADCASTSS 116(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 16(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 20(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 24(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 132(R9), Y13
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R10), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
 	VPADDD       Y12, Y13, Y12
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPADDD       Y13, Y11, Y11
-	VBROADCASTSS 140(R9), Y13
+	VBROADCASTSS 140(R10), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y2, Y11, Y11
 	VMULPS       Y2, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  (R10), Y13, Y11
-	VBROADCASTSS 136(R9), Y13
-	VFMADD213PS  128(R10), Y13, Y12
-	VMOVUPS      Y11, (R10)
-	VMOVUPS      Y12, 128(R10)
-	ADDQ         $+144, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 64(R10), Y13
+	VFMADD213PS  (R11), Y13, Y11
+	VBROADCASTSS 136(R10), Y13
+	VFMADD213PS  128(R11), Y13, Y12
+	VMOVUPS      Y11, (R11)
+	VMOVUPS      Y12, 128(R11)
+	ADDQ         $+144, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2
 
 after_rows2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 4(R10), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 8(R10), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 12(R10), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 16(R10), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 20(R10), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 56(R9), Y13
+	VBROADCASTSS 24(R10), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 60(R9), Y13
+	VBROADCASTSS 28(R10), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
-	VBROADCASTSS 68(R9), Y12
+	VBROADCASTSS 68(R10), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 64(R9), Y12
-	VFMADD213PS  (R10), Y12, Y11
-	VMOVUPS      Y11, (R10)
-	ADDQ         $+72, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 64(R10), Y12
+	VFMADD213PS  (R11), Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         $+72, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
 	// Outputs 8 to 15.
 	VCVTPH2PS  16(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    96(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	PREFETCHT1 128(R9)
 	VMOVUPS    160(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	VMOVUPS    224(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	PREFETCHT1 192(R9)
 	VMOVUPS    288(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
-	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+144, R11
-	CMPQ       R9, R11
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+144, R12
+	CMPQ       R10, R12
 	JGT        after_rows2_2
 
 rows2_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 104(R9), Y14
+	VBROADCASTSS 104(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 4(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 40(R9), Y15
+	VBROADCASTSS 8(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 112(R9), Y15
+	VBROADCASTSS 112(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 12(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 116(R9), Y15
+	VBROADCASTSS 116(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 16(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 20(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 24(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 132(R9), Y13
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R10), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
 	VPADDD       Y12, Y13, Y12
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPADDD       Y13, Y11, Y11
-	VBROADCASTSS 140(R9), Y13
+	VBROADCASTSS 140(R10), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y2, Y11, Y11
 	VMULPS       Y2, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  32(R10), Y13, Y11
-	VBROADCASTSS 136(R9), Y13
-	VFMADD213PS  160(R10), Y13, Y12
-	VMOVUPS      Y11, 32(R10)
-	VMOVUPS      Y12, 160(R10)
-	ADDQ         $+144, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 64(R10), Y13
+	VFMADD213PS  32(R11), Y13, Y11
+	VBROADCASTSS 136(R10), Y13
+	VFMADD213PS  160(R11), Y13, Y12
+	VMOVUPS      Y11, 32(R11)
+	VMOVUPS      Y12, 160(R11)
+	ADDQ         $+144, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2_2
 
 after_rows2_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 4(R10), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 8(R10), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 12(R10), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 16(R10), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 20(R10), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 56(R9), Y13
+	VBROADCASTSS 24(R10), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 60(R9), Y13
+	VBROADCASTSS 28(R10), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
-	VBROADCASTSS 68(R9), Y12
+	VBROADCASTSS 68(R10), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 64(R9), Y12
-	VFMADD213PS  32(R10), Y12, Y11
-	VMOVUPS      Y11, 32(R10)
-	ADDQ         $+72, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 64(R10), Y12
+	VFMADD213PS  32(R11), Y12, Y11
+	VMOVUPS      Y11, 32(R11)
+	ADDQ         $+72, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
 	// Outputs 16 to 23.
 	VCVTPH2PS  32(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 256(R9)
 	VMOVUPS    320(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	VMOVUPS    384(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	PREFETCHT1 320(R9)
 	VMOVUPS    448(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	VMOVUPS    512(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
-	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+144, R11
-	CMPQ       R9, R11
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+144, R12
+	CMPQ       R10, R12
 	JGT        after_rows2_3
 
 rows2_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
-	VBROADCASTSS 104(R9), Y14
+	VBROADCASTSS 104(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
-	VBROADCASTSS 36(R9), Y15
+	VBROADCASTSS 4(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R10), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 40(R9), Y15
+	VBROADCASTSS 8(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R10), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 112(R9), Y15
+	VBROADCASTSS 112(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 12(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R10), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 116(R9), Y15
+	VBROADCASTSS 116(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 16(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R10), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 20(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R10), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 24(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R10), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
-	VBROADCASTSS 132(R9), Y13
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R10), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
 	VPMADDWD     Y1, Y13, Y13
 	VPADDD       Y12, Y13, Y12
-	VBROADCASTSS 68(R9), Y13
+	VBROADCASTSS 68(R10), Y13
 	VPADDD       Y13, Y11, Y11
-	VBROADCASTSS 140(R9), Y13
+	VBROADCASTSS 140(R10), Y13
 	VPADDD       Y13, Y12, Y12
 	VCVTDQ2PS    Y11, Y11
 	VCVTDQ2PS    Y12, Y12
 	VMULPS       Y2, Y11, Y11
 	VMULPS       Y2, Y12, Y12
-	VBROADCASTSS 64(R9), Y13
-	VFMADD213PS  64(R10), Y13, Y11
-	VBROADCASTSS 136(R9), Y13
-	VFMADD213PS  192(R10), Y13, Y12
-	VMOVUPS      Y11, 64(R10)
-	VMOVUPS      Y12, 192(R10)
-	ADDQ         $+144, R9
-	ADDQ         $+256, R10
-	CMPQ         R9, R11
+	VBROADCASTSS 64(R10), Y13
+	VFMADD213PS  64(R11), Y13, Y11
+	VBROADCASTSS 136(R10), Y13
+	VFMADD213PS  192(R11), Y13, Y12
+	VMOVUPS      Y11, 64(R11)
+	VMOVUPS      Y12, 192(R11)
+	ADDQ         $+144, R10
+	ADDQ         $+256, R11
+	CMPQ         R10, R12
 	JLE          rows2_3
 
 after_rows2_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS (R9), Y11
+	VBROADCASTSS (R10), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 36(R9), Y13
+	VBROADCASTSS 4(R10), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R10), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 8(R10), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 44(R9), Y13
+	VBROADCASTSS 12(R10), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R10), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 48(R9), Y13
+	VBROADCASTSS 16(R10), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R10), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 52(R9), Y13
+	VBROADCASTSS 20(R10), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R10), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 56(R9), Y13
+	VBROADCASTSS 24(R10), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R10), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 60(R9), Y13
+	VBROADCASTSS 28(R10), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R10), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
 	VPMADDWD     Y1, Y12, Y12
 	VPADDD       Y11, Y12, Y11
-	VBROADCASTSS 68(R9), Y12
+	VBROADCASTSS 68(R10), Y12
 	VPADDD       Y12, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
 	VMULPS       Y2, Y11, Y11
-	VBROADCASTSS 64(R9), Y12
-	VFMADD213PS  64(R10), Y12, Y11
-	VMOVUPS      Y11, 64(R10)
-	ADDQ         $+72, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VBROADCASTSS 64(R10), Y12
+	VFMADD213PS  64(R11), Y12, Y11
+	VMOVUPS      Y11, 64(R11)
+	ADDQ         $+72, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
 	// Outputs 24 to 31.
 	VCVTPH2PS  48(BX), Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 384(R9)
 	VMOVUPS    352(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	VMOVUPS    416(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	PREFETCHT1 448(R9)
 	VMOVUPS    480(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	PREFETCHT1 512(R9)
 	VMOVUPS    544(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      each_0f0f<>+0(SB), Y10, Y10
-	VPAND      each_0f0f<>+0(SB), Y9, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+144, R11
 	CMPQ       R9, R11
 	JGT        after_rows2_4
@@ -23537,97 +32790,97 @@ after_rows1_3:
 rows2_4:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 72(R9), Y12
+	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
-	VBROADCASTSS 4(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 76(R9), Y13
-	VPMADDUBSW   Y13, Y5, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 8(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 80(R9), Y13
-	VPMADDUBSW   Y13, Y7, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 12(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 84(R9), Y13
-	VPMADDUBSW   Y13, Y9, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 16(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 88(R9), Y13
-	VPMADDUBSW   Y13, Y4, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 20(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 92(R9), Y13
-	VPMADDUBSW   Y13, Y6, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 24(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y11, Y13, Y11
-	VBROADCASTSS 96(R9), Y13
-	VPMADDUBSW   Y13, Y8, Y13
-	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 28(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y11, Y13, Y11
-	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 100(R9), Y13
-	VPMADDUBSW   Y13, Y10, Y13
-	VPADDW       Y12, Y13, Y12
-	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 32(R9), Y13
+	VBROADCASTSS 72(R9), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VBROADCASTSS 104(R9), Y14
 	VPMADDUBSW   Y14, Y3, Y14
+	VBROADCASTSS 4(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 36(R9), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R9), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 108(R9), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 40(R9), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R9), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 112(R9), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 44(R9), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 116(R9), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 48(R9), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 120(R9), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 52(R9), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 124(R9), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
 	VBROADCASTSS 56(R9), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
 	VBROADCASTSS 128(R9), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R9), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 60(R9), Y15
 	VPMADDUBSW   Y15, Y10, Y15
-	VPADDW       Y13, Y15, Y13
-	VPMADDWD     Y1, Y13, Y13
-	VPADDD       Y11, Y13, Y11
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R9), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
 	VBROADCASTSS 132(R9), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y14, Y13, Y13
@@ -23653,54 +32906,54 @@ rows2_4:
 	JLE          rows2_4
 
 after_rows2_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
 	VBROADCASTSS (R9), Y11
 	VPMADDUBSW   Y11, Y3, Y11
-	VBROADCASTSS 4(R9), Y12
-	VPMADDUBSW   Y12, Y5, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
-	VPMADDUBSW   Y12, Y7, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
-	VPMADDUBSW   Y12, Y9, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
-	VPMADDUBSW   Y12, Y4, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
-	VPMADDUBSW   Y12, Y6, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
-	VPMADDUBSW   Y12, Y8, Y12
-	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
-	VPMADDUBSW   Y12, Y10, Y12
-	VPADDW       Y11, Y12, Y11
-	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 32(R9), Y12
 	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 4(R9), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 36(R9), Y13
 	VPMADDUBSW   Y13, Y5, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R9), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 40(R9), Y13
 	VPMADDUBSW   Y13, Y7, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R9), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 44(R9), Y13
 	VPMADDUBSW   Y13, Y9, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R9), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 48(R9), Y13
 	VPMADDUBSW   Y13, Y4, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R9), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 52(R9), Y13
 	VPMADDUBSW   Y13, Y6, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R9), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
 	VBROADCASTSS 56(R9), Y13
 	VPMADDUBSW   Y13, Y8, Y13
 	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R9), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
 	VBROADCASTSS 60(R9), Y13
 	VPMADDUBSW   Y13, Y10, Y13
 	VPADDW       Y12, Y13, Y12
@@ -23715,7 +32968,7 @@ rows1_4:
 	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -23725,14 +32978,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+576, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -23747,92 +33000,93 @@ TEXT ·multiplyBlocksIQ4_NLAVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+72, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+72, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+72, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+72, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z4
 	VCVTPH2PS  32(BX), Z5
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    64(BX), Z6
 	VPSRLD     $0x04, Z6, Z7
 	VPANDD     Z3, Z7, Z7
+	VPSHUFB    Z7, Z2, Z7
 	VPANDD     Z3, Z6, Z6
+	VPSHUFB    Z6, Z2, Z6
 	PREFETCHT1 64(R9)
 	VMOVUPS    128(BX), Z8
 	VPSRLD     $0x04, Z8, Z9
 	VPANDD     Z3, Z9, Z9
+	VPSHUFB    Z9, Z2, Z9
 	VPANDD     Z3, Z8, Z8
+	VPSHUFB    Z8, Z2, Z8
 	PREFETCHT1 128(R9)
 	VMOVUPS    192(BX), Z10
 	VPSRLD     $0x04, Z10, Z11
 	VPANDD     Z3, Z11, Z11
+	VPSHUFB    Z11, Z2, Z11
 	VPANDD     Z3, Z10, Z10
+	VPSHUFB    Z10, Z2, Z10
 	PREFETCHT1 192(R9)
 	VMOVUPS    256(BX), Z12
 	VPSRLD     $0x04, Z12, Z13
 	VPANDD     Z3, Z13, Z13
+	VPSHUFB    Z13, Z2, Z13
 	VPANDD     Z3, Z12, Z12
+	VPSHUFB    Z12, Z2, Z12
 	PREFETCHT1 256(R9)
 	VMOVUPS    320(BX), Z14
 	VPSRLD     $0x04, Z14, Z15
 	VPANDD     Z3, Z15, Z15
+	VPSHUFB    Z15, Z2, Z15
 	VPANDD     Z3, Z14, Z14
+	VPSHUFB    Z14, Z2, Z14
 	PREFETCHT1 320(R9)
 	VMOVUPS    384(BX), Z16
 	VPSRLD     $0x04, Z16, Z17
 	VPANDD     Z3, Z17, Z17
+	VPSHUFB    Z17, Z2, Z17
 	VPANDD     Z3, Z16, Z16
+	VPSHUFB    Z16, Z2, Z16
 	PREFETCHT1 384(R9)
 	VMOVUPS    448(BX), Z18
 	VPSRLD     $0x04, Z18, Z19
 	VPANDD     Z3, Z19, Z19
+	VPSHUFB    Z19, Z2, Z19
 	VPANDD     Z3, Z18, Z18
+	VPSHUFB    Z18, Z2, Z18
 	PREFETCHT1 448(R9)
 	PREFETCHT1 512(R9)
 	VMOVUPS    512(BX), Z20
 	VPSRLD     $0x04, Z20, Z21
 	VPANDD     Z3, Z21, Z21
-	VPANDD     Z3, Z20, Z20
-	VPSHUFB    Z6, Z2, Z6
-	VPSHUFB    Z14, Z2, Z14
-	VPSHUFB    Z8, Z2, Z8
-	VPSHUFB    Z16, Z2, Z16
-	VPSHUFB    Z10, Z2, Z10
-	VPSHUFB    Z18, Z2, Z18
-	VPSHUFB    Z12, Z2, Z12
-	VPSHUFB    Z20, Z2, Z20
-	VPSHUFB    Z7, Z2, Z7
-	VPSHUFB    Z15, Z2, Z15
-	VPSHUFB    Z9, Z2, Z9
-	VPSHUFB    Z17, Z2, Z17
-	VPSHUFB    Z11, Z2, Z11
-	VPSHUFB    Z19, Z2, Z19
-	VPSHUFB    Z13, Z2, Z13
 	VPSHUFB    Z21, Z2, Z21
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	VPANDD     Z3, Z20, Z20
+	VPSHUFB    Z20, Z2, Z20
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+144, R11
 	CMPQ       R9, R11
 	JGT        after_rows2
@@ -23841,90 +33095,26 @@ rows2:
 	VBROADCASTSS (R9), Z22
 	VPMADDUBSW   Z22, Z6, Z23
 	VPMADDUBSW   Z22, Z14, Z22
-	VBROADCASTSS 72(R9), Z24
+	VBROADCASTSS 32(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z14, Z24
-	VBROADCASTSS 4(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z16, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VBROADCASTSS 76(R9), Z26
-	VPMADDUBSW   Z26, Z8, Z27
-	VPMADDUBSW   Z26, Z16, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VBROADCASTSS 8(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z18, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VBROADCASTSS 80(R9), Z26
-	VPMADDUBSW   Z26, Z10, Z27
-	VPMADDUBSW   Z26, Z18, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VBROADCASTSS 12(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z20, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VBROADCASTSS 84(R9), Z26
-	VPMADDUBSW   Z26, Z12, Z27
-	VPMADDUBSW   Z26, Z20, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VBROADCASTSS 16(R9), Z26
-	VPMADDUBSW   Z26, Z7, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VBROADCASTSS 88(R9), Z26
-	VPMADDUBSW   Z26, Z7, Z27
-	VPMADDUBSW   Z26, Z15, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VBROADCASTSS 20(R9), Z26
-	VPMADDUBSW   Z26, Z9, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VBROADCASTSS 92(R9), Z26
-	VPMADDUBSW   Z26, Z9, Z27
-	VPMADDUBSW   Z26, Z17, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VBROADCASTSS 24(R9), Z26
-	VPMADDUBSW   Z26, Z11, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VBROADCASTSS 96(R9), Z26
-	VPMADDUBSW   Z26, Z11, Z27
-	VPMADDUBSW   Z26, Z19, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VBROADCASTSS 28(R9), Z26
-	VPMADDUBSW   Z26, Z13, Z27
-	VPMADDUBSW   Z26, Z21, Z26
-	VPADDW       Z23, Z27, Z23
-	VPADDW       Z22, Z26, Z22
-	VPMADDWD     Z0, Z23, Z23
-	VPMADDWD     Z0, Z22, Z22
-	VBROADCASTSS 100(R9), Z26
-	VPMADDUBSW   Z26, Z13, Z27
-	VPMADDUBSW   Z26, Z21, Z26
-	VPADDW       Z25, Z27, Z25
-	VPADDW       Z24, Z26, Z24
-	VPMADDWD     Z0, Z25, Z25
-	VPMADDWD     Z0, Z24, Z24
-	VBROADCASTSS 32(R9), Z26
+	VBROADCASTSS 72(R9), Z26
 	VPMADDUBSW   Z26, Z6, Z27
 	VPMADDUBSW   Z26, Z14, Z26
 	VBROADCASTSS 104(R9), Z28
 	VPMADDUBSW   Z28, Z6, Z29
 	VPMADDUBSW   Z28, Z14, Z28
+	VBROADCASTSS 4(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z16, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
 	VBROADCASTSS 36(R9), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z16, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 76(R9), Z30
 	VPMADDUBSW   Z30, Z8, Z31
 	VPMADDUBSW   Z30, Z16, Z30
 	VPADDW       Z27, Z31, Z27
@@ -23934,7 +33124,17 @@ rows2:
 	VPMADDUBSW   Z30, Z16, Z30
 	VPADDW       Z29, Z31, Z29
 	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 8(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z18, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
 	VBROADCASTSS 40(R9), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z18, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 80(R9), Z30
 	VPMADDUBSW   Z30, Z10, Z31
 	VPMADDUBSW   Z30, Z18, Z30
 	VPADDW       Z27, Z31, Z27
@@ -23944,7 +33144,17 @@ rows2:
 	VPMADDUBSW   Z30, Z18, Z30
 	VPADDW       Z29, Z31, Z29
 	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 12(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
 	VBROADCASTSS 44(R9), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 84(R9), Z30
 	VPMADDUBSW   Z30, Z12, Z31
 	VPMADDUBSW   Z30, Z20, Z30
 	VPADDW       Z27, Z31, Z27
@@ -23954,7 +33164,17 @@ rows2:
 	VPMADDUBSW   Z30, Z20, Z30
 	VPADDW       Z29, Z31, Z29
 	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 16(R9), Z30
+	VPMADDUBSW   Z30, Z7, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
 	VBROADCASTSS 48(R9), Z30
+	VPMADDUBSW   Z30, Z7, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 88(R9), Z30
 	VPMADDUBSW   Z30, Z7, Z31
 	VPMADDUBSW   Z30, Z15, Z30
 	VPADDW       Z27, Z31, Z27
@@ -23964,7 +33184,17 @@ rows2:
 	VPMADDUBSW   Z30, Z15, Z30
 	VPADDW       Z29, Z31, Z29
 	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 20(R9), Z30
+	VPMADDUBSW   Z30, Z9, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
 	VBROADCASTSS 52(R9), Z30
+	VPMADDUBSW   Z30, Z9, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 92(R9), Z30
 	VPMADDUBSW   Z30, Z9, Z31
 	VPMADDUBSW   Z30, Z17, Z30
 	VPADDW       Z27, Z31, Z27
@@ -23974,7 +33204,17 @@ rows2:
 	VPMADDUBSW   Z30, Z17, Z30
 	VPADDW       Z29, Z31, Z29
 	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R9), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
 	VBROADCASTSS 56(R9), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 96(R9), Z30
 	VPMADDUBSW   Z30, Z11, Z31
 	VPMADDUBSW   Z30, Z19, Z30
 	VPADDW       Z27, Z31, Z27
@@ -23984,15 +33224,29 @@ rows2:
 	VPMADDUBSW   Z30, Z19, Z30
 	VPADDW       Z29, Z31, Z29
 	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R9), Z30
+	VPMADDUBSW   Z30, Z13, Z31
+	VPMADDUBSW   Z30, Z21, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 60(R9), Z30
 	VPMADDUBSW   Z30, Z13, Z31
 	VPMADDUBSW   Z30, Z21, Z30
-	VPADDW       Z27, Z31, Z27
-	VPADDW       Z26, Z30, Z26
-	VPMADDWD     Z1, Z27, Z27
-	VPMADDWD     Z1, Z26, Z26
-	VPADDD       Z23, Z27, Z23
-	VPADDD       Z22, Z26, Z22
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VPMADDWD     Z1, Z25, Z25
+	VPMADDWD     Z1, Z24, Z24
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VBROADCASTSS 100(R9), Z24
+	VPMADDUBSW   Z24, Z13, Z25
+	VPMADDUBSW   Z24, Z21, Z24
+	VPADDW       Z27, Z25, Z25
+	VPADDW       Z26, Z24, Z24
+	VPMADDWD     Z0, Z25, Z25
+	VPMADDWD     Z0, Z24, Z24
 	VBROADCASTSS 132(R9), Z26
 	VPMADDUBSW   Z26, Z13, Z27
 	VPMADDUBSW   Z26, Z21, Z26
@@ -24032,83 +33286,83 @@ rows2:
 	JLE          rows2
 
 after_rows2:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
 	VBROADCASTSS (R9), Z22
 	VPMADDUBSW   Z22, Z6, Z23
 	VPMADDUBSW   Z22, Z14, Z22
-	VBROADCASTSS 4(R9), Z24
-	VPMADDUBSW   Z24, Z8, Z25
-	VPMADDUBSW   Z24, Z16, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 8(R9), Z24
-	VPMADDUBSW   Z24, Z10, Z25
-	VPMADDUBSW   Z24, Z18, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 12(R9), Z24
-	VPMADDUBSW   Z24, Z12, Z25
-	VPMADDUBSW   Z24, Z20, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 16(R9), Z24
-	VPMADDUBSW   Z24, Z7, Z25
-	VPMADDUBSW   Z24, Z15, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 20(R9), Z24
-	VPMADDUBSW   Z24, Z9, Z25
-	VPMADDUBSW   Z24, Z17, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 24(R9), Z24
-	VPMADDUBSW   Z24, Z11, Z25
-	VPMADDUBSW   Z24, Z19, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VBROADCASTSS 28(R9), Z24
-	VPMADDUBSW   Z24, Z13, Z25
-	VPMADDUBSW   Z24, Z21, Z24
-	VPADDW       Z23, Z25, Z23
-	VPADDW       Z22, Z24, Z22
-	VPMADDWD     Z0, Z23, Z23
-	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 32(R9), Z24
 	VPMADDUBSW   Z24, Z6, Z25
 	VPMADDUBSW   Z24, Z14, Z24
+	VBROADCASTSS 4(R9), Z26
+	VPMADDUBSW   Z26, Z8, Z27
+	VPMADDUBSW   Z26, Z16, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 36(R9), Z26
 	VPMADDUBSW   Z26, Z8, Z27
 	VPMADDUBSW   Z26, Z16, Z26
 	VPADDW       Z25, Z27, Z25
 	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 8(R9), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z18, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 40(R9), Z26
 	VPMADDUBSW   Z26, Z10, Z27
 	VPMADDUBSW   Z26, Z18, Z26
 	VPADDW       Z25, Z27, Z25
 	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 12(R9), Z26
+	VPMADDUBSW   Z26, Z12, Z27
+	VPMADDUBSW   Z26, Z20, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 44(R9), Z26
 	VPMADDUBSW   Z26, Z12, Z27
 	VPMADDUBSW   Z26, Z20, Z26
 	VPADDW       Z25, Z27, Z25
 	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 16(R9), Z26
+	VPMADDUBSW   Z26, Z7, Z27
+	VPMADDUBSW   Z26, Z15, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 48(R9), Z26
 	VPMADDUBSW   Z26, Z7, Z27
 	VPMADDUBSW   Z26, Z15, Z26
 	VPADDW       Z25, Z27, Z25
 	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 20(R9), Z26
+	VPMADDUBSW   Z26, Z9, Z27
+	VPMADDUBSW   Z26, Z17, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 52(R9), Z26
 	VPMADDUBSW   Z26, Z9, Z27
 	VPMADDUBSW   Z26, Z17, Z26
 	VPADDW       Z25, Z27, Z25
 	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 24(R9), Z26
+	VPMADDUBSW   Z26, Z11, Z27
+	VPMADDUBSW   Z26, Z19, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
 	VBROADCASTSS 56(R9), Z26
 	VPMADDUBSW   Z26, Z11, Z27
 	VPMADDUBSW   Z26, Z19, Z26
 	VPADDW       Z25, Z27, Z25
 	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 28(R9), Z26
+	VPMADDUBSW   Z26, Z13, Z27
+	VPMADDUBSW   Z26, Z21, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
 	VBROADCASTSS 60(R9), Z26
 	VPMADDUBSW   Z26, Z13, Z27
 	VPMADDUBSW   Z26, Z21, Z26
@@ -24132,7 +33386,7 @@ rows1:
 	VMOVUPS      Z22, 64(R10)
 	ADDQ         $+72, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -24142,14 +33396,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+576, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -24162,92 +33416,93 @@ TEXT ·multiplyBlocksIQ4_NLAVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VCVTPH2PS  (BX), Z2
 	VCVTPH2PS  32(BX), Z3
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    64(BX), Z4
 	VPSRLD     $0x04, Z4, Z5
 	VPANDD     Z1, Z5, Z5
+	VPSHUFB    Z5, Z0, Z5
 	VPANDD     Z1, Z4, Z4
+	VPSHUFB    Z4, Z0, Z4
 	PREFETCHT1 64(R9)
 	VMOVUPS    128(BX), Z6
 	VPSRLD     $0x04, Z6, Z7
 	VPANDD     Z1, Z7, Z7
+	VPSHUFB    Z7, Z0, Z7
 	VPANDD     Z1, Z6, Z6
+	VPSHUFB    Z6, Z0, Z6
 	PREFETCHT1 128(R9)
 	VMOVUPS    192(BX), Z8
 	VPSRLD     $0x04, Z8, Z9
 	VPANDD     Z1, Z9, Z9
+	VPSHUFB    Z9, Z0, Z9
 	VPANDD     Z1, Z8, Z8
+	VPSHUFB    Z8, Z0, Z8
 	PREFETCHT1 192(R9)
 	VMOVUPS    256(BX), Z10
 	VPSRLD     $0x04, Z10, Z11
 	VPANDD     Z1, Z11, Z11
+	VPSHUFB    Z11, Z0, Z11
 	VPANDD     Z1, Z10, Z10
+	VPSHUFB    Z10, Z0, Z10
 	PREFETCHT1 256(R9)
 	VMOVUPS    320(BX), Z12
 	VPSRLD     $0x04, Z12, Z13
 	VPANDD     Z1, Z13, Z13
+	VPSHUFB    Z13, Z0, Z13
 	VPANDD     Z1, Z12, Z12
+	VPSHUFB    Z12, Z0, Z12
 	PREFETCHT1 320(R9)
 	VMOVUPS    384(BX), Z14
 	VPSRLD     $0x04, Z14, Z15
 	VPANDD     Z1, Z15, Z15
+	VPSHUFB    Z15, Z0, Z15
 	VPANDD     Z1, Z14, Z14
+	VPSHUFB    Z14, Z0, Z14
 	PREFETCHT1 384(R9)
 	VMOVUPS    448(BX), Z16
 	VPSRLD     $0x04, Z16, Z17
 	VPANDD     Z1, Z17, Z17
+	VPSHUFB    Z17, Z0, Z17
 	VPANDD     Z1, Z16, Z16
+	VPSHUFB    Z16, Z0, Z16
 	PREFETCHT1 448(R9)
 	PREFETCHT1 512(R9)
 	VMOVUPS    512(BX), Z18
 	VPSRLD     $0x04, Z18, Z19
 	VPANDD     Z1, Z19, Z19
-	VPANDD     Z1, Z18, Z18
-	VPSHUFB    Z4, Z0, Z4
-	VPSHUFB    Z12, Z0, Z12
-	VPSHUFB    Z6, Z0, Z6
-	VPSHUFB    Z14, Z0, Z14
-	VPSHUFB    Z8, Z0, Z8
-	VPSHUFB    Z16, Z0, Z16
-	VPSHUFB    Z10, Z0, Z10
-	VPSHUFB    Z18, Z0, Z18
-	VPSHUFB    Z5, Z0, Z5
-	VPSHUFB    Z13, Z0, Z13
-	VPSHUFB    Z7, Z0, Z7
-	VPSHUFB    Z15, Z0, Z15
-	VPSHUFB    Z9, Z0, Z9
-	VPSHUFB    Z17, Z0, Z17
-	VPSHUFB    Z11, Z0, Z11
 	VPSHUFB    Z19, Z0, Z19
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	VPANDD     Z1, Z18, Z18
+	VPSHUFB    Z18, Z0, Z18
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -24255,21 +33510,21 @@ panels:
 rows4:
 	VBROADCASTSS 36(R9), Z20
 	VMOVAPS      Z20, Z21
+	VBROADCASTSS (R9), Z22
+	VPDPBUSD     Z22, Z4, Z20
+	VPDPBUSD     Z22, Z12, Z21
 	VBROADCASTSS 76(R9), Z22
 	VMOVAPS      Z22, Z23
+	VBROADCASTSS 40(R9), Z24
+	VPDPBUSD     Z24, Z4, Z22
+	VPDPBUSD     Z24, Z12, Z23
 	VBROADCASTSS 116(R9), Z24
 	VMOVAPS      Z24, Z25
+	VBROADCASTSS 80(R9), Z26
+	VPDPBUSD     Z26, Z4, Z24
+	VPDPBUSD     Z26, Z12, Z25
 	VBROADCASTSS 156(R9), Z26
 	VMOVAPS      Z26, Z27
-	VBROADCASTSS (R9), Z28
-	VPDPBUSD     Z28, Z4, Z20
-	VPDPBUSD     Z28, Z12, Z21
-	VBROADCASTSS 40(R9), Z28
-	VPDPBUSD     Z28, Z4, Z22
-	VPDPBUSD     Z28, Z12, Z23
-	VBROADCASTSS 80(R9), Z28
-	VPDPBUSD     Z28, Z4, Z24
-	VPDPBUSD     Z28, Z12, Z25
 	VBROADCASTSS 120(R9), Z28
 	VPDPBUSD     Z28, Z4, Z26
 	VPDPBUSD     Z28, Z12, Z27
@@ -24399,7 +33654,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -24440,7 +33695,7 @@ rows1:
 	VMOVUPS      Z21, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -24450,14 +33705,1780 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+576, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksIQ4_XS(sums uintptr, t uintptr, n int)
+TEXT ·multiplyBlocksIQ4_XS(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyBlocksIQ4_XSAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyBlocksIQ4_XSAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyBlocksIQ4_XSAVX512VNNI+0(SB)
+
+// func multiplyBlocksIQ4_XSAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyBlocksIQ4_XSAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0001<>+0(SB), Y0
+	VMOVUPS each_0010<>+0(SB), Y1
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+72, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+72, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 7.
+	VCVTPH2PS  (DI), Y2
+	VMOVSD     64(R10), X3
+	VPMOVSXBD  X3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    96(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
+	PREFETCHT1 (R12)
+	VMOVUPS    160(R10), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
+	VMOVUPS    224(R10), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
+	PREFETCHT1 64(R12)
+	VMOVUPS    288(R10), Y9
+	VPSRLD     $0x04, Y9, Y10
+	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y10, Y11, Y10
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+144, R15
+	CMPQ       R13, R15
+	JGT        after_rows2
+
+rows2:
+	VBROADCASTSS (R13), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 72(R13), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VBROADCASTSS 104(R13), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R13), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R13), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R13), Y13
+	VPADDD       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y2, Y11, Y11
+	VMULPS       Y2, Y12, Y12
+	VBROADCASTSS 64(R13), Y13
+	VFMADD213PS  (R14), Y13, Y11
+	VBROADCASTSS 136(R13), Y13
+	VFMADD213PS  128(R14), Y13, Y12
+	VMOVUPS      Y11, (R14)
+	VMOVUPS      Y12, 128(R14)
+	ADDQ         $+144, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
+	JLE          rows2
+
+after_rows2:
+	CMPQ R13, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS (R13), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 4(R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R13), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R13), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R13), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R13), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R13), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R13), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R13), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R13), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R13), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R13), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R13), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y2, Y11, Y11
+	VBROADCASTSS 64(R13), Y12
+	VFMADD213PS  (R14), Y12, Y11
+	VMOVUPS      Y11, (R14)
+	ADDQ         $+72, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1
+
+after_rows1:
+	// Outputs 8 to 15.
+	VCVTPH2PS  16(DI), Y2
+	VMOVSD     72(R10), X3
+	VPMOVSXBD  X3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	PREFETCHT1 128(R12)
+	VMOVUPS    128(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
+	VMOVUPS    192(R10), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
+	PREFETCHT1 192(R12)
+	VMOVUPS    256(R10), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
+	PREFETCHT1 256(R12)
+	VMOVUPS    320(R10), Y9
+	VPSRLD     $0x04, Y9, Y10
+	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y10, Y11, Y10
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+144, R15
+	CMPQ       R13, R15
+	JGT        after_rows2_2
+
+rows2_2:
+	VBROADCASTSS (R13), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 72(R13), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VBROADCASTSS 104(R13), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R13), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R13), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R13), Y13
+	VPADDD       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y2, Y11, Y11
+	VMULPS       Y2, Y12, Y12
+	VBROADCASTSS 64(R13), Y13
+	VFMADD213PS  32(R14), Y13, Y11
+	VBROADCASTSS 136(R13), Y13
+	VFMADD213PS  160(R14), Y13, Y12
+	VMOVUPS      Y11, 32(R14)
+	VMOVUPS      Y12, 160(R14)
+	ADDQ         $+144, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
+	JLE          rows2_2
+
+after_rows2_2:
+	CMPQ R13, R8
+	JGE  after_rows1_2
+
+rows1_2:
+	VBROADCASTSS (R13), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 4(R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R13), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R13), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R13), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R13), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R13), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R13), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R13), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R13), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R13), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R13), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R13), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y2, Y11, Y11
+	VBROADCASTSS 64(R13), Y12
+	VFMADD213PS  32(R14), Y12, Y11
+	VMOVUPS      Y11, 32(R14)
+	ADDQ         $+72, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1_2
+
+after_rows1_2:
+	// Outputs 16 to 23.
+	VCVTPH2PS  32(DI), Y2
+	VMOVSD     80(R10), X3
+	VPMOVSXBD  X3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	VMOVUPS    352(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
+	PREFETCHT1 320(R12)
+	VMOVUPS    416(R10), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
+	VMOVUPS    480(R10), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
+	PREFETCHT1 384(R12)
+	VMOVUPS    544(R10), Y9
+	VPSRLD     $0x04, Y9, Y10
+	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y10, Y11, Y10
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R13
+	MOVQ       R9, R14
+	MOVQ       R8, R15
+	SUBQ       $+144, R15
+	CMPQ       R13, R15
+	JGT        after_rows2_3
+
+rows2_3:
+	VBROADCASTSS (R13), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 72(R13), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VBROADCASTSS 104(R13), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VBROADCASTSS 4(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R13), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R13), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R13), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R13), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R13), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R13), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R13), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R13), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R13), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R13), Y13
+	VPADDD       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y2, Y11, Y11
+	VMULPS       Y2, Y12, Y12
+	VBROADCASTSS 64(R13), Y13
+	VFMADD213PS  64(R14), Y13, Y11
+	VBROADCASTSS 136(R13), Y13
+	VFMADD213PS  192(R14), Y13, Y12
+	VMOVUPS      Y11, 64(R14)
+	VMOVUPS      Y12, 192(R14)
+	ADDQ         $+144, R13
+	ADDQ         $+256, R14
+	CMPQ         R13, R15
+	JLE          rows2_3
+
+after_rows2_3:
+	CMPQ R13, R8
+	JGE  after_rows1_3
+
+rows1_3:
+	VBROADCASTSS (R13), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R13), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 4(R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R13), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R13), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R13), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R13), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R13), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R13), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R13), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R13), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R13), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R13), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R13), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R13), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R13), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y2, Y11, Y11
+	VBROADCASTSS 64(R13), Y12
+	VFMADD213PS  64(R14), Y12, Y11
+	VMOVUPS      Y11, 64(R14)
+	ADDQ         $+72, R13
+	ADDQ         $+128, R14
+	CMPQ         R13, R8
+	JLT          rows1_3
+
+after_rows1_3:
+	// Outputs 24 to 31.
+	VCVTPH2PS  48(DI), Y2
+	VMOVSD     88(R10), X3
+	VPMOVSXBD  X3, Y3
+	VCVTDQ2PS  Y3, Y3
+	VMULPS     Y3, Y2, Y2
+	PREFETCHT1 448(R12)
+	VMOVUPS    384(R10), Y3
+	VPSRLD     $0x04, Y3, Y4
+	VPAND      each_0f0f<>+0(SB), Y4, Y4
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
+	VPAND      each_0f0f<>+0(SB), Y3, Y3
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
+	VMOVUPS    448(R10), Y5
+	VPSRLD     $0x04, Y5, Y6
+	VPAND      each_0f0f<>+0(SB), Y6, Y6
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
+	VPAND      each_0f0f<>+0(SB), Y5, Y5
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
+	PREFETCHT1 512(R12)
+	VMOVUPS    512(R10), Y7
+	VPSRLD     $0x04, Y7, Y8
+	VPAND      each_0f0f<>+0(SB), Y8, Y8
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
+	VPAND      each_0f0f<>+0(SB), Y7, Y7
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
+	PREFETCHT1 576(R12)
+	VMOVUPS    576(R10), Y9
+	VPSRLD     $0x04, Y9, Y10
+	VPAND      each_0f0f<>+0(SB), Y10, Y10
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y10, Y11, Y10
+	VPAND      each_0f0f<>+0(SB), Y9, Y9
+	VMOVUPS    lanes_9b8be5cfb990c205<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
+	SUBQ       $+144, R14
+	CMPQ       R12, R14
+	JGT        after_rows2_4
+
+rows2_4:
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 72(R12), Y13
+	VPMADDUBSW   Y13, Y3, Y13
+	VBROADCASTSS 104(R12), Y14
+	VPMADDUBSW   Y14, Y3, Y14
+	VBROADCASTSS 4(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 76(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 108(R12), Y15
+	VPMADDUBSW   Y15, Y5, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 8(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 80(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 112(R12), Y15
+	VPMADDUBSW   Y15, Y7, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 12(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 84(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 116(R12), Y15
+	VPMADDUBSW   Y15, Y9, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 16(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 88(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 120(R12), Y15
+	VPMADDUBSW   Y15, Y4, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 20(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 92(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 124(R12), Y15
+	VPMADDUBSW   Y15, Y6, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 24(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y12, Y15, Y12
+	VBROADCASTSS 96(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 128(R12), Y15
+	VPMADDUBSW   Y15, Y8, Y15
+	VPADDW       Y14, Y15, Y14
+	VBROADCASTSS 28(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R12), Y15
+	VPMADDUBSW   Y15, Y10, Y15
+	VPADDW       Y12, Y15, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 100(R12), Y12
+	VPMADDUBSW   Y12, Y10, Y12
+	VPADDW       Y13, Y12, Y12
+	VPMADDWD     Y0, Y12, Y12
+	VBROADCASTSS 132(R12), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y14, Y13, Y13
+	VPMADDWD     Y1, Y13, Y13
+	VPADDD       Y12, Y13, Y12
+	VBROADCASTSS 68(R12), Y13
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 140(R12), Y13
+	VPADDD       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VCVTDQ2PS    Y12, Y12
+	VMULPS       Y2, Y11, Y11
+	VMULPS       Y2, Y12, Y12
+	VBROADCASTSS 64(R12), Y13
+	VFMADD213PS  96(R13), Y13, Y11
+	VBROADCASTSS 136(R12), Y13
+	VFMADD213PS  224(R13), Y13, Y12
+	VMOVUPS      Y11, 96(R13)
+	VMOVUPS      Y12, 224(R13)
+	ADDQ         $+144, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2_4
+
+after_rows2_4:
+	CMPQ R12, R8
+	JGE  after_rows1_4
+
+rows1_4:
+	VBROADCASTSS (R12), Y11
+	VPMADDUBSW   Y11, Y3, Y11
+	VBROADCASTSS 32(R12), Y12
+	VPMADDUBSW   Y12, Y3, Y12
+	VBROADCASTSS 4(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 36(R12), Y13
+	VPMADDUBSW   Y13, Y5, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 8(R12), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 40(R12), Y13
+	VPMADDUBSW   Y13, Y7, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 12(R12), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 44(R12), Y13
+	VPMADDUBSW   Y13, Y9, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 16(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 48(R12), Y13
+	VPMADDUBSW   Y13, Y4, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 20(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 52(R12), Y13
+	VPMADDUBSW   Y13, Y6, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 24(R12), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y11, Y13, Y11
+	VBROADCASTSS 56(R12), Y13
+	VPMADDUBSW   Y13, Y8, Y13
+	VPADDW       Y12, Y13, Y12
+	VBROADCASTSS 28(R12), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y0, Y11, Y11
+	VBROADCASTSS 60(R12), Y13
+	VPMADDUBSW   Y13, Y10, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VBROADCASTSS 68(R12), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y2, Y11, Y11
+	VBROADCASTSS 64(R12), Y12
+	VFMADD213PS  96(R13), Y12, Y11
+	VMOVUPS      Y11, 96(R13)
+	ADDQ         $+72, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1_4
+
+after_rows1_4:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+544, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+4416, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksIQ4_XSAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyBlocksIQ4_XSAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0001<>+0(SB), Z0
+	VBROADCASTSD each_0010<>+0(SB), Z1
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z2
+	VBROADCASTSD each_0f0f<>+0(SB), Z3
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+72, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+72, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 31.
+	VCVTPH2PS  (DI), Z4
+	VCVTPH2PS  32(DI), Z5
+	VPMOVSXBD  64(R10), Z6
+	VPMOVSXBD  80(R10), Z7
+	VCVTDQ2PS  Z6, Z6
+	VCVTDQ2PS  Z7, Z7
+	VMULPS     Z6, Z4, Z4
+	VMULPS     Z7, Z5, Z5
+	PREFETCHT1 (R12)
+	VMOVUPS    96(R10), Z6
+	VPSRLD     $0x04, Z6, Z7
+	VPANDD     Z3, Z7, Z7
+	VPSHUFB    Z7, Z2, Z7
+	VPANDD     Z3, Z6, Z6
+	VPSHUFB    Z6, Z2, Z6
+	PREFETCHT1 64(R12)
+	VMOVUPS    160(R10), Z8
+	VPSRLD     $0x04, Z8, Z9
+	VPANDD     Z3, Z9, Z9
+	VPSHUFB    Z9, Z2, Z9
+	VPANDD     Z3, Z8, Z8
+	VPSHUFB    Z8, Z2, Z8
+	PREFETCHT1 128(R12)
+	VMOVUPS    224(R10), Z10
+	VPSRLD     $0x04, Z10, Z11
+	VPANDD     Z3, Z11, Z11
+	VPSHUFB    Z11, Z2, Z11
+	VPANDD     Z3, Z10, Z10
+	VPSHUFB    Z10, Z2, Z10
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	VMOVUPS    288(R10), Z12
+	VPSRLD     $0x04, Z12, Z13
+	VPANDD     Z3, Z13, Z13
+	VPSHUFB    Z13, Z2, Z13
+	VPANDD     Z3, Z12, Z12
+	VPSHUFB    Z12, Z2, Z12
+	PREFETCHT1 320(R12)
+	VMOVUPS    352(R10), Z14
+	VPSRLD     $0x04, Z14, Z15
+	VPANDD     Z3, Z15, Z15
+	VPSHUFB    Z15, Z2, Z15
+	VPANDD     Z3, Z14, Z14
+	VPSHUFB    Z14, Z2, Z14
+	PREFETCHT1 384(R12)
+	VMOVUPS    416(R10), Z16
+	VPSRLD     $0x04, Z16, Z17
+	VPANDD     Z3, Z17, Z17
+	VPSHUFB    Z17, Z2, Z17
+	VPANDD     Z3, Z16, Z16
+	VPSHUFB    Z16, Z2, Z16
+	PREFETCHT1 448(R12)
+	VMOVUPS    480(R10), Z18
+	VPSRLD     $0x04, Z18, Z19
+	VPANDD     Z3, Z19, Z19
+	VPSHUFB    Z19, Z2, Z19
+	VPANDD     Z3, Z18, Z18
+	VPSHUFB    Z18, Z2, Z18
+	PREFETCHT1 512(R12)
+	PREFETCHT1 576(R12)
+	VMOVUPS    544(R10), Z20
+	VPSRLD     $0x04, Z20, Z21
+	VPANDD     Z3, Z21, Z21
+	VPSHUFB    Z21, Z2, Z21
+	VPANDD     Z3, Z20, Z20
+	VPSHUFB    Z20, Z2, Z20
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
+	SUBQ       $+144, R14
+	CMPQ       R12, R14
+	JGT        after_rows2
+
+rows2:
+	VBROADCASTSS (R12), Z22
+	VPMADDUBSW   Z22, Z6, Z23
+	VPMADDUBSW   Z22, Z14, Z22
+	VBROADCASTSS 32(R12), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z14, Z24
+	VBROADCASTSS 72(R12), Z26
+	VPMADDUBSW   Z26, Z6, Z27
+	VPMADDUBSW   Z26, Z14, Z26
+	VBROADCASTSS 104(R12), Z28
+	VPMADDUBSW   Z28, Z6, Z29
+	VPMADDUBSW   Z28, Z14, Z28
+	VBROADCASTSS 4(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z16, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 36(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z16, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 76(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z16, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 108(R12), Z30
+	VPMADDUBSW   Z30, Z8, Z31
+	VPMADDUBSW   Z30, Z16, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 8(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z18, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 40(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z18, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 80(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z18, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 112(R12), Z30
+	VPMADDUBSW   Z30, Z10, Z31
+	VPMADDUBSW   Z30, Z18, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 12(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 44(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 84(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 116(R12), Z30
+	VPMADDUBSW   Z30, Z12, Z31
+	VPMADDUBSW   Z30, Z20, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 16(R12), Z30
+	VPMADDUBSW   Z30, Z7, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 48(R12), Z30
+	VPMADDUBSW   Z30, Z7, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 88(R12), Z30
+	VPMADDUBSW   Z30, Z7, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 120(R12), Z30
+	VPMADDUBSW   Z30, Z7, Z31
+	VPMADDUBSW   Z30, Z15, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 20(R12), Z30
+	VPMADDUBSW   Z30, Z9, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 52(R12), Z30
+	VPMADDUBSW   Z30, Z9, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 92(R12), Z30
+	VPMADDUBSW   Z30, Z9, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 124(R12), Z30
+	VPMADDUBSW   Z30, Z9, Z31
+	VPMADDUBSW   Z30, Z17, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 24(R12), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VBROADCASTSS 56(R12), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VBROADCASTSS 96(R12), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z27, Z31, Z27
+	VPADDW       Z26, Z30, Z26
+	VBROADCASTSS 128(R12), Z30
+	VPMADDUBSW   Z30, Z11, Z31
+	VPMADDUBSW   Z30, Z19, Z30
+	VPADDW       Z29, Z31, Z29
+	VPADDW       Z28, Z30, Z28
+	VBROADCASTSS 28(R12), Z30
+	VPMADDUBSW   Z30, Z13, Z31
+	VPMADDUBSW   Z30, Z21, Z30
+	VPADDW       Z23, Z31, Z23
+	VPADDW       Z22, Z30, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 60(R12), Z30
+	VPMADDUBSW   Z30, Z13, Z31
+	VPMADDUBSW   Z30, Z21, Z30
+	VPADDW       Z25, Z31, Z25
+	VPADDW       Z24, Z30, Z24
+	VPMADDWD     Z1, Z25, Z25
+	VPMADDWD     Z1, Z24, Z24
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VBROADCASTSS 100(R12), Z24
+	VPMADDUBSW   Z24, Z13, Z25
+	VPMADDUBSW   Z24, Z21, Z24
+	VPADDW       Z27, Z25, Z25
+	VPADDW       Z26, Z24, Z24
+	VPMADDWD     Z0, Z25, Z25
+	VPMADDWD     Z0, Z24, Z24
+	VBROADCASTSS 132(R12), Z26
+	VPMADDUBSW   Z26, Z13, Z27
+	VPMADDUBSW   Z26, Z21, Z26
+	VPADDW       Z29, Z27, Z27
+	VPADDW       Z28, Z26, Z26
+	VPMADDWD     Z1, Z27, Z27
+	VPMADDWD     Z1, Z26, Z26
+	VPADDD       Z25, Z27, Z25
+	VPADDD       Z24, Z26, Z24
+	VBROADCASTSS 68(R12), Z26
+	VPADDD       Z26, Z23, Z23
+	VPADDD       Z26, Z22, Z22
+	VBROADCASTSS 140(R12), Z26
+	VPADDD       Z26, Z25, Z25
+	VPADDD       Z26, Z24, Z24
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z4, Z23, Z23
+	VMULPS       Z5, Z22, Z22
+	VMULPS       Z4, Z25, Z25
+	VMULPS       Z5, Z24, Z24
+	VBROADCASTSS 64(R12), Z26
+	VFMADD213PS  (R13), Z26, Z23
+	VFMADD213PS  64(R13), Z26, Z22
+	VBROADCASTSS 136(R12), Z26
+	VFMADD213PS  128(R13), Z26, Z25
+	VFMADD213PS  192(R13), Z26, Z24
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z22, 64(R13)
+	VMOVUPS      Z25, 128(R13)
+	VMOVUPS      Z24, 192(R13)
+	ADDQ         $+144, R12
+	ADDQ         $+256, R13
+	CMPQ         R12, R14
+	JLE          rows2
+
+after_rows2:
+	CMPQ R12, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS (R12), Z22
+	VPMADDUBSW   Z22, Z6, Z23
+	VPMADDUBSW   Z22, Z14, Z22
+	VBROADCASTSS 32(R12), Z24
+	VPMADDUBSW   Z24, Z6, Z25
+	VPMADDUBSW   Z24, Z14, Z24
+	VBROADCASTSS 4(R12), Z26
+	VPMADDUBSW   Z26, Z8, Z27
+	VPMADDUBSW   Z26, Z16, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 36(R12), Z26
+	VPMADDUBSW   Z26, Z8, Z27
+	VPMADDUBSW   Z26, Z16, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 8(R12), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z18, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 40(R12), Z26
+	VPMADDUBSW   Z26, Z10, Z27
+	VPMADDUBSW   Z26, Z18, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 12(R12), Z26
+	VPMADDUBSW   Z26, Z12, Z27
+	VPMADDUBSW   Z26, Z20, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 44(R12), Z26
+	VPMADDUBSW   Z26, Z12, Z27
+	VPMADDUBSW   Z26, Z20, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 16(R12), Z26
+	VPMADDUBSW   Z26, Z7, Z27
+	VPMADDUBSW   Z26, Z15, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 48(R12), Z26
+	VPMADDUBSW   Z26, Z7, Z27
+	VPMADDUBSW   Z26, Z15, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 20(R12), Z26
+	VPMADDUBSW   Z26, Z9, Z27
+	VPMADDUBSW   Z26, Z17, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 52(R12), Z26
+	VPMADDUBSW   Z26, Z9, Z27
+	VPMADDUBSW   Z26, Z17, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 24(R12), Z26
+	VPMADDUBSW   Z26, Z11, Z27
+	VPMADDUBSW   Z26, Z19, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VBROADCASTSS 56(R12), Z26
+	VPMADDUBSW   Z26, Z11, Z27
+	VPMADDUBSW   Z26, Z19, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VBROADCASTSS 28(R12), Z26
+	VPMADDUBSW   Z26, Z13, Z27
+	VPMADDUBSW   Z26, Z21, Z26
+	VPADDW       Z23, Z27, Z23
+	VPADDW       Z22, Z26, Z22
+	VPMADDWD     Z0, Z23, Z23
+	VPMADDWD     Z0, Z22, Z22
+	VBROADCASTSS 60(R12), Z26
+	VPMADDUBSW   Z26, Z13, Z27
+	VPMADDUBSW   Z26, Z21, Z26
+	VPADDW       Z25, Z27, Z25
+	VPADDW       Z24, Z26, Z24
+	VPMADDWD     Z1, Z25, Z25
+	VPMADDWD     Z1, Z24, Z24
+	VPADDD       Z23, Z25, Z23
+	VPADDD       Z22, Z24, Z22
+	VBROADCASTSS 68(R12), Z24
+	VPADDD       Z24, Z23, Z23
+	VPADDD       Z24, Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z4, Z23, Z23
+	VMULPS       Z5, Z22, Z22
+	VBROADCASTSS 64(R12), Z24
+	VFMADD213PS  (R13), Z24, Z23
+	VFMADD213PS  64(R13), Z24, Z22
+	VMOVUPS      Z23, (R13)
+	VMOVUPS      Z22, 64(R13)
+	ADDQ         $+72, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1
+
+after_rows1:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+544, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+4416, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
+	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyBlocksIQ4_XSAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyBlocksIQ4_XSAVX512VNNI(SB), NOSPLIT, $0-24
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	MOVQ   t+8(FP), DI
+	MOVQ   48(DI), DI
+	IMUL3Q $+40, DI, DI
+	MOVQ   CX, R8
+	ADDQ   DI, R8
+	MOVQ   AX, DI
+	MOVQ   sums+0(FP), R9
+	MOVQ   BX, R10
+	MOVQ   t+8(FP), R11
+	MOVQ   72(R11), R11
+
+panels:
+	MOVQ t+8(FP), R12
+	MOVQ 96(R12), R12
+	ADDQ R10, R12
+
+	// Outputs 0 to 31.
+	VCVTPH2PS  (DI), Z2
+	VCVTPH2PS  32(DI), Z3
+	VPMOVSXBD  64(R10), Z4
+	VPMOVSXBD  80(R10), Z5
+	VCVTDQ2PS  Z4, Z4
+	VCVTDQ2PS  Z5, Z5
+	VMULPS     Z4, Z2, Z2
+	VMULPS     Z5, Z3, Z3
+	PREFETCHT1 (R12)
+	VMOVUPS    96(R10), Z4
+	VPSRLD     $0x04, Z4, Z5
+	VPANDD     Z1, Z5, Z5
+	VPSHUFB    Z5, Z0, Z5
+	VPANDD     Z1, Z4, Z4
+	VPSHUFB    Z4, Z0, Z4
+	PREFETCHT1 64(R12)
+	VMOVUPS    160(R10), Z6
+	VPSRLD     $0x04, Z6, Z7
+	VPANDD     Z1, Z7, Z7
+	VPSHUFB    Z7, Z0, Z7
+	VPANDD     Z1, Z6, Z6
+	VPSHUFB    Z6, Z0, Z6
+	PREFETCHT1 128(R12)
+	VMOVUPS    224(R10), Z8
+	VPSRLD     $0x04, Z8, Z9
+	VPANDD     Z1, Z9, Z9
+	VPSHUFB    Z9, Z0, Z9
+	VPANDD     Z1, Z8, Z8
+	VPSHUFB    Z8, Z0, Z8
+	PREFETCHT1 192(R12)
+	PREFETCHT1 256(R12)
+	VMOVUPS    288(R10), Z10
+	VPSRLD     $0x04, Z10, Z11
+	VPANDD     Z1, Z11, Z11
+	VPSHUFB    Z11, Z0, Z11
+	VPANDD     Z1, Z10, Z10
+	VPSHUFB    Z10, Z0, Z10
+	PREFETCHT1 320(R12)
+	VMOVUPS    352(R10), Z12
+	VPSRLD     $0x04, Z12, Z13
+	VPANDD     Z1, Z13, Z13
+	VPSHUFB    Z13, Z0, Z13
+	VPANDD     Z1, Z12, Z12
+	VPSHUFB    Z12, Z0, Z12
+	PREFETCHT1 384(R12)
+	VMOVUPS    416(R10), Z14
+	VPSRLD     $0x04, Z14, Z15
+	VPANDD     Z1, Z15, Z15
+	VPSHUFB    Z15, Z0, Z15
+	VPANDD     Z1, Z14, Z14
+	VPSHUFB    Z14, Z0, Z14
+	PREFETCHT1 448(R12)
+	VMOVUPS    480(R10), Z16
+	VPSRLD     $0x04, Z16, Z17
+	VPANDD     Z1, Z17, Z17
+	VPSHUFB    Z17, Z0, Z17
+	VPANDD     Z1, Z16, Z16
+	VPSHUFB    Z16, Z0, Z16
+	PREFETCHT1 512(R12)
+	PREFETCHT1 576(R12)
+	VMOVUPS    544(R10), Z18
+	VPSRLD     $0x04, Z18, Z19
+	VPANDD     Z1, Z19, Z19
+	VPSHUFB    Z19, Z0, Z19
+	VPANDD     Z1, Z18, Z18
+	VPSHUFB    Z18, Z0, Z18
+	MOVQ       CX, R12
+	MOVQ       R9, R13
+	MOVQ       R8, R14
+	SUBQ       $+160, R14
+	CMPQ       R12, R14
+	JGT        after_rows4
+
+rows4:
+	VBROADCASTSS 36(R12), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS (R12), Z22
+	VPDPBUSD     Z22, Z4, Z20
+	VPDPBUSD     Z22, Z12, Z21
+	VBROADCASTSS 76(R12), Z22
+	VMOVAPS      Z22, Z23
+	VBROADCASTSS 40(R12), Z24
+	VPDPBUSD     Z24, Z4, Z22
+	VPDPBUSD     Z24, Z12, Z23
+	VBROADCASTSS 116(R12), Z24
+	VMOVAPS      Z24, Z25
+	VBROADCASTSS 80(R12), Z26
+	VPDPBUSD     Z26, Z4, Z24
+	VPDPBUSD     Z26, Z12, Z25
+	VBROADCASTSS 156(R12), Z26
+	VMOVAPS      Z26, Z27
+	VBROADCASTSS 120(R12), Z28
+	VPDPBUSD     Z28, Z4, Z26
+	VPDPBUSD     Z28, Z12, Z27
+	VBROADCASTSS 4(R12), Z28
+	VPDPBUSD     Z28, Z6, Z20
+	VPDPBUSD     Z28, Z14, Z21
+	VBROADCASTSS 44(R12), Z28
+	VPDPBUSD     Z28, Z6, Z22
+	VPDPBUSD     Z28, Z14, Z23
+	VBROADCASTSS 84(R12), Z28
+	VPDPBUSD     Z28, Z6, Z24
+	VPDPBUSD     Z28, Z14, Z25
+	VBROADCASTSS 124(R12), Z28
+	VPDPBUSD     Z28, Z6, Z26
+	VPDPBUSD     Z28, Z14, Z27
+	VBROADCASTSS 8(R12), Z28
+	VPDPBUSD     Z28, Z8, Z20
+	VPDPBUSD     Z28, Z16, Z21
+	VBROADCASTSS 48(R12), Z28
+	VPDPBUSD     Z28, Z8, Z22
+	VPDPBUSD     Z28, Z16, Z23
+	VBROADCASTSS 88(R12), Z28
+	VPDPBUSD     Z28, Z8, Z24
+	VPDPBUSD     Z28, Z16, Z25
+	VBROADCASTSS 128(R12), Z28
+	VPDPBUSD     Z28, Z8, Z26
+	VPDPBUSD     Z28, Z16, Z27
+	VBROADCASTSS 12(R12), Z28
+	VPDPBUSD     Z28, Z10, Z20
+	VPDPBUSD     Z28, Z18, Z21
+	VBROADCASTSS 52(R12), Z28
+	VPDPBUSD     Z28, Z10, Z22
+	VPDPBUSD     Z28, Z18, Z23
+	VBROADCASTSS 92(R12), Z28
+	VPDPBUSD     Z28, Z10, Z24
+	VPDPBUSD     Z28, Z18, Z25
+	VBROADCASTSS 132(R12), Z28
+	VPDPBUSD     Z28, Z10, Z26
+	VPDPBUSD     Z28, Z18, Z27
+	VBROADCASTSS 16(R12), Z28
+	VPDPBUSD     Z28, Z5, Z20
+	VPDPBUSD     Z28, Z13, Z21
+	VBROADCASTSS 56(R12), Z28
+	VPDPBUSD     Z28, Z5, Z22
+	VPDPBUSD     Z28, Z13, Z23
+	VBROADCASTSS 96(R12), Z28
+	VPDPBUSD     Z28, Z5, Z24
+	VPDPBUSD     Z28, Z13, Z25
+	VBROADCASTSS 136(R12), Z28
+	VPDPBUSD     Z28, Z5, Z26
+	VPDPBUSD     Z28, Z13, Z27
+	VBROADCASTSS 20(R12), Z28
+	VPDPBUSD     Z28, Z7, Z20
+	VPDPBUSD     Z28, Z15, Z21
+	VBROADCASTSS 60(R12), Z28
+	VPDPBUSD     Z28, Z7, Z22
+	VPDPBUSD     Z28, Z15, Z23
+	VBROADCASTSS 100(R12), Z28
+	VPDPBUSD     Z28, Z7, Z24
+	VPDPBUSD     Z28, Z15, Z25
+	VBROADCASTSS 140(R12), Z28
+	VPDPBUSD     Z28, Z7, Z26
+	VPDPBUSD     Z28, Z15, Z27
+	VBROADCASTSS 24(R12), Z28
+	VPDPBUSD     Z28, Z9, Z20
+	VPDPBUSD     Z28, Z17, Z21
+	VBROADCASTSS 64(R12), Z28
+	VPDPBUSD     Z28, Z9, Z22
+	VPDPBUSD     Z28, Z17, Z23
+	VBROADCASTSS 104(R12), Z28
+	VPDPBUSD     Z28, Z9, Z24
+	VPDPBUSD     Z28, Z17, Z25
+	VBROADCASTSS 144(R12), Z28
+	VPDPBUSD     Z28, Z9, Z26
+	VPDPBUSD     Z28, Z17, Z27
+	VBROADCASTSS 28(R12), Z28
+	VPDPBUSD     Z28, Z11, Z20
+	VPDPBUSD     Z28, Z19, Z21
+	VBROADCASTSS 68(R12), Z28
+	VPDPBUSD     Z28, Z11, Z22
+	VPDPBUSD     Z28, Z19, Z23
+	VBROADCASTSS 108(R12), Z28
+	VPDPBUSD     Z28, Z11, Z24
+	VPDPBUSD     Z28, Z19, Z25
+	VBROADCASTSS 148(R12), Z28
+	VPDPBUSD     Z28, Z11, Z26
+	VPDPBUSD     Z28, Z19, Z27
+	VCVTDQ2PS    Z20, Z20
+	VCVTDQ2PS    Z21, Z21
+	VCVTDQ2PS    Z22, Z22
+	VCVTDQ2PS    Z23, Z23
+	VCVTDQ2PS    Z24, Z24
+	VCVTDQ2PS    Z25, Z25
+	VCVTDQ2PS    Z26, Z26
+	VCVTDQ2PS    Z27, Z27
+	VMULPS       Z2, Z20, Z20
+	VMULPS       Z3, Z21, Z21
+	VMULPS       Z2, Z22, Z22
+	VMULPS       Z3, Z23, Z23
+	VMULPS       Z2, Z24, Z24
+	VMULPS       Z3, Z25, Z25
+	VMULPS       Z2, Z26, Z26
+	VMULPS       Z3, Z27, Z27
+	VBROADCASTSS 32(R12), Z28
+	VFMADD213PS  (R13), Z28, Z20
+	VFMADD213PS  64(R13), Z28, Z21
+	VBROADCASTSS 72(R12), Z28
+	VFMADD213PS  128(R13), Z28, Z22
+	VFMADD213PS  192(R13), Z28, Z23
+	VBROADCASTSS 112(R12), Z28
+	VFMADD213PS  256(R13), Z28, Z24
+	VFMADD213PS  320(R13), Z28, Z25
+	VBROADCASTSS 152(R12), Z28
+	VFMADD213PS  384(R13), Z28, Z26
+	VFMADD213PS  448(R13), Z28, Z27
+	VMOVUPS      Z20, (R13)
+	VMOVUPS      Z21, 64(R13)
+	VMOVUPS      Z22, 128(R13)
+	VMOVUPS      Z23, 192(R13)
+	VMOVUPS      Z24, 256(R13)
+	VMOVUPS      Z25, 320(R13)
+	VMOVUPS      Z26, 384(R13)
+	VMOVUPS      Z27, 448(R13)
+	ADDQ         $+160, R12
+	ADDQ         $+512, R13
+	CMPQ         R12, R14
+	JLE          rows4
+
+after_rows4:
+	CMPQ R12, R8
+	JGE  after_rows1
+
+rows1:
+	VBROADCASTSS 36(R12), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS (R12), Z22
+	VPDPBUSD     Z22, Z4, Z20
+	VPDPBUSD     Z22, Z12, Z21
+	VBROADCASTSS 4(R12), Z22
+	VPDPBUSD     Z22, Z6, Z20
+	VPDPBUSD     Z22, Z14, Z21
+	VBROADCASTSS 8(R12), Z22
+	VPDPBUSD     Z22, Z8, Z20
+	VPDPBUSD     Z22, Z16, Z21
+	VBROADCASTSS 12(R12), Z22
+	VPDPBUSD     Z22, Z10, Z20
+	VPDPBUSD     Z22, Z18, Z21
+	VBROADCASTSS 16(R12), Z22
+	VPDPBUSD     Z22, Z5, Z20
+	VPDPBUSD     Z22, Z13, Z21
+	VBROADCASTSS 20(R12), Z22
+	VPDPBUSD     Z22, Z7, Z20
+	VPDPBUSD     Z22, Z15, Z21
+	VBROADCASTSS 24(R12), Z22
+	VPDPBUSD     Z22, Z9, Z20
+	VPDPBUSD     Z22, Z17, Z21
+	VBROADCASTSS 28(R12), Z22
+	VPDPBUSD     Z22, Z11, Z20
+	VPDPBUSD     Z22, Z19, Z21
+	VCVTDQ2PS    Z20, Z20
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z2, Z20, Z20
+	VMULPS       Z3, Z21, Z21
+	VBROADCASTSS 32(R12), Z22
+	VFMADD213PS  (R13), Z22, Z20
+	VFMADD213PS  64(R13), Z22, Z21
+	VMOVUPS      Z20, (R13)
+	VMOVUPS      Z21, 64(R13)
+	ADDQ         $+40, R12
+	ADDQ         $+128, R13
+	CMPQ         R12, R8
+	JLT          rows1
+
+after_rows1:
+	MOVQ t+8(FP), R12
+	MOVQ 80(R12), R12
+	ADDQ R12, DI
+	ADDQ R12, R10
+	MOVQ t+8(FP), R12
+	MOVQ 88(R12), R12
+	SHLQ $0x02, R12
+	ADDQ R12, R9
+	ADDQ $-1, R11
+	CMPQ R11, $+0
+	JNE  panels
+	MOVQ R8, CX
+	ADDQ $+544, BX
+	ADDQ $-1, SI
+	CMPQ SI, $+0
+	JNE  blocks
+	ADDQ $+4416, AX
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -24485,26 +35506,30 @@ TEXT ·multiplyBlocksMXFP4AVX2(SB), NOSPLIT, $0-24
 	MOVQ    t+8(FP), AX
 	MOVQ    (AX), AX
 	MOVQ    t+8(FP), CX
-	MOVQ    56(CX), CX
+	MOVQ    24(CX), CX
 	MOVQ    t+8(FP), DX
-	MOVQ    24(DX), DX
-	MOVQ    t+8(FP), BX
-	MOVQ    64(BX), BX
-	IMUL3Q  $+40, BX, BX
-	ADDQ    BX, DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 7.
 	VMOVSD     (BX), X2
 	VPMOVZXBD  X2, Y2
@@ -24513,152 +35538,149 @@ panels:
 	VPSUBD     each_00000001<>+0(SB), Y2, Y2
 	VPSLLD     $0x17, Y2, Y2
 	VPMAXSD    Y2, Y3, Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    32(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      Y1, Y4, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      Y1, Y3, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	PREFETCHT1 (R9)
 	VMOVUPS    96(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      Y1, Y6, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      Y1, Y5, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	VMOVUPS    160(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      Y1, Y7, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	PREFETCHT1 64(R9)
 	VMOVUPS    224(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	VPAND      Y1, Y9, Y9
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4
 
 rows4:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -24666,66 +35688,66 @@ rows4:
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VBROADCASTSS 32(R9), Y15
+	VBROADCASTSS 32(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  (R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  (R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  128(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  128(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  256(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  256(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  384(R10), Y15, Y14
-	VMOVUPS      Y11, (R10)
-	VMOVUPS      Y12, 128(R10)
-	VMOVUPS      Y13, 256(R10)
-	VMOVUPS      Y14, 384(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VFMADD213PS  384(R11), Y15, Y14
+	VMOVUPS      Y11, (R11)
+	VMOVUPS      Y12, 128(R11)
+	VMOVUPS      Y13, 256(R11)
+	VMOVUPS      Y14, 384(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1
 
 rows1:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VMULPS       Y12, Y2, Y12
-	VFMADD213PS  (R10), Y12, Y11
-	VMOVUPS      Y11, (R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VFMADD213PS  (R11), Y12, Y11
+	VMOVUPS      Y11, (R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1
 
 after_rows1:
@@ -24737,152 +35759,149 @@ after_rows1:
 	VPSUBD     each_00000001<>+0(SB), Y2, Y2
 	VPSLLD     $0x17, Y2, Y2
 	VPMAXSD    Y2, Y3, Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	VMOVUPS    64(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      Y1, Y4, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      Y1, Y3, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	PREFETCHT1 128(R9)
 	VMOVUPS    128(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      Y1, Y6, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      Y1, Y5, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	VMOVUPS    192(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      Y1, Y7, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	PREFETCHT1 192(R9)
 	VMOVUPS    256(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	VPAND      Y1, Y9, Y9
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_2
 
 rows4_2:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -24890,66 +35909,66 @@ rows4_2:
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VBROADCASTSS 32(R9), Y15
+	VBROADCASTSS 32(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  32(R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  32(R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  160(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  160(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  288(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  288(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  416(R10), Y15, Y14
-	VMOVUPS      Y11, 32(R10)
-	VMOVUPS      Y12, 160(R10)
-	VMOVUPS      Y13, 288(R10)
-	VMOVUPS      Y14, 416(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VFMADD213PS  416(R11), Y15, Y14
+	VMOVUPS      Y11, 32(R11)
+	VMOVUPS      Y12, 160(R11)
+	VMOVUPS      Y13, 288(R11)
+	VMOVUPS      Y14, 416(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_2
 
 after_rows4_2:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_2
 
 rows1_2:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VMULPS       Y12, Y2, Y12
-	VFMADD213PS  32(R10), Y12, Y11
-	VMOVUPS      Y11, 32(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VFMADD213PS  32(R11), Y12, Y11
+	VMOVUPS      Y11, 32(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_2
 
 after_rows1_2:
@@ -24961,152 +35980,149 @@ after_rows1_2:
 	VPSUBD     each_00000001<>+0(SB), Y2, Y2
 	VPSLLD     $0x17, Y2, Y2
 	VPMAXSD    Y2, Y3, Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 256(R9)
 	VMOVUPS    288(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      Y1, Y4, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      Y1, Y3, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	VMOVUPS    352(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      Y1, Y6, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      Y1, Y5, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	PREFETCHT1 320(R9)
 	VMOVUPS    416(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      Y1, Y7, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	VMOVUPS    480(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
-	SUBQ       $+160, R11
-	CMPQ       R9, R11
+	VPAND      Y1, Y9, Y9
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R10
+	MOVQ       DI, R11
+	MOVQ       SI, R12
+	SUBQ       $+160, R12
+	CMPQ       R10, R12
 	JGT        after_rows4_3
 
 rows4_3:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 76(R9), Y12
-	VBROADCASTSS 40(R9), Y13
+	VBROADCASTSS 76(R10), Y12
+	VBROADCASTSS 40(R10), Y13
 	VPMADDUBSW   Y13, Y3, Y13
 	VPADDW       Y12, Y13, Y12
-	VBROADCASTSS 116(R9), Y13
-	VBROADCASTSS 80(R9), Y14
+	VBROADCASTSS 116(R10), Y13
+	VBROADCASTSS 80(R10), Y14
 	VPMADDUBSW   Y14, Y3, Y14
 	VPADDW       Y13, Y14, Y13
-	VBROADCASTSS 156(R9), Y14
-	VBROADCASTSS 120(R9), Y15
+	VBROADCASTSS 156(R10), Y14
+	VBROADCASTSS 120(R10), Y15
 	VPMADDUBSW   Y15, Y3, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 4(R9), Y15
+	VBROADCASTSS 4(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 44(R9), Y15
+	VBROADCASTSS 44(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 84(R9), Y15
+	VBROADCASTSS 84(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 124(R9), Y15
+	VBROADCASTSS 124(R10), Y15
 	VPMADDUBSW   Y15, Y5, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 8(R9), Y15
+	VBROADCASTSS 8(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 48(R9), Y15
+	VBROADCASTSS 48(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 88(R9), Y15
+	VBROADCASTSS 88(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 128(R9), Y15
+	VBROADCASTSS 128(R10), Y15
 	VPMADDUBSW   Y15, Y7, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 12(R9), Y15
+	VBROADCASTSS 12(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 52(R9), Y15
+	VBROADCASTSS 52(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 92(R9), Y15
+	VBROADCASTSS 92(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 132(R9), Y15
+	VBROADCASTSS 132(R10), Y15
 	VPMADDUBSW   Y15, Y9, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 16(R9), Y15
+	VBROADCASTSS 16(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 56(R9), Y15
+	VBROADCASTSS 56(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 96(R9), Y15
+	VBROADCASTSS 96(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 136(R9), Y15
+	VBROADCASTSS 136(R10), Y15
 	VPMADDUBSW   Y15, Y4, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 20(R9), Y15
+	VBROADCASTSS 20(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 60(R9), Y15
+	VBROADCASTSS 60(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 100(R9), Y15
+	VBROADCASTSS 100(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 140(R9), Y15
+	VBROADCASTSS 140(R10), Y15
 	VPMADDUBSW   Y15, Y6, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 24(R9), Y15
+	VBROADCASTSS 24(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y11, Y15, Y11
-	VBROADCASTSS 64(R9), Y15
+	VBROADCASTSS 64(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y12, Y15, Y12
-	VBROADCASTSS 104(R9), Y15
+	VBROADCASTSS 104(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y13, Y15, Y13
-	VBROADCASTSS 144(R9), Y15
+	VBROADCASTSS 144(R10), Y15
 	VPMADDUBSW   Y15, Y8, Y15
 	VPADDW       Y14, Y15, Y14
-	VBROADCASTSS 28(R9), Y15
+	VBROADCASTSS 28(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y11, Y15, Y11
 	VPMADDWD     Y0, Y11, Y11
-	VBROADCASTSS 68(R9), Y15
+	VBROADCASTSS 68(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y12, Y15, Y12
 	VPMADDWD     Y0, Y12, Y12
-	VBROADCASTSS 108(R9), Y15
+	VBROADCASTSS 108(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y13, Y15, Y13
 	VPMADDWD     Y0, Y13, Y13
-	VBROADCASTSS 148(R9), Y15
+	VBROADCASTSS 148(R10), Y15
 	VPMADDUBSW   Y15, Y10, Y15
 	VPADDW       Y14, Y15, Y14
 	VPMADDWD     Y0, Y14, Y14
@@ -25114,66 +36130,66 @@ rows4_3:
 	VCVTDQ2PS    Y12, Y12
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y14, Y14
-	VBROADCASTSS 32(R9), Y15
+	VBROADCASTSS 32(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  64(R10), Y15, Y11
-	VBROADCASTSS 72(R9), Y15
+	VFMADD213PS  64(R11), Y15, Y11
+	VBROADCASTSS 72(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  192(R10), Y15, Y12
-	VBROADCASTSS 112(R9), Y15
+	VFMADD213PS  192(R11), Y15, Y12
+	VBROADCASTSS 112(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  320(R10), Y15, Y13
-	VBROADCASTSS 152(R9), Y15
+	VFMADD213PS  320(R11), Y15, Y13
+	VBROADCASTSS 152(R10), Y15
 	VMULPS       Y15, Y2, Y15
-	VFMADD213PS  448(R10), Y15, Y14
-	VMOVUPS      Y11, 64(R10)
-	VMOVUPS      Y12, 192(R10)
-	VMOVUPS      Y13, 320(R10)
-	VMOVUPS      Y14, 448(R10)
-	ADDQ         $+160, R9
-	ADDQ         $+512, R10
-	CMPQ         R9, R11
+	VFMADD213PS  448(R11), Y15, Y14
+	VMOVUPS      Y11, 64(R11)
+	VMOVUPS      Y12, 192(R11)
+	VMOVUPS      Y13, 320(R11)
+	VMOVUPS      Y14, 448(R11)
+	ADDQ         $+160, R10
+	ADDQ         $+512, R11
+	CMPQ         R10, R12
 	JLE          rows4_3
 
 after_rows4_3:
-	CMPQ R9, R8
+	CMPQ R10, SI
 	JGE  after_rows1_3
 
 rows1_3:
-	VBROADCASTSS 36(R9), Y11
-	VBROADCASTSS (R9), Y12
+	VBROADCASTSS 36(R10), Y11
+	VBROADCASTSS (R10), Y12
 	VPMADDUBSW   Y12, Y3, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 4(R9), Y12
+	VBROADCASTSS 4(R10), Y12
 	VPMADDUBSW   Y12, Y5, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 8(R10), Y12
 	VPMADDUBSW   Y12, Y7, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 12(R9), Y12
+	VBROADCASTSS 12(R10), Y12
 	VPMADDUBSW   Y12, Y9, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 16(R9), Y12
+	VBROADCASTSS 16(R10), Y12
 	VPMADDUBSW   Y12, Y4, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 20(R9), Y12
+	VBROADCASTSS 20(R10), Y12
 	VPMADDUBSW   Y12, Y6, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 24(R9), Y12
+	VBROADCASTSS 24(R10), Y12
 	VPMADDUBSW   Y12, Y8, Y12
 	VPADDW       Y11, Y12, Y11
-	VBROADCASTSS 28(R9), Y12
+	VBROADCASTSS 28(R10), Y12
 	VPMADDUBSW   Y12, Y10, Y12
 	VPADDW       Y11, Y12, Y11
 	VPMADDWD     Y0, Y11, Y11
 	VCVTDQ2PS    Y11, Y11
-	VBROADCASTSS 32(R9), Y12
+	VBROADCASTSS 32(R10), Y12
 	VMULPS       Y12, Y2, Y12
-	VFMADD213PS  64(R10), Y12, Y11
-	VMOVUPS      Y11, 64(R10)
-	ADDQ         $+40, R9
-	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	VFMADD213PS  64(R11), Y12, Y11
+	VMOVUPS      Y11, 64(R11)
+	ADDQ         $+40, R10
+	ADDQ         $+128, R11
+	CMPQ         R10, SI
 	JLT          rows1_3
 
 after_rows1_3:
@@ -25185,47 +36201,44 @@ after_rows1_3:
 	VPSUBD     each_00000001<>+0(SB), Y2, Y2
 	VPSLLD     $0x17, Y2, Y2
 	VPMAXSD    Y2, Y3, Y2
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 384(R9)
 	VMOVUPS    320(BX), Y3
 	VPSRLD     $0x04, Y3, Y4
 	VPAND      Y1, Y4, Y4
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y4, Y5, Y4
 	VPAND      Y1, Y3, Y3
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y5
+	VPSHUFB    Y3, Y5, Y3
 	VMOVUPS    384(BX), Y5
 	VPSRLD     $0x04, Y5, Y6
 	VPAND      Y1, Y6, Y6
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y6, Y7, Y6
 	VPAND      Y1, Y5, Y5
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y7
+	VPSHUFB    Y5, Y7, Y5
 	PREFETCHT1 448(R9)
 	VMOVUPS    448(BX), Y7
 	VPSRLD     $0x04, Y7, Y8
 	VPAND      Y1, Y8, Y8
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y8, Y9, Y8
 	VPAND      Y1, Y7, Y7
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y9
+	VPSHUFB    Y7, Y9, Y7
 	PREFETCHT1 512(R9)
 	VMOVUPS    512(BX), Y9
 	VPSRLD     $0x04, Y9, Y10
 	VPAND      Y1, Y10, Y10
-	VPAND      Y1, Y9, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y3, Y11, Y3
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y5, Y11, Y5
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y7, Y11, Y7
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y9, Y11, Y9
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y4, Y11, Y4
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y6, Y11, Y6
-	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
-	VPSHUFB    Y8, Y11, Y8
 	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
 	VPSHUFB    Y10, Y11, Y10
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	VPAND      Y1, Y9, Y9
+	VMOVUPS    lanes_d9dc9f3d3567e3f5<>+0(SB), Y11
+	VPSHUFB    Y9, Y11, Y9
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4_4
@@ -25361,7 +36374,7 @@ rows4_4:
 	JLE          rows4_4
 
 after_rows4_4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1_4
 
 rows1_4:
@@ -25398,7 +36411,7 @@ rows1_4:
 	VMOVUPS      Y11, 96(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1_4
 
 after_rows1_4:
@@ -25408,14 +36421,14 @@ after_rows1_4:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+544, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -25430,26 +36443,30 @@ TEXT ·multiplyBlocksMXFP4AVX512(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VPMOVZXBD  (BX), Z4
 	VPMOVZXBD  16(BX), Z5
@@ -25463,69 +36480,66 @@ panels:
 	VPSLLD     $0x17, Z5, Z5
 	VPMAXSD    Z4, Z6, Z4
 	VPMAXSD    Z5, Z7, Z5
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    32(BX), Z6
 	VPSRLD     $0x04, Z6, Z7
 	VPANDD     Z1, Z7, Z7
+	VPSHUFB    Z7, Z2, Z7
 	VPANDD     Z1, Z6, Z6
+	VPSHUFB    Z6, Z2, Z6
 	PREFETCHT1 64(R9)
 	VMOVUPS    96(BX), Z8
 	VPSRLD     $0x04, Z8, Z9
 	VPANDD     Z1, Z9, Z9
+	VPSHUFB    Z9, Z2, Z9
 	VPANDD     Z1, Z8, Z8
+	VPSHUFB    Z8, Z2, Z8
 	PREFETCHT1 128(R9)
 	VMOVUPS    160(BX), Z10
 	VPSRLD     $0x04, Z10, Z11
 	VPANDD     Z1, Z11, Z11
+	VPSHUFB    Z11, Z2, Z11
 	VPANDD     Z1, Z10, Z10
+	VPSHUFB    Z10, Z2, Z10
 	PREFETCHT1 192(R9)
 	VMOVUPS    224(BX), Z12
 	VPSRLD     $0x04, Z12, Z13
 	VPANDD     Z1, Z13, Z13
+	VPSHUFB    Z13, Z2, Z13
 	VPANDD     Z1, Z12, Z12
+	VPSHUFB    Z12, Z2, Z12
 	PREFETCHT1 256(R9)
 	VMOVUPS    288(BX), Z14
 	VPSRLD     $0x04, Z14, Z15
 	VPANDD     Z1, Z15, Z15
+	VPSHUFB    Z15, Z2, Z15
 	VPANDD     Z1, Z14, Z14
+	VPSHUFB    Z14, Z2, Z14
 	PREFETCHT1 320(R9)
 	VMOVUPS    352(BX), Z16
 	VPSRLD     $0x04, Z16, Z17
 	VPANDD     Z1, Z17, Z17
+	VPSHUFB    Z17, Z2, Z17
 	VPANDD     Z1, Z16, Z16
+	VPSHUFB    Z16, Z2, Z16
 	PREFETCHT1 384(R9)
 	VMOVUPS    416(BX), Z18
 	VPSRLD     $0x04, Z18, Z19
 	VPANDD     Z1, Z19, Z19
+	VPSHUFB    Z19, Z2, Z19
 	VPANDD     Z1, Z18, Z18
+	VPSHUFB    Z18, Z2, Z18
 	PREFETCHT1 448(R9)
 	PREFETCHT1 512(R9)
 	VMOVUPS    480(BX), Z20
 	VPSRLD     $0x04, Z20, Z21
 	VPANDD     Z1, Z21, Z21
-	VPANDD     Z1, Z20, Z20
-	VPSHUFB    Z6, Z2, Z6
-	VPSHUFB    Z14, Z2, Z14
-	VPSHUFB    Z8, Z2, Z8
-	VPSHUFB    Z16, Z2, Z16
-	VPSHUFB    Z10, Z2, Z10
-	VPSHUFB    Z18, Z2, Z18
-	VPSHUFB    Z12, Z2, Z12
-	VPSHUFB    Z20, Z2, Z20
-	VPSHUFB    Z7, Z2, Z7
-	VPSHUFB    Z15, Z2, Z15
-	VPSHUFB    Z9, Z2, Z9
-	VPSHUFB    Z17, Z2, Z17
-	VPSHUFB    Z11, Z2, Z11
-	VPSHUFB    Z19, Z2, Z19
-	VPSHUFB    Z13, Z2, Z13
 	VPSHUFB    Z21, Z2, Z21
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	VPANDD     Z1, Z20, Z20
+	VPSHUFB    Z20, Z2, Z20
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -25745,7 +36759,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -25803,7 +36817,7 @@ rows1:
 	VMOVUPS      Z22, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -25813,14 +36827,14 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+544, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
 	VZEROUPPER
 	RET
@@ -25834,26 +36848,30 @@ TEXT ·multiplyBlocksMXFP4AVX512VNNI(SB), NOSPLIT, $0-24
 	MOVQ         t+8(FP), AX
 	MOVQ         (AX), AX
 	MOVQ         t+8(FP), CX
-	MOVQ         56(CX), CX
+	MOVQ         24(CX), CX
 	MOVQ         t+8(FP), DX
-	MOVQ         24(DX), DX
-	MOVQ         t+8(FP), BX
-	MOVQ         64(BX), BX
-	IMUL3Q       $+40, BX, BX
-	ADDQ         BX, DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
 
 units:
+	MOVQ   t+8(FP), BX
+	MOVQ   48(BX), BX
+	IMUL3Q $+40, BX, BX
+	MOVQ   CX, SI
+	ADDQ   BX, SI
 	MOVQ   AX, BX
-	MOVQ   sums+0(FP), SI
-	MOVQ   t+8(FP), DI
-	MOVQ   48(DI), DI
-	IMUL3Q $+40, DI, DI
-	MOVQ   DX, R8
-	ADDQ   DI, R8
-	MOVQ   t+8(FP), DI
-	MOVQ   72(DI), DI
+	MOVQ   sums+0(FP), DI
+	MOVQ   t+8(FP), R8
+	MOVQ   72(R8), R8
 
 panels:
+	MOVQ t+8(FP), R9
+	MOVQ 96(R9), R9
+	ADDQ BX, R9
+
 	// Outputs 0 to 31.
 	VPMOVZXBD  (BX), Z3
 	VPMOVZXBD  16(BX), Z4
@@ -25867,69 +36885,66 @@ panels:
 	VPSLLD     $0x17, Z4, Z4
 	VPMAXSD    Z3, Z5, Z3
 	VPMAXSD    Z4, Z6, Z4
-	MOVQ       t+8(FP), R9
-	MOVQ       96(R9), R9
-	ADDQ       BX, R9
 	PREFETCHT1 (R9)
 	VMOVUPS    32(BX), Z5
 	VPSRLD     $0x04, Z5, Z6
 	VPANDD     Z0, Z6, Z6
+	VPSHUFB    Z6, Z1, Z6
 	VPANDD     Z0, Z5, Z5
+	VPSHUFB    Z5, Z1, Z5
 	PREFETCHT1 64(R9)
 	VMOVUPS    96(BX), Z7
 	VPSRLD     $0x04, Z7, Z8
 	VPANDD     Z0, Z8, Z8
+	VPSHUFB    Z8, Z1, Z8
 	VPANDD     Z0, Z7, Z7
+	VPSHUFB    Z7, Z1, Z7
 	PREFETCHT1 128(R9)
 	VMOVUPS    160(BX), Z9
 	VPSRLD     $0x04, Z9, Z10
 	VPANDD     Z0, Z10, Z10
+	VPSHUFB    Z10, Z1, Z10
 	VPANDD     Z0, Z9, Z9
+	VPSHUFB    Z9, Z1, Z9
 	PREFETCHT1 192(R9)
 	VMOVUPS    224(BX), Z11
 	VPSRLD     $0x04, Z11, Z12
 	VPANDD     Z0, Z12, Z12
+	VPSHUFB    Z12, Z1, Z12
 	VPANDD     Z0, Z11, Z11
+	VPSHUFB    Z11, Z1, Z11
 	PREFETCHT1 256(R9)
 	VMOVUPS    288(BX), Z13
 	VPSRLD     $0x04, Z13, Z14
 	VPANDD     Z0, Z14, Z14
+	VPSHUFB    Z14, Z1, Z14
 	VPANDD     Z0, Z13, Z13
+	VPSHUFB    Z13, Z1, Z13
 	PREFETCHT1 320(R9)
 	VMOVUPS    352(BX), Z15
 	VPSRLD     $0x04, Z15, Z16
 	VPANDD     Z0, Z16, Z16
+	VPSHUFB    Z16, Z1, Z16
 	VPANDD     Z0, Z15, Z15
+	VPSHUFB    Z15, Z1, Z15
 	PREFETCHT1 384(R9)
 	VMOVUPS    416(BX), Z17
 	VPSRLD     $0x04, Z17, Z18
 	VPANDD     Z0, Z18, Z18
+	VPSHUFB    Z18, Z1, Z18
 	VPANDD     Z0, Z17, Z17
+	VPSHUFB    Z17, Z1, Z17
 	PREFETCHT1 448(R9)
 	PREFETCHT1 512(R9)
 	VMOVUPS    480(BX), Z19
 	VPSRLD     $0x04, Z19, Z20
 	VPANDD     Z0, Z20, Z20
-	VPANDD     Z0, Z19, Z19
-	VPSHUFB    Z5, Z1, Z5
-	VPSHUFB    Z13, Z1, Z13
-	VPSHUFB    Z7, Z1, Z7
-	VPSHUFB    Z15, Z1, Z15
-	VPSHUFB    Z9, Z1, Z9
-	VPSHUFB    Z17, Z1, Z17
-	VPSHUFB    Z11, Z1, Z11
-	VPSHUFB    Z19, Z1, Z19
-	VPSHUFB    Z6, Z1, Z6
-	VPSHUFB    Z14, Z1, Z14
-	VPSHUFB    Z8, Z1, Z8
-	VPSHUFB    Z16, Z1, Z16
-	VPSHUFB    Z10, Z1, Z10
-	VPSHUFB    Z18, Z1, Z18
-	VPSHUFB    Z12, Z1, Z12
 	VPSHUFB    Z20, Z1, Z20
-	MOVQ       DX, R9
-	MOVQ       SI, R10
-	MOVQ       R8, R11
+	VPANDD     Z0, Z19, Z19
+	VPSHUFB    Z19, Z1, Z19
+	MOVQ       CX, R9
+	MOVQ       DI, R10
+	MOVQ       SI, R11
 	SUBQ       $+160, R11
 	CMPQ       R9, R11
 	JGT        after_rows4
@@ -25937,21 +36952,21 @@ panels:
 rows4:
 	VBROADCASTSS 36(R9), Z21
 	VMOVAPS      Z21, Z22
+	VBROADCASTSS (R9), Z23
+	VPDPBUSD     Z23, Z5, Z21
+	VPDPBUSD     Z23, Z13, Z22
 	VBROADCASTSS 76(R9), Z23
 	VMOVAPS      Z23, Z24
+	VBROADCASTSS 40(R9), Z25
+	VPDPBUSD     Z25, Z5, Z23
+	VPDPBUSD     Z25, Z13, Z24
 	VBROADCASTSS 116(R9), Z25
 	VMOVAPS      Z25, Z26
+	VBROADCASTSS 80(R9), Z27
+	VPDPBUSD     Z27, Z5, Z25
+	VPDPBUSD     Z27, Z13, Z26
 	VBROADCASTSS 156(R9), Z27
 	VMOVAPS      Z27, Z28
-	VBROADCASTSS (R9), Z29
-	VPDPBUSD     Z29, Z5, Z21
-	VPDPBUSD     Z29, Z13, Z22
-	VBROADCASTSS 40(R9), Z29
-	VPDPBUSD     Z29, Z5, Z23
-	VPDPBUSD     Z29, Z13, Z24
-	VBROADCASTSS 80(R9), Z29
-	VPDPBUSD     Z29, Z5, Z25
-	VPDPBUSD     Z29, Z13, Z26
 	VBROADCASTSS 120(R9), Z29
 	VPDPBUSD     Z29, Z5, Z27
 	VPDPBUSD     Z29, Z13, Z28
@@ -26081,7 +37096,7 @@ rows4:
 	JLE          rows4
 
 after_rows4:
-	CMPQ R9, R8
+	CMPQ R9, SI
 	JGE  after_rows1
 
 rows1:
@@ -26122,7 +37137,7 @@ rows1:
 	VMOVUPS      Z22, 64(R10)
 	ADDQ         $+40, R9
 	ADDQ         $+128, R10
-	CMPQ         R9, R8
+	CMPQ         R9, SI
 	JLT          rows1
 
 after_rows1:
@@ -26132,15 +37147,8458 @@ after_rows1:
 	MOVQ t+8(FP), R9
 	MOVQ 88(R9), R9
 	SHLQ $0x02, R9
-	ADDQ R9, SI
-	ADDQ $-1, DI
-	CMPQ DI, $+0
+	ADDQ R9, DI
+	ADDQ $-1, R8
+	CMPQ R8, $+0
 	JNE  panels
-	MOVQ R8, DX
+	MOVQ SI, CX
 	ADDQ $+544, AX
-	ADDQ $-1, CX
-	CMPQ CX, $+0
+	ADDQ $-1, DX
+	CMPQ DX, $+0
 	JNE  units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_0(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ4_0(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ4_0AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ4_0AVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ4_0AVX512VNNI+0(SB)
+
+// func multiplyRowQ4_0AVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ4_0AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_0001<>+0(SB), Y1
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y2
+	VBROADCASTSS 4(CX), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VBROADCASTSS 16(CX), Y6
+	VBROADCASTSS 20(CX), Y7
+	VBROADCASTSS 24(CX), Y8
+	VBROADCASTSS 28(CX), Y9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Y10
+	VMOVUPS      96(BX), Y11
+	VPSRLD       $0x04, Y10, Y12
+	VPSRLD       $0x04, Y11, Y13
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y12, Y12
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y12, Y12
+	VPADDW       Y14, Y13, Y13
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y2, Y10, Y10
+	VPMADDUBSW   Y2, Y11, Y11
+	VPADDW       Y12, Y10, Y10
+	VPADDW       Y13, Y11, Y11
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Y12
+	VMOVUPS      160(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y7, Y14, Y14
+	VPMADDUBSW   Y7, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Y12
+	VMOVUPS      224(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y8, Y14, Y14
+	VPMADDUBSW   Y8, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y12, Y12
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Y12
+	VMOVUPS      288(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y9, Y14, Y14
+	VPMADDUBSW   Y9, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y12, Y12
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y10, Y10
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VBROADCASTSS 32(CX), Y12
+	VFMADD213PS  (SI), Y12, Y10
+	VFMADD213PS  32(SI), Y12, Y11
+	VMOVUPS      Y10, (SI)
+	VMOVUPS      Y11, 32(SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Y10
+	VMOVUPS      352(BX), Y11
+	VPSRLD       $0x04, Y10, Y12
+	VPSRLD       $0x04, Y11, Y13
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y12, Y12
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y12, Y12
+	VPADDW       Y14, Y13, Y13
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y2, Y10, Y10
+	VPMADDUBSW   Y2, Y11, Y11
+	VPADDW       Y12, Y10, Y10
+	VPADDW       Y13, Y11, Y11
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Y12
+	VMOVUPS      416(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y7, Y14, Y14
+	VPMADDUBSW   Y7, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Y12
+	VMOVUPS      480(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y8, Y14, Y14
+	VPMADDUBSW   Y8, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y12, Y12
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      512(BX), Y12
+	VMOVUPS      544(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y9, Y14, Y14
+	VPMADDUBSW   Y9, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y12, Y12
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y10, Y10
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    32(BX), Y12
+	VCVTPH2PS    48(BX), Y13
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VBROADCASTSS 32(CX), Y12
+	VFMADD213PS  64(SI), Y12, Y10
+	VFMADD213PS  96(SI), Y12, Y11
+	VMOVUPS      Y10, 64(SI)
+	VMOVUPS      Y11, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_0AVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ4_0AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_0001<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 8(CX), Z4
+	VBROADCASTSS 12(CX), Z5
+	VBROADCASTSS 16(CX), Z6
+	VBROADCASTSS 20(CX), Z7
+	VBROADCASTSS 24(CX), Z8
+	VBROADCASTSS 28(CX), Z9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VBROADCASTSS 36(CX), Z12
+	VPMADDUBSW   Z6, Z11, Z11
+	VPADDW       Z12, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPMADDUBSW   Z2, Z10, Z10
+	VPADDW       Z11, Z10, Z10
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z7, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z3, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z8, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z4, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z9, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z5, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	VPMADDWD     Z1, Z10, Z10
+	VCVTPH2PS    (BX), Z11
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z11, Z10, Z10
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  (SI), Z11, Z10
+	VMOVUPS      Z10, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VBROADCASTSS 36(CX), Z12
+	VPMADDUBSW   Z6, Z11, Z11
+	VPADDW       Z12, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPMADDUBSW   Z2, Z10, Z10
+	VPADDW       Z11, Z10, Z10
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z7, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z3, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z8, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z4, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      512(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z9, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z5, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	VPMADDWD     Z1, Z10, Z10
+	VCVTPH2PS    32(BX), Z11
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z11, Z10, Z10
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  64(SI), Z11, Z10
+	VMOVUPS      Z10, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_0AVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ4_0AVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z1
+	VBROADCASTSS 4(CX), Z2
+	VBROADCASTSS 8(CX), Z3
+	VBROADCASTSS 12(CX), Z4
+	VBROADCASTSS 16(CX), Z5
+	VBROADCASTSS 20(CX), Z6
+	VBROADCASTSS 24(CX), Z7
+	VBROADCASTSS 28(CX), Z8
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VBROADCASTSS 36(CX), Z11
+	VPDPBUSD     Z5, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z1, Z9, Z11
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z6, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z2, Z9, Z11
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z7, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z3, Z9, Z11
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z8, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z4, Z9, Z11
+	VCVTPH2PS    (BX), Z9
+	VCVTDQ2PS    Z11, Z10
+	VMULPS       Z9, Z10, Z9
+	VBROADCASTSS 32(CX), Z10
+	VFMADD213PS  (SI), Z10, Z9
+	VMOVUPS      Z9, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VBROADCASTSS 36(CX), Z11
+	VPDPBUSD     Z5, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z1, Z9, Z11
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z6, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z2, Z9, Z11
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z7, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z3, Z9, Z11
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      512(BX), Z9
+	VPSRLD       $0x04, Z9, Z10
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z8, Z10, Z11
+	VPANDD       Z0, Z9, Z9
+	VPDPBUSD     Z4, Z9, Z11
+	VCVTPH2PS    32(BX), Z9
+	VCVTDQ2PS    Z11, Z10
+	VMULPS       Z9, Z10, Z9
+	VBROADCASTSS 32(CX), Z10
+	VFMADD213PS  64(SI), Z10, Z9
+	VMOVUPS      Z9, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_1(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ4_1(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ4_1AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ4_1AVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ4_1AVX512VNNI+0(SB)
+
+// func multiplyRowQ4_1AVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ4_1AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_0001<>+0(SB), Y1
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y2
+	VBROADCASTSS 4(CX), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VBROADCASTSS 16(CX), Y6
+	VBROADCASTSS 20(CX), Y7
+	VBROADCASTSS 24(CX), Y8
+	VBROADCASTSS 28(CX), Y9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      128(BX), Y10
+	VMOVUPS      160(BX), Y11
+	VPSRLD       $0x04, Y10, Y12
+	VPSRLD       $0x04, Y11, Y13
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y12, Y12
+	VPMADDUBSW   Y6, Y13, Y13
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y2, Y10, Y10
+	VPMADDUBSW   Y2, Y11, Y11
+	VPADDW       Y12, Y10, Y10
+	VPADDW       Y13, Y11, Y11
+	PREFETCHT1   64(R8)
+	VMOVUPS      192(BX), Y12
+	VMOVUPS      224(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y7, Y14, Y14
+	VPMADDUBSW   Y7, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   128(R8)
+	VMOVUPS      256(BX), Y12
+	VMOVUPS      288(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y8, Y14, Y14
+	VPMADDUBSW   Y8, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y12, Y12
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Y12
+	VMOVUPS      352(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y9, Y14, Y14
+	VPMADDUBSW   Y9, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y12, Y12
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y10, Y10
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    16(BX), Y13
+	VCVTPH2PS    64(BX), Y14
+	VCVTPH2PS    80(BX), Y15
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y10, Y12, Y14
+	VFMADD213PS  Y11, Y12, Y15
+	VBROADCASTSS 32(CX), Y10
+	VFMADD213PS  (SI), Y10, Y14
+	VFMADD213PS  32(SI), Y10, Y15
+	VMOVUPS      Y14, (SI)
+	VMOVUPS      Y15, 32(SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Y10
+	VMOVUPS      416(BX), Y11
+	VPSRLD       $0x04, Y10, Y12
+	VPSRLD       $0x04, Y11, Y13
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y12, Y12
+	VPMADDUBSW   Y6, Y13, Y13
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y2, Y10, Y10
+	VPMADDUBSW   Y2, Y11, Y11
+	VPADDW       Y12, Y10, Y10
+	VPADDW       Y13, Y11, Y11
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Y12
+	VMOVUPS      480(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y7, Y14, Y14
+	VPMADDUBSW   Y7, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Y12
+	VMOVUPS      544(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y8, Y14, Y14
+	VPMADDUBSW   Y8, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y12, Y12
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   512(R8)
+	PREFETCHT1   576(R8)
+	VMOVUPS      576(BX), Y12
+	VMOVUPS      608(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPMADDUBSW   Y9, Y14, Y14
+	VPMADDUBSW   Y9, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y12, Y12
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y10, Y10
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    32(BX), Y12
+	VCVTPH2PS    48(BX), Y13
+	VCVTPH2PS    96(BX), Y14
+	VCVTPH2PS    112(BX), Y15
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y10, Y10
+	VMULPS       Y13, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y10, Y12, Y14
+	VFMADD213PS  Y11, Y12, Y15
+	VBROADCASTSS 32(CX), Y10
+	VFMADD213PS  64(SI), Y10, Y14
+	VFMADD213PS  96(SI), Y10, Y15
+	VMOVUPS      Y14, 64(SI)
+	VMOVUPS      Y15, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+640, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_1AVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ4_1AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_0001<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 8(CX), Z4
+	VBROADCASTSS 12(CX), Z5
+	VBROADCASTSS 16(CX), Z6
+	VBROADCASTSS 20(CX), Z7
+	VBROADCASTSS 24(CX), Z8
+	VBROADCASTSS 28(CX), Z9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      128(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z6, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPMADDUBSW   Z2, Z10, Z10
+	VPADDW       Z11, Z10, Z10
+	PREFETCHT1   64(R8)
+	VMOVUPS      192(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z7, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z3, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   128(R8)
+	VMOVUPS      256(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z8, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z4, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z9, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z5, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	VPMADDWD     Z1, Z10, Z10
+	VCVTPH2PS    (BX), Z11
+	VCVTPH2PS    64(BX), Z12
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z11, Z10, Z10
+	VBROADCASTSS 36(CX), Z11
+	VFMADD213PS  Z10, Z11, Z12
+	VBROADCASTSS 32(CX), Z10
+	VFMADD213PS  (SI), Z10, Z12
+	VMOVUPS      Z12, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z6, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPMADDUBSW   Z2, Z10, Z10
+	VPADDW       Z11, Z10, Z10
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z7, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z3, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z8, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z4, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	PREFETCHT1   512(R8)
+	PREFETCHT1   576(R8)
+	VMOVUPS      576(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z9, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z5, Z11, Z11
+	VPADDW       Z10, Z11, Z10
+	VPMADDWD     Z1, Z10, Z10
+	VCVTPH2PS    32(BX), Z11
+	VCVTPH2PS    96(BX), Z12
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z11, Z10, Z10
+	VBROADCASTSS 36(CX), Z11
+	VFMADD213PS  Z10, Z11, Z12
+	VBROADCASTSS 32(CX), Z10
+	VFMADD213PS  64(SI), Z10, Z12
+	VMOVUPS      Z12, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+640, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_1AVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ4_1AVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 8(CX), Z4
+	VBROADCASTSS 12(CX), Z5
+	VBROADCASTSS 16(CX), Z6
+	VBROADCASTSS 20(CX), Z7
+	VBROADCASTSS 24(CX), Z8
+	VBROADCASTSS 28(CX), Z9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      128(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVAPS      Z1, Z12
+	VPDPBUSD     Z6, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z2, Z10, Z12
+	PREFETCHT1   64(R8)
+	VMOVUPS      192(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z7, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z3, Z10, Z12
+	PREFETCHT1   128(R8)
+	VMOVUPS      256(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z8, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z4, Z10, Z12
+	PREFETCHT1   192(R8)
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z9, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z5, Z10, Z12
+	VCVTPH2PS    (BX), Z10
+	VCVTPH2PS    64(BX), Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z10, Z12, Z10
+	VBROADCASTSS 36(CX), Z12
+	VFMADD213PS  Z10, Z12, Z11
+	VBROADCASTSS 32(CX), Z10
+	VFMADD213PS  (SI), Z10, Z11
+	VMOVUPS      Z11, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VMOVAPS      Z1, Z12
+	VPDPBUSD     Z6, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z2, Z10, Z12
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z7, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z3, Z10, Z12
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z8, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z4, Z10, Z12
+	PREFETCHT1   512(R8)
+	PREFETCHT1   576(R8)
+	VMOVUPS      576(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z9, Z11, Z12
+	VPANDD       Z0, Z10, Z10
+	VPDPBUSD     Z5, Z10, Z12
+	VCVTPH2PS    32(BX), Z10
+	VCVTPH2PS    96(BX), Z11
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z10, Z12, Z10
+	VBROADCASTSS 36(CX), Z12
+	VFMADD213PS  Z10, Z12, Z11
+	VBROADCASTSS 32(CX), Z10
+	VFMADD213PS  64(SI), Z10, Z11
+	VMOVUPS      Z11, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+640, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_0(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ5_0(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ5_0AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ5_0AVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ5_0AVX512VNNI+0(SB)
+
+// func multiplyRowQ5_0AVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ5_0AVX2(SB), NOSPLIT, $0-24
+	MOVQ   t+8(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   t+8(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+40, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VBROADCASTSS 16(CX), Y4
+	VBROADCASTSS 20(CX), Y5
+	VBROADCASTSS 24(CX), Y6
+	VBROADCASTSS 28(CX), Y7
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Y8
+	VMOVUPS      96(BX), Y9
+	VPSRLD       $0x05, Y8, Y10
+	VPSRLD       $0x05, Y9, Y11
+	VPAND        each_0707<>+0(SB), Y10, Y10
+	VPAND        each_0707<>+0(SB), Y11, Y11
+	VPAND        each_1f1f<>+0(SB), Y8, Y8
+	VPAND        each_1f1f<>+0(SB), Y9, Y9
+	VBROADCASTSS 36(CX), Y12
+	VPMADDUBSW   Y0, Y8, Y8
+	VPMADDUBSW   Y0, Y9, Y9
+	VPADDW       Y12, Y8, Y8
+	VPADDW       Y12, Y9, Y9
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Y12
+	VMOVUPS      160(BX), Y13
+	VPSRLD       $0x02, Y12, Y14
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPAND        each_1818<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPMADDUBSW   Y5, Y10, Y10
+	VPMADDUBSW   Y5, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPSRLD       $0x07, Y12, Y10
+	VPSRLD       $0x07, Y13, Y11
+	VPAND        each_0101<>+0(SB), Y10, Y10
+	VPAND        each_0101<>+0(SB), Y11, Y11
+	VPAND        each_1f1f<>+0(SB), Y12, Y12
+	VPAND        each_1f1f<>+0(SB), Y13, Y13
+	VPMADDUBSW   Y1, Y12, Y12
+	VPMADDUBSW   Y1, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Y12
+	VMOVUPS      224(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPAND        each_0e0e<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPAND        each_1f1f<>+0(SB), Y12, Y12
+	VPAND        each_1f1f<>+0(SB), Y13, Y13
+	VPMADDUBSW   Y2, Y12, Y12
+	VPMADDUBSW   Y2, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Y12
+	VMOVUPS      288(BX), Y13
+	VPSRLD       $0x01, Y12, Y14
+	VPSRLD       $0x01, Y13, Y15
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPAND        each_1010<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPMADDUBSW   Y6, Y10, Y10
+	VPMADDUBSW   Y6, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPSRLD       $0x06, Y12, Y10
+	VPSRLD       $0x06, Y13, Y11
+	VPAND        each_0303<>+0(SB), Y10, Y10
+	VPAND        each_0303<>+0(SB), Y11, Y11
+	VPAND        each_1f1f<>+0(SB), Y12, Y12
+	VPAND        each_1f1f<>+0(SB), Y13, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Y12
+	VMOVUPS      352(BX), Y13
+	VPSRLD       $0x03, Y12, Y14
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y14, Y14
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPMADDUBSW   Y7, Y10, Y10
+	VPMADDUBSW   Y7, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPAND        each_1f1f<>+0(SB), Y12, Y10
+	VPAND        each_1f1f<>+0(SB), Y13, Y11
+	VPMADDUBSW   Y4, Y10, Y10
+	VPMADDUBSW   Y4, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPMADDWD     each_0001<>+0(SB), Y8, Y8
+	VPMADDWD     each_0001<>+0(SB), Y9, Y9
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y11, Y9, Y9
+	VBROADCASTSS 32(CX), Y10
+	VFMADD213PS  (SI), Y10, Y8
+	VFMADD213PS  32(SI), Y10, Y9
+	VMOVUPS      Y8, (SI)
+	VMOVUPS      Y9, 32(SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Y8
+	VMOVUPS      416(BX), Y9
+	VPSRLD       $0x05, Y8, Y10
+	VPSRLD       $0x05, Y9, Y11
+	VPAND        each_0707<>+0(SB), Y10, Y10
+	VPAND        each_0707<>+0(SB), Y11, Y11
+	VPAND        each_1f1f<>+0(SB), Y8, Y8
+	VPAND        each_1f1f<>+0(SB), Y9, Y9
+	VBROADCASTSS 36(CX), Y12
+	VPMADDUBSW   Y0, Y8, Y8
+	VPMADDUBSW   Y0, Y9, Y9
+	VPADDW       Y12, Y8, Y8
+	VPADDW       Y12, Y9, Y9
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Y12
+	VMOVUPS      480(BX), Y13
+	VPSRLD       $0x02, Y12, Y14
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPAND        each_1818<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPMADDUBSW   Y5, Y10, Y10
+	VPMADDUBSW   Y5, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPSRLD       $0x07, Y12, Y10
+	VPSRLD       $0x07, Y13, Y11
+	VPAND        each_0101<>+0(SB), Y10, Y10
+	VPAND        each_0101<>+0(SB), Y11, Y11
+	VPAND        each_1f1f<>+0(SB), Y12, Y12
+	VPAND        each_1f1f<>+0(SB), Y13, Y13
+	VPMADDUBSW   Y1, Y12, Y12
+	VPMADDUBSW   Y1, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Y12
+	VMOVUPS      544(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPAND        each_0e0e<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPAND        each_1f1f<>+0(SB), Y12, Y12
+	VPAND        each_1f1f<>+0(SB), Y13, Y13
+	VPMADDUBSW   Y2, Y12, Y12
+	VPMADDUBSW   Y2, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Y12
+	VMOVUPS      608(BX), Y13
+	VPSRLD       $0x01, Y12, Y14
+	VPSRLD       $0x01, Y13, Y15
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPAND        each_1010<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPMADDUBSW   Y6, Y10, Y10
+	VPMADDUBSW   Y6, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPSRLD       $0x06, Y12, Y10
+	VPSRLD       $0x06, Y13, Y11
+	VPAND        each_0303<>+0(SB), Y10, Y10
+	VPAND        each_0303<>+0(SB), Y11, Y11
+	VPAND        each_1f1f<>+0(SB), Y12, Y12
+	VPAND        each_1f1f<>+0(SB), Y13, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   576(R8)
+	PREFETCHT1   640(R8)
+	VMOVUPS      640(BX), Y12
+	VMOVUPS      672(BX), Y13
+	VPSRLD       $0x03, Y12, Y14
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y14, Y14
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y10, Y14, Y10
+	VPOR         Y11, Y15, Y11
+	VPMADDUBSW   Y7, Y10, Y10
+	VPMADDUBSW   Y7, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPAND        each_1f1f<>+0(SB), Y12, Y10
+	VPAND        each_1f1f<>+0(SB), Y13, Y11
+	VPMADDUBSW   Y4, Y10, Y10
+	VPMADDUBSW   Y4, Y11, Y11
+	VPADDW       Y8, Y10, Y8
+	VPADDW       Y9, Y11, Y9
+	VPMADDWD     each_0001<>+0(SB), Y8, Y8
+	VPMADDWD     each_0001<>+0(SB), Y9, Y9
+	VCVTPH2PS    32(BX), Y10
+	VCVTPH2PS    48(BX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y11, Y9, Y9
+	VBROADCASTSS 32(CX), Y10
+	VFMADD213PS  64(SI), Y10, Y8
+	VFMADD213PS  96(SI), Y10, Y9
+	VMOVUPS      Y8, 64(SI)
+	VMOVUPS      Y9, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+704, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_0AVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ5_0AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_1f1f<>+0(SB), Z0
+	VBROADCASTSD each_0001<>+0(SB), Z1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0707<>+0(SB), Z4
+	VBROADCASTSD each_0e0e<>+0(SB), Z5
+	VBROADCASTSD each_1010<>+0(SB), Z6
+	VBROADCASTSD each_1818<>+0(SB), Z7
+	VBROADCASTSD each_1c1c<>+0(SB), Z8
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VBROADCASTSS 8(CX), Z11
+	VBROADCASTSS 12(CX), Z12
+	VBROADCASTSS 16(CX), Z13
+	VBROADCASTSS 20(CX), Z14
+	VBROADCASTSS 24(CX), Z15
+	VBROADCASTSS 28(CX), Z16
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z17
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VBROADCASTSS 36(CX), Z19
+	VPMADDUBSW   Z9, Z17, Z17
+	VPADDW       Z19, Z17, Z17
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z19
+	VPSRLD       $0x02, Z19, Z20
+	VPANDD       Z7, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z14, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPSRLD       $0x07, Z19, Z18
+	VPANDD       Z2, Z18, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z10, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z19
+	VPSRLD       $0x04, Z19, Z20
+	VPANDD       Z5, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z11, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z19
+	VPSRLD       $0x01, Z19, Z20
+	VPANDD       Z6, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z15, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPSRLD       $0x06, Z19, Z18
+	VPANDD       Z3, Z18, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z12, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z19
+	VPSRLD       $0x03, Z19, Z20
+	VPANDD       Z8, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z16, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPANDD       Z0, Z19, Z18
+	VPMADDUBSW   Z13, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPMADDWD     Z1, Z17, Z17
+	VCVTPH2PS    (BX), Z18
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z18, Z17, Z17
+	VBROADCASTSS 32(CX), Z18
+	VFMADD213PS  (SI), Z18, Z17
+	VMOVUPS      Z17, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z17
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VBROADCASTSS 36(CX), Z19
+	VPMADDUBSW   Z9, Z17, Z17
+	VPADDW       Z19, Z17, Z17
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z19
+	VPSRLD       $0x02, Z19, Z20
+	VPANDD       Z7, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z14, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPSRLD       $0x07, Z19, Z18
+	VPANDD       Z2, Z18, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z10, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z19
+	VPSRLD       $0x04, Z19, Z20
+	VPANDD       Z5, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z11, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Z19
+	VPSRLD       $0x01, Z19, Z20
+	VPANDD       Z6, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z15, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPSRLD       $0x06, Z19, Z18
+	VPANDD       Z3, Z18, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z12, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   576(R8)
+	PREFETCHT1   640(R8)
+	VMOVUPS      640(BX), Z19
+	VPSRLD       $0x03, Z19, Z20
+	VPANDD       Z8, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z16, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPANDD       Z0, Z19, Z18
+	VPMADDUBSW   Z13, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPMADDWD     Z1, Z17, Z17
+	VCVTPH2PS    32(BX), Z18
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z18, Z17, Z17
+	VBROADCASTSS 32(CX), Z18
+	VFMADD213PS  64(SI), Z18, Z17
+	VMOVUPS      Z17, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+704, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_0AVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ5_0AVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_1f1f<>+0(SB), Z0
+	VBROADCASTSD each_0101<>+0(SB), Z1
+	VBROADCASTSD each_0303<>+0(SB), Z2
+	VBROADCASTSD each_0707<>+0(SB), Z3
+	VBROADCASTSD each_0e0e<>+0(SB), Z4
+	VBROADCASTSD each_1010<>+0(SB), Z5
+	VBROADCASTSD each_1818<>+0(SB), Z6
+	VBROADCASTSD each_1c1c<>+0(SB), Z7
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z8
+	VBROADCASTSS 4(CX), Z9
+	VBROADCASTSS 8(CX), Z10
+	VBROADCASTSS 12(CX), Z11
+	VBROADCASTSS 16(CX), Z12
+	VBROADCASTSS 20(CX), Z13
+	VBROADCASTSS 24(CX), Z14
+	VBROADCASTSS 28(CX), Z15
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z16
+	VPSRLD       $0x05, Z16, Z17
+	VPANDD       Z3, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VBROADCASTSS 36(CX), Z18
+	VPDPBUSD     Z8, Z16, Z18
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z16
+	VPSRLD       $0x02, Z16, Z19
+	VPANDD       Z6, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPDPBUSD     Z13, Z17, Z18
+	VPSRLD       $0x07, Z16, Z17
+	VPANDD       Z1, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z9, Z16, Z18
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z16
+	VPSRLD       $0x04, Z16, Z19
+	VPANDD       Z4, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z10, Z16, Z18
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z16
+	VPSRLD       $0x01, Z16, Z19
+	VPANDD       Z5, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPDPBUSD     Z14, Z17, Z18
+	VPSRLD       $0x06, Z16, Z17
+	VPANDD       Z2, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z11, Z16, Z18
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z16
+	VPSRLD       $0x03, Z16, Z19
+	VPANDD       Z7, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPDPBUSD     Z15, Z17, Z18
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z12, Z16, Z18
+	VCVTPH2PS    (BX), Z16
+	VCVTDQ2PS    Z18, Z17
+	VMULPS       Z16, Z17, Z16
+	VBROADCASTSS 32(CX), Z17
+	VFMADD213PS  (SI), Z17, Z16
+	VMOVUPS      Z16, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z16
+	VPSRLD       $0x05, Z16, Z17
+	VPANDD       Z3, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VBROADCASTSS 36(CX), Z18
+	VPDPBUSD     Z8, Z16, Z18
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z16
+	VPSRLD       $0x02, Z16, Z19
+	VPANDD       Z6, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPDPBUSD     Z13, Z17, Z18
+	VPSRLD       $0x07, Z16, Z17
+	VPANDD       Z1, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z9, Z16, Z18
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z16
+	VPSRLD       $0x04, Z16, Z19
+	VPANDD       Z4, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z10, Z16, Z18
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Z16
+	VPSRLD       $0x01, Z16, Z19
+	VPANDD       Z5, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPDPBUSD     Z14, Z17, Z18
+	VPSRLD       $0x06, Z16, Z17
+	VPANDD       Z2, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z11, Z16, Z18
+	PREFETCHT1   576(R8)
+	PREFETCHT1   640(R8)
+	VMOVUPS      640(BX), Z16
+	VPSRLD       $0x03, Z16, Z19
+	VPANDD       Z7, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPDPBUSD     Z15, Z17, Z18
+	VPANDD       Z0, Z16, Z16
+	VPDPBUSD     Z12, Z16, Z18
+	VCVTPH2PS    32(BX), Z16
+	VCVTDQ2PS    Z18, Z17
+	VMULPS       Z16, Z17, Z16
+	VBROADCASTSS 32(CX), Z17
+	VFMADD213PS  64(SI), Z17, Z16
+	VMOVUPS      Z16, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+704, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_1(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ5_1(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ5_1AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ5_1AVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ5_1AVX512VNNI+0(SB)
+
+// func multiplyRowQ5_1AVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ5_1AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_1f1f<>+0(SB), Y0
+	VMOVUPS each_0001<>+0(SB), Y1
+	VMOVUPS each_0101<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 7.
+	VMOVUPS      128(BX), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   (R8)
+	VMOVUPS      192(BX), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VMOVUPS      256(BX), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   64(R8)
+	VMOVUPS      320(BX), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   128(R8)
+	VMOVUPS      384(BX), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    (BX), Y12
+	VCVTPH2PS    64(BX), Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  (SI), Y11, Y13
+	VMOVUPS      Y13, (SI)
+
+	// Outputs 8 to 15.
+	VMOVUPS      160(BX), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   192(R8)
+	VMOVUPS      224(BX), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VMOVUPS      288(BX), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   256(R8)
+	VMOVUPS      352(BX), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   320(R8)
+	VMOVUPS      416(BX), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    16(BX), Y12
+	VCVTPH2PS    80(BX), Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  32(SI), Y11, Y13
+	VMOVUPS      Y13, 32(SI)
+
+	// Outputs 16 to 23.
+	VMOVUPS      448(BX), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   384(R8)
+	VMOVUPS      512(BX), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VMOVUPS      576(BX), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   448(R8)
+	VMOVUPS      640(BX), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   512(R8)
+	VMOVUPS      704(BX), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    32(BX), Y12
+	VCVTPH2PS    96(BX), Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  64(SI), Y11, Y13
+	VMOVUPS      Y13, 64(SI)
+
+	// Outputs 24 to 31.
+	VMOVUPS      480(BX), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   576(R8)
+	VMOVUPS      544(BX), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VMOVUPS      608(BX), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   640(R8)
+	VMOVUPS      672(BX), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   704(R8)
+	VMOVUPS      736(BX), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    48(BX), Y12
+	VCVTPH2PS    112(BX), Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  96(SI), Y11, Y13
+	VMOVUPS      Y13, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+768, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_1AVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ5_1AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_1f1f<>+0(SB), Z0
+	VBROADCASTSD each_0001<>+0(SB), Z1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0707<>+0(SB), Z4
+	VBROADCASTSD each_0e0e<>+0(SB), Z5
+	VBROADCASTSD each_1010<>+0(SB), Z6
+	VBROADCASTSD each_1818<>+0(SB), Z7
+	VBROADCASTSD each_1c1c<>+0(SB), Z8
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VBROADCASTSS 8(CX), Z11
+	VBROADCASTSS 12(CX), Z12
+	VBROADCASTSS 16(CX), Z13
+	VBROADCASTSS 20(CX), Z14
+	VBROADCASTSS 24(CX), Z15
+	VBROADCASTSS 28(CX), Z16
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      128(BX), Z17
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VPMADDUBSW   Z9, Z17, Z17
+	PREFETCHT1   64(R8)
+	VMOVUPS      192(BX), Z19
+	VPSRLD       $0x02, Z19, Z20
+	VPANDD       Z7, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z14, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPSRLD       $0x07, Z19, Z18
+	VPANDD       Z2, Z18, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z10, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   128(R8)
+	VMOVUPS      256(BX), Z19
+	VPSRLD       $0x04, Z19, Z20
+	VPANDD       Z5, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z11, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	VPMADDWD     Z1, Z17, Z17
+	PREFETCHT1   192(R8)
+	VMOVUPS      320(BX), Z19
+	VPSRLD       $0x01, Z19, Z20
+	VPANDD       Z6, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z15, Z18, Z18
+	VPSRLD       $0x06, Z19, Z20
+	VPANDD       Z3, Z20, Z20
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z12, Z19, Z19
+	VPADDW       Z18, Z19, Z18
+	PREFETCHT1   256(R8)
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z19
+	VPSRLD       $0x03, Z19, Z21
+	VPANDD       Z8, Z21, Z21
+	VPORD        Z20, Z21, Z20
+	VPMADDUBSW   Z16, Z20, Z20
+	VPADDW       Z18, Z20, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z13, Z19, Z19
+	VPADDW       Z18, Z19, Z18
+	VPMADDWD     Z1, Z18, Z18
+	VPADDD       Z17, Z18, Z17
+	VCVTPH2PS    (BX), Z18
+	VCVTPH2PS    64(BX), Z19
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z18, Z17, Z17
+	VBROADCASTSS 36(CX), Z18
+	VFMADD213PS  Z17, Z18, Z19
+	VBROADCASTSS 32(CX), Z17
+	VFMADD213PS  (SI), Z17, Z19
+	VMOVUPS      Z19, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z17
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VPMADDUBSW   Z9, Z17, Z17
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z19
+	VPSRLD       $0x02, Z19, Z20
+	VPANDD       Z7, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z14, Z18, Z18
+	VPADDW       Z17, Z18, Z17
+	VPSRLD       $0x07, Z19, Z18
+	VPANDD       Z2, Z18, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z10, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Z19
+	VPSRLD       $0x04, Z19, Z20
+	VPANDD       Z5, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z11, Z19, Z19
+	VPADDW       Z17, Z19, Z17
+	VPMADDWD     Z1, Z17, Z17
+	PREFETCHT1   576(R8)
+	VMOVUPS      640(BX), Z19
+	VPSRLD       $0x01, Z19, Z20
+	VPANDD       Z6, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPMADDUBSW   Z15, Z18, Z18
+	VPSRLD       $0x06, Z19, Z20
+	VPANDD       Z3, Z20, Z20
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z12, Z19, Z19
+	VPADDW       Z18, Z19, Z18
+	PREFETCHT1   640(R8)
+	PREFETCHT1   704(R8)
+	VMOVUPS      704(BX), Z19
+	VPSRLD       $0x03, Z19, Z21
+	VPANDD       Z8, Z21, Z21
+	VPORD        Z20, Z21, Z20
+	VPMADDUBSW   Z16, Z20, Z20
+	VPADDW       Z18, Z20, Z18
+	VPANDD       Z0, Z19, Z19
+	VPMADDUBSW   Z13, Z19, Z19
+	VPADDW       Z18, Z19, Z18
+	VPMADDWD     Z1, Z18, Z18
+	VPADDD       Z17, Z18, Z17
+	VCVTPH2PS    32(BX), Z18
+	VCVTPH2PS    96(BX), Z19
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z18, Z17, Z17
+	VBROADCASTSS 36(CX), Z18
+	VFMADD213PS  Z17, Z18, Z19
+	VBROADCASTSS 32(CX), Z17
+	VFMADD213PS  64(SI), Z17, Z19
+	VMOVUPS      Z19, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+768, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_1AVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ5_1AVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_1f1f<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0707<>+0(SB), Z4
+	VBROADCASTSD each_0e0e<>+0(SB), Z5
+	VBROADCASTSD each_1010<>+0(SB), Z6
+	VBROADCASTSD each_1818<>+0(SB), Z7
+	VBROADCASTSD each_1c1c<>+0(SB), Z8
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z9
+	VBROADCASTSS 4(CX), Z10
+	VBROADCASTSS 8(CX), Z11
+	VBROADCASTSS 12(CX), Z12
+	VBROADCASTSS 16(CX), Z13
+	VBROADCASTSS 20(CX), Z14
+	VBROADCASTSS 24(CX), Z15
+	VBROADCASTSS 28(CX), Z16
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      128(BX), Z17
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VMOVAPS      Z1, Z19
+	VPDPBUSD     Z9, Z17, Z19
+	PREFETCHT1   64(R8)
+	VMOVUPS      192(BX), Z17
+	VPSRLD       $0x02, Z17, Z20
+	VPANDD       Z7, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPDPBUSD     Z14, Z18, Z19
+	VPSRLD       $0x07, Z17, Z18
+	VPANDD       Z2, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z10, Z17, Z19
+	PREFETCHT1   128(R8)
+	VMOVUPS      256(BX), Z17
+	VPSRLD       $0x04, Z17, Z20
+	VPANDD       Z5, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z11, Z17, Z19
+	PREFETCHT1   192(R8)
+	VMOVUPS      320(BX), Z17
+	VPSRLD       $0x01, Z17, Z20
+	VPANDD       Z6, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPDPBUSD     Z15, Z18, Z19
+	VPSRLD       $0x06, Z17, Z18
+	VPANDD       Z3, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z12, Z17, Z19
+	PREFETCHT1   256(R8)
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z17
+	VPSRLD       $0x03, Z17, Z20
+	VPANDD       Z8, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPDPBUSD     Z16, Z18, Z19
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z13, Z17, Z19
+	VCVTPH2PS    (BX), Z17
+	VCVTPH2PS    64(BX), Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       Z17, Z19, Z17
+	VBROADCASTSS 36(CX), Z19
+	VFMADD213PS  Z17, Z19, Z18
+	VBROADCASTSS 32(CX), Z17
+	VFMADD213PS  (SI), Z17, Z18
+	VMOVUPS      Z18, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z17
+	VPSRLD       $0x05, Z17, Z18
+	VPANDD       Z4, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VMOVAPS      Z1, Z19
+	VPDPBUSD     Z9, Z17, Z19
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z17
+	VPSRLD       $0x02, Z17, Z20
+	VPANDD       Z7, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPDPBUSD     Z14, Z18, Z19
+	VPSRLD       $0x07, Z17, Z18
+	VPANDD       Z2, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z10, Z17, Z19
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Z17
+	VPSRLD       $0x04, Z17, Z20
+	VPANDD       Z5, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z11, Z17, Z19
+	PREFETCHT1   576(R8)
+	VMOVUPS      640(BX), Z17
+	VPSRLD       $0x01, Z17, Z20
+	VPANDD       Z6, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPDPBUSD     Z15, Z18, Z19
+	VPSRLD       $0x06, Z17, Z18
+	VPANDD       Z3, Z18, Z18
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z12, Z17, Z19
+	PREFETCHT1   640(R8)
+	PREFETCHT1   704(R8)
+	VMOVUPS      704(BX), Z17
+	VPSRLD       $0x03, Z17, Z20
+	VPANDD       Z8, Z20, Z20
+	VPORD        Z18, Z20, Z18
+	VPDPBUSD     Z16, Z18, Z19
+	VPANDD       Z0, Z17, Z17
+	VPDPBUSD     Z13, Z17, Z19
+	VCVTPH2PS    32(BX), Z17
+	VCVTPH2PS    96(BX), Z18
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       Z17, Z19, Z17
+	VBROADCASTSS 36(CX), Z19
+	VFMADD213PS  Z17, Z19, Z18
+	VBROADCASTSS 32(CX), Z17
+	VFMADD213PS  64(SI), Z17, Z18
+	VMOVUPS      Z18, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+768, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ8_0(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ8_0(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ8_0AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ8_0AVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ8_0AVX512VNNI+0(SB)
+
+// func multiplyRowQ8_0AVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ8_0AVX2(SB), NOSPLIT, $0-24
+	MOVQ   t+8(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   t+8(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+72, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y0
+	VBROADCASTSS 4(CX), Y1
+	VBROADCASTSS 8(CX), Y2
+	VBROADCASTSS 12(CX), Y3
+	VBROADCASTSS 16(CX), Y4
+	VBROADCASTSS 20(CX), Y5
+	VBROADCASTSS 24(CX), Y6
+	VBROADCASTSS 28(CX), Y7
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Y8
+	VMOVUPS      96(BX), Y9
+	VPMADDUBSW   Y0, Y8, Y10
+	VPMADDUBSW   Y0, Y9, Y11
+	VBROADCASTSS 32(CX), Y12
+	VPMADDUBSW   Y12, Y8, Y8
+	VPMADDUBSW   Y12, Y9, Y9
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Y12
+	VMOVUPS      160(BX), Y13
+	VPMADDUBSW   Y1, Y12, Y14
+	VPMADDUBSW   Y1, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Y12
+	VMOVUPS      224(BX), Y13
+	VPMADDUBSW   Y2, Y12, Y14
+	VPMADDUBSW   Y2, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Y12
+	VMOVUPS      288(BX), Y13
+	VPMADDUBSW   Y3, Y12, Y14
+	VPMADDUBSW   Y3, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Y12
+	VMOVUPS      352(BX), Y13
+	VPMADDUBSW   Y4, Y12, Y14
+	VPMADDUBSW   Y4, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Y12
+	VMOVUPS      416(BX), Y13
+	VPMADDUBSW   Y5, Y12, Y14
+	VPMADDUBSW   Y5, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Y12
+	VMOVUPS      480(BX), Y13
+	VPMADDUBSW   Y6, Y12, Y14
+	VPMADDUBSW   Y6, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Y12
+	VMOVUPS      544(BX), Y13
+	VPMADDUBSW   Y7, Y12, Y14
+	VPMADDUBSW   Y7, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     each_0001<>+0(SB), Y10, Y10
+	VPMADDWD     each_0001<>+0(SB), Y11, Y11
+	VBROADCASTSS 60(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	VPMADDWD     each_0010<>+0(SB), Y8, Y8
+	VPMADDWD     each_0010<>+0(SB), Y9, Y9
+	VPADDD       Y10, Y8, Y8
+	VPADDD       Y11, Y9, Y9
+	VBROADCASTSS 68(CX), Y10
+	VPADDD       Y10, Y8, Y8
+	VPADDD       Y10, Y9, Y9
+	VCVTPH2PS    (BX), Y10
+	VCVTPH2PS    16(BX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y11, Y9, Y9
+	VBROADCASTSS 64(CX), Y10
+	VFMADD213PS  (SI), Y10, Y8
+	VFMADD213PS  32(SI), Y10, Y9
+	VMOVUPS      Y8, (SI)
+	VMOVUPS      Y9, 32(SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Y8
+	VMOVUPS      608(BX), Y9
+	VPMADDUBSW   Y0, Y8, Y10
+	VPMADDUBSW   Y0, Y9, Y11
+	VBROADCASTSS 32(CX), Y12
+	VPMADDUBSW   Y12, Y8, Y8
+	VPMADDUBSW   Y12, Y9, Y9
+	PREFETCHT1   576(R8)
+	VMOVUPS      640(BX), Y12
+	VMOVUPS      672(BX), Y13
+	VPMADDUBSW   Y1, Y12, Y14
+	VPMADDUBSW   Y1, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   640(R8)
+	VMOVUPS      704(BX), Y12
+	VMOVUPS      736(BX), Y13
+	VPMADDUBSW   Y2, Y12, Y14
+	VPMADDUBSW   Y2, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   704(R8)
+	VMOVUPS      768(BX), Y12
+	VMOVUPS      800(BX), Y13
+	VPMADDUBSW   Y3, Y12, Y14
+	VPMADDUBSW   Y3, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   768(R8)
+	VMOVUPS      832(BX), Y12
+	VMOVUPS      864(BX), Y13
+	VPMADDUBSW   Y4, Y12, Y14
+	VPMADDUBSW   Y4, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   832(R8)
+	VMOVUPS      896(BX), Y12
+	VMOVUPS      928(BX), Y13
+	VPMADDUBSW   Y5, Y12, Y14
+	VPMADDUBSW   Y5, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 52(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   896(R8)
+	VMOVUPS      960(BX), Y12
+	VMOVUPS      992(BX), Y13
+	VPMADDUBSW   Y6, Y12, Y14
+	VPMADDUBSW   Y6, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VBROADCASTSS 56(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	PREFETCHT1   960(R8)
+	PREFETCHT1   1024(R8)
+	VMOVUPS      1024(BX), Y12
+	VMOVUPS      1056(BX), Y13
+	VPMADDUBSW   Y7, Y12, Y14
+	VPMADDUBSW   Y7, Y13, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPMADDWD     each_0001<>+0(SB), Y10, Y10
+	VPMADDWD     each_0001<>+0(SB), Y11, Y11
+	VBROADCASTSS 60(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPMADDUBSW   Y14, Y13, Y13
+	VPADDW       Y8, Y12, Y8
+	VPADDW       Y9, Y13, Y9
+	VPMADDWD     each_0010<>+0(SB), Y8, Y8
+	VPMADDWD     each_0010<>+0(SB), Y9, Y9
+	VPADDD       Y10, Y8, Y8
+	VPADDD       Y11, Y9, Y9
+	VBROADCASTSS 68(CX), Y10
+	VPADDD       Y10, Y8, Y8
+	VPADDD       Y10, Y9, Y9
+	VCVTPH2PS    32(BX), Y10
+	VCVTPH2PS    48(BX), Y11
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y11, Y9, Y9
+	VBROADCASTSS 64(CX), Y10
+	VFMADD213PS  64(SI), Y10, Y8
+	VFMADD213PS  96(SI), Y10, Y9
+	VMOVUPS      Y8, 64(SI)
+	VMOVUPS      Y9, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+72, CX
+	ADDQ         $+1088, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ8_0AVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ8_0AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0001<>+0(SB), Z0
+	VBROADCASTSD each_0010<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+72, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 8(CX), Z4
+	VBROADCASTSS 12(CX), Z5
+	VBROADCASTSS 16(CX), Z6
+	VBROADCASTSS 20(CX), Z7
+	VBROADCASTSS 24(CX), Z8
+	VBROADCASTSS 28(CX), Z9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z10
+	VPMADDUBSW   Z2, Z10, Z11
+	VBROADCASTSS 32(CX), Z12
+	VPMADDUBSW   Z12, Z10, Z10
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z12
+	VPMADDUBSW   Z3, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 36(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z12
+	VPMADDUBSW   Z4, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 40(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z12
+	VPMADDUBSW   Z5, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 44(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z12
+	VPMADDUBSW   Z6, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 48(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z12
+	VPMADDUBSW   Z7, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 52(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z12
+	VPMADDUBSW   Z8, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 56(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z12
+	VPMADDUBSW   Z9, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VPMADDWD     Z0, Z11, Z11
+	VBROADCASTSS 60(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPMADDWD     Z1, Z10, Z10
+	VPADDD       Z11, Z10, Z10
+	VBROADCASTSS 68(CX), Z11
+	VPADDD       Z11, Z10, Z10
+	VCVTPH2PS    (BX), Z11
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z11, Z10, Z10
+	VBROADCASTSS 64(CX), Z11
+	VFMADD213PS  (SI), Z11, Z10
+	VMOVUPS      Z10, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Z10
+	VPMADDUBSW   Z2, Z10, Z11
+	VBROADCASTSS 32(CX), Z12
+	VPMADDUBSW   Z12, Z10, Z10
+	PREFETCHT1   576(R8)
+	VMOVUPS      640(BX), Z12
+	VPMADDUBSW   Z3, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 36(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   640(R8)
+	VMOVUPS      704(BX), Z12
+	VPMADDUBSW   Z4, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 40(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   704(R8)
+	VMOVUPS      768(BX), Z12
+	VPMADDUBSW   Z5, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 44(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   768(R8)
+	VMOVUPS      832(BX), Z12
+	VPMADDUBSW   Z6, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 48(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   832(R8)
+	VMOVUPS      896(BX), Z12
+	VPMADDUBSW   Z7, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 52(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   896(R8)
+	VMOVUPS      960(BX), Z12
+	VPMADDUBSW   Z8, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VBROADCASTSS 56(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	PREFETCHT1   960(R8)
+	PREFETCHT1   1024(R8)
+	VMOVUPS      1024(BX), Z12
+	VPMADDUBSW   Z9, Z12, Z13
+	VPADDW       Z11, Z13, Z11
+	VPMADDWD     Z0, Z11, Z11
+	VBROADCASTSS 60(CX), Z13
+	VPMADDUBSW   Z13, Z12, Z12
+	VPADDW       Z10, Z12, Z10
+	VPMADDWD     Z1, Z10, Z10
+	VPADDD       Z11, Z10, Z10
+	VBROADCASTSS 68(CX), Z11
+	VPADDD       Z11, Z10, Z10
+	VCVTPH2PS    32(BX), Z11
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z11, Z10, Z10
+	VBROADCASTSS 64(CX), Z11
+	VFMADD213PS  64(SI), Z11, Z10
+	VMOVUPS      Z10, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+72, CX
+	ADDQ         $+1088, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ8_0AVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ8_0AVX512VNNI(SB), NOSPLIT, $0-24
+	MOVQ   t+8(FP), AX
+	MOVQ   (AX), AX
+	MOVQ   t+8(FP), CX
+	MOVQ   24(CX), CX
+	MOVQ   t+8(FP), DX
+	MOVQ   64(DX), DX
+	IMUL3Q $+40, DX, DX
+	ADDQ   DX, CX
+	MOVQ   t+8(FP), DX
+	MOVQ   56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z0
+	VBROADCASTSS 4(CX), Z1
+	VBROADCASTSS 8(CX), Z2
+	VBROADCASTSS 12(CX), Z3
+	VBROADCASTSS 16(CX), Z4
+	VBROADCASTSS 20(CX), Z5
+	VBROADCASTSS 24(CX), Z6
+	VBROADCASTSS 28(CX), Z7
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z8
+	VBROADCASTSS 36(CX), Z9
+	VPDPBUSD     Z0, Z8, Z9
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z8
+	VPDPBUSD     Z1, Z8, Z9
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z8
+	VPDPBUSD     Z2, Z8, Z9
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z8
+	VPDPBUSD     Z3, Z8, Z9
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z8
+	VPDPBUSD     Z4, Z8, Z9
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z8
+	VPDPBUSD     Z5, Z8, Z9
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z8
+	VPDPBUSD     Z6, Z8, Z9
+	PREFETCHT1   448(R8)
+	VMOVUPS      512(BX), Z8
+	VPDPBUSD     Z7, Z8, Z9
+	VCVTPH2PS    (BX), Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VBROADCASTSS 32(CX), Z9
+	VFMADD213PS  (SI), Z9, Z8
+	VMOVUPS      Z8, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   512(R8)
+	VMOVUPS      576(BX), Z8
+	VBROADCASTSS 36(CX), Z9
+	VPDPBUSD     Z0, Z8, Z9
+	PREFETCHT1   576(R8)
+	VMOVUPS      640(BX), Z8
+	VPDPBUSD     Z1, Z8, Z9
+	PREFETCHT1   640(R8)
+	VMOVUPS      704(BX), Z8
+	VPDPBUSD     Z2, Z8, Z9
+	PREFETCHT1   704(R8)
+	VMOVUPS      768(BX), Z8
+	VPDPBUSD     Z3, Z8, Z9
+	PREFETCHT1   768(R8)
+	VMOVUPS      832(BX), Z8
+	VPDPBUSD     Z4, Z8, Z9
+	PREFETCHT1   832(R8)
+	VMOVUPS      896(BX), Z8
+	VPDPBUSD     Z5, Z8, Z9
+	PREFETCHT1   896(R8)
+	VMOVUPS      960(BX), Z8
+	VPDPBUSD     Z6, Z8, Z9
+	PREFETCHT1   960(R8)
+	PREFETCHT1   1024(R8)
+	VMOVUPS      1024(BX), Z8
+	VPDPBUSD     Z7, Z8, Z9
+	VCVTPH2PS    32(BX), Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VBROADCASTSS 32(CX), Z9
+	VFMADD213PS  64(SI), Z9, Z8
+	VMOVUPS      Z8, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+1088, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ2_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ2_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ2_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ2_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ2_KAVX512VNNI+0(SB)
+
+// func multiplyRowQ2_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ2_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0303<>+0(SB), Y0
+	VMOVUPS each_0000000f<>+0(SB), Y1
+	VMOVUPS each_000f<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+44, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 7.
+	VPMOVZXBW    128(R9), Y11
+	VPAND        Y2, Y11, Y11
+	VMOVUPS      192(R9), Y12
+	VPSRLD       $0x02, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y6, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   (R11)
+	VMOVUPS      256(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    (DI), Y12
+	VCVTPH2PS    64(DI), Y13
+	VPMOVZXWD    128(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y13, Y15
+	VPSRLD       $0x0c, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y15
+	VBROADCASTSS 40(CX), Y11
+	VFMADD213PS  Y15, Y11, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  (R8), Y11, Y13
+	VMOVUPS      Y13, (R8)
+
+	// Outputs 8 to 15.
+	VPMOVZXBW    144(R9), Y11
+	VPAND        Y2, Y11, Y11
+	PREFETCHT1   64(R11)
+	VMOVUPS      224(R9), Y12
+	VPSRLD       $0x02, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y6, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   128(R11)
+	VMOVUPS      288(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    16(DI), Y12
+	VCVTPH2PS    80(DI), Y13
+	VPMOVZXWD    144(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y13, Y15
+	VPSRLD       $0x0c, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y15
+	VBROADCASTSS 40(CX), Y11
+	VFMADD213PS  Y15, Y11, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  32(R8), Y11, Y13
+	VMOVUPS      Y13, 32(R8)
+
+	// Outputs 16 to 23.
+	VPMOVZXBW    160(R9), Y11
+	VPAND        Y2, Y11, Y11
+	PREFETCHT1   192(R11)
+	VMOVUPS      320(R9), Y12
+	VPSRLD       $0x02, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y6, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    32(DI), Y12
+	VCVTPH2PS    96(DI), Y13
+	VPMOVZXWD    160(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y13, Y15
+	VPSRLD       $0x0c, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y15
+	VBROADCASTSS 40(CX), Y11
+	VFMADD213PS  Y15, Y11, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  64(R8), Y11, Y13
+	VMOVUPS      Y13, 64(R8)
+
+	// Outputs 24 to 31.
+	VPMOVZXBW    176(R9), Y11
+	VPAND        Y2, Y11, Y11
+	PREFETCHT1   320(R11)
+	VMOVUPS      352(R9), Y12
+	VPSRLD       $0x02, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y6, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y13, Y14, Y13
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   384(R11)
+	VMOVUPS      416(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    48(DI), Y12
+	VCVTPH2PS    112(DI), Y13
+	VPMOVZXWD    176(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y13, Y15
+	VPSRLD       $0x0c, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y15
+	VBROADCASTSS 40(CX), Y11
+	VFMADD213PS  Y15, Y11, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  96(R8), Y11, Y13
+	VMOVUPS      Y13, 96(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+44, CX
+	ADDQ         $+320, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+2688, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ2_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ2_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VBROADCASTSD each_0000000f<>+0(SB), Z1
+	VBROADCASTSD each_000f<>+0(SB), Z2
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+44, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VBROADCASTSS 8(CX), Z5
+	VBROADCASTSS 12(CX), Z6
+	VBROADCASTSS 16(CX), Z7
+	VBROADCASTSS 20(CX), Z8
+	VBROADCASTSS 24(CX), Z9
+	VBROADCASTSS 28(CX), Z10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	VPMOVZXBW    128(R9), Z11
+	VPANDD       Z2, Z11, Z11
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Z12
+	VPSRLD       $0x02, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z5, Z13, Z13
+	VPSRLD       $0x04, Z12, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z6, Z14, Z14
+	VPADDW       Z13, Z14, Z13
+	VPSRLD       $0x06, Z12, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z7, Z14, Z14
+	VPADDW       Z13, Z14, Z13
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z3, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	VMOVUPS      256(R9), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z8, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z9, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPSRLD       $0x06, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z10, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z4, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z11, Z12, Z11
+	VCVTPH2PS    (DI), Z12
+	VCVTPH2PS    64(DI), Z13
+	VPMOVZXWD    128(R9), Z14
+	VPSRLD       $0x04, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z15, Z13, Z15
+	VPSRLD       $0x0c, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z12, Z11, Z11
+	VBROADCASTSS 36(CX), Z12
+	VFMADD213PS  Z11, Z12, Z15
+	VBROADCASTSS 40(CX), Z11
+	VFMADD213PS  Z15, Z11, Z13
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  (R8), Z11, Z13
+	VMOVUPS      Z13, (R8)
+
+	// Outputs 16 to 31.
+	VPMOVZXBW    160(R9), Z11
+	VPANDD       Z2, Z11, Z11
+	PREFETCHT1   192(R11)
+	PREFETCHT1   256(R11)
+	VMOVUPS      320(R9), Z12
+	VPSRLD       $0x02, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z5, Z13, Z13
+	VPSRLD       $0x04, Z12, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z6, Z14, Z14
+	VPADDW       Z13, Z14, Z13
+	VPSRLD       $0x06, Z12, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z7, Z14, Z14
+	VPADDW       Z13, Z14, Z13
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z3, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   320(R11)
+	PREFETCHT1   384(R11)
+	VMOVUPS      384(R9), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z8, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z9, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPSRLD       $0x06, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z10, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z4, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z11, Z12, Z11
+	VCVTPH2PS    32(DI), Z12
+	VCVTPH2PS    96(DI), Z13
+	VPMOVZXWD    160(R9), Z14
+	VPSRLD       $0x04, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z15, Z13, Z15
+	VPSRLD       $0x0c, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z12, Z11, Z11
+	VBROADCASTSS 36(CX), Z12
+	VFMADD213PS  Z11, Z12, Z15
+	VBROADCASTSS 40(CX), Z11
+	VFMADD213PS  Z15, Z11, Z13
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  64(R8), Z11, Z13
+	VMOVUPS      Z13, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+44, CX
+	ADDQ         $+320, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+2688, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ2_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ2_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_0000000f<>+0(SB), Z2
+	VBROADCASTSD each_000f<>+0(SB), Z3
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+44, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 8(CX), Z6
+	VBROADCASTSS 12(CX), Z7
+	VBROADCASTSS 16(CX), Z8
+	VBROADCASTSS 20(CX), Z9
+	VBROADCASTSS 24(CX), Z10
+	VBROADCASTSS 28(CX), Z11
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	VPMOVZXBW    128(R9), Z12
+	VPANDD       Z3, Z12, Z12
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VMOVAPS      Z1, Z15
+	VPDPBUSD     Z6, Z14, Z15
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z7, Z14, Z15
+	VPSRLD       $0x06, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z8, Z14, Z15
+	VPANDD       Z0, Z13, Z13
+	VPMULLW      Z12, Z13, Z13
+	VPDPBUSD     Z4, Z13, Z15
+	PREFETCHT1   64(R11)
+	PREFETCHT1   128(R11)
+	VMOVUPS      256(R9), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z9, Z14, Z15
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z10, Z14, Z15
+	VPSRLD       $0x06, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z11, Z14, Z15
+	VPANDD       Z0, Z13, Z13
+	VPMULLW      Z12, Z13, Z12
+	VPDPBUSD     Z5, Z12, Z15
+	VCVTPH2PS    (DI), Z12
+	VCVTPH2PS    64(DI), Z13
+	VPMOVZXWD    128(R9), Z14
+	VPSRLD       $0x04, Z14, Z16
+	VPANDD       Z2, Z16, Z16
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       Z16, Z13, Z16
+	VPSRLD       $0x0c, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z15, Z14
+	VMULPS       Z12, Z14, Z12
+	VBROADCASTSS 36(CX), Z14
+	VFMADD213PS  Z12, Z14, Z16
+	VBROADCASTSS 40(CX), Z12
+	VFMADD213PS  Z16, Z12, Z13
+	VBROADCASTSS 32(CX), Z12
+	VFMADD213PS  (R8), Z12, Z13
+	VMOVUPS      Z13, (R8)
+
+	// Outputs 16 to 31.
+	VPMOVZXBW    160(R9), Z12
+	VPANDD       Z3, Z12, Z12
+	PREFETCHT1   192(R11)
+	PREFETCHT1   256(R11)
+	VMOVUPS      320(R9), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VMOVAPS      Z1, Z15
+	VPDPBUSD     Z6, Z14, Z15
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z7, Z14, Z15
+	VPSRLD       $0x06, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z8, Z14, Z15
+	VPANDD       Z0, Z13, Z13
+	VPMULLW      Z12, Z13, Z13
+	VPDPBUSD     Z4, Z13, Z15
+	PREFETCHT1   320(R11)
+	PREFETCHT1   384(R11)
+	VMOVUPS      384(R9), Z13
+	VPSRLD       $0x02, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z9, Z14, Z15
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z10, Z14, Z15
+	VPSRLD       $0x06, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPMULLW      Z12, Z14, Z14
+	VPDPBUSD     Z11, Z14, Z15
+	VPANDD       Z0, Z13, Z13
+	VPMULLW      Z12, Z13, Z12
+	VPDPBUSD     Z5, Z12, Z15
+	VCVTPH2PS    32(DI), Z12
+	VCVTPH2PS    96(DI), Z13
+	VPMOVZXWD    160(R9), Z14
+	VPSRLD       $0x04, Z14, Z16
+	VPANDD       Z2, Z16, Z16
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       Z16, Z13, Z16
+	VPSRLD       $0x0c, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z15, Z14
+	VMULPS       Z12, Z14, Z12
+	VBROADCASTSS 36(CX), Z14
+	VFMADD213PS  Z12, Z14, Z16
+	VBROADCASTSS 40(CX), Z12
+	VFMADD213PS  Z16, Z12, Z13
+	VBROADCASTSS 32(CX), Z12
+	VFMADD213PS  64(R8), Z12, Z13
+	VMOVUPS      Z13, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+44, CX
+	ADDQ         $+320, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+2688, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ3_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ3_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ3_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ3_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ3_KAVX512VNNI+0(SB)
+
+// func multiplyRowQ3_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ3_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0707<>+0(SB), Y0
+	VMOVUPS each_0101<>+0(SB), Y1
+	VMOVUPS each_0303<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 7.
+	VPMOVSXBW    64(R9), Y11
+	VMOVUPS      128(R9), Y12
+	VPSRLD       $0x03, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y13, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y2, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Y13
+	VPSRLD       $0x01, Y13, Y15
+	VPAND        each_0404<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x07, Y13, Y14
+	VPAND        Y1, Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   64(R11)
+	VMOVUPS      256(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_0606<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x05, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    (DI), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(CX), Y12
+	VFMADD213PS  (R8), Y12, Y11
+	VMOVUPS      Y11, (R8)
+
+	// Outputs 8 to 15.
+	VPMOVSXBW    80(R9), Y11
+	VMOVUPS      160(R9), Y12
+	VPSRLD       $0x03, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y13, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y2, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   128(R11)
+	VMOVUPS      224(R9), Y13
+	VPSRLD       $0x01, Y13, Y15
+	VPAND        each_0404<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x07, Y13, Y14
+	VPAND        Y1, Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   192(R11)
+	VMOVUPS      288(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_0606<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x05, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    16(DI), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(CX), Y12
+	VFMADD213PS  32(R8), Y12, Y11
+	VMOVUPS      Y11, 32(R8)
+
+	// Outputs 16 to 23.
+	VPMOVSXBW    96(R9), Y11
+	VMOVUPS      320(R9), Y12
+	VPSRLD       $0x03, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y13, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y2, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Y13
+	VPSRLD       $0x01, Y13, Y15
+	VPAND        each_0404<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x07, Y13, Y14
+	VPAND        Y1, Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   320(R11)
+	VMOVUPS      448(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_0606<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x05, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    32(DI), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(CX), Y12
+	VFMADD213PS  64(R8), Y12, Y11
+	VMOVUPS      Y11, 64(R8)
+
+	// Outputs 24 to 31.
+	VPMOVSXBW    112(R9), Y11
+	VMOVUPS      352(R9), Y12
+	VPSRLD       $0x03, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y13, Y13
+	VPSRLD       $0x06, Y12, Y14
+	VPAND        Y2, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y3, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   384(R11)
+	VMOVUPS      416(R9), Y13
+	VPSRLD       $0x01, Y13, Y15
+	VPAND        each_0404<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y7, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y8, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x07, Y13, Y14
+	VPAND        Y1, Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   448(R11)
+	VMOVUPS      480(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_0606<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPSRLD       $0x05, Y13, Y14
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VCVTPH2PS    48(DI), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 32(CX), Y12
+	VFMADD213PS  96(R8), Y12, Y11
+	VMOVUPS      Y11, 96(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+448, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+3648, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ3_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ3_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0707<>+0(SB), Z0
+	VBROADCASTSD each_0101<>+0(SB), Z1
+	VBROADCASTSD each_0303<>+0(SB), Z2
+	VBROADCASTSD each_0404<>+0(SB), Z3
+	VBROADCASTSD each_0606<>+0(SB), Z4
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z5
+	VBROADCASTSS 4(CX), Z6
+	VBROADCASTSS 8(CX), Z7
+	VBROADCASTSS 12(CX), Z8
+	VBROADCASTSS 16(CX), Z9
+	VBROADCASTSS 20(CX), Z10
+	VBROADCASTSS 24(CX), Z11
+	VBROADCASTSS 28(CX), Z12
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	VPMOVSXBW    64(R9), Z13
+	PREFETCHT1   (R11)
+	VMOVUPS      128(R9), Z14
+	VPSRLD       $0x03, Z14, Z15
+	VPANDD       Z0, Z15, Z15
+	VBROADCASTSS 36(CX), Z16
+	VPMADDUBSW   Z8, Z15, Z15
+	VPADDW       Z16, Z15, Z15
+	VPSRLD       $0x06, Z14, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z5, Z14, Z14
+	VPADDW       Z15, Z14, Z14
+	PREFETCHT1   64(R11)
+	VMOVUPS      192(R9), Z15
+	VPSRLD       $0x01, Z15, Z17
+	VPANDD       Z3, Z17, Z17
+	VPORD        Z16, Z17, Z16
+	VPMADDUBSW   Z9, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPSRLD       $0x04, Z15, Z16
+	VPANDD       Z0, Z16, Z16
+	VPMADDUBSW   Z10, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPSRLD       $0x07, Z15, Z16
+	VPANDD       Z1, Z16, Z16
+	VPANDD       Z0, Z15, Z15
+	VPMADDUBSW   Z6, Z15, Z15
+	VPADDW       Z14, Z15, Z14
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	VMOVUPS      256(R9), Z15
+	VPSRLD       $0x02, Z15, Z17
+	VPANDD       Z4, Z17, Z17
+	VPORD        Z16, Z17, Z16
+	VPMADDUBSW   Z11, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPSRLD       $0x05, Z15, Z16
+	VPANDD       Z0, Z16, Z16
+	VPMADDUBSW   Z12, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPANDD       Z0, Z15, Z15
+	VPMADDUBSW   Z7, Z15, Z15
+	VPADDW       Z14, Z15, Z14
+	VPMADDWD     Z13, Z14, Z13
+	VCVTPH2PS    (DI), Z14
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       Z14, Z13, Z13
+	VBROADCASTSS 32(CX), Z14
+	VFMADD213PS  (R8), Z14, Z13
+	VMOVUPS      Z13, (R8)
+
+	// Outputs 16 to 31.
+	VPMOVSXBW    96(R9), Z13
+	PREFETCHT1   256(R11)
+	VMOVUPS      320(R9), Z14
+	VPSRLD       $0x03, Z14, Z15
+	VPANDD       Z0, Z15, Z15
+	VBROADCASTSS 36(CX), Z16
+	VPMADDUBSW   Z8, Z15, Z15
+	VPADDW       Z16, Z15, Z15
+	VPSRLD       $0x06, Z14, Z16
+	VPANDD       Z2, Z16, Z16
+	VPANDD       Z0, Z14, Z14
+	VPMADDUBSW   Z5, Z14, Z14
+	VPADDW       Z15, Z14, Z14
+	PREFETCHT1   320(R11)
+	VMOVUPS      384(R9), Z15
+	VPSRLD       $0x01, Z15, Z17
+	VPANDD       Z3, Z17, Z17
+	VPORD        Z16, Z17, Z16
+	VPMADDUBSW   Z9, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPSRLD       $0x04, Z15, Z16
+	VPANDD       Z0, Z16, Z16
+	VPMADDUBSW   Z10, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPSRLD       $0x07, Z15, Z16
+	VPANDD       Z1, Z16, Z16
+	VPANDD       Z0, Z15, Z15
+	VPMADDUBSW   Z6, Z15, Z15
+	VPADDW       Z14, Z15, Z14
+	PREFETCHT1   384(R11)
+	PREFETCHT1   448(R11)
+	VMOVUPS      448(R9), Z15
+	VPSRLD       $0x02, Z15, Z17
+	VPANDD       Z4, Z17, Z17
+	VPORD        Z16, Z17, Z16
+	VPMADDUBSW   Z11, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPSRLD       $0x05, Z15, Z16
+	VPANDD       Z0, Z16, Z16
+	VPMADDUBSW   Z12, Z16, Z16
+	VPADDW       Z14, Z16, Z14
+	VPANDD       Z0, Z15, Z15
+	VPMADDUBSW   Z7, Z15, Z15
+	VPADDW       Z14, Z15, Z14
+	VPMADDWD     Z13, Z14, Z13
+	VCVTPH2PS    32(DI), Z14
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       Z14, Z13, Z13
+	VBROADCASTSS 32(CX), Z14
+	VFMADD213PS  64(R8), Z14, Z13
+	VMOVUPS      Z13, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+448, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+3648, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ3_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ3_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0707<>+0(SB), Z0
+	VBROADCASTSD each_0404<>+0(SB), Z1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0606<>+0(SB), Z4
+	VBROADCASTSD each_8080<>+0(SB), Z5
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VBROADCASTSS 8(CX), Z8
+	VBROADCASTSS 12(CX), Z9
+	VBROADCASTSS 16(CX), Z10
+	VBROADCASTSS 20(CX), Z11
+	VBROADCASTSS 24(CX), Z12
+	VBROADCASTSS 28(CX), Z13
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	VPMOVSXBW    64(R9), Z14
+	VPMULLW      Z1, Z14, Z15
+	VPADDW       Z5, Z15, Z15
+	PREFETCHT1   (R11)
+	VMOVUPS      128(R9), Z16
+	VPSRLD       $0x03, Z16, Z17
+	VPANDD       Z0, Z17, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VBROADCASTSS 36(CX), Z18
+	VPDPBUSD     Z9, Z17, Z18
+	VPSRLD       $0x06, Z16, Z17
+	VPANDD       Z3, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPMULLW      Z14, Z16, Z16
+	VPSUBW       Z16, Z15, Z16
+	VPDPBUSD     Z6, Z16, Z18
+	PREFETCHT1   64(R11)
+	VMOVUPS      192(R9), Z16
+	VPSRLD       $0x01, Z16, Z19
+	VPANDD       Z1, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z10, Z17, Z18
+	VPSRLD       $0x04, Z16, Z17
+	VPANDD       Z0, Z17, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z11, Z17, Z18
+	VPSRLD       $0x07, Z16, Z17
+	VPANDD       Z2, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPMULLW      Z14, Z16, Z16
+	VPSUBW       Z16, Z15, Z16
+	VPDPBUSD     Z7, Z16, Z18
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	VMOVUPS      256(R9), Z16
+	VPSRLD       $0x02, Z16, Z19
+	VPANDD       Z4, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z12, Z17, Z18
+	VPSRLD       $0x05, Z16, Z17
+	VPANDD       Z0, Z17, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z13, Z17, Z18
+	VPANDD       Z0, Z16, Z16
+	VPMULLW      Z14, Z16, Z14
+	VPSUBW       Z14, Z15, Z14
+	VPDPBUSD     Z8, Z14, Z18
+	VCVTPH2PS    (DI), Z14
+	VCVTDQ2PS    Z18, Z15
+	VMULPS       Z14, Z15, Z14
+	VBROADCASTSS 32(CX), Z15
+	VFMADD213PS  (R8), Z15, Z14
+	VMOVUPS      Z14, (R8)
+
+	// Outputs 16 to 31.
+	VPMOVSXBW    96(R9), Z14
+	VPMULLW      Z1, Z14, Z15
+	VPADDW       Z5, Z15, Z15
+	PREFETCHT1   256(R11)
+	VMOVUPS      320(R9), Z16
+	VPSRLD       $0x03, Z16, Z17
+	VPANDD       Z0, Z17, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VBROADCASTSS 36(CX), Z18
+	VPDPBUSD     Z9, Z17, Z18
+	VPSRLD       $0x06, Z16, Z17
+	VPANDD       Z3, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPMULLW      Z14, Z16, Z16
+	VPSUBW       Z16, Z15, Z16
+	VPDPBUSD     Z6, Z16, Z18
+	PREFETCHT1   320(R11)
+	VMOVUPS      384(R9), Z16
+	VPSRLD       $0x01, Z16, Z19
+	VPANDD       Z1, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z10, Z17, Z18
+	VPSRLD       $0x04, Z16, Z17
+	VPANDD       Z0, Z17, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z11, Z17, Z18
+	VPSRLD       $0x07, Z16, Z17
+	VPANDD       Z2, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VPMULLW      Z14, Z16, Z16
+	VPSUBW       Z16, Z15, Z16
+	VPDPBUSD     Z7, Z16, Z18
+	PREFETCHT1   384(R11)
+	PREFETCHT1   448(R11)
+	VMOVUPS      448(R9), Z16
+	VPSRLD       $0x02, Z16, Z19
+	VPANDD       Z4, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z12, Z17, Z18
+	VPSRLD       $0x05, Z16, Z17
+	VPANDD       Z0, Z17, Z17
+	VPMULLW      Z14, Z17, Z17
+	VPSUBW       Z17, Z15, Z17
+	VPDPBUSD     Z13, Z17, Z18
+	VPANDD       Z0, Z16, Z16
+	VPMULLW      Z14, Z16, Z14
+	VPSUBW       Z14, Z15, Z14
+	VPDPBUSD     Z8, Z14, Z18
+	VCVTPH2PS    32(DI), Z14
+	VCVTDQ2PS    Z18, Z15
+	VMULPS       Z14, Z15, Z14
+	VBROADCASTSS 32(CX), Z15
+	VFMADD213PS  64(R8), Z15, Z14
+	VMOVUPS      Z14, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+448, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+3648, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ4_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ4_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ4_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ4_KAVX512VNNI+0(SB)
+
+// func multiplyRowQ4_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ4_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_0001<>+0(SB), Y1
+	VMOVUPS each_000000ff<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 7.
+	VMOVUPS      192(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y7, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   (R11)
+	VMOVUPS      256(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y4, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   64(R11)
+	VMOVUPS      320(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y5, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      384(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y10, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    (DI), Y12
+	VCVTPH2PS    64(DI), Y13
+	VPMOVZXWD    128(R9), Y14
+	VPAND        Y2, Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  (R8), Y11, Y13
+	VMOVUPS      Y13, (R8)
+
+	// Outputs 8 to 15.
+	PREFETCHT1   128(R11)
+	VMOVUPS      224(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y7, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   192(R11)
+	VMOVUPS      288(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y4, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      352(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y5, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   256(R11)
+	VMOVUPS      416(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y10, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    16(DI), Y12
+	VCVTPH2PS    80(DI), Y13
+	VPMOVZXWD    144(R9), Y14
+	VPAND        Y2, Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  32(R8), Y11, Y13
+	VMOVUPS      Y13, 32(R8)
+
+	// Outputs 16 to 23.
+	PREFETCHT1   320(R11)
+	VMOVUPS      448(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y7, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	VMOVUPS      512(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y4, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   384(R11)
+	VMOVUPS      576(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y5, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   448(R11)
+	VMOVUPS      640(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y10, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    32(DI), Y12
+	VCVTPH2PS    96(DI), Y13
+	VPMOVZXWD    160(R9), Y14
+	VPAND        Y2, Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  64(R8), Y11, Y13
+	VMOVUPS      Y13, 64(R8)
+
+	// Outputs 24 to 31.
+	VMOVUPS      480(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y7, Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   512(R11)
+	VMOVUPS      544(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y4, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   576(R11)
+	VMOVUPS      608(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y9, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y5, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   640(R11)
+	VMOVUPS      672(R9), Y12
+	VPSRLD       $0x04, Y12, Y13
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y10, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VCVTPH2PS    48(DI), Y12
+	VCVTPH2PS    112(DI), Y13
+	VPMOVZXWD    176(R9), Y14
+	VPAND        Y2, Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  96(R8), Y11, Y13
+	VMOVUPS      Y13, 96(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+4736, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ4_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_0001<>+0(SB), Z1
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VBROADCASTSS 8(CX), Z5
+	VBROADCASTSS 12(CX), Z6
+	VBROADCASTSS 16(CX), Z7
+	VBROADCASTSS 20(CX), Z8
+	VBROADCASTSS 24(CX), Z9
+	VBROADCASTSS 28(CX), Z10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z7, Z12, Z12
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z3, Z11, Z11
+	VPADDW       Z12, Z11, Z11
+	PREFETCHT1   64(R11)
+	VMOVUPS      256(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z8, Z13, Z13
+	VPADDW       Z11, Z13, Z11
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z4, Z12, Z12
+	VPADDW       Z11, Z12, Z11
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	VMOVUPS      320(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z9, Z13, Z13
+	VPADDW       Z11, Z13, Z11
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z5, Z12, Z12
+	VPADDW       Z11, Z12, Z11
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z10, Z13, Z13
+	VPADDW       Z11, Z13, Z11
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z6, Z12, Z12
+	VPADDW       Z11, Z12, Z11
+	VPMADDWD     Z1, Z11, Z11
+	VCVTPH2PS    (DI), Z12
+	VCVTPH2PS    64(DI), Z13
+	VPMOVZXWD    128(R9), Z14
+	VPANDD       Z2, Z14, Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z15, Z12, Z12
+	VPSRLD       $0x08, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z12, Z11, Z11
+	VBROADCASTSS 36(CX), Z12
+	VFMADD213PS  Z11, Z12, Z13
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  (R8), Z11, Z13
+	VMOVUPS      Z13, (R8)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R11)
+	VMOVUPS      448(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z7, Z12, Z12
+	VPANDD       Z0, Z11, Z11
+	VPMADDUBSW   Z3, Z11, Z11
+	VPADDW       Z12, Z11, Z11
+	PREFETCHT1   384(R11)
+	PREFETCHT1   448(R11)
+	VMOVUPS      512(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z8, Z13, Z13
+	VPADDW       Z11, Z13, Z11
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z4, Z12, Z12
+	VPADDW       Z11, Z12, Z11
+	PREFETCHT1   512(R11)
+	VMOVUPS      576(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z9, Z13, Z13
+	VPADDW       Z11, Z13, Z11
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z5, Z12, Z12
+	VPADDW       Z11, Z12, Z11
+	PREFETCHT1   576(R11)
+	PREFETCHT1   640(R11)
+	VMOVUPS      640(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPMADDUBSW   Z10, Z13, Z13
+	VPADDW       Z11, Z13, Z11
+	VPANDD       Z0, Z12, Z12
+	VPMADDUBSW   Z6, Z12, Z12
+	VPADDW       Z11, Z12, Z11
+	VPMADDWD     Z1, Z11, Z11
+	VCVTPH2PS    32(DI), Z12
+	VCVTPH2PS    96(DI), Z13
+	VPMOVZXWD    160(R9), Z14
+	VPANDD       Z2, Z14, Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z15, Z12, Z12
+	VPSRLD       $0x08, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z12, Z11, Z11
+	VBROADCASTSS 36(CX), Z12
+	VFMADD213PS  Z11, Z12, Z13
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  64(R8), Z11, Z13
+	VMOVUPS      Z13, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+4736, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ4_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ4_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_000000ff<>+0(SB), Z2
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VBROADCASTSS 8(CX), Z5
+	VBROADCASTSS 12(CX), Z6
+	VBROADCASTSS 16(CX), Z7
+	VBROADCASTSS 20(CX), Z8
+	VBROADCASTSS 24(CX), Z9
+	VBROADCASTSS 28(CX), Z10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVAPS      Z1, Z13
+	VPDPBUSD     Z7, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z3, Z11, Z13
+	PREFETCHT1   64(R11)
+	VMOVUPS      256(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPDPBUSD     Z8, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z4, Z11, Z13
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
+	VMOVUPS      320(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPDPBUSD     Z9, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z5, Z11, Z13
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPDPBUSD     Z10, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z6, Z11, Z13
+	VCVTPH2PS    (DI), Z11
+	VCVTPH2PS    64(DI), Z12
+	VPMOVZXWD    128(R9), Z14
+	VPANDD       Z2, Z14, Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z15, Z11, Z11
+	VPSRLD       $0x08, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z12, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       Z11, Z13, Z11
+	VBROADCASTSS 36(CX), Z13
+	VFMADD213PS  Z11, Z13, Z12
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  (R8), Z11, Z12
+	VMOVUPS      Z12, (R8)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R11)
+	VMOVUPS      448(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VMOVAPS      Z1, Z13
+	VPDPBUSD     Z7, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z3, Z11, Z13
+	PREFETCHT1   384(R11)
+	PREFETCHT1   448(R11)
+	VMOVUPS      512(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPDPBUSD     Z8, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z4, Z11, Z13
+	PREFETCHT1   512(R11)
+	VMOVUPS      576(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPDPBUSD     Z9, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z5, Z11, Z13
+	PREFETCHT1   576(R11)
+	PREFETCHT1   640(R11)
+	VMOVUPS      640(R9), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPDPBUSD     Z10, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPDPBUSD     Z6, Z11, Z13
+	VCVTPH2PS    32(DI), Z11
+	VCVTPH2PS    96(DI), Z12
+	VPMOVZXWD    160(R9), Z14
+	VPANDD       Z2, Z14, Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z15, Z11, Z11
+	VPSRLD       $0x08, Z14, Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z12, Z12
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       Z11, Z13, Z11
+	VBROADCASTSS 36(CX), Z13
+	VFMADD213PS  Z11, Z13, Z12
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  64(R8), Z11, Z12
+	VMOVUPS      Z12, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+4736, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ5_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ5_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ5_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ5_KAVX512VNNI+0(SB)
+
+// func multiplyRowQ5_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ5_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_1f1f<>+0(SB), Y0
+	VMOVUPS each_0001<>+0(SB), Y1
+	VMOVUPS each_0101<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 7.
+	VMOVUPS      192(R9), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   (R11)
+	VMOVUPS      256(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VMOVUPS      320(R9), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   64(R11)
+	VMOVUPS      384(R9), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   128(R11)
+	VMOVUPS      448(R9), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    (DI), Y12
+	VCVTPH2PS    64(DI), Y13
+	VPMOVZXWD    128(R9), Y14
+	VPAND        each_000000ff<>+0(SB), Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  (R8), Y11, Y13
+	VMOVUPS      Y13, (R8)
+
+	// Outputs 8 to 15.
+	VMOVUPS      224(R9), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   192(R11)
+	VMOVUPS      288(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   256(R11)
+	VMOVUPS      352(R9), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	VMOVUPS      416(R9), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   320(R11)
+	VMOVUPS      480(R9), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    16(DI), Y12
+	VCVTPH2PS    80(DI), Y13
+	VPMOVZXWD    144(R9), Y14
+	VPAND        each_000000ff<>+0(SB), Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  32(R8), Y11, Y13
+	VMOVUPS      Y13, 32(R8)
+
+	// Outputs 16 to 23.
+	PREFETCHT1   384(R11)
+	VMOVUPS      512(R9), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	VMOVUPS      576(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   448(R11)
+	VMOVUPS      640(R9), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   512(R11)
+	VMOVUPS      704(R9), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VMOVUPS      768(R9), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    32(DI), Y12
+	VCVTPH2PS    96(DI), Y13
+	VPMOVZXWD    160(R9), Y14
+	VPAND        each_000000ff<>+0(SB), Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  64(R8), Y11, Y13
+	VMOVUPS      Y13, 64(R8)
+
+	// Outputs 24 to 31.
+	PREFETCHT1   576(R11)
+	VMOVUPS      544(R9), Y11
+	VPSRLD       $0x05, Y11, Y12
+	VPAND        each_0707<>+0(SB), Y12, Y12
+	VPAND        Y0, Y11, Y11
+	VPMADDUBSW   Y3, Y11, Y11
+	PREFETCHT1   640(R11)
+	VMOVUPS      608(R9), Y13
+	VPSRLD       $0x02, Y13, Y14
+	VPAND        each_1818<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y8, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPSRLD       $0x07, Y13, Y12
+	VPAND        Y2, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VMOVUPS      672(R9), Y13
+	VPSRLD       $0x04, Y13, Y14
+	VPAND        each_0e0e<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     Y1, Y11, Y11
+	PREFETCHT1   704(R11)
+	VMOVUPS      736(R9), Y13
+	VPSRLD       $0x01, Y13, Y14
+	VPAND        each_1010<>+0(SB), Y14, Y14
+	VPOR         Y12, Y14, Y12
+	VPMADDUBSW   Y9, Y12, Y12
+	VPSRLD       $0x06, Y13, Y14
+	VPAND        each_0303<>+0(SB), Y14, Y14
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	PREFETCHT1   768(R11)
+	VMOVUPS      800(R9), Y13
+	VPSRLD       $0x03, Y13, Y15
+	VPAND        each_1c1c<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y10, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y1, Y12, Y12
+	VPADDD       Y11, Y12, Y11
+	VCVTPH2PS    48(DI), Y12
+	VCVTPH2PS    112(DI), Y13
+	VPMOVZXWD    176(R9), Y14
+	VPAND        each_000000ff<>+0(SB), Y14, Y15
+	VCVTDQ2PS    Y15, Y15
+	VMULPS       Y15, Y12, Y12
+	VPSRLD       $0x08, Y14, Y14
+	VCVTDQ2PS    Y14, Y14
+	VMULPS       Y14, Y13, Y13
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 36(CX), Y12
+	VFMADD213PS  Y11, Y12, Y13
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  96(R8), Y11, Y13
+	VMOVUPS      Y13, 96(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+704, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+5760, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ5_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_1f1f<>+0(SB), Z0
+	VBROADCASTSD each_0001<>+0(SB), Z1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0707<>+0(SB), Z4
+	VBROADCASTSD each_0e0e<>+0(SB), Z5
+	VBROADCASTSD each_1010<>+0(SB), Z6
+	VBROADCASTSD each_1818<>+0(SB), Z7
+	VBROADCASTSD each_1c1c<>+0(SB), Z8
+	VBROADCASTSD each_000000ff<>+0(SB), Z9
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VBROADCASTSS 8(CX), Z12
+	VBROADCASTSS 12(CX), Z13
+	VBROADCASTSS 16(CX), Z14
+	VBROADCASTSS 20(CX), Z15
+	VBROADCASTSS 24(CX), Z16
+	VBROADCASTSS 28(CX), Z17
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Z18
+	VPSRLD       $0x05, Z18, Z19
+	VPANDD       Z4, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z10, Z18, Z18
+	PREFETCHT1   64(R11)
+	VMOVUPS      256(R9), Z20
+	VPSRLD       $0x02, Z20, Z21
+	VPANDD       Z7, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPMADDUBSW   Z15, Z19, Z19
+	VPADDW       Z18, Z19, Z18
+	VPSRLD       $0x07, Z20, Z19
+	VPANDD       Z2, Z19, Z19
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z11, Z20, Z20
+	VPADDW       Z18, Z20, Z18
+	PREFETCHT1   128(R11)
+	VMOVUPS      320(R9), Z20
+	VPSRLD       $0x04, Z20, Z21
+	VPANDD       Z5, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z12, Z20, Z20
+	VPADDW       Z18, Z20, Z18
+	VPMADDWD     Z1, Z18, Z18
+	PREFETCHT1   192(R11)
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Z20
+	VPSRLD       $0x01, Z20, Z21
+	VPANDD       Z6, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPMADDUBSW   Z16, Z19, Z19
+	VPSRLD       $0x06, Z20, Z21
+	VPANDD       Z3, Z21, Z21
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z13, Z20, Z20
+	VPADDW       Z19, Z20, Z19
+	PREFETCHT1   320(R11)
+	VMOVUPS      448(R9), Z20
+	VPSRLD       $0x03, Z20, Z22
+	VPANDD       Z8, Z22, Z22
+	VPORD        Z21, Z22, Z21
+	VPMADDUBSW   Z17, Z21, Z21
+	VPADDW       Z19, Z21, Z19
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z14, Z20, Z20
+	VPADDW       Z19, Z20, Z19
+	VPMADDWD     Z1, Z19, Z19
+	VPADDD       Z18, Z19, Z18
+	VCVTPH2PS    (DI), Z19
+	VCVTPH2PS    64(DI), Z20
+	VPMOVZXWD    128(R9), Z21
+	VPANDD       Z9, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z22, Z19, Z19
+	VPSRLD       $0x08, Z21, Z21
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z21, Z20, Z20
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z19, Z18, Z18
+	VBROADCASTSS 36(CX), Z19
+	VFMADD213PS  Z18, Z19, Z20
+	VBROADCASTSS 32(CX), Z18
+	VFMADD213PS  (R8), Z18, Z20
+	VMOVUPS      Z20, (R8)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   384(R11)
+	VMOVUPS      512(R9), Z18
+	VPSRLD       $0x05, Z18, Z19
+	VPANDD       Z4, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z10, Z18, Z18
+	PREFETCHT1   448(R11)
+	PREFETCHT1   512(R11)
+	VMOVUPS      576(R9), Z20
+	VPSRLD       $0x02, Z20, Z21
+	VPANDD       Z7, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPMADDUBSW   Z15, Z19, Z19
+	VPADDW       Z18, Z19, Z18
+	VPSRLD       $0x07, Z20, Z19
+	VPANDD       Z2, Z19, Z19
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z11, Z20, Z20
+	VPADDW       Z18, Z20, Z18
+	PREFETCHT1   576(R11)
+	VMOVUPS      640(R9), Z20
+	VPSRLD       $0x04, Z20, Z21
+	VPANDD       Z5, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z12, Z20, Z20
+	VPADDW       Z18, Z20, Z18
+	VPMADDWD     Z1, Z18, Z18
+	PREFETCHT1   640(R11)
+	VMOVUPS      704(R9), Z20
+	VPSRLD       $0x01, Z20, Z21
+	VPANDD       Z6, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPMADDUBSW   Z16, Z19, Z19
+	VPSRLD       $0x06, Z20, Z21
+	VPANDD       Z3, Z21, Z21
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z13, Z20, Z20
+	VPADDW       Z19, Z20, Z19
+	PREFETCHT1   704(R11)
+	PREFETCHT1   768(R11)
+	VMOVUPS      768(R9), Z20
+	VPSRLD       $0x03, Z20, Z22
+	VPANDD       Z8, Z22, Z22
+	VPORD        Z21, Z22, Z21
+	VPMADDUBSW   Z17, Z21, Z21
+	VPADDW       Z19, Z21, Z19
+	VPANDD       Z0, Z20, Z20
+	VPMADDUBSW   Z14, Z20, Z20
+	VPADDW       Z19, Z20, Z19
+	VPMADDWD     Z1, Z19, Z19
+	VPADDD       Z18, Z19, Z18
+	VCVTPH2PS    32(DI), Z19
+	VCVTPH2PS    96(DI), Z20
+	VPMOVZXWD    160(R9), Z21
+	VPANDD       Z9, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z22, Z19, Z19
+	VPSRLD       $0x08, Z21, Z21
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z21, Z20, Z20
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z19, Z18, Z18
+	VBROADCASTSS 36(CX), Z19
+	VFMADD213PS  Z18, Z19, Z20
+	VBROADCASTSS 32(CX), Z18
+	VFMADD213PS  64(R8), Z18, Z20
+	VMOVUPS      Z20, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+704, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+5760, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ5_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ5_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_1f1f<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_0101<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z3
+	VBROADCASTSD each_0707<>+0(SB), Z4
+	VBROADCASTSD each_0e0e<>+0(SB), Z5
+	VBROADCASTSD each_1010<>+0(SB), Z6
+	VBROADCASTSD each_1818<>+0(SB), Z7
+	VBROADCASTSD each_1c1c<>+0(SB), Z8
+	VBROADCASTSD each_000000ff<>+0(SB), Z9
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z10
+	VBROADCASTSS 4(CX), Z11
+	VBROADCASTSS 8(CX), Z12
+	VBROADCASTSS 12(CX), Z13
+	VBROADCASTSS 16(CX), Z14
+	VBROADCASTSS 20(CX), Z15
+	VBROADCASTSS 24(CX), Z16
+	VBROADCASTSS 28(CX), Z17
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Z18
+	VPSRLD       $0x05, Z18, Z19
+	VPANDD       Z4, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VMOVAPS      Z1, Z20
+	VPDPBUSD     Z10, Z18, Z20
+	PREFETCHT1   64(R11)
+	VMOVUPS      256(R9), Z18
+	VPSRLD       $0x02, Z18, Z21
+	VPANDD       Z7, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPDPBUSD     Z15, Z19, Z20
+	VPSRLD       $0x07, Z18, Z19
+	VPANDD       Z2, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z11, Z18, Z20
+	PREFETCHT1   128(R11)
+	VMOVUPS      320(R9), Z18
+	VPSRLD       $0x04, Z18, Z21
+	VPANDD       Z5, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z12, Z18, Z20
+	PREFETCHT1   192(R11)
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Z18
+	VPSRLD       $0x01, Z18, Z21
+	VPANDD       Z6, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPDPBUSD     Z16, Z19, Z20
+	VPSRLD       $0x06, Z18, Z19
+	VPANDD       Z3, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z13, Z18, Z20
+	PREFETCHT1   320(R11)
+	VMOVUPS      448(R9), Z18
+	VPSRLD       $0x03, Z18, Z21
+	VPANDD       Z8, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPDPBUSD     Z17, Z19, Z20
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z14, Z18, Z20
+	VCVTPH2PS    (DI), Z18
+	VCVTPH2PS    64(DI), Z19
+	VPMOVZXWD    128(R9), Z21
+	VPANDD       Z9, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z22, Z18, Z18
+	VPSRLD       $0x08, Z21, Z21
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z21, Z19, Z19
+	VCVTDQ2PS    Z20, Z20
+	VMULPS       Z18, Z20, Z18
+	VBROADCASTSS 36(CX), Z20
+	VFMADD213PS  Z18, Z20, Z19
+	VBROADCASTSS 32(CX), Z18
+	VFMADD213PS  (R8), Z18, Z19
+	VMOVUPS      Z19, (R8)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   384(R11)
+	VMOVUPS      512(R9), Z18
+	VPSRLD       $0x05, Z18, Z19
+	VPANDD       Z4, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VMOVAPS      Z1, Z20
+	VPDPBUSD     Z10, Z18, Z20
+	PREFETCHT1   448(R11)
+	PREFETCHT1   512(R11)
+	VMOVUPS      576(R9), Z18
+	VPSRLD       $0x02, Z18, Z21
+	VPANDD       Z7, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPDPBUSD     Z15, Z19, Z20
+	VPSRLD       $0x07, Z18, Z19
+	VPANDD       Z2, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z11, Z18, Z20
+	PREFETCHT1   576(R11)
+	VMOVUPS      640(R9), Z18
+	VPSRLD       $0x04, Z18, Z21
+	VPANDD       Z5, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z12, Z18, Z20
+	PREFETCHT1   640(R11)
+	VMOVUPS      704(R9), Z18
+	VPSRLD       $0x01, Z18, Z21
+	VPANDD       Z6, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPDPBUSD     Z16, Z19, Z20
+	VPSRLD       $0x06, Z18, Z19
+	VPANDD       Z3, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z13, Z18, Z20
+	PREFETCHT1   704(R11)
+	PREFETCHT1   768(R11)
+	VMOVUPS      768(R9), Z18
+	VPSRLD       $0x03, Z18, Z21
+	VPANDD       Z8, Z21, Z21
+	VPORD        Z19, Z21, Z19
+	VPDPBUSD     Z17, Z19, Z20
+	VPANDD       Z0, Z18, Z18
+	VPDPBUSD     Z14, Z18, Z20
+	VCVTPH2PS    32(DI), Z18
+	VCVTPH2PS    96(DI), Z19
+	VPMOVZXWD    160(R9), Z21
+	VPANDD       Z9, Z21, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z22, Z18, Z18
+	VPSRLD       $0x08, Z21, Z21
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z21, Z19, Z19
+	VCVTDQ2PS    Z20, Z20
+	VMULPS       Z18, Z20, Z18
+	VBROADCASTSS 36(CX), Z20
+	VFMADD213PS  Z18, Z20, Z19
+	VBROADCASTSS 32(CX), Z18
+	VFMADD213PS  64(R8), Z18, Z19
+	VMOVUPS      Z19, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+704, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+5760, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ6_K(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowQ6_K(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowQ6_KAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowQ6_KAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowQ6_KAVX512VNNI+0(SB)
+
+// func multiplyRowQ6_KAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowQ6_KAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_3f3f<>+0(SB), Y0
+	VMOVUPS each_0303<>+0(SB), Y1
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+44, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Y2
+	VBROADCASTSS 4(CX), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VBROADCASTSS 16(CX), Y6
+	VBROADCASTSS 20(CX), Y7
+	VBROADCASTSS 24(CX), Y8
+	VBROADCASTSS 28(CX), Y9
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 7.
+	VPMOVSXBW    64(R9), Y10
+	VPSHUFB      lanes_468da50a46f644a5<>+0(SB), Y10, Y11
+	VPSHUFB      lanes_60800a6c7c82a25<>+0(SB), Y10, Y10
+	VMOVUPS      128(R9), Y12
+	VPSRLD       $0x06, Y12, Y13
+	VPAND        Y1, Y13, Y13
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y2, Y12, Y12
+	VPADDW       Y14, Y12, Y12
+	PREFETCHT1   (R11)
+	VMOVUPS      192(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        each_0c0c<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y3, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VMOVUPS      256(R9), Y14
+	VPSRLD       $0x02, Y14, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VBROADCASTSS 40(CX), Y15
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y15, Y13, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y4, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   64(R11)
+	VMOVUPS      320(R9), Y14
+	VPSRLD       $0x06, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y5, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VMOVUPS      384(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        each_0c0c<>+0(SB), Y14, Y14
+	VPOR         Y15, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   128(R11)
+	VMOVUPS      448(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y10
+	VPADDD       Y11, Y10, Y10
+	VCVTPH2PS    (DI), Y11
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y11, Y10, Y10
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  (R8), Y11, Y10
+	VMOVUPS      Y10, (R8)
+
+	// Outputs 8 to 15.
+	VPMOVSXBW    80(R9), Y10
+	VPSHUFB      lanes_468da50a46f644a5<>+0(SB), Y10, Y11
+	VPSHUFB      lanes_60800a6c7c82a25<>+0(SB), Y10, Y10
+	PREFETCHT1   192(R11)
+	VMOVUPS      160(R9), Y12
+	VPSRLD       $0x06, Y12, Y13
+	VPAND        Y1, Y13, Y13
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y2, Y12, Y12
+	VPADDW       Y14, Y12, Y12
+	VMOVUPS      224(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        each_0c0c<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y3, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   256(R11)
+	VMOVUPS      288(R9), Y14
+	VPSRLD       $0x02, Y14, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VBROADCASTSS 40(CX), Y15
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y15, Y13, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y4, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VMOVUPS      352(R9), Y14
+	VPSRLD       $0x06, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y5, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPMADDWD     Y11, Y12, Y11
+	PREFETCHT1   320(R11)
+	VMOVUPS      416(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        each_0c0c<>+0(SB), Y14, Y14
+	VPOR         Y15, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   384(R11)
+	VMOVUPS      480(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y10
+	VPADDD       Y11, Y10, Y10
+	VCVTPH2PS    16(DI), Y11
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y11, Y10, Y10
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  32(R8), Y11, Y10
+	VMOVUPS      Y10, 32(R8)
+
+	// Outputs 16 to 23.
+	VPMOVSXBW    96(R9), Y10
+	VPSHUFB      lanes_468da50a46f644a5<>+0(SB), Y10, Y11
+	VPSHUFB      lanes_60800a6c7c82a25<>+0(SB), Y10, Y10
+	VMOVUPS      512(R9), Y12
+	VPSRLD       $0x06, Y12, Y13
+	VPAND        Y1, Y13, Y13
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y2, Y12, Y12
+	VPADDW       Y14, Y12, Y12
+	PREFETCHT1   448(R11)
+	VMOVUPS      576(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        each_0c0c<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y3, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VMOVUPS      640(R9), Y14
+	VPSRLD       $0x02, Y14, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VBROADCASTSS 40(CX), Y15
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y15, Y13, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y4, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   512(R11)
+	VMOVUPS      704(R9), Y14
+	VPSRLD       $0x06, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y5, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPMADDWD     Y11, Y12, Y11
+	VMOVUPS      768(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        each_0c0c<>+0(SB), Y14, Y14
+	VPOR         Y15, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   576(R11)
+	VMOVUPS      832(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y10
+	VPADDD       Y11, Y10, Y10
+	VCVTPH2PS    32(DI), Y11
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y11, Y10, Y10
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  64(R8), Y11, Y10
+	VMOVUPS      Y10, 64(R8)
+
+	// Outputs 24 to 31.
+	VPMOVSXBW    112(R9), Y10
+	VPSHUFB      lanes_468da50a46f644a5<>+0(SB), Y10, Y11
+	VPSHUFB      lanes_60800a6c7c82a25<>+0(SB), Y10, Y10
+	PREFETCHT1   640(R11)
+	VMOVUPS      544(R9), Y12
+	VPSRLD       $0x06, Y12, Y13
+	VPAND        Y1, Y13, Y13
+	VPAND        Y0, Y12, Y12
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y2, Y12, Y12
+	VPADDW       Y14, Y12, Y12
+	VMOVUPS      608(R9), Y14
+	VPSRLD       $0x04, Y14, Y15
+	VPAND        each_0c0c<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y3, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	PREFETCHT1   704(R11)
+	VMOVUPS      672(R9), Y14
+	VPSRLD       $0x02, Y14, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y13, Y15, Y13
+	VBROADCASTSS 40(CX), Y15
+	VPMADDUBSW   Y8, Y13, Y13
+	VPADDW       Y15, Y13, Y13
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y4, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VMOVUPS      736(R9), Y14
+	VPSRLD       $0x06, Y14, Y15
+	VPAND        Y1, Y15, Y15
+	VPAND        Y0, Y14, Y14
+	VPMADDUBSW   Y5, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPMADDWD     Y11, Y12, Y11
+	PREFETCHT1   768(R11)
+	VMOVUPS      800(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        each_0c0c<>+0(SB), Y14, Y14
+	VPOR         Y15, Y14, Y14
+	VPAND        Y0, Y12, Y12
+	VPMADDUBSW   Y6, Y12, Y12
+	VPADDW       Y13, Y12, Y12
+	PREFETCHT1   832(R11)
+	VMOVUPS      864(R9), Y13
+	VPSRLD       $0x02, Y13, Y15
+	VPAND        each_3030<>+0(SB), Y15, Y15
+	VPOR         Y14, Y15, Y14
+	VPMADDUBSW   Y9, Y14, Y14
+	VPADDW       Y12, Y14, Y12
+	VPAND        Y0, Y13, Y13
+	VPMADDUBSW   Y7, Y13, Y13
+	VPADDW       Y12, Y13, Y12
+	VPMADDWD     Y10, Y12, Y10
+	VPADDD       Y11, Y10, Y10
+	VCVTPH2PS    48(DI), Y11
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y11, Y10, Y10
+	VBROADCASTSS 32(CX), Y11
+	VFMADD213PS  96(R8), Y11, Y10
+	VMOVUPS      Y10, 96(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+44, CX
+	ADDQ         $+832, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+6720, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ6_KAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowQ6_KAVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f3f<>+0(SB), Z0
+	VBROADCASTSD each_0303<>+0(SB), Z1
+	VBROADCASTSD each_0c0c<>+0(SB), Z2
+	VBROADCASTSD each_3030<>+0(SB), Z3
+	VMOVUPS      lanes_182abed1ad3b2625<>+0(SB), Z4
+	VMOVUPS      lanes_f44326d1a31b125<>+0(SB), Z5
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+44, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z6
+	VBROADCASTSS 4(CX), Z7
+	VBROADCASTSS 8(CX), Z8
+	VBROADCASTSS 12(CX), Z9
+	VBROADCASTSS 16(CX), Z10
+	VBROADCASTSS 20(CX), Z11
+	VBROADCASTSS 24(CX), Z12
+	VBROADCASTSS 28(CX), Z13
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	VPMOVSXBW    64(R9), Z14
+	VPSHUFB      Z4, Z14, Z15
+	VPSHUFB      Z5, Z14, Z14
+	PREFETCHT1   (R11)
+	VMOVUPS      128(R9), Z16
+	VPSRLD       $0x06, Z16, Z17
+	VPANDD       Z1, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VBROADCASTSS 36(CX), Z18
+	VPMADDUBSW   Z6, Z16, Z16
+	VPADDW       Z18, Z16, Z16
+	PREFETCHT1   64(R11)
+	VMOVUPS      192(R9), Z18
+	VPSRLD       $0x04, Z18, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z7, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	PREFETCHT1   128(R11)
+	VMOVUPS      256(R9), Z18
+	VPSRLD       $0x02, Z18, Z19
+	VPANDD       Z3, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VBROADCASTSS 40(CX), Z19
+	VPMADDUBSW   Z12, Z17, Z17
+	VPADDW       Z19, Z17, Z17
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z8, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	PREFETCHT1   192(R11)
+	VMOVUPS      320(R9), Z18
+	VPSRLD       $0x06, Z18, Z19
+	VPANDD       Z1, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z9, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	VPMADDWD     Z15, Z16, Z15
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Z16
+	VPSRLD       $0x04, Z16, Z18
+	VPANDD       Z2, Z18, Z18
+	VPORD        Z19, Z18, Z18
+	VPANDD       Z0, Z16, Z16
+	VPMADDUBSW   Z10, Z16, Z16
+	VPADDW       Z17, Z16, Z16
+	PREFETCHT1   320(R11)
+	PREFETCHT1   384(R11)
+	VMOVUPS      448(R9), Z17
+	VPSRLD       $0x02, Z17, Z19
+	VPANDD       Z3, Z19, Z19
+	VPORD        Z18, Z19, Z18
+	VPMADDUBSW   Z13, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	VPANDD       Z0, Z17, Z17
+	VPMADDUBSW   Z11, Z17, Z17
+	VPADDW       Z16, Z17, Z16
+	VPMADDWD     Z14, Z16, Z14
+	VPADDD       Z15, Z14, Z14
+	VCVTPH2PS    (DI), Z15
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z15, Z14, Z14
+	VBROADCASTSS 32(CX), Z15
+	VFMADD213PS  (R8), Z15, Z14
+	VMOVUPS      Z14, (R8)
+
+	// Outputs 16 to 31.
+	VPMOVSXBW    96(R9), Z14
+	VPSHUFB      Z4, Z14, Z15
+	VPSHUFB      Z5, Z14, Z14
+	PREFETCHT1   448(R11)
+	VMOVUPS      512(R9), Z16
+	VPSRLD       $0x06, Z16, Z17
+	VPANDD       Z1, Z17, Z17
+	VPANDD       Z0, Z16, Z16
+	VBROADCASTSS 36(CX), Z18
+	VPMADDUBSW   Z6, Z16, Z16
+	VPADDW       Z18, Z16, Z16
+	PREFETCHT1   512(R11)
+	VMOVUPS      576(R9), Z18
+	VPSRLD       $0x04, Z18, Z19
+	VPANDD       Z2, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z7, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	PREFETCHT1   576(R11)
+	VMOVUPS      640(R9), Z18
+	VPSRLD       $0x02, Z18, Z19
+	VPANDD       Z3, Z19, Z19
+	VPORD        Z17, Z19, Z17
+	VBROADCASTSS 40(CX), Z19
+	VPMADDUBSW   Z12, Z17, Z17
+	VPADDW       Z19, Z17, Z17
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z8, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	PREFETCHT1   640(R11)
+	VMOVUPS      704(R9), Z18
+	VPSRLD       $0x06, Z18, Z19
+	VPANDD       Z1, Z19, Z19
+	VPANDD       Z0, Z18, Z18
+	VPMADDUBSW   Z9, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	VPMADDWD     Z15, Z16, Z15
+	PREFETCHT1   704(R11)
+	VMOVUPS      768(R9), Z16
+	VPSRLD       $0x04, Z16, Z18
+	VPANDD       Z2, Z18, Z18
+	VPORD        Z19, Z18, Z18
+	VPANDD       Z0, Z16, Z16
+	VPMADDUBSW   Z10, Z16, Z16
+	VPADDW       Z17, Z16, Z16
+	PREFETCHT1   768(R11)
+	PREFETCHT1   832(R11)
+	VMOVUPS      832(R9), Z17
+	VPSRLD       $0x02, Z17, Z19
+	VPANDD       Z3, Z19, Z19
+	VPORD        Z18, Z19, Z18
+	VPMADDUBSW   Z13, Z18, Z18
+	VPADDW       Z16, Z18, Z16
+	VPANDD       Z0, Z17, Z17
+	VPMADDUBSW   Z11, Z17, Z17
+	VPADDW       Z16, Z17, Z16
+	VPMADDWD     Z14, Z16, Z14
+	VPADDD       Z15, Z14, Z14
+	VCVTPH2PS    32(DI), Z15
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z15, Z14, Z14
+	VBROADCASTSS 32(CX), Z15
+	VFMADD213PS  64(R8), Z15, Z14
+	VMOVUPS      Z14, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+44, CX
+	ADDQ         $+832, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+6720, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowQ6_KAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowQ6_KAVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_3f3f<>+0(SB), Z0
+	VBROADCASTSD each_0303<>+0(SB), Z1
+	VBROADCASTSD each_0c0c<>+0(SB), Z2
+	VBROADCASTSD each_3030<>+0(SB), Z3
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+44, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 8(CX), Z6
+	VBROADCASTSS 12(CX), Z7
+	VBROADCASTSS 16(CX), Z8
+	VBROADCASTSS 20(CX), Z9
+	VBROADCASTSS 24(CX), Z10
+	VBROADCASTSS 28(CX), Z11
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	VPMOVSXBW    64(R9), Z12
+	VPSLLD       $0x10, Z12, Z13
+	VPSRAD       $0x10, Z13, Z13
+	VPSRAD       $0x10, Z12, Z12
+	PREFETCHT1   (R11)
+	VMOVUPS      128(R9), Z14
+	VPSRLD       $0x06, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VPANDD       Z0, Z14, Z14
+	VBROADCASTSS 36(CX), Z16
+	VPDPBUSD     Z4, Z14, Z16
+	PREFETCHT1   64(R11)
+	VMOVUPS      192(R9), Z14
+	VPSRLD       $0x04, Z14, Z17
+	VPANDD       Z2, Z17, Z17
+	VPORD        Z15, Z17, Z15
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z5, Z14, Z16
+	PREFETCHT1   128(R11)
+	VMOVUPS      256(R9), Z14
+	VPSRLD       $0x02, Z14, Z17
+	VPANDD       Z3, Z17, Z17
+	VPORD        Z15, Z17, Z15
+	VBROADCASTSS 40(CX), Z17
+	VPDPBUSD     Z10, Z15, Z17
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z6, Z14, Z16
+	PREFETCHT1   192(R11)
+	VMOVUPS      320(R9), Z14
+	VPSRLD       $0x06, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z7, Z14, Z16
+	PREFETCHT1   256(R11)
+	VMOVUPS      384(R9), Z14
+	VPSRLD       $0x04, Z14, Z18
+	VPANDD       Z2, Z18, Z18
+	VPORD        Z15, Z18, Z15
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z8, Z14, Z17
+	PREFETCHT1   320(R11)
+	PREFETCHT1   384(R11)
+	VMOVUPS      448(R9), Z14
+	VPSRLD       $0x02, Z14, Z18
+	VPANDD       Z3, Z18, Z18
+	VPORD        Z15, Z18, Z15
+	VPDPBUSD     Z11, Z15, Z17
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z9, Z14, Z17
+	VPMULLD      Z13, Z16, Z13
+	VPMULLD      Z12, Z17, Z12
+	VPADDD       Z13, Z12, Z12
+	VCVTPH2PS    (DI), Z13
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z13, Z12, Z12
+	VBROADCASTSS 32(CX), Z13
+	VFMADD213PS  (R8), Z13, Z12
+	VMOVUPS      Z12, (R8)
+
+	// Outputs 16 to 31.
+	VPMOVSXBW    96(R9), Z12
+	VPSLLD       $0x10, Z12, Z13
+	VPSRAD       $0x10, Z13, Z13
+	VPSRAD       $0x10, Z12, Z12
+	PREFETCHT1   448(R11)
+	VMOVUPS      512(R9), Z14
+	VPSRLD       $0x06, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VPANDD       Z0, Z14, Z14
+	VBROADCASTSS 36(CX), Z16
+	VPDPBUSD     Z4, Z14, Z16
+	PREFETCHT1   512(R11)
+	VMOVUPS      576(R9), Z14
+	VPSRLD       $0x04, Z14, Z17
+	VPANDD       Z2, Z17, Z17
+	VPORD        Z15, Z17, Z15
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z5, Z14, Z16
+	PREFETCHT1   576(R11)
+	VMOVUPS      640(R9), Z14
+	VPSRLD       $0x02, Z14, Z17
+	VPANDD       Z3, Z17, Z17
+	VPORD        Z15, Z17, Z15
+	VBROADCASTSS 40(CX), Z17
+	VPDPBUSD     Z10, Z15, Z17
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z6, Z14, Z16
+	PREFETCHT1   640(R11)
+	VMOVUPS      704(R9), Z14
+	VPSRLD       $0x06, Z14, Z15
+	VPANDD       Z1, Z15, Z15
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z7, Z14, Z16
+	PREFETCHT1   704(R11)
+	VMOVUPS      768(R9), Z14
+	VPSRLD       $0x04, Z14, Z18
+	VPANDD       Z2, Z18, Z18
+	VPORD        Z15, Z18, Z15
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z8, Z14, Z17
+	PREFETCHT1   768(R11)
+	PREFETCHT1   832(R11)
+	VMOVUPS      832(R9), Z14
+	VPSRLD       $0x02, Z14, Z18
+	VPANDD       Z3, Z18, Z18
+	VPORD        Z15, Z18, Z15
+	VPDPBUSD     Z11, Z15, Z17
+	VPANDD       Z0, Z14, Z14
+	VPDPBUSD     Z9, Z14, Z17
+	VPMULLD      Z13, Z16, Z13
+	VPMULLD      Z12, Z17, Z12
+	VPADDD       Z13, Z12, Z12
+	VCVTPH2PS    32(DI), Z13
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z13, Z12, Z12
+	VBROADCASTSS 32(CX), Z13
+	VFMADD213PS  64(R8), Z13, Z12
+	VMOVUPS      Z12, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+44, CX
+	ADDQ         $+832, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+6720, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowIQ4_NL(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowIQ4_NL(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowIQ4_NLAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowIQ4_NLAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowIQ4_NLAVX512VNNI+0(SB)
+
+// func multiplyRowIQ4_NLAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowIQ4_NLAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS lanes_9b8be5cfb990c205<>+0(SB), Y0
+	VMOVUPS each_0f0f<>+0(SB), Y1
+	VMOVUPS each_0001<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+72, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 7.
+	VMOVUPS      64(BX), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   (R8)
+	VMOVUPS      128(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      192(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   64(R8)
+	VMOVUPS      256(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    (BX), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  (SI), Y12, Y11
+	VMOVUPS      Y11, (SI)
+
+	// Outputs 8 to 15.
+	VMOVUPS      96(BX), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   128(R8)
+	VMOVUPS      160(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      224(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   192(R8)
+	VMOVUPS      288(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    16(BX), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  32(SI), Y12, Y11
+	VMOVUPS      Y11, 32(SI)
+
+	// Outputs 16 to 23.
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	VMOVUPS      384(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   320(R8)
+	VMOVUPS      448(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      512(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    32(BX), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  64(SI), Y12, Y11
+	VMOVUPS      Y11, 64(SI)
+
+	// Outputs 24 to 31.
+	PREFETCHT1   384(R8)
+	VMOVUPS      352(BX), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	VMOVUPS      416(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   448(R8)
+	VMOVUPS      480(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   512(R8)
+	VMOVUPS      544(BX), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    48(BX), Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  96(SI), Y12, Y11
+	VMOVUPS      Y11, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+72, CX
+	ADDQ         $+576, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowIQ4_NLAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowIQ4_NLAVX512(SB), NOSPLIT, $0-24
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_0001<>+0(SB), Z2
+	VBROADCASTSD each_0010<>+0(SB), Z3
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+72, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 8(CX), Z6
+	VBROADCASTSS 12(CX), Z7
+	VBROADCASTSS 16(CX), Z8
+	VBROADCASTSS 20(CX), Z9
+	VBROADCASTSS 24(CX), Z10
+	VBROADCASTSS 28(CX), Z11
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z8, Z13, Z14
+	VBROADCASTSS 48(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPANDD       Z1, Z12, Z12
+	VPSHUFB      Z12, Z0, Z12
+	VPMADDUBSW   Z4, Z12, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 32(CX), Z15
+	VPMADDUBSW   Z15, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z9, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 52(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z5, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 36(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z10, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 56(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z6, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 40(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z11, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 60(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z7, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VPMADDWD     Z2, Z14, Z14
+	VBROADCASTSS 44(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z3, Z12, Z12
+	VPADDD       Z14, Z12, Z12
+	VBROADCASTSS 68(CX), Z13
+	VPADDD       Z13, Z12, Z12
+	VCVTPH2PS    (BX), Z13
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z13, Z12, Z12
+	VBROADCASTSS 64(CX), Z13
+	VFMADD213PS  (SI), Z13, Z12
+	VMOVUPS      Z12, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z8, Z13, Z14
+	VBROADCASTSS 48(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPANDD       Z1, Z12, Z12
+	VPSHUFB      Z12, Z0, Z12
+	VPMADDUBSW   Z4, Z12, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 32(CX), Z15
+	VPMADDUBSW   Z15, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z9, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 52(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z5, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 36(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z10, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 56(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z6, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 40(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      512(BX), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z11, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 60(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z7, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VPMADDWD     Z2, Z14, Z14
+	VBROADCASTSS 44(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z3, Z12, Z12
+	VPADDD       Z14, Z12, Z12
+	VBROADCASTSS 68(CX), Z13
+	VPADDD       Z13, Z12, Z12
+	VCVTPH2PS    32(BX), Z13
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z13, Z12, Z12
+	VBROADCASTSS 64(CX), Z13
+	VFMADD213PS  64(SI), Z13, Z12
+	VMOVUPS      Z12, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+72, CX
+	ADDQ         $+576, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowIQ4_NLAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowIQ4_NLAVX512VNNI(SB), NOSPLIT, $0-24
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 8(CX), Z4
+	VBROADCASTSS 12(CX), Z5
+	VBROADCASTSS 16(CX), Z6
+	VBROADCASTSS 20(CX), Z7
+	VBROADCASTSS 24(CX), Z8
+	VBROADCASTSS 28(CX), Z9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      64(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VBROADCASTSS 36(CX), Z12
+	VPDPBUSD     Z6, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z2, Z10, Z12
+	PREFETCHT1   64(R8)
+	VMOVUPS      128(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z7, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z3, Z10, Z12
+	PREFETCHT1   128(R8)
+	VMOVUPS      192(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z8, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z4, Z10, Z12
+	PREFETCHT1   192(R8)
+	VMOVUPS      256(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z9, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z5, Z10, Z12
+	VCVTPH2PS    (BX), Z10
+	VCVTDQ2PS    Z12, Z11
+	VMULPS       Z10, Z11, Z10
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  (SI), Z11, Z10
+	VMOVUPS      Z10, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      320(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VBROADCASTSS 36(CX), Z12
+	VPDPBUSD     Z6, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z2, Z10, Z12
+	PREFETCHT1   320(R8)
+	VMOVUPS      384(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z7, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z3, Z10, Z12
+	PREFETCHT1   384(R8)
+	VMOVUPS      448(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z8, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z4, Z10, Z12
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      512(BX), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z9, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z5, Z10, Z12
+	VCVTPH2PS    32(BX), Z10
+	VCVTDQ2PS    Z12, Z11
+	VMULPS       Z10, Z11, Z10
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  64(SI), Z11, Z10
+	VMOVUPS      Z10, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+576, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowIQ4_XS(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowIQ4_XS(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowIQ4_XSAVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowIQ4_XSAVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowIQ4_XSAVX512VNNI+0(SB)
+
+// func multiplyRowIQ4_XSAVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·multiplyRowIQ4_XSAVX2(SB), NOSPLIT, $0-24
+	VMOVUPS lanes_9b8be5cfb990c205<>+0(SB), Y0
+	VMOVUPS each_0f0f<>+0(SB), Y1
+	VMOVUPS each_0001<>+0(SB), Y2
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+72, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Y3
+	VBROADCASTSS 4(CX), Y4
+	VBROADCASTSS 8(CX), Y5
+	VBROADCASTSS 12(CX), Y6
+	VBROADCASTSS 16(CX), Y7
+	VBROADCASTSS 20(CX), Y8
+	VBROADCASTSS 24(CX), Y9
+	VBROADCASTSS 28(CX), Y10
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 7.
+	VMOVUPS      96(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   (R11)
+	VMOVUPS      160(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      224(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   64(R11)
+	VMOVUPS      288(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    (DI), Y12
+	VMOVSD       64(R9), X13
+	VPMOVSXBD    X13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  (R8), Y12, Y11
+	VMOVUPS      Y11, (R8)
+
+	// Outputs 8 to 15.
+	PREFETCHT1   128(R11)
+	VMOVUPS      128(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	VMOVUPS      192(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   192(R11)
+	VMOVUPS      256(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   256(R11)
+	VMOVUPS      320(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    16(DI), Y12
+	VMOVSD       72(R9), X13
+	VPMOVSXBD    X13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  32(R8), Y12, Y11
+	VMOVUPS      Y11, 32(R8)
+
+	// Outputs 16 to 23.
+	VMOVUPS      352(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	PREFETCHT1   320(R11)
+	VMOVUPS      416(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VMOVUPS      480(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   384(R11)
+	VMOVUPS      544(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    32(DI), Y12
+	VMOVSD       80(R9), X13
+	VPMOVSXBD    X13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  64(R8), Y12, Y11
+	VMOVUPS      Y11, 64(R8)
+
+	// Outputs 24 to 31.
+	PREFETCHT1   448(R11)
+	VMOVUPS      384(R9), Y11
+	VPSRLD       $0x04, Y11, Y12
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y7, Y12, Y13
+	VBROADCASTSS 48(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPAND        Y1, Y11, Y11
+	VPSHUFB      Y11, Y0, Y11
+	VPMADDUBSW   Y3, Y11, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 32(CX), Y14
+	VPMADDUBSW   Y14, Y11, Y11
+	VPADDW       Y12, Y11, Y11
+	VMOVUPS      448(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y8, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 52(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y4, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   512(R11)
+	VMOVUPS      512(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y9, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 56(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y5, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VBROADCASTSS 40(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	PREFETCHT1   576(R11)
+	VMOVUPS      576(R9), Y12
+	VPSRLD       $0x04, Y12, Y14
+	VPAND        Y1, Y14, Y14
+	VPSHUFB      Y14, Y0, Y14
+	VPMADDUBSW   Y10, Y14, Y15
+	VPADDW       Y13, Y15, Y13
+	VBROADCASTSS 60(CX), Y15
+	VPMADDUBSW   Y15, Y14, Y14
+	VPADDW       Y11, Y14, Y11
+	VPAND        Y1, Y12, Y12
+	VPSHUFB      Y12, Y0, Y12
+	VPMADDUBSW   Y6, Y12, Y14
+	VPADDW       Y13, Y14, Y13
+	VPMADDWD     Y2, Y13, Y13
+	VBROADCASTSS 44(CX), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y11, Y12, Y11
+	VPMADDWD     each_0010<>+0(SB), Y11, Y11
+	VPADDD       Y13, Y11, Y11
+	VBROADCASTSS 68(CX), Y12
+	VPADDD       Y12, Y11, Y11
+	VCVTPH2PS    48(DI), Y12
+	VMOVSD       88(R9), X13
+	VPMOVSXBD    X13, Y13
+	VCVTDQ2PS    Y13, Y13
+	VMULPS       Y13, Y12, Y12
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y12, Y11, Y11
+	VBROADCASTSS 64(CX), Y12
+	VFMADD213PS  96(R8), Y12, Y11
+	VMOVUPS      Y11, 96(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+72, CX
+	ADDQ         $+544, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+4416, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowIQ4_XSAVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowIQ4_XSAVX512(SB), NOSPLIT, $0-24
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	VBROADCASTSD each_0001<>+0(SB), Z2
+	VBROADCASTSD each_0010<>+0(SB), Z3
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+72, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 8(CX), Z6
+	VBROADCASTSS 12(CX), Z7
+	VBROADCASTSS 16(CX), Z8
+	VBROADCASTSS 20(CX), Z9
+	VBROADCASTSS 24(CX), Z10
+	VBROADCASTSS 28(CX), Z11
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R11)
+	VMOVUPS      96(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z8, Z13, Z14
+	VBROADCASTSS 48(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPANDD       Z1, Z12, Z12
+	VPSHUFB      Z12, Z0, Z12
+	VPMADDUBSW   Z4, Z12, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 32(CX), Z15
+	VPMADDUBSW   Z15, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   64(R11)
+	VMOVUPS      160(R9), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z9, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 52(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z5, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 36(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   128(R11)
+	VMOVUPS      224(R9), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z10, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 56(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z6, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 40(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   192(R11)
+	PREFETCHT1   256(R11)
+	VMOVUPS      288(R9), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z11, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 60(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z7, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VPMADDWD     Z2, Z14, Z14
+	VBROADCASTSS 44(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z3, Z12, Z12
+	VPADDD       Z14, Z12, Z12
+	VBROADCASTSS 68(CX), Z13
+	VPADDD       Z13, Z12, Z12
+	VCVTPH2PS    (DI), Z13
+	VPMOVSXBD    64(R9), Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z13, Z12, Z12
+	VBROADCASTSS 64(CX), Z13
+	VFMADD213PS  (R8), Z13, Z12
+	VMOVUPS      Z12, (R8)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R11)
+	VMOVUPS      352(R9), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z8, Z13, Z14
+	VBROADCASTSS 48(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPANDD       Z1, Z12, Z12
+	VPSHUFB      Z12, Z0, Z12
+	VPMADDUBSW   Z4, Z12, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 32(CX), Z15
+	VPMADDUBSW   Z15, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   384(R11)
+	VMOVUPS      416(R9), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z9, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 52(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z5, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 36(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   448(R11)
+	VMOVUPS      480(R9), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z10, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 56(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z6, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VBROADCASTSS 40(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   512(R11)
+	PREFETCHT1   576(R11)
+	VMOVUPS      544(R9), Z13
+	VPSRLD       $0x04, Z13, Z15
+	VPANDD       Z1, Z15, Z15
+	VPSHUFB      Z15, Z0, Z15
+	VPMADDUBSW   Z11, Z15, Z16
+	VPADDW       Z14, Z16, Z14
+	VBROADCASTSS 60(CX), Z16
+	VPMADDUBSW   Z16, Z15, Z15
+	VPADDW       Z12, Z15, Z12
+	VPANDD       Z1, Z13, Z13
+	VPSHUFB      Z13, Z0, Z13
+	VPMADDUBSW   Z7, Z13, Z15
+	VPADDW       Z14, Z15, Z14
+	VPMADDWD     Z2, Z14, Z14
+	VBROADCASTSS 44(CX), Z15
+	VPMADDUBSW   Z15, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z3, Z12, Z12
+	VPADDD       Z14, Z12, Z12
+	VBROADCASTSS 68(CX), Z13
+	VPADDD       Z13, Z12, Z12
+	VCVTPH2PS    32(DI), Z13
+	VPMOVSXBD    80(R9), Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z14, Z13, Z13
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z13, Z12, Z12
+	VBROADCASTSS 64(CX), Z13
+	VFMADD213PS  64(R8), Z13, Z12
+	VMOVUPS      Z12, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+72, CX
+	ADDQ         $+544, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+4416, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowIQ4_XSAVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowIQ4_XSAVX512VNNI(SB), NOSPLIT, $0-24
+	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z0
+	VBROADCASTSD each_0f0f<>+0(SB), Z1
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	MOVQ AX, BX
+	MOVQ $+8, SI
+
+blocks:
+	VBROADCASTSS (CX), Z2
+	VBROADCASTSS 4(CX), Z3
+	VBROADCASTSS 8(CX), Z4
+	VBROADCASTSS 12(CX), Z5
+	VBROADCASTSS 16(CX), Z6
+	VBROADCASTSS 20(CX), Z7
+	VBROADCASTSS 24(CX), Z8
+	VBROADCASTSS 28(CX), Z9
+	MOVQ         AX, DI
+	MOVQ         sums+0(FP), R8
+	MOVQ         BX, R9
+	MOVQ         t+8(FP), R10
+	MOVQ         72(R10), R10
+
+panels:
+	MOVQ t+8(FP), R11
+	MOVQ 96(R11), R11
+	ADDQ R9, R11
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R11)
+	VMOVUPS      96(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VBROADCASTSS 36(CX), Z12
+	VPDPBUSD     Z6, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z2, Z10, Z12
+	PREFETCHT1   64(R11)
+	VMOVUPS      160(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z7, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z3, Z10, Z12
+	PREFETCHT1   128(R11)
+	VMOVUPS      224(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z8, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z4, Z10, Z12
+	PREFETCHT1   192(R11)
+	PREFETCHT1   256(R11)
+	VMOVUPS      288(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z9, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z5, Z10, Z12
+	VCVTPH2PS    (DI), Z10
+	VPMOVSXBD    64(R9), Z11
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z11, Z10, Z10
+	VCVTDQ2PS    Z12, Z11
+	VMULPS       Z10, Z11, Z10
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  (R8), Z11, Z10
+	VMOVUPS      Z10, (R8)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   320(R11)
+	VMOVUPS      352(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VBROADCASTSS 36(CX), Z12
+	VPDPBUSD     Z6, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z2, Z10, Z12
+	PREFETCHT1   384(R11)
+	VMOVUPS      416(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z7, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z3, Z10, Z12
+	PREFETCHT1   448(R11)
+	VMOVUPS      480(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z8, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z4, Z10, Z12
+	PREFETCHT1   512(R11)
+	PREFETCHT1   576(R11)
+	VMOVUPS      544(R9), Z10
+	VPSRLD       $0x04, Z10, Z11
+	VPANDD       Z1, Z11, Z11
+	VPSHUFB      Z11, Z0, Z11
+	VPDPBUSD     Z9, Z11, Z12
+	VPANDD       Z1, Z10, Z10
+	VPSHUFB      Z10, Z0, Z10
+	VPDPBUSD     Z5, Z10, Z12
+	VCVTPH2PS    32(DI), Z10
+	VPMOVSXBD    80(R9), Z11
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z11, Z10, Z10
+	VCVTDQ2PS    Z12, Z11
+	VMULPS       Z10, Z11, Z10
+	VBROADCASTSS 32(CX), Z11
+	VFMADD213PS  64(R8), Z11, Z10
+	VMOVUPS      Z10, 64(R8)
+	MOVQ         t+8(FP), R11
+	MOVQ         80(R11), R11
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	MOVQ         t+8(FP), R11
+	MOVQ         88(R11), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, R8
+	ADDQ         $-1, R10
+	CMPQ         R10, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+544, BX
+	ADDQ         $-1, SI
+	CMPQ         SI, $+0
+	JNE          blocks
+	ADDQ         $+4416, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowMXFP4(sums uintptr, t uintptr, n int)
+TEXT ·multiplyRowMXFP4(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x04, (AX)
+	JNE   vnni
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·multiplyRowMXFP4AVX2+0(SB)
+
+avx512:
+	JMP ·multiplyRowMXFP4AVX512+0(SB)
+
+vnni:
+	JMP ·multiplyRowMXFP4AVX512VNNI+0(SB)
+
+// func multiplyRowMXFP4AVX2(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·multiplyRowMXFP4AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS lanes_d9dc9f3d3567e3f5<>+0(SB), Y1
+	MOVQ    t+8(FP), AX
+	MOVQ    (AX), AX
+	MOVQ    t+8(FP), CX
+	MOVQ    24(CX), CX
+	MOVQ    t+8(FP), DX
+	MOVQ    64(DX), DX
+	IMUL3Q  $+40, DX, DX
+	ADDQ    DX, CX
+	MOVQ    t+8(FP), DX
+	MOVQ    56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Y2
+	VBROADCASTSS 4(CX), Y3
+	VBROADCASTSS 8(CX), Y4
+	VBROADCASTSS 12(CX), Y5
+	VBROADCASTSS 16(CX), Y6
+	VBROADCASTSS 20(CX), Y7
+	VBROADCASTSS 24(CX), Y8
+	VBROADCASTSS 28(CX), Y9
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      32(BX), Y10
+	VMOVUPS      64(BX), Y11
+	VPSRLD       $0x04, Y10, Y12
+	VPSRLD       $0x04, Y11, Y13
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y12, Y12
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y12, Y12
+	VPADDW       Y14, Y13, Y13
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPSHUFB      Y10, Y1, Y10
+	VPSHUFB      Y11, Y1, Y11
+	VPMADDUBSW   Y2, Y10, Y10
+	VPMADDUBSW   Y2, Y11, Y11
+	VPADDW       Y12, Y10, Y10
+	VPADDW       Y13, Y11, Y11
+	PREFETCHT1   64(R8)
+	VMOVUPS      96(BX), Y12
+	VMOVUPS      128(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPSHUFB      Y14, Y1, Y14
+	VPSHUFB      Y15, Y1, Y15
+	VPMADDUBSW   Y7, Y14, Y14
+	VPMADDUBSW   Y7, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   128(R8)
+	VMOVUPS      160(BX), Y12
+	VMOVUPS      192(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPSHUFB      Y14, Y1, Y14
+	VPSHUFB      Y15, Y1, Y15
+	VPMADDUBSW   Y8, Y14, Y14
+	VPMADDUBSW   Y8, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VPMADDUBSW   Y4, Y12, Y12
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   192(R8)
+	VMOVUPS      224(BX), Y12
+	VMOVUPS      256(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPSHUFB      Y14, Y1, Y14
+	VPSHUFB      Y15, Y1, Y15
+	VPMADDUBSW   Y9, Y14, Y14
+	VPMADDUBSW   Y9, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VPMADDUBSW   Y5, Y12, Y12
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     each_0001<>+0(SB), Y10, Y10
+	VPMADDWD     each_0001<>+0(SB), Y11, Y11
+	VMOVSD       (BX), X12
+	VMOVSD       8(BX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPADDD       each_00000001<>+0(SB), Y12, Y14
+	VPADDD       each_00000001<>+0(SB), Y13, Y15
+	VPSLLD       $0x15, Y14, Y14
+	VPSLLD       $0x15, Y15, Y15
+	VPSUBD       each_00000001<>+0(SB), Y12, Y12
+	VPSUBD       each_00000001<>+0(SB), Y13, Y13
+	VPSLLD       $0x17, Y12, Y12
+	VPSLLD       $0x17, Y13, Y13
+	VPMAXSD      Y12, Y14, Y12
+	VPMAXSD      Y13, Y15, Y13
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS 32(CX), Y14
+	VMULPS       Y14, Y12, Y12
+	VMULPS       Y14, Y13, Y13
+	VFMADD213PS  (SI), Y12, Y10
+	VFMADD213PS  32(SI), Y13, Y11
+	VMOVUPS      Y10, (SI)
+	VMOVUPS      Y11, 32(SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      288(BX), Y10
+	VMOVUPS      320(BX), Y11
+	VPSRLD       $0x04, Y10, Y12
+	VPSRLD       $0x04, Y11, Y13
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VBROADCASTSS 36(CX), Y14
+	VPMADDUBSW   Y6, Y12, Y12
+	VPMADDUBSW   Y6, Y13, Y13
+	VPADDW       Y14, Y12, Y12
+	VPADDW       Y14, Y13, Y13
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VPSHUFB      Y10, Y1, Y10
+	VPSHUFB      Y11, Y1, Y11
+	VPMADDUBSW   Y2, Y10, Y10
+	VPMADDUBSW   Y2, Y11, Y11
+	VPADDW       Y12, Y10, Y10
+	VPADDW       Y13, Y11, Y11
+	PREFETCHT1   320(R8)
+	VMOVUPS      352(BX), Y12
+	VMOVUPS      384(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPSHUFB      Y14, Y1, Y14
+	VPSHUFB      Y15, Y1, Y15
+	VPMADDUBSW   Y7, Y14, Y14
+	VPMADDUBSW   Y7, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VPMADDUBSW   Y3, Y12, Y12
+	VPMADDUBSW   Y3, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   384(R8)
+	VMOVUPS      416(BX), Y12
+	VMOVUPS      448(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPSHUFB      Y14, Y1, Y14
+	VPSHUFB      Y15, Y1, Y15
+	VPMADDUBSW   Y8, Y14, Y14
+	VPMADDUBSW   Y8, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VPMADDUBSW   Y4, Y12, Y12
+	VPMADDUBSW   Y4, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      480(BX), Y12
+	VMOVUPS      512(BX), Y13
+	VPSRLD       $0x04, Y12, Y14
+	VPSRLD       $0x04, Y13, Y15
+	VPAND        Y0, Y14, Y14
+	VPAND        Y0, Y15, Y15
+	VPSHUFB      Y14, Y1, Y14
+	VPSHUFB      Y15, Y1, Y15
+	VPMADDUBSW   Y9, Y14, Y14
+	VPMADDUBSW   Y9, Y15, Y15
+	VPADDW       Y10, Y14, Y10
+	VPADDW       Y11, Y15, Y11
+	VPAND        Y0, Y12, Y12
+	VPAND        Y0, Y13, Y13
+	VPSHUFB      Y12, Y1, Y12
+	VPSHUFB      Y13, Y1, Y13
+	VPMADDUBSW   Y5, Y12, Y12
+	VPMADDUBSW   Y5, Y13, Y13
+	VPADDW       Y10, Y12, Y10
+	VPADDW       Y11, Y13, Y11
+	VPMADDWD     each_0001<>+0(SB), Y10, Y10
+	VPMADDWD     each_0001<>+0(SB), Y11, Y11
+	VMOVSD       16(BX), X12
+	VMOVSD       24(BX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPADDD       each_00000001<>+0(SB), Y12, Y14
+	VPADDD       each_00000001<>+0(SB), Y13, Y15
+	VPSLLD       $0x15, Y14, Y14
+	VPSLLD       $0x15, Y15, Y15
+	VPSUBD       each_00000001<>+0(SB), Y12, Y12
+	VPSUBD       each_00000001<>+0(SB), Y13, Y13
+	VPSLLD       $0x17, Y12, Y12
+	VPSLLD       $0x17, Y13, Y13
+	VPMAXSD      Y12, Y14, Y12
+	VPMAXSD      Y13, Y15, Y13
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VBROADCASTSS 32(CX), Y14
+	VMULPS       Y14, Y12, Y12
+	VMULPS       Y14, Y13, Y13
+	VFMADD213PS  64(SI), Y12, Y10
+	VFMADD213PS  96(SI), Y13, Y11
+	VMOVUPS      Y10, 64(SI)
+	VMOVUPS      Y11, 96(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+544, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowMXFP4AVX512(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, MMX+
+TEXT ·multiplyRowMXFP4AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VMOVUPS      lanes_2e2d611765202505<>+0(SB), Z1
+	VBROADCASTSD each_00000001<>+0(SB), Z2
+	VBROADCASTSD each_0001<>+0(SB), Z3
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z4
+	VBROADCASTSS 4(CX), Z5
+	VBROADCASTSS 8(CX), Z6
+	VBROADCASTSS 12(CX), Z7
+	VBROADCASTSS 16(CX), Z8
+	VBROADCASTSS 20(CX), Z9
+	VBROADCASTSS 24(CX), Z10
+	VBROADCASTSS 28(CX), Z11
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      32(BX), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VBROADCASTSS 36(CX), Z14
+	VPMADDUBSW   Z8, Z13, Z13
+	VPADDW       Z14, Z13, Z13
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPMADDUBSW   Z4, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   64(R8)
+	VMOVUPS      96(BX), Z13
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPSHUFB      Z14, Z1, Z14
+	VPMADDUBSW   Z9, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VPMADDUBSW   Z5, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   128(R8)
+	VMOVUPS      160(BX), Z13
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPSHUFB      Z14, Z1, Z14
+	VPMADDUBSW   Z10, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VPMADDUBSW   Z6, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   192(R8)
+	VMOVUPS      224(BX), Z13
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPSHUFB      Z14, Z1, Z14
+	VPMADDUBSW   Z11, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VPMADDUBSW   Z7, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z3, Z12, Z12
+	VPMOVZXBD    (BX), Z13
+	VPADDD       Z2, Z13, Z14
+	VPSLLD       $0x15, Z14, Z14
+	VPSUBD       Z2, Z13, Z13
+	VPSLLD       $0x17, Z13, Z13
+	VPMAXSD      Z13, Z14, Z13
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS 32(CX), Z14
+	VMULPS       Z14, Z13, Z13
+	VFMADD213PS  (SI), Z13, Z12
+	VMOVUPS      Z12, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      288(BX), Z12
+	VPSRLD       $0x04, Z12, Z13
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VBROADCASTSS 36(CX), Z14
+	VPMADDUBSW   Z8, Z13, Z13
+	VPADDW       Z14, Z13, Z13
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPMADDUBSW   Z4, Z12, Z12
+	VPADDW       Z13, Z12, Z12
+	PREFETCHT1   320(R8)
+	VMOVUPS      352(BX), Z13
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPSHUFB      Z14, Z1, Z14
+	VPMADDUBSW   Z9, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VPMADDUBSW   Z5, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   384(R8)
+	VMOVUPS      416(BX), Z13
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPSHUFB      Z14, Z1, Z14
+	VPMADDUBSW   Z10, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VPMADDUBSW   Z6, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      480(BX), Z13
+	VPSRLD       $0x04, Z13, Z14
+	VPANDD       Z0, Z14, Z14
+	VPSHUFB      Z14, Z1, Z14
+	VPMADDUBSW   Z11, Z14, Z14
+	VPADDW       Z12, Z14, Z12
+	VPANDD       Z0, Z13, Z13
+	VPSHUFB      Z13, Z1, Z13
+	VPMADDUBSW   Z7, Z13, Z13
+	VPADDW       Z12, Z13, Z12
+	VPMADDWD     Z3, Z12, Z12
+	VPMOVZXBD    16(BX), Z13
+	VPADDD       Z2, Z13, Z14
+	VPSLLD       $0x15, Z14, Z14
+	VPSUBD       Z2, Z13, Z13
+	VPSLLD       $0x17, Z13, Z13
+	VPMAXSD      Z13, Z14, Z13
+	VCVTDQ2PS    Z12, Z12
+	VBROADCASTSS 32(CX), Z14
+	VMULPS       Z14, Z13, Z13
+	VFMADD213PS  64(SI), Z13, Z12
+	VMOVUPS      Z12, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+544, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
+	VZEROUPPER
+	RET
+
+// func multiplyRowMXFP4AVX512VNNI(sums uintptr, t uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, AVX512VNNI, MMX+
+TEXT ·multiplyRowMXFP4AVX512VNNI(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VMOVUPS      lanes_2e2d611765202505<>+0(SB), Z1
+	VBROADCASTSD each_00000001<>+0(SB), Z2
+	MOVQ         t+8(FP), AX
+	MOVQ         (AX), AX
+	MOVQ         t+8(FP), CX
+	MOVQ         24(CX), CX
+	MOVQ         t+8(FP), DX
+	MOVQ         64(DX), DX
+	IMUL3Q       $+40, DX, DX
+	ADDQ         DX, CX
+	MOVQ         t+8(FP), DX
+	MOVQ         56(DX), DX
+
+units:
+	VBROADCASTSS (CX), Z3
+	VBROADCASTSS 4(CX), Z4
+	VBROADCASTSS 8(CX), Z5
+	VBROADCASTSS 12(CX), Z6
+	VBROADCASTSS 16(CX), Z7
+	VBROADCASTSS 20(CX), Z8
+	VBROADCASTSS 24(CX), Z9
+	VBROADCASTSS 28(CX), Z10
+	MOVQ         AX, BX
+	MOVQ         sums+0(FP), SI
+	MOVQ         t+8(FP), DI
+	MOVQ         72(DI), DI
+
+panels:
+	MOVQ t+8(FP), R8
+	MOVQ 96(R8), R8
+	ADDQ BX, R8
+
+	// Outputs 0 to 15.
+	PREFETCHT1   (R8)
+	VMOVUPS      32(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VBROADCASTSS 36(CX), Z13
+	VPDPBUSD     Z7, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z3, Z11, Z13
+	PREFETCHT1   64(R8)
+	VMOVUPS      96(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPDPBUSD     Z8, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z4, Z11, Z13
+	PREFETCHT1   128(R8)
+	VMOVUPS      160(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPDPBUSD     Z9, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z5, Z11, Z13
+	PREFETCHT1   192(R8)
+	VMOVUPS      224(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPDPBUSD     Z10, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z6, Z11, Z13
+	VPMOVZXBD    (BX), Z11
+	VPADDD       Z2, Z11, Z12
+	VPSLLD       $0x15, Z12, Z12
+	VPSUBD       Z2, Z11, Z11
+	VPSLLD       $0x17, Z11, Z11
+	VPMAXSD      Z11, Z12, Z11
+	VCVTDQ2PS    Z13, Z12
+	VBROADCASTSS 32(CX), Z13
+	VMULPS       Z13, Z11, Z11
+	VFMADD213PS  (SI), Z11, Z12
+	VMOVUPS      Z12, (SI)
+
+	// Outputs 16 to 31.
+	PREFETCHT1   256(R8)
+	VMOVUPS      288(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VBROADCASTSS 36(CX), Z13
+	VPDPBUSD     Z7, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z3, Z11, Z13
+	PREFETCHT1   320(R8)
+	VMOVUPS      352(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPDPBUSD     Z8, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z4, Z11, Z13
+	PREFETCHT1   384(R8)
+	VMOVUPS      416(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPDPBUSD     Z9, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z5, Z11, Z13
+	PREFETCHT1   448(R8)
+	PREFETCHT1   512(R8)
+	VMOVUPS      480(BX), Z11
+	VPSRLD       $0x04, Z11, Z12
+	VPANDD       Z0, Z12, Z12
+	VPSHUFB      Z12, Z1, Z12
+	VPDPBUSD     Z10, Z12, Z13
+	VPANDD       Z0, Z11, Z11
+	VPSHUFB      Z11, Z1, Z11
+	VPDPBUSD     Z6, Z11, Z13
+	VPMOVZXBD    16(BX), Z11
+	VPADDD       Z2, Z11, Z12
+	VPSLLD       $0x15, Z12, Z12
+	VPSUBD       Z2, Z11, Z11
+	VPSLLD       $0x17, Z11, Z11
+	VPMAXSD      Z11, Z12, Z11
+	VCVTDQ2PS    Z13, Z12
+	VBROADCASTSS 32(CX), Z13
+	VMULPS       Z13, Z11, Z11
+	VFMADD213PS  64(SI), Z11, Z12
+	VMOVUPS      Z12, 64(SI)
+	MOVQ         t+8(FP), R8
+	MOVQ         80(R8), R8
+	ADDQ         R8, BX
+	MOVQ         t+8(FP), R8
+	MOVQ         88(R8), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, SI
+	ADDQ         $-1, DI
+	CMPQ         DI, $+0
+	JNE          panels
+	ADDQ         $+40, CX
+	ADDQ         $+544, AX
+	ADDQ         $-1, DX
+	CMPQ         DX, $+0
+	JNE          units
 	VZEROUPPER
 	RET
 
@@ -26149,6 +45607,18 @@ DATA each_00000001<>+8(SB)/8, $0x0000000100000001
 DATA each_00000001<>+16(SB)/8, $0x0000000100000001
 DATA each_00000001<>+24(SB)/8, $0x0000000100000001
 GLOBL each_00000001<>(SB), RODATA|NOPTR, $32
+
+DATA each_0000000f<>+0(SB)/8, $0x0000000f0000000f
+DATA each_0000000f<>+8(SB)/8, $0x0000000f0000000f
+DATA each_0000000f<>+16(SB)/8, $0x0000000f0000000f
+DATA each_0000000f<>+24(SB)/8, $0x0000000f0000000f
+GLOBL each_0000000f<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000020<>+0(SB)/8, $0x0000002000000020
+DATA each_00000020<>+8(SB)/8, $0x0000002000000020
+DATA each_00000020<>+16(SB)/8, $0x0000002000000020
+DATA each_00000020<>+24(SB)/8, $0x0000002000000020
+GLOBL each_00000020<>(SB), RODATA|NOPTR, $32
 
 DATA each_0000003f<>+0(SB)/8, $0x0000003f0000003f
 DATA each_0000003f<>+8(SB)/8, $0x0000003f0000003f
@@ -26161,6 +45631,12 @@ DATA each_0000007f<>+8(SB)/8, $0x0000007f0000007f
 DATA each_0000007f<>+16(SB)/8, $0x0000007f0000007f
 DATA each_0000007f<>+24(SB)/8, $0x0000007f0000007f
 GLOBL each_0000007f<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000080<>+0(SB)/8, $0x0000008000000080
+DATA each_00000080<>+8(SB)/8, $0x0000008000000080
+DATA each_00000080<>+16(SB)/8, $0x0000008000000080
+DATA each_00000080<>+24(SB)/8, $0x0000008000000080
+GLOBL each_00000080<>(SB), RODATA|NOPTR, $32
 
 DATA each_000000ff<>+0(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+8(SB)/8, $0x000000ff000000ff
@@ -26192,6 +45668,12 @@ DATA each_0008<>+16(SB)/8, $0x0008000800080008
 DATA each_0008<>+24(SB)/8, $0x0008000800080008
 GLOBL each_0008<>(SB), RODATA|NOPTR, $32
 
+DATA each_000f<>+0(SB)/8, $0x000f000f000f000f
+DATA each_000f<>+8(SB)/8, $0x000f000f000f000f
+DATA each_000f<>+16(SB)/8, $0x000f000f000f000f
+DATA each_000f<>+24(SB)/8, $0x000f000f000f000f
+GLOBL each_000f<>(SB), RODATA|NOPTR, $32
+
 DATA each_0010<>+0(SB)/8, $0x0010001000100010
 DATA each_0010<>+8(SB)/8, $0x0010001000100010
 DATA each_0010<>+16(SB)/8, $0x0010001000100010
@@ -26222,11 +45704,29 @@ DATA each_04000000<>+16(SB)/8, $0x0400000004000000
 DATA each_04000000<>+24(SB)/8, $0x0400000004000000
 GLOBL each_04000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_0404<>+0(SB)/8, $0x0404040404040404
+DATA each_0404<>+8(SB)/8, $0x0404040404040404
+DATA each_0404<>+16(SB)/8, $0x0404040404040404
+DATA each_0404<>+24(SB)/8, $0x0404040404040404
+GLOBL each_0404<>(SB), RODATA|NOPTR, $32
+
+DATA each_0606<>+0(SB)/8, $0x0606060606060606
+DATA each_0606<>+8(SB)/8, $0x0606060606060606
+DATA each_0606<>+16(SB)/8, $0x0606060606060606
+DATA each_0606<>+24(SB)/8, $0x0606060606060606
+GLOBL each_0606<>(SB), RODATA|NOPTR, $32
+
 DATA each_0707<>+0(SB)/8, $0x0707070707070707
 DATA each_0707<>+8(SB)/8, $0x0707070707070707
 DATA each_0707<>+16(SB)/8, $0x0707070707070707
 DATA each_0707<>+24(SB)/8, $0x0707070707070707
 GLOBL each_0707<>(SB), RODATA|NOPTR, $32
+
+DATA each_0808<>+0(SB)/8, $0x0808080808080808
+DATA each_0808<>+8(SB)/8, $0x0808080808080808
+DATA each_0808<>+16(SB)/8, $0x0808080808080808
+DATA each_0808<>+24(SB)/8, $0x0808080808080808
+GLOBL each_0808<>(SB), RODATA|NOPTR, $32
 
 DATA each_0c0c<>+0(SB)/8, $0x0c0c0c0c0c0c0c0c
 DATA each_0c0c<>+8(SB)/8, $0x0c0c0c0c0c0c0c0c
@@ -26282,6 +45782,12 @@ DATA each_3030<>+16(SB)/8, $0x3030303030303030
 DATA each_3030<>+24(SB)/8, $0x3030303030303030
 GLOBL each_3030<>(SB), RODATA|NOPTR, $32
 
+DATA each_3838<>+0(SB)/8, $0x3838383838383838
+DATA each_3838<>+8(SB)/8, $0x3838383838383838
+DATA each_3838<>+16(SB)/8, $0x3838383838383838
+DATA each_3838<>+24(SB)/8, $0x3838383838383838
+GLOBL each_3838<>(SB), RODATA|NOPTR, $32
+
 DATA each_3f3f<>+0(SB)/8, $0x3f3f3f3f3f3f3f3f
 DATA each_3f3f<>+8(SB)/8, $0x3f3f3f3f3f3f3f3f
 DATA each_3f3f<>+16(SB)/8, $0x3f3f3f3f3f3f3f3f
@@ -26299,6 +45805,12 @@ DATA each_6060<>+8(SB)/8, $0x6060606060606060
 DATA each_6060<>+16(SB)/8, $0x6060606060606060
 DATA each_6060<>+24(SB)/8, $0x6060606060606060
 GLOBL each_6060<>(SB), RODATA|NOPTR, $32
+
+DATA each_7070<>+0(SB)/8, $0x7070707070707070
+DATA each_7070<>+8(SB)/8, $0x7070707070707070
+DATA each_7070<>+16(SB)/8, $0x7070707070707070
+DATA each_7070<>+24(SB)/8, $0x7070707070707070
+GLOBL each_7070<>(SB), RODATA|NOPTR, $32
 
 DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
@@ -26360,6 +45872,22 @@ DATA each_fffffff8<>+16(SB)/8, $0xfffffff8fffffff8
 DATA each_fffffff8<>+24(SB)/8, $0xfffffff8fffffff8
 GLOBL each_fffffff8<>(SB), RODATA|NOPTR, $32
 
+DATA each_fffffffc<>+0(SB)/8, $0xfffffffcfffffffc
+DATA each_fffffffc<>+8(SB)/8, $0xfffffffcfffffffc
+DATA each_fffffffc<>+16(SB)/8, $0xfffffffcfffffffc
+DATA each_fffffffc<>+24(SB)/8, $0xfffffffcfffffffc
+GLOBL each_fffffffc<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_182abed1ad3b2625<>+0(SB)/8, $0x0504050401000100
+DATA lanes_182abed1ad3b2625<>+8(SB)/8, $0x0d0c0d0c09080908
+DATA lanes_182abed1ad3b2625<>+16(SB)/8, $0x0504050401000100
+DATA lanes_182abed1ad3b2625<>+24(SB)/8, $0x0d0c0d0c09080908
+DATA lanes_182abed1ad3b2625<>+32(SB)/8, $0x0504050401000100
+DATA lanes_182abed1ad3b2625<>+40(SB)/8, $0x0d0c0d0c09080908
+DATA lanes_182abed1ad3b2625<>+48(SB)/8, $0x0504050401000100
+DATA lanes_182abed1ad3b2625<>+56(SB)/8, $0x0d0c0d0c09080908
+GLOBL lanes_182abed1ad3b2625<>(SB), RODATA|NOPTR, $64
+
 DATA lanes_2e2d611765202505<>+0(SB)/8, $0x1c18161413121110
 DATA lanes_2e2d611765202505<>+8(SB)/8, $0x04080a0c0d0e0f10
 DATA lanes_2e2d611765202505<>+16(SB)/8, $0x1c18161413121110
@@ -26369,6 +45897,22 @@ DATA lanes_2e2d611765202505<>+40(SB)/8, $0x04080a0c0d0e0f10
 DATA lanes_2e2d611765202505<>+48(SB)/8, $0x1c18161413121110
 DATA lanes_2e2d611765202505<>+56(SB)/8, $0x04080a0c0d0e0f10
 GLOBL lanes_2e2d611765202505<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_41ed43fe0ac3d1a5<>+0(SB)/8, $0x0023000300210001
+DATA lanes_41ed43fe0ac3d1a5<>+8(SB)/8, $0x0027000700250005
+DATA lanes_41ed43fe0ac3d1a5<>+16(SB)/8, $0x002b000b00290009
+DATA lanes_41ed43fe0ac3d1a5<>+24(SB)/8, $0x002f000f002d000d
+DATA lanes_41ed43fe0ac3d1a5<>+32(SB)/8, $0x0033001300310011
+DATA lanes_41ed43fe0ac3d1a5<>+40(SB)/8, $0x0037001700350015
+DATA lanes_41ed43fe0ac3d1a5<>+48(SB)/8, $0x003b001b00390019
+DATA lanes_41ed43fe0ac3d1a5<>+56(SB)/8, $0x003f001f003d001d
+GLOBL lanes_41ed43fe0ac3d1a5<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_468da50a46f644a5<>+0(SB)/8, $0x0504050401000100
+DATA lanes_468da50a46f644a5<>+8(SB)/8, $0x0d0c0d0c09080908
+DATA lanes_468da50a46f644a5<>+16(SB)/8, $0x0504050401000100
+DATA lanes_468da50a46f644a5<>+24(SB)/8, $0x0d0c0d0c09080908
+GLOBL lanes_468da50a46f644a5<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_57131312caedf6a5<>+0(SB)/8, $0x0000001100000001
 DATA lanes_57131312caedf6a5<>+8(SB)/8, $0x0000001300000003
@@ -26390,11 +45934,27 @@ DATA lanes_5eaae62b42b2d5a5<>+48(SB)/8, $0x0000001c0000000c
 DATA lanes_5eaae62b42b2d5a5<>+56(SB)/8, $0x0000001e0000000e
 GLOBL lanes_5eaae62b42b2d5a5<>(SB), RODATA|NOPTR, $64
 
+DATA lanes_60800a6c7c82a25<>+0(SB)/8, $0x0706070603020302
+DATA lanes_60800a6c7c82a25<>+8(SB)/8, $0x0f0e0f0e0b0a0b0a
+DATA lanes_60800a6c7c82a25<>+16(SB)/8, $0x0706070603020302
+DATA lanes_60800a6c7c82a25<>+24(SB)/8, $0x0f0e0f0e0b0a0b0a
+GLOBL lanes_60800a6c7c82a25<>(SB), RODATA|NOPTR, $32
+
 DATA lanes_9b8be5cfb990c205<>+0(SB)/8, $0x766a5d4f3f2d1801
 DATA lanes_9b8be5cfb990c205<>+8(SB)/8, $0xf1d9c5b5a6998d81
 DATA lanes_9b8be5cfb990c205<>+16(SB)/8, $0x766a5d4f3f2d1801
 DATA lanes_9b8be5cfb990c205<>+24(SB)/8, $0xf1d9c5b5a6998d81
 GLOBL lanes_9b8be5cfb990c205<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_a52e527136e61625<>+0(SB)/8, $0x0022000200200000
+DATA lanes_a52e527136e61625<>+8(SB)/8, $0x0026000600240004
+DATA lanes_a52e527136e61625<>+16(SB)/8, $0x002a000a00280008
+DATA lanes_a52e527136e61625<>+24(SB)/8, $0x002e000e002c000c
+DATA lanes_a52e527136e61625<>+32(SB)/8, $0x0032001200300010
+DATA lanes_a52e527136e61625<>+40(SB)/8, $0x0036001600340014
+DATA lanes_a52e527136e61625<>+48(SB)/8, $0x003a001a00380018
+DATA lanes_a52e527136e61625<>+56(SB)/8, $0x003e001e003c001c
+GLOBL lanes_a52e527136e61625<>(SB), RODATA|NOPTR, $64
 
 DATA lanes_a98f700264e9c145<>+0(SB)/8, $0x0000000000000000
 DATA lanes_a98f700264e9c145<>+8(SB)/8, $0x0000000100000001
@@ -26437,6 +45997,16 @@ DATA lanes_df591b954b997065<>+40(SB)/8, $0xf1d9c5b5a6998d81
 DATA lanes_df591b954b997065<>+48(SB)/8, $0x766a5d4f3f2d1801
 DATA lanes_df591b954b997065<>+56(SB)/8, $0xf1d9c5b5a6998d81
 GLOBL lanes_df591b954b997065<>(SB), RODATA|NOPTR, $64
+
+DATA lanes_f44326d1a31b125<>+0(SB)/8, $0x0706070603020302
+DATA lanes_f44326d1a31b125<>+8(SB)/8, $0x0f0e0f0e0b0a0b0a
+DATA lanes_f44326d1a31b125<>+16(SB)/8, $0x0706070603020302
+DATA lanes_f44326d1a31b125<>+24(SB)/8, $0x0f0e0f0e0b0a0b0a
+DATA lanes_f44326d1a31b125<>+32(SB)/8, $0x0706070603020302
+DATA lanes_f44326d1a31b125<>+40(SB)/8, $0x0f0e0f0e0b0a0b0a
+DATA lanes_f44326d1a31b125<>+48(SB)/8, $0x0706070603020302
+DATA lanes_f44326d1a31b125<>+56(SB)/8, $0x0f0e0f0e0b0a0b0a
+GLOBL lanes_f44326d1a31b125<>(SB), RODATA|NOPTR, $64
 
 DATA lanes_f5098ff5f92cfa65<>+0(SB)/8, $0x0000000500000004
 DATA lanes_f5098ff5f92cfa65<>+8(SB)/8, $0x0000000700000006

@@ -122,6 +122,10 @@ func packBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units 
 		packBlocksQ5_1(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
 	case block.Q8_0:
 		packBlocksQ8_0(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q2_K:
+		packBlocksQ2_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.Q3_K:
+		packBlocksQ3_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
 	case block.Q4_K:
 		packBlocksQ4_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
 	case block.Q5_K:
@@ -130,6 +134,8 @@ func packBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units 
 		packBlocksQ6_K(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
 	case block.IQ4_NL:
 		packBlocksIQ4_NL(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
+	case block.IQ4_XS:
+		packBlocksIQ4_XS(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
 	case block.MXFP4:
 		packBlocksMXFP4(format.Address(panel), format.Address(src), first, rows, rowBytes, units, len(panel))
 	}
@@ -144,12 +150,18 @@ func roundBlocks(f block.Format, x []float32, records []byte, first, stride int)
 	switch f {
 	case block.Q4_0:
 		roundBlocksAround8(format.Address(x), format.Address(records), first, stride, len(x))
-	case block.Q4_1, block.Q5_1, block.Q4_K, block.Q5_K:
+	case block.Q4_1, block.Q5_1:
 		roundBlocksWithSum(format.Address(x), format.Address(records), first, stride, len(x))
 	case block.Q5_0, block.MXFP4:
 		roundBlocksAround16(format.Address(x), format.Address(records), first, stride, len(x))
-	case block.Q8_0, block.IQ4_NL:
+	case block.Q8_0, block.IQ4_NL, block.IQ4_XS:
 		roundBlocksAround128(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q2_K:
+		roundBlocksLessSumInHalves(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q3_K:
+		roundBlocksAround4InHalves(format.Address(x), format.Address(records), first, stride, len(x))
+	case block.Q4_K, block.Q5_K:
+		roundBlocksLessSum(format.Address(x), format.Address(records), first, stride, len(x))
 	case block.Q6_K:
 		roundBlocksAround32InHalves(format.Address(x), format.Address(records), first, stride, len(x))
 	}
@@ -172,6 +184,10 @@ func multiplyBlocks(f block.Format, sums []float32, t *scalar.BlockTiles) {
 		multiplyBlocksQ5_1(format.Address(sums), unsafe.Pointer(t), len(sums))
 	case block.Q8_0:
 		multiplyBlocksQ8_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q2_K:
+		multiplyBlocksQ2_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q3_K:
+		multiplyBlocksQ3_K(format.Address(sums), unsafe.Pointer(t), len(sums))
 	case block.Q4_K:
 		multiplyBlocksQ4_K(format.Address(sums), unsafe.Pointer(t), len(sums))
 	case block.Q5_K:
@@ -180,7 +196,45 @@ func multiplyBlocks(f block.Format, sums []float32, t *scalar.BlockTiles) {
 		multiplyBlocksQ6_K(format.Address(sums), unsafe.Pointer(t), len(sums))
 	case block.IQ4_NL:
 		multiplyBlocksIQ4_NL(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.IQ4_XS:
+		multiplyBlocksIQ4_XS(format.Address(sums), unsafe.Pointer(t), len(sums))
 	case block.MXFP4:
 		multiplyBlocksMXFP4(format.Address(sums), unsafe.Pointer(t), len(sums))
+	}
+}
+
+//go:noinline
+func multiplyRow(f block.Format, sums []float32, t *scalar.BlockTiles) {
+	if !tier.Vectorized() {
+		scalar.MultiplyBlocks(f, sums, t)
+		return
+	}
+	switch f {
+	case block.Q4_0:
+		multiplyRowQ4_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q4_1:
+		multiplyRowQ4_1(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_0:
+		multiplyRowQ5_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_1:
+		multiplyRowQ5_1(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q8_0:
+		multiplyRowQ8_0(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q2_K:
+		multiplyRowQ2_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q3_K:
+		multiplyRowQ3_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q4_K:
+		multiplyRowQ4_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q5_K:
+		multiplyRowQ5_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.Q6_K:
+		multiplyRowQ6_K(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.IQ4_NL:
+		multiplyRowIQ4_NL(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.IQ4_XS:
+		multiplyRowIQ4_XS(format.Address(sums), unsafe.Pointer(t), len(sums))
+	case block.MXFP4:
+		multiplyRowMXFP4(format.Address(sums), unsafe.Pointer(t), len(sums))
 	}
 }

@@ -221,6 +221,24 @@ func packBlocksQ8_0AVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units,
 func packBlocksQ8_0AVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
 
 //go:noescape
+func packBlocksQ2_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ2_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ2_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ3_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ3_KAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ3_KAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
 func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
 
 //go:noescape
@@ -255,6 +273,15 @@ func packBlocksIQ4_NLAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, unit
 
 //go:noescape
 func packBlocksIQ4_NLAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_XS(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_XSAVX2(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_XSAVX512(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
 
 //go:noescape
 func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
@@ -309,6 +336,36 @@ func roundBlocksAround128AVX512(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround128AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSumInHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSumInHalvesAVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSumInHalvesAVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround4InHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround4InHalvesAVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround4InHalvesAVX512(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround4InHalvesAVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSum(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSumAVX2(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSumAVX512(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int)
@@ -383,6 +440,30 @@ func multiplyBlocksQ8_0AVX512(sums, t unsafe.Pointer, n int)
 func multiplyBlocksQ8_0AVX512VNNI(sums, t unsafe.Pointer, n int)
 
 //go:noescape
+func multiplyBlocksQ2_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ2_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ2_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ2_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
 func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)
 
 //go:noescape
@@ -431,6 +512,18 @@ func multiplyBlocksIQ4_NLAVX512(sums, t unsafe.Pointer, n int)
 func multiplyBlocksIQ4_NLAVX512VNNI(sums, t unsafe.Pointer, n int)
 
 //go:noescape
+func multiplyBlocksIQ4_XS(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_XSAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_XSAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_XSAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
 func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)
 
 //go:noescape
@@ -441,3 +534,159 @@ func multiplyBlocksMXFP4AVX512(sums, t unsafe.Pointer, n int)
 
 //go:noescape
 func multiplyBlocksMXFP4AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0AVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_KAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_KAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_KAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NL(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NLAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NLAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NLAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XS(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XSAVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XSAVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XSAVX512VNNI(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4AVX2(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4AVX512(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4AVX512VNNI(sums, t unsafe.Pointer, n int)

@@ -83,6 +83,12 @@ func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n i
 func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
 
 //go:noescape
+func packBlocksQ2_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksQ3_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
 func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
 
 //go:noescape
@@ -93,6 +99,9 @@ func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n i
 
 //go:noescape
 func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
+
+//go:noescape
+func packBlocksIQ4_XS(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
 
 //go:noescape
 func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int)
@@ -108,6 +117,15 @@ func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSumInHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksAround4InHalves(x, records unsafe.Pointer, first, stride, n int)
+
+//go:noescape
+func roundBlocksLessSum(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int)
@@ -158,6 +176,24 @@ func multiplyBlocksQ8_0NEON(sums, t unsafe.Pointer, n int)
 func multiplyBlocksQ8_0NEONDot(sums, t unsafe.Pointer, n int)
 
 //go:noescape
+func multiplyBlocksQ2_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ2_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ2_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksQ3_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
 func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)
 
 //go:noescape
@@ -194,6 +230,15 @@ func multiplyBlocksIQ4_NLNEON(sums, t unsafe.Pointer, n int)
 func multiplyBlocksIQ4_NLNEONDot(sums, t unsafe.Pointer, n int)
 
 //go:noescape
+func multiplyBlocksIQ4_XS(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_XSNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyBlocksIQ4_XSNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
 func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)
 
 //go:noescape
@@ -201,3 +246,120 @@ func multiplyBlocksMXFP4NEON(sums, t unsafe.Pointer, n int)
 
 //go:noescape
 func multiplyBlocksMXFP4NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_1NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_1NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ8_0NEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ2_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ3_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ4_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ5_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_K(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_KNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowQ6_KNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NL(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NLNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_NLNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XS(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XSNEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowIQ4_XSNEONDot(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4NEON(sums, t unsafe.Pointer, n int)
+
+//go:noescape
+func multiplyRowMXFP4NEONDot(sums, t unsafe.Pointer, n int)

@@ -52,6 +52,12 @@ func packBlocksQ5_1(panel, src unsafe.Pointer, first, rows, rowBytes, units, n i
 func packBlocksQ8_0(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
 	panic(unreachable)
 }
+func packBlocksQ2_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
+func packBlocksQ3_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
 func packBlocksQ4_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
 	panic(unreachable)
 }
@@ -64,6 +70,9 @@ func packBlocksQ6_K(panel, src unsafe.Pointer, first, rows, rowBytes, units, n i
 func packBlocksIQ4_NL(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
 	panic(unreachable)
 }
+func packBlocksIQ4_XS(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
+	panic(unreachable)
+}
 func packBlocksMXFP4(panel, src unsafe.Pointer, first, rows, rowBytes, units, n int) {
 	panic(unreachable)
 }
@@ -71,14 +80,33 @@ func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)        
 func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
 func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)         { panic(unreachable) }
 func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)        { panic(unreachable) }
+func roundBlocksLessSumInHalves(x, records unsafe.Pointer, first, stride, n int)  { panic(unreachable) }
+func roundBlocksAround4InHalves(x, records unsafe.Pointer, first, stride, n int)  { panic(unreachable) }
+func roundBlocksLessSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
 func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int) { panic(unreachable) }
 func multiplyBlocksQ4_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ4_1(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ5_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ5_1(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ8_0(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ2_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
+func multiplyBlocksQ3_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ4_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ5_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksQ6_K(sums, t unsafe.Pointer, n int)                            { panic(unreachable) }
 func multiplyBlocksIQ4_NL(sums, t unsafe.Pointer, n int)                          { panic(unreachable) }
+func multiplyBlocksIQ4_XS(sums, t unsafe.Pointer, n int)                          { panic(unreachable) }
 func multiplyBlocksMXFP4(sums, t unsafe.Pointer, n int)                           { panic(unreachable) }
+func multiplyRowQ4_0(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ4_1(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ5_0(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ5_1(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ8_0(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ2_K(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ3_K(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ4_K(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ5_K(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowQ6_K(sums, t unsafe.Pointer, n int)                               { panic(unreachable) }
+func multiplyRowIQ4_NL(sums, t unsafe.Pointer, n int)                             { panic(unreachable) }
+func multiplyRowIQ4_XS(sums, t unsafe.Pointer, n int)                             { panic(unreachable) }
+func multiplyRowMXFP4(sums, t unsafe.Pointer, n int)                              { panic(unreachable) }

@@ -77,33 +77,39 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 			for output := range block.Outputs {
 				p.Get(&b, unit, output, k%p.Blocks())
 				p.Values(&values, &b)
-				scale, minimum := p.Scales(&b)
-				halves := [2]int32{1, 1}
-				if p.Scaling == block.ScaledHalves {
-					halves = [2]int32{int32(int8(b.Sub[0])), int32(int8(b.Sub[1]))}
-				}
+				scales := p.Scales(&b)
 				for row := range t.Rows {
-					record, sum := (*[twinRecord]byte)(records[row*twinRecord:]), &sums[row*block.Outputs+output]
-					var first, second, codes int32
-					for i := range block.Size / 2 {
-						x, y := int32(int8(record[i])), int32(int8(record[i+16]))
-						first, second, codes = first+x*values[i], second+y*values[i+16], codes+x+y
-					}
-					dot, xScale := float32(first*halves[0]+second*halves[1]), math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
-					switch p.Scaling {
-					case block.PowerOfTwo: // Its range is float32's own, so the scales meet first.
-						scales := float32(scale * xScale)
-						if dot == 0 && scales > math.MaxFloat32 { // Assembly gives NaN here, and its caller comes to this twin.
-							scales = 0
-						}
-						*sum = fma(dot, scales, *sum)
-					case block.Scaled, block.ScaledHalves:
-						*sum = fma(float32(dot*scale), xScale, *sum)
-					default:
-						*sum = fma(fma(minimum, float32(codes), float32(dot*scale)), xScale, *sum)
-					}
+					sum := &sums[row*block.Outputs+output]
+					*sum = addBlock(*sum, p.Scaling, &values, &scales, (*[twinRecord]byte)(records[row*twinRecord:]))
 				}
 			}
 		}
 	}
+}
+
+// addBlock adds the product of a block of weights and a record to sum.
+func addBlock(sum float32, scaling block.Scaling, values *[block.Size]int32, s *block.Scales, record *[twinRecord]byte) float32 {
+	var first, second, firstCodes, secondCodes int32
+	for i := range block.Size / 2 {
+		x, y := int32(int8(record[i])), int32(int8(record[i+16]))
+		first, second = first+x*values[i], second+y*values[i+16]
+		firstCodes, secondCodes = firstCodes+x, secondCodes+y
+	}
+	dot := float32(first*s.Factors[0] + second*s.Factors[1])
+	xScale := math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
+	term := float32(dot * s.Scale)
+	switch scaling {
+	case block.PowerOfTwo: // Its range is float32's own, so the scales meet first.
+		scales := float32(s.Scale * xScale)
+		if dot == 0 && scales > math.MaxFloat32 { // Assembly gives NaN here, and its caller comes to this twin.
+			scales = 0
+		}
+		return fma(dot, scales, sum)
+	case block.Shifted, block.SubShifted:
+		term = fma(s.Minimums[0], float32(firstCodes+secondCodes), term)
+	case block.ShiftedHalves:
+		term = fma(s.Minimums[0], float32(firstCodes), term)
+		term = fma(s.Minimums[1], float32(secondCodes), term)
+	}
+	return fma(term, xScale, sum)
 }

@@ -78,7 +78,7 @@ func TestSourceNamesTheFault(t *testing.T) {
 
 func TestOpenNamesTheFault(t *testing.T) {
 	quantized := ggufFS(inGGUF(t, quant.Q8_0, vectorA))
-	lacking := ggufFS(modeltest.GGUFTensor{Name: "w", Format: 10, Shape: []int64{256}, Data: make([]byte, 84)})
+	lacking := ggufFS(modeltest.GGUFTensor{Name: "w", Format: 17, Shape: []int64{256}, Data: make([]byte, 74)})
 	for _, c := range []struct {
 		name string
 		o    Options
@@ -86,7 +86,7 @@ func TestOpenNamesTheFault(t *testing.T) {
 	}{
 		{"m.gguf", Options{FS: quantized, Weights: "int8"}, `unknown format "int8"`},
 		{"m.gguf", Options{FS: quantized, Weights: "q4_0"}, `"a" is quantized already`},
-		{"./m.gguf", Options{FS: lacking}, `"w" has the format Q2_K, which hilo lacks`},
+		{"./m.gguf", Options{FS: lacking}, `"w" has the format IQ2_XS, which hilo lacks`},
 		{"owner/model/absent.GGUF", Options{FS: quantized}, "does not exist"},
 		{"1.safetensors", Options{FS: sharded(t)}, "name the model's folder"},
 		{"owner/model", Options{FS: quantized}, "has no folder"},
