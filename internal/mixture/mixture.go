@@ -53,6 +53,7 @@ type tables struct {
 	bands  []band // of the wave
 	slices []slice
 	hidden pool.Scratch
+	lone   []float32 // a call's only token, rounded for the first band
 }
 
 // A band is some tokens that chose one expert.

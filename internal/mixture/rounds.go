@@ -48,14 +48,29 @@ func (r *hiddenRound) compute(team pool.Team, work float64, own *pool.Scratch) {
 		}
 		scratch = max(scratch, b.GateUp.RoundedSize(rows)+2*b.stepSize()+b.stepScratch())
 	}
+	if r.X.Rows == 1 && len(r.bands) > 0 {
+		first := r.bands[0].GateUp
+		r.lone = resized(r.lone, first.RoundedSize(1))
+		first.Round(product.Left{X: r.X, Rounded: r.lone}, 0, r.X.Cols)
+	}
 	team.Run(r, len(r.slices), scratch, own)
+}
+
+// left returns a band's tokens. A lone token is rounded once for all its experts. Otherwise each band has other rows, which
+// the kernel needs side by side, and they are rounded straight from where they lie.
+func (r *hiddenRound) left(b *band, scratch *[]float32) product.Left {
+	if r.X.Rows == 1 && len(b.tokens) == 1 && b.GateUp.RoundsLike(r.bands[0].GateUp) {
+		return product.Left{X: r.X, Rounded: r.lone}
+	}
+	x := product.Left{X: r.X, Picks: b.tokens, Rounded: layout.Carve(scratch, b.GateUp.RoundedSize(len(b.tokens)))}
+	b.GateUp.Round(x, 0, r.X.Cols)
+	return x
 }
 
 func (r *hiddenRound) Run(task, _ int, scratch []float32) {
 	s := r.slices[task]
 	b := &r.bands[s.band]
-	x := product.Left{X: r.X, Picks: b.tokens, Rounded: layout.Carve(&scratch, b.GateUp.RoundedSize(len(b.tokens)))}
-	b.GateUp.Round(x, 0, r.X.Cols)
+	x := r.left(b, &scratch)
 	gates, ups := layout.Carve(&scratch, b.stepSize()), layout.Carve(&scratch, b.stepSize())
 	for first := s.first; first < s.end; first += b.stepCols() {
 		end := min(first+b.stepCols(), s.end)

@@ -1,6 +1,8 @@
 package product
 
 import (
+	"slices"
+
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/layout"
@@ -37,6 +39,13 @@ func (w *Packed) RoundedSize(rows int) int { return w.weights.roundedSize(rows) 
 
 // Round prepares x's columns from first to end for MultiplyPart. For quantized weights those must be whole blocks.
 func (w *Packed) Round(x Left, first, end int) { w.weights.roundPart(x, first, end) }
+
+// RoundsLike reports whether other's MultiplyPart can use what w's Round has prepared. They must have the same inputs.
+func (w *Packed) RoundsLike(other *Packed) bool {
+	a, isQuantized := w.weights.(*quantized)
+	b, otherIsQuantized := other.weights.(*quantized)
+	return isQuantized && otherIsQuantized && slices.Equal(a.formats, b.formats)
+}
 
 // PartSize is the float32s that hold the results of a part. Those include the other outputs of the panels at its two ends.
 func PartSize(rows, cols int) int { return rows * (layout.RoundUp(cols, GroupCols) + 2*GroupCols) }
