@@ -32,7 +32,7 @@ type hiddenRound job
 type slice struct{ band, first, end int }
 
 func (r *hiddenRound) compute(team pool.Team, work float64, own *pool.Scratch) {
-	const tasksPerWorker = 8
+	const tasksPerWorker = 4
 	taskWork, scratch := work/float64(team.Tasks(tasksPerWorker)), 0
 	r.slices = r.slices[:0]
 	for i := range r.bands {

@@ -20,6 +20,7 @@ const (
 	liveSums    = 4096      // 16 KiB: half of the first cache
 	// A call into assembly takes up to this many blocks of a panel, times its rows and readingRows.
 	blocksPerCall = 4096
+	streamHead    = 1 << 10 // bytes
 	// A step of rounding takes about this many elements, in a couple of microseconds.
 	roundedPerStep = layout.Piece
 )
@@ -131,9 +132,12 @@ func (q *quantized) multiplyPanels(b *band, sums []float32, panel, end, origin i
 
 // multiply sets the sums of some of a segment's panels. A call takes a panel from each stream.
 func (b *band) multiply(sums []float32, s *segment, records []byte, first, count int) {
-	clear(sums)
 	panelSums, units := b.rows*block.Outputs, b.A.Cols/s.Elements
 	distance := layout.CeilDiv(count, tuning.Reads.Streams)
+	for i := 0; i < count; i += distance { // The kernel prefetches only what lies further on in each stream.
+		hilo.Prefetch(s.data[(first+i)*s.panelStride:][:min(streamHead, s.panelStride)])
+	}
+	clear(sums)
 	t := scalar.BlockTiles{
 		Records: records, Rows: b.rows, Ahead: tuning.Reads.Ahead,
 		PanelStride: distance * s.panelStride, SumStride: distance * panelSums,
