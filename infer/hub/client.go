@@ -65,13 +65,18 @@ func (c *client) head(ctx context.Context, revision, file string, settle func(co
 	return response, response.Body.Close()
 }
 
-// get asks for a file from that byte on.
-func (c *client) get(ctx context.Context, d description, from int64) (*http.Response, error) {
+// toTheEnd is the length of a request for all the rest of a file.
+const toTheEnd = -1
+
+// get asks for so many of a file's bytes, from one on.
+func (c *client) get(ctx context.Context, d description, from, length int64) (*http.Response, error) {
 	request, err := c.newRequest(ctx, http.MethodGet, d.commit, d.file)
 	if err != nil {
 		return nil, err
 	}
-	if from > 0 {
+	if length != toTheEnd {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", from, from+length-1))
+	} else if from > 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
 	}
 	return c.do(request, nil)

@@ -155,31 +155,39 @@ func isWebPage(response *http.Response) bool {
 
 // receive asks once for the rest of the file.
 func (t *transfer) receive(ctx context.Context) error {
-	response, err := t.client.get(ctx, t.description, t.done)
+	response, err := t.client.get(ctx, t.description, t.done, toTheEnd)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	continues := strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", t.done))
-	switch {
-	case response.StatusCode == http.StatusPartialContent && continues:
-	case response.Header.Get("X-Error-Code") == "GatedRepo":
-		return t.client.refusal(response)
-	case response.StatusCode != http.StatusOK:
-		return errors.New(response.Status)
-	case isWebPage(response) && !t.vouchedFor(response):
-		return errWebPage
-	default: // It starts again from the first byte.
-		if _, err := io.CopyN(io.Discard, response.Body, t.done); err != nil {
-			return passingFault{error: err}
-		}
+	if err := t.client.seek(response, t.description, t.done); err != nil {
+		return err
 	}
 	return t.save(response.Body)
 }
 
+// seek checks a reply to get, and leaves its body at the byte that was asked for.
+func (c *client) seek(response *http.Response, d description, from int64) error {
+	continues := strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", from))
+	switch {
+	case response.StatusCode == http.StatusPartialContent && continues:
+	case response.Header.Get("X-Error-Code") == "GatedRepo":
+		return c.refusal(response)
+	case response.StatusCode != http.StatusOK:
+		return errors.New(response.Status)
+	case isWebPage(response) && !d.vouchedFor(response):
+		return errWebPage
+	default: // It starts again from the first byte.
+		if _, err := io.CopyN(io.Discard, response.Body, from); err != nil {
+			return passingFault{error: err}
+		}
+	}
+	return nil
+}
+
 // vouchedFor reports whether a reply that claims to be a web page has the file's size, and its checksum will tell the rest.
-func (t *transfer) vouchedFor(response *http.Response) bool {
-	return t.hasChecksum() && response.ContentLength == t.size
+func (d description) vouchedFor(response *http.Response) bool {
+	return d.hasChecksum() && response.ContentLength == d.size
 }
 
 func (t *transfer) save(body io.Reader) error {

@@ -155,8 +155,10 @@ type modelFS struct {
 	model *Model
 }
 
+func isValid(name string) bool { return fs.ValidPath(name) && !strings.Contains(name, `\`) }
+
 func (f modelFS) find(op, name string) (string, error) {
-	if !fs.ValidPath(name) || strings.Contains(name, `\`) {
+	if !isValid(name) {
 		return "", &fs.PathError{Op: op, Path: name, Err: fs.ErrInvalid}
 	}
 	return f.model.Path(f.ctx, name)

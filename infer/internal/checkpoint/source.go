@@ -1,7 +1,7 @@
 // Package checkpoint goes from a model's name to its files, and loads its tensors in the forms that package nn computes with.
 //
-// Weights keep the format they are stored in. They pass through buffers that are reused, so the heap never grows
-// much past the weights themselves.
+// Weights keep the format they are stored in. They are packed as they are read, a small piece at a time, so the heap
+// never grows much past the weights themselves.
 package checkpoint
 
 import (
@@ -38,6 +38,8 @@ type Source struct {
 	Name  string
 	Files *hub.Model // a model as transformers saves it
 	GGUF  *gguf.File
+
+	download func(context.Context) (*gguf.File, error) // set while only the GGUF file's header has come from the hub
 
 	fsys     fs.FS        // Options.FS, or the disk
 	quantize quant.Format // the zero value leaves the weights as they are
@@ -85,8 +87,7 @@ func (s *Source) find(ctx context.Context, o Options) (err error) {
 		if err != nil {
 			return err
 		}
-		s.GGUF, err = gguf.OpenFS(remote.FS(ctx), file)
-		return err
+		return s.preview(ctx, remote, file)
 	case isFile || namesGGUF:
 		s.GGUF, err = gguf.OpenFS(s.fsys, name)
 	default:
@@ -132,6 +133,9 @@ func (s *Source) Close() error {
 // Weights returns a loader for the model's tensors. The loader fails once ctx has ended.
 func (s *Source) Weights(ctx context.Context) (*Loader, error) {
 	if s.GGUF != nil {
+		if err := s.completeGGUF(ctx); err != nil {
+			return nil, err
+		}
 		l := s.newLoader(ctx, "its settings imply")
 		for _, t := range s.GGUF.Tensors {
 			l.tensors[t.Name] = fromGGUF(t)

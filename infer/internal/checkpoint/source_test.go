@@ -1,8 +1,10 @@
 package checkpoint
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/hilo/hilo/infer/hub"
 	"github.com/hilo/hilo/infer/internal/modeltest"
@@ -171,5 +174,28 @@ func TestMistypedPathAsksNoHub(t *testing.T) {
 	for _, name := range []string{"n.gguf", "other/n.gguf", "models/small/n.gguf", "./other/small/n.gguf", "~/models/n.gguf"} {
 		_, err := Open(t.Context(), name, Options{})
 		modeltest.Refused(t, err, name)
+	}
+}
+
+func TestPreviewMustEqualTheDownload(t *testing.T) {
+	withSetting := func(value float32) []byte {
+		return modeltest.GGUF{Settings: map[string]any{"x": value}, Tensors: []modeltest.GGUFTensor{inGGUF(t, quant.F32, vectorA)}}.Bytes()
+	}
+	nan := float32(math.NaN())
+	for _, previewed := range []float32{nan, 1} {
+		useHub(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("X-Repo-Commit", commit)
+			content := withSetting(nan)
+			if r.Header.Get("Range") != "" {
+				content = withSetting(previewed)
+			}
+			http.ServeContent(w, r, "m.gguf", time.Time{}, bytes.NewReader(content))
+		})
+		_, err := loadAll(t.Context(), "owner/model/m.gguf", Options{})
+		if previewed == 1 {
+			modeltest.Refused(t, err, "differs from the download's")
+			_, err = loadAll(t.Context(), "owner/model/m.gguf", Options{})
+		}
+		modeltest.Must(t, err)
 	}
 }
