@@ -1,6 +1,7 @@
 package hilo_test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -311,6 +312,10 @@ func matrixCalls() (list []call) {
 			return func() { conv.Convolve(nil, o.dst, o.a, f, alongRows(o.a), conv.Options{}) }
 		}},
 		call{"nn.Pack", func(o operands) func() { return func() { pack(o.a) } }, true},
+		call{"nn.PackFrom", func(o operands) func() {
+			w := nn.StoredMatrix{Format: quant.F32, Rows: o.a.Rows, Cols: o.a.Cols, Data: bytes.NewReader(hilo.View[byte](o.a.Data))}
+			return func() { nn.PackFrom(nil, []nn.StoredMatrix{w}) }
+		}, true},
 		call{"nn.PackQuantized", func(o operands) func() { return func() { packQuantized(o.a) } }, true},
 		call{name: "nn.Packed.Row", prepare: func(o operands) func() {
 			w := pack(o.a)

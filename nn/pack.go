@@ -84,22 +84,28 @@ func PackQuantizedOn(p *Pool, w ...quant.Matrix) *Packed {
 	return packQuantized("nn.PackQuantizedOn", p, w)
 }
 
-func packQuantized(function string, p *Pool, w []quant.Matrix) *Packed {
-	workers := p.open(function)
-	var stack product.Stack
-	var in int
+// stackFormats checks that valid matrices can be stacked, and counts their inputs.
+func stackFormats(function string, w []quant.Matrix) (stack product.Stack, in int) {
 	for _, m := range w {
-		l := block.Check(function, block.Format(m.Format), m.Rows, m.Cols, len(m.Data))
-		race.Read(m.Data)
 		in = w[0].Cols
+		l, first := block.Format(m.Format).Layout(), block.Format(w[0].Format).Layout()
 		check.Shape(function, "a "+l.Name+" matrix", m.Rows, m.Cols, m.Rows, in)
-		first := block.Format(w[0].Format).Layout()
 		if l != first && (l.Scaling == block.Unscaled || first.Scaling == block.Unscaled) {
 			panic(check.Message(function, "a ", m.Rows, " x ", in, " matrix of ", l.Name,
 				" can't join one of ", first.Name, ": floats mix with no other format"))
 		}
 		stack = addOutputs(function, stack, m.Rows, in)
 	}
+	return stack, in
+}
+
+func packQuantized(function string, p *Pool, w []quant.Matrix) *Packed {
+	workers := p.open(function)
+	for _, m := range w {
+		block.Check(function, block.Format(m.Format), m.Rows, m.Cols, len(m.Data))
+		race.Read(m.Data)
+	}
+	stack, in := stackFormats(function, w)
 	switch {
 	case in == 0 || w[0].Format == quant.F32:
 		return packStored[float32](workers, stack, in, w)

@@ -82,7 +82,7 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 		return Packed{out, in, w}
 	}
 	job := floatPacker[W]{w, stack, in, read}
-	if !pool.ShareRows(p, &job, panels, 1, packingCost*layout.CacheLine*float64(in)) {
+	if !pool.ShareRows(p, &job, panels, packingRows/layout.Panel, packingCost*layout.CacheLine*float64(in)) {
 		job.Take(0, panels)
 	}
 	return Packed{out, in, w}
@@ -135,29 +135,48 @@ type floatPacker[W Weight] struct {
 	read  Reader[W]
 }
 
-// packingRun is how many inputs are transposed at a time.
-const packingRun = 512
-
-// packingMemory spares a model's many layers the garbage of a buffer for each task.
-var packingMemory = sync.Pool{New: func() any { return new([2][layout.Panel * packingRun]float32) }}
+const (
+	packingRows = 2 * layout.Panel // The quick transposition of halves needs a cache line of each column.
+	packingRun  = 128              // inputs that are transposed at a time
+	gatheredRun = 4 * packingRun
+)
 
 // Take packs the panels from first to end.
 func (f *floatPacker[W]) Take(first, end int) {
-	const run = packingRun
-	memory := packingMemory.Get().(*[2][layout.Panel * run]float32)
+	const run = gatheredRun
+	memory := packingMemory.Get().(*[packingRows * run]float32)
 	defer packingMemory.Put(memory)
-	gathered, transposed := hilo.View[W](memory[0][:]), memory[1][:]
-	for panel := first; panel < end; panel++ {
-		rows := min(layout.Panel, f.stack.Outputs()-panel*layout.Panel)
-		dst := f.Data[scalar.PanelAt(panel, f.panelStride, f.groupStride):]
+	gathered := hilo.Matrix[W]{Stride: run, Data: hilo.View[W](memory[:])}
+	endOutput := min(end*layout.Panel, f.stack.Outputs())
+	for output := first * layout.Panel; output < endOutput; output += packingRows {
+		gathered.Rows = min(packingRows, endOutput-output)
 		for k := 0; k < f.in; k += run {
-			cols := min(run, f.in-k)
-			for i := range rows {
-				matrix, row := f.stack.find(panel*layout.Panel + i)
-				f.read(gathered[i*run:][:cols], matrix, row, k)
+			gathered.Cols = min(run, f.in-k)
+			for i := range gathered.Rows {
+				matrix, row := f.stack.find(output + i)
+				f.read(gathered.Data[i*run:][:gathered.Cols], matrix, row, k)
 			}
-			PackColumns(transposed, gathered, rows, cols, run)
-			hilo.Convert(dst[k*layout.Panel:][:cols*layout.Panel], transposed[:cols*layout.Panel])
+			f.put(output, k, gathered)
+		}
+	}
+}
+
+// packingMemory spares a model's many layers the garbage of a buffer for each task.
+var packingMemory = sync.Pool{New: func() any { return new([packingRows * gatheredRun]float32) }}
+
+// put stores up to packingRows rows, for the outputs from the start of a panel on, and the inputs from k on.
+func (w *floatPanels[W]) put(output, k int, rows hilo.Matrix[W]) {
+	var buffer [packingRun * packingRows]W
+	for first := 0; first < rows.Cols; first += packingRun {
+		cols := min(packingRun, rows.Cols-first)
+		turned := hilo.Matrix[W]{Rows: cols, Cols: rows.Rows, Stride: packingRows, Data: buffer[:]}
+		hilo.Transpose(turned, rows.Slice(0, rows.Rows, first, first+cols))
+		for lane := 0; lane < rows.Rows; lane += layout.Panel {
+			dst := w.Data[scalar.PanelAt((output+lane)/layout.Panel, w.panelStride, w.groupStride)+(k+first)*layout.Panel:]
+			for i := range cols {
+				weights := [layout.Panel]W(buffer[i*packingRows+lane:]) // By way of a value, the copy needs no call.
+				*(*[layout.Panel]W)(dst[i*layout.Panel:]) = weights
+			}
 		}
 	}
 }

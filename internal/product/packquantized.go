@@ -46,6 +46,16 @@ func (q *quantized) holdingPanel(panel int) int {
 
 // PackQuantized packs checked matrices of block formats, which have at least one input.
 func PackQuantized(p *pool.Pool, stack Stack, matrices []quant.Matrix) Packed {
+	q, in := newQuantized(stack, matrices), matrices[0].Cols
+	job := quantizedPacker{q, stack, matrices}
+	if !pool.ShareRows(p, &job, q.panels, 1, packingCost*block.Outputs*float64(in)) {
+		job.Take(0, q.panels)
+	}
+	return Packed{stack.Outputs(), in, q}
+}
+
+// newQuantized makes room for the matrices, and doesn't read their Data.
+func newQuantized(stack Stack, matrices []quant.Matrix) *quantized {
 	q, in := new(quantized), matrices[0].Cols
 	for i, m := range matrices {
 		if m.Rows > 0 {
@@ -60,11 +70,7 @@ func PackQuantized(p *pool.Pool, stack Stack, matrices []quant.Matrix) Packed {
 		s.panelStride = (layout.CeilDiv(in/s.Elements*s.Unit, layout.CacheLine) | 1) * layout.CacheLine
 		s.data = NewWeights[byte](s.panels() * s.panelStride)
 	}
-	job := quantizedPacker{q, stack, matrices}
-	if !pool.ShareRows(p, &job, q.panels, 1, packingCost*block.Outputs*float64(in)) {
-		job.Take(0, q.panels)
-	}
-	return Packed{stack.Outputs(), in, q}
+	return q
 }
 
 // extend adds outputs to the last segment, or starts a new one if their format differs.

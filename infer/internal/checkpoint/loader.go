@@ -96,7 +96,7 @@ func (l *Loader) Finish(spare *regexp.Regexp) error {
 		}
 	}
 	if l.err == nil {
-		l.err = l.packLayers()
+		l.err = l.packPending()
 	}
 	l.pending = nil
 	return l.Err()

@@ -180,7 +180,7 @@ func TestLoaderNamesTheFault(t *testing.T) {
 		"but config.json implies [16777216 1048576]": func(l *Loader) { l.Table("a.weight", 1<<24, 1<<20) },
 		`"ids" has the unsupported type I32`:         func(l *Loader) { l.Vector(1, "ids") },
 		`"empty" is empty`:                           func(l *Loader) { l.Table("empty", 0, 32) },
-		`tensor "nan", counting from element 0`:      func(l *Loader) { l.Table("nan", 1, 32) },
+		`tensor "nan", counting from element 0`:      func(l *Loader) { l.Lookup("nan", 1, 32) },
 		`"a.weight" and "empty" stand for the same`:  func(l *Loader) { l.Rename(func(string) string { return "same" }) },
 		`unsupported tensor "ids"`:                   func(l *Loader) { l.Table("a.weight", 2, 32) },
 	} {
@@ -198,7 +198,7 @@ func TestFileThatShrinks(t *testing.T) {
 	l := load(t, folder, Options{})
 	modeltest.Must(t, os.Truncate(filepath.Join(folder, "model.safetensors"), rowsA*cols))
 	l.Table("w", rowsA, cols)
-	modeltest.Refused(t, l.Err(), `reading tensor "w"`, "shorter")
+	modeltest.Refused(t, l.Finish(nil), `reading tensor "w"`, "shorter")
 }
 
 type cancellingReader struct {

@@ -1,13 +1,10 @@
 package checkpoint
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
-	"runtime/debug"
 	"slices"
-	"sync/atomic"
 
 	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
@@ -51,7 +48,7 @@ func (l *Loader) reserve(bytes int64) {
 type stack struct {
 	tensors []tensor
 	formats []quant.Format
-	packed  *nn.Packed // empty until pack has run
+	packed  *nn.Packed // empty until packPending has run
 }
 
 func (s stack) size() (bytes int64) {
@@ -61,59 +58,28 @@ func (s stack) size() (bytes int64) {
 	return bytes
 }
 
-// pack reads a stack into staging, which has room for it, and packs that.
-func (l *Loader) pack(s stack, staging []byte) error {
-	matrices := make([]quant.Matrix, len(s.tensors))
-	for i, t := range s.tensors {
-		size := sizeOf(s.formats[i], t.len())
-		matrices[i] = quant.Matrix{Format: s.formats[i], Rows: int(t.shape[0]), Cols: int(t.shape[1]), Data: staging[:size]}
-		staging = staging[size:]
-		if err := l.read(matrices[i].Data, t, s.formats[i]); err != nil {
-			return err
+// packPending reads and packs all the stacks that have been asked for, as one job of the pool.
+func (l *Loader) packPending() error {
+	stored := make([][]nn.StoredMatrix, len(l.pending))
+	for i, s := range l.pending {
+		for j, t := range s.tensors {
+			data := converted{l, t, s.formats[j]}
+			stored[i] = append(stored[i], nn.StoredMatrix{Format: data.format, Rows: int(t.shape[0]), Cols: int(t.shape[1]), Data: data})
 		}
 	}
-	*s.packed = *nn.PackQuantizedOn(l.source.pool, matrices...)
-	return nil
-}
-
-// packLayers packs the pending stacks, several at a time. Each lane of work needs room for the largest,
-// so there are only as many lanes as fit in a tenth of the model's size.
-func (l *Loader) packLayers() error {
-	var largest int64 = 1
-	for _, s := range l.pending {
-		largest = max(largest, s.size())
+	packed, err := nn.PackFrom(l.source.pool, stored...)
+	for i, w := range packed {
+		*l.pending[i].packed = *w
 	}
-	lanes := int(min(max(l.size/10/largest, 1), int64(l.source.pool.Workers())))
-	errs := make([]error, len(l.pending))
-	var taken atomic.Int64
-	l.source.pool.For(lanes, 1, func(_, _, _ int) {
-		staging := make([]byte, largest)
-		for {
-			i := int(taken.Add(1) - 1)
-			if i >= len(l.pending) {
-				return
-			}
-			errs[i] = l.pack(l.pending[i], staging)
-			if errs[i] != nil {
-				taken.Add(int64(len(l.pending))) // which stops every lane
-			}
-		}
-	})
-	return cmp.Or(errs...)
+	return err
 }
 
-// Table packs a matrix of embeddings that is multiplied by too. That is far larger than a layer's, and is held twice
-// for a moment. So it is packed at once, while the layers take no memory yet.
+// Table is a matrix of embeddings that is multiplied by too. It is empty until Finish has succeeded.
 func (l *Loader) Table(name string, rows, cols int) *nn.Packed {
 	s := l.plan(l.tableFormat(), cols, Part{Name: name, Rows: rows})
-	if l.err == nil {
-		l.err = l.pack(s, make([]byte, s.size()))
-	}
 	if l.err != nil {
 		return nil
 	}
-	if s.size() > 4<<20 {
-		debug.FreeOSMemory() // or the buffer would count until the heap had doubled
-	}
+	l.pending = append(l.pending, s)
 	return s.packed
 }

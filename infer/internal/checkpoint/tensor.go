@@ -60,7 +60,7 @@ func sizeOf(f quant.Format, elements int64) int64 {
 	return elements / int64(count) * int64(bytes)
 }
 
-// pieceLength is how many elements are read at a time: whole blocks of any format, and few enough to stay in the cache.
+// pieceLength is how many elements are converted at a time: whole blocks of any format, and few enough to stay in the cache.
 const pieceLength = 64 << 10
 
 // scratch holds a piece that changes its format.
@@ -72,51 +72,80 @@ type scratch struct {
 // A scratchList keeps as many as have been in use at once.
 type scratchList struct {
 	mutex sync.Mutex
-	free  []scratch
+	free  []*scratch
 }
 
-func (l *scratchList) take() (s scratch) {
+func (l *scratchList) take() *scratch {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if last := len(l.free) - 1; last >= 0 {
-		s, l.free = l.free[last], l.free[:last]
+	last := len(l.free) - 1
+	if last < 0 {
+		return new(scratch)
 	}
+	s := l.free[last]
+	l.free = l.free[:last]
 	return s
 }
 
-func (l *scratchList) give(s scratch) {
+func (l *scratchList) give(s *scratch) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.free = append(l.free, s)
 }
 
-func (t tensor) pieces() int { return int((t.len() + pieceLength - 1) / pieceLength) }
+// converted is a tensor in its own format, in F32, or in one that quant.Quantize writes. It is read in whole blocks of both formats.
+type converted struct {
+	loader *Loader
+	tensor
+	format quant.Format
+}
 
-// readPiece fills one piece of whole, which is the tensor in its own format, in F32, or in one that quant.Quantize writes.
-func (t tensor) readPiece(whole []byte, format quant.Format, piece int, s *scratch) error {
-	start := int64(piece) * pieceLength
-	end := min(start+pieceLength, t.len())
-	dst, n := whole[sizeOf(format, start):sizeOf(format, end)], int(end-start)
-	if string(t.dtype) == format.String() {
-		return t.readAt(dst, t.storedSize(start))
+func (c converted) ReadAt(dst []byte, offset int64) (int, error) {
+	if err := c.loader.ctx.Err(); err != nil {
+		return 0, err
 	}
-	size := int(t.storedSize(int64(n)))
+	if err := c.fill(dst, offset); err != nil {
+		return 0, err
+	}
+	return len(dst), nil
+}
+
+func (c converted) fill(dst []byte, offset int64) error {
+	if string(c.dtype) == c.format.String() {
+		return c.readAt(dst, offset)
+	}
+	s := c.loader.scratch.take()
+	defer c.loader.scratch.give(s)
+	elements, bytes := c.format.Block()
+	start := offset / int64(bytes) * int64(elements)
+	for piece := range slices.Chunk(dst, int(sizeOf(c.format, pieceLength))) {
+		if err := c.convert(piece, start, len(piece)/bytes*elements, s); err != nil {
+			return err
+		}
+		start += pieceLength
+	}
+	return nil
+}
+
+// convert fills dst with n elements, from start on.
+func (c converted) convert(dst []byte, start int64, n int, s *scratch) error {
+	size := int(c.storedSize(int64(n)))
 	s.stored = slices.Grow(s.stored[:0], size)[:size]
 	s.values = slices.Grow(s.values[:0], n)[:n]
-	if err := t.readAt(s.stored, t.storedSize(start)); err != nil {
+	if err := c.readAt(s.stored, c.storedSize(start)); err != nil {
 		return err
 	}
-	if t.inBlocks() {
-		quant.Dequantize(s.values, s.stored, t.format)
+	if c.inBlocks() {
+		quant.Dequantize(s.values, s.stored, c.tensor.format)
 	} else {
-		safetensors.Decode(s.values, s.stored, t.dtype)
+		safetensors.Decode(s.values, s.stored, c.dtype)
 	}
-	if format == quant.F32 {
+	if c.format == quant.F32 {
 		hilo.Encode[float32](dst, s.values, binary.LittleEndian)
 		return nil
 	}
-	if err := quant.Quantize(dst, s.values, format); err != nil {
-		return fmt.Errorf("tensor %q, counting from element %d: %w", t.name, start, err)
+	if err := quant.Quantize(dst, s.values, c.format); err != nil {
+		return fmt.Errorf("tensor %q, counting from element %d: %w", c.name, start, err)
 	}
 	return nil
 }
@@ -132,26 +161,17 @@ func (t tensor) readAt(dst []byte, offset int64) error {
 	return nil
 }
 
-// read fills dst with the tensor in that format. The pool's workers share the pieces.
-func (l *Loader) read(dst []byte, t tensor, format quant.Format) error {
-	errs := make([]error, t.pieces())
-	l.source.pool.For(len(errs), 1, func(_, piece, _ int) {
-		errs[piece] = l.ctx.Err()
-		if errs[piece] == nil {
-			s := l.scratch.take()
-			errs[piece] = t.readPiece(dst, format, piece, &s)
-			l.scratch.give(s)
-		}
-	})
-	return cmp.Or(errs...)
-}
-
-// readWhole is read into new memory.
+// readWhole returns the tensor in that format. The pool's workers share the pieces.
 func (l *Loader) readWhole(t tensor, format quant.Format) []byte {
 	if l.err != nil {
 		return nil
 	}
-	data := make([]byte, sizeOf(format, t.len()))
-	l.err = l.read(data, t, format)
+	data, size := make([]byte, sizeOf(format, t.len())), int(sizeOf(format, pieceLength))
+	adviseHugePages(data)
+	errs := make([]error, len(data)/size+1)
+	l.source.pool.For(len(data), size, func(_, start, end int) {
+		_, errs[start/size] = converted{l, t, format}.ReadAt(data[start:end], int64(start))
+	})
+	l.err = cmp.Or(errs...)
 	return data
 }
