@@ -334,6 +334,17 @@ func matrixCalls() (list []call) {
 		on("nn.GroupNorm", func(o operands) { nn.GroupNorm(nil, o.dst, o.a, 2, nn.GroupNormOptions{Activation: nn.WithGELU}) }),
 		on("nn.InstanceNorm", func(o operands) { nn.InstanceNorm(nil, o.dst, o.a, nn.GroupNormOptions{}) }),
 		on("nn.ScaleShift", func(o operands) { nn.ScaleShift(nil, o.dst, o.a, nn.ScaleShiftOptions{Scale: o.b.Row(0)}) }),
+		call{name: "nn.GatedDeltaRule", prepare: func(o operands) func() {
+			keys, gates := o.b.Slice(0, o.b.Rows, 0, 4), o.b.Slice(0, o.b.Rows, 0, 1)
+			batch := []nn.Recurrence{{Rows: o.a.Rows, State: make([]f32, nn.DeltaStateSize(1, keys.Cols, o.a.Cols))}}
+			return func() {
+				nn.GatedDeltaRule(nil, o.dst, keys, keys, o.a, gates, gates, batch, nn.DeltaRuleOptions{Heads: 1})
+			}
+		}},
+		call{name: "nn.CausalConvolve", prepare: func(o operands) func() {
+			batch := []nn.Recurrence{{Rows: o.a.Rows, State: make([]f32, 3*o.a.Cols)}}
+			return func() { nn.CausalConvolve(nil, o.dst, o.a, o.b.Slice(0, 4, 0, o.b.Cols), batch, nn.CausalOptions{}) }
+		}},
 		on("nn.LSTMGates", func(o operands) {
 			nn.LSTMGates(nil, quarters(o.dst, 1), quarters(o.b, 1), quarters(o.a, 4), quarters(o.b, 1))
 		}),

@@ -46,6 +46,7 @@ func All() []Package {
 		{"winograd", "internal/winograd", []Family{{"winograd", winogradSteps()}}},
 		{"integer", "internal/integer", []Family{{"integer", integerProducts()}}},
 		{"depthwise", "internal/depthwise", []Family{{"depthwise", depthwiseKernels()}}},
+		{"recurrent", "internal/recurrent", []Family{{"recurrent", recurrentKernels()}}},
 		{"pooling", "internal/pooling", []Family{{"pooling", poolingKernels()}}},
 		{"resize", "internal/resize", []Family{{"resize", resizeKernels()}}},
 		{"blas", "internal/blas", []Family{{"blas", realKernels()}}},
