@@ -37,7 +37,7 @@ const endOfText = "<|endoftext|>"
 var classes = map[string]tokenizerClass{
 	"":                    {rebuild: (*config).adjustUnnamed},
 	"PreTrainedTokenizer": {},
-	"TokenizersBackend":   {},
+	plainClass:            {},
 	"BertTokenizer":       {bertTokens, true, (*config).rebuildBert},
 	"ElectraTokenizer":    {bertTokens, true, (*config).rebuildBert},
 	"DistilBertTokenizer": {bertTokens, false, (*config).rebuildBert},
@@ -48,18 +48,21 @@ var classes = map[string]tokenizerClass{
 	"Qwen2Tokenizer":      {qwen2Tokens, false, (*config).setPrefixSpace},
 	"LlamaTokenizer":      {llamaTokens, false, (*config).rebuildLlama},
 	"GemmaTokenizer":      {gemmaTokens, false, (*config).rebuildGemma},
-	"Qwen3_5Tokenizer":    {qwen2Tokens, false, (*config).setPrefixSpace},
+	"Qwen3_5Tokenizer":    {qwen2Tokens, false, (*config).rebuildQwen35},
 }
 
-// For these values of config.json's model_type, transformers takes tokenizer.json as it is, though the settings name Llama's class.
-var modelsOfPlainClass = strings.Fields("mistral mistral3 ministral ministral3 mixtral")
+// classOfModel has the values of config.json's model_type for which transformers overrules the class that the settings name.
+var classOfModel = map[string]string{
+	"mistral": plainClass, "mistral3": plainClass, "ministral": plainClass, "ministral3": plainClass, "mixtral": plainClass,
+	"qwen3_5": "Qwen3_5Tokenizer", "qwen3_5_moe": "Qwen3_5Tokenizer", "qwen3_5_moe_text": "Qwen3_5Tokenizer",
+}
+
+// plainClass takes tokenizer.json as it is.
+const plainClass = "TokenizersBackend"
 
 // className is the key of classes.
 func (c *config) className() string {
-	if slices.Contains(modelsOfPlainClass, c.modelType) {
-		return "TokenizersBackend"
-	}
-	return strings.TrimSuffix(c.class, "Fast")
+	return cmp.Or(classOfModel[c.modelType], strings.TrimSuffix(c.class, "Fast"))
 }
 
 // adjustUnnamed is for settings that name no class, which transformers then takes from the model's type.
@@ -123,6 +126,12 @@ func (c *config) rebuildGemma(s *spec) error {
 	s.Normalizer, s.PreTokenizer, s.Decoder = sentencePieceNormalizer(false), step{}, sentencePieceDecoder(false)
 	s.Model.Unknown, s.Model.ByteFallback, s.Model.FuseUnknown, s.Model.IgnoreMerges = c.named["unk_token"].Content, true, true, false
 	return nil
+}
+
+// rebuildQwen35 restores the model's own pattern. Its settings name Qwen2's class, so a copy that was saved again may have Qwen2's.
+func (c *config) rebuildQwen35(s *spec) error {
+	s.Normalizer, s.PreTokenizer = step{Type: "NFC"}, splitThenBytes(qwen35Pattern)
+	return c.setPrefixSpace(s)
 }
 
 // setPrefixSpace keeps the other steps of tokenizer.json, with which the model was trained, though transformers 5 drops them.

@@ -18,6 +18,7 @@ import (
 type config struct {
 	class, truncationSide            string
 	modelType                        string // of config.json
+	namedPattern                     string // Qwen3.5 repeats its pattern here, where transformers doesn't look.
 	addBOS, addEOS                   bool
 	maxTokens                        float64
 	lowercase, chinese, stripAccents *bool
@@ -38,8 +39,9 @@ func readConfig(folder fs.FS) (*config, error) {
 		"do_lower_case": &c.lowercase, "tokenize_chinese_chars": &c.chinese, "strip_accents": &c.stripAccents,
 		"add_prefix_space": &c.addPrefixSpace, "legacy": &c.legacy, "model_input_names": &c.inputNames,
 		"chat_template": &c.templates, "added_tokens_decoder": &c.byID, "add_bos_token": &c.addBOS, "add_eos_token": &c.addEOS,
+		"pretokenize_regex":    &c.namedPattern,
 		"split_special_tokens": settings.Only{"false"}, "fix_mistral_regex": settings.Only{"false"},
-	}.Ignoring(`pretokenize_regex add_special_tokens do_basic_tokenize never_split errors backend is_local is_fast use_fast
+	}.Ignoring(`add_special_tokens do_basic_tokenize never_split errors backend is_local is_fast use_fast
 		local_files_only trust_remote_code from_slow token use_auth_token cache_dir device_map torch_dtype dtype verbose
 		tokenizer_file full_tokenizer_file special_tokens_map_file vocab_file merges_file vocab_size tokenizer_type
 		processor_class sp_model_kwargs keep_accents max_len max_length max_seq_length max_sequence_length use_flash_attention_2
@@ -61,9 +63,9 @@ func readConfig(folder fs.FS) (*config, error) {
 	return c, superseded(readJSON(folder, "added_tokens.json", &c.olderIDs))
 }
 
-// readModelType looks at config.json only where that decides the ids: Llama's class has other steps than its files have.
+// readModelType looks at config.json only where that can decide the ids: for Llama's class, and for Qwen3.5.
 func (c *config) readModelType(folder fs.FS) error {
-	if !strings.HasPrefix(c.class, "LlamaTokenizer") {
+	if !strings.HasPrefix(c.class, "LlamaTokenizer") && c.namedPattern == "" {
 		return nil
 	}
 	model := struct {

@@ -33,7 +33,8 @@ type ggufVocabulary struct {
 	kinds  []int32
 	opens  bool // a text starts with the bos token, unless the file says otherwise
 
-	usualIDs map[string]int // by names such as bos, unless the file says otherwise
+	isModernBERT bool
+	usualIDs     map[string]int // by names such as bos, unless the file says otherwise
 }
 
 func (g *ggufVocabulary) flag(key string, usual bool) bool {
@@ -108,14 +109,14 @@ func (g *ggufVocabulary) readTokens(modelSize int) error {
 // namedIDs returns the ids that the file gives names, such as "eos".
 func (g *ggufVocabulary) namedIDs() (map[string]int, error) {
 	named := map[string]int{}
-	for name := range strings.FieldsSeq("bos eos eot eom unknown padding seperator fim_pad fim_rep fim_sep") {
+	for name := range strings.FieldsSeq("bos eos eot eom unknown padding fim_pad fim_rep fim_sep") {
 		key := ggml + name + "_token_id"
 		id := int64(-1)
 		if usual, ok := g.usualIDs[name]; ok && usual < len(g.tokens) && g.kinds[usual] != normalToken && g.kinds[usual] != byteToken {
 			id = int64(usual)
 		}
 		id = settings.Get(g.GGUF, key, id)
-		switch isUsed := name != "unknown" && name != "padding" && name != "seperator"; {
+		switch isUsed := name != "unknown" && name != "padding"; {
 		case id >= 0 && id < int64(len(g.tokens)):
 			named[name] = int(id)
 		case id != -1 && id != 1<<32-1 && isUsed: // Both of those stand for no token.
@@ -137,14 +138,14 @@ func (g *ggufVocabulary) framing(named map[string]int, size int) (framing, error
 		}
 		ends[i] = []int32{int32(id)}
 	}
-	if !g.flag("add_sep_token", false) {
-		return plainFraming(ends[0], ends[0], ends[1], 0), nil
+	addsSeparator := g.flag("add_sep_token", false)
+	switch {
+	case g.isModernBERT: // Its pairs have one [SEP] between them, whatever the converter wrote.
+		return plainFraming(ends[0], nil, ends[1], 0), nil
+	case addsSeparator:
+		return framing{}, fmt.Errorf("unsupported setting %sadd_sep_token", ggml)
 	}
-	// Only encoders have this, such as ModernBERT. Their separator closes each text, and nothing else stands between two.
-	if id, ok := named["seperator"]; !ok || !slices.Equal(ends[1], []int32{int32(id)}) { // The key is spelt so.
-		return framing{}, fmt.Errorf("unsupported setting %sadd_sep_token, unless the separator is the token that closes a text", ggml)
-	}
-	return plainFraming(ends[0], nil, ends[1], 0), nil
+	return plainFraming(ends[0], ends[0], ends[1], 0), nil
 }
 
 func (g *ggufVocabulary) refuseOtherSettings() error {
@@ -165,7 +166,6 @@ func (g *ggufVocabulary) refuseOtherSettings() error {
 type family struct {
 	preTokenizer                step
 	composes, wholeWords, opens bool
-	adjust                      func(*addedToken) // gives an added token the options that GGUF has no place for
 }
 
 func splitThenBytes(regex string) step {
@@ -186,13 +186,9 @@ var (
 		"llama-bpe": llama3Family, "llama3": llama3Family, "llama-v3": llama3Family,
 		"tekken": tekkenFamily, "pixtral": tekkenFamily,
 		"qwen35":      {preTokenizer: splitThenBytes(qwen35Pattern), composes: true},
-		"modern-bert": {preTokenizer: step{Type: "ByteLevel"}, composes: true, adjust: adjustModernBERT},
+		"modern-bert": {preTokenizer: step{Type: "ByteLevel"}, composes: true},
 	}
 )
-
-func adjustModernBERT(token *addedToken) {
-	token.LStrip, token.Normalized = token.Content == "[MASK]", !token.Special
-}
 
 func (g *ggufVocabulary) readByteLevel() error {
 	name := settings.Get(g.GGUF, ggml+"pre", "default")
@@ -207,8 +203,10 @@ func (g *ggufVocabulary) readByteLevel() error {
 	if g.flag("normalizer.nfc", f.composes) {
 		g.Normalizer.Type = "NFC"
 	}
-	for i := 0; i < len(g.AddedTokens) && f.adjust != nil; i++ {
-		f.adjust(&g.AddedTokens[i])
+	g.isModernBERT = name == "modern-bert"
+	for i := 0; i < len(g.AddedTokens) && g.isModernBERT; i++ { // GGUF has no place for these options.
+		token := &g.AddedTokens[i]
+		token.LStrip, token.Normalized = token.Content == "[MASK]", !token.Special
 	}
 	merges := g.Strings(ggml + "merges")
 	g.Model.Merges = make([]merge, len(merges))

@@ -109,6 +109,18 @@ func TestGGUFTemplatesAndFrame(t *testing.T) {
 	}
 }
 
+func TestGGUFModernBERT(t *testing.T) {
+	for _, addsSeparator := range []bool{false, true} {
+		changes := object{"pre": "modern-bert", "add_bos_token": true, "add_eos_token": true, "eos_token_id": uint32(14)}
+		changes["add_sep_token"] = addsSeparator
+		words := fromGGUF(t, vocabularyWith(changes, "[SEP]", "[MASK]"))
+		first, _ := words.EncodeBare("a  [MASK]")
+		if ids, _ := words.FramePair(first, []int{4}, 0); spellIDs(words, ids) != "<bos>|a|[MASK]|[SEP]|t|[SEP]" {
+			t.Errorf("got %s", spellIDs(words, ids))
+		}
+	}
+}
+
 func TestBadGGUFVocabulariesAreNamed(t *testing.T) {
 	for want, changes := range map[string]object{
 		`model "t5"`:                        {"model": "t5"},

@@ -154,7 +154,7 @@ func (f *pieceFile) spec(c *config) (*spec, error) {
 	switch c.className() {
 	case "LlamaTokenizer", "GemmaTokenizer":
 		return s, f.mergeInOrder(&s.Model)
-	case "", "TokenizersBackend", "PreTrainedTokenizer":
+	case "", plainClass, "PreTrainedTokenizer":
 		return s, f.followSettings(s, c)
 	}
 	return nil, fmt.Errorf("unsupported with the tokenizer_class %.40q", c.class)

@@ -133,6 +133,16 @@ func TestTheModelsTypeCanOverruleLlamasClass(t *testing.T) {
 	}
 }
 
+func TestQwen35KeepsItsPatternUnderQwen2sClass(t *testing.T) {
+	const config = `"tokenizer_class": "Qwen2Tokenizer", "pretokenize_regex": "-"`
+	for modelType, want := range map[string]string{"qwen3": "12", "qwen3_5": "1|2"} {
+		files := folder(t, "bytes", asBytes, config, "config.json", `{"model_type": "`+modelType+`"}`)
+		if got := spell(t, load(t, files, Options{}), Part{Text: "12"}); got != want {
+			t.Errorf("%s: got %s, want %s", modelType, got, want)
+		}
+	}
+}
+
 func TestAControlTokenThatTheModelLacks(t *testing.T) {
 	o := Options{Vocabulary: tiny(t, "bytes", `"added_tokens": []`).Size()}
 	words := load(t, folder(t, "bytes", asBytes, `"added_tokens_decoder": {"999": {"content": "<t>", "special": true}}`), o)

@@ -1,27 +1,34 @@
 """Check infer/tokenizer's ids against Python's tokenizers, transformers and llama.cpp.
 
-Name checks to run only those: tiny, files, folders, gguf, llama2, characters.
+Name checks to run only those: tiny, files, folders, gguf, families, converted and
+characters.
 """
 
 import json
 import sys
 import unicodedata
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-import gguf
 import gguf_files
 import llama_cpp
 import tiny_tokenizers
 import tokenizers
 import transformers
+import vocabularies
 from common import Checks
 from tokenizing import MODELS, Tokenize, awkward_texts, built_tokenize, files_of
 
 TEXTS = awkward_texts(3000)
 PAIRS = list(zip(TEXTS[:400], reversed(TEXTS), strict=False))
 PAIR_LIMITS = 0, 31, 64
-GGUF_VOCABULARIES = "gpt-2", "llama-bpe", "qwen2", "refact", "starcoder", "llama-spm"
+GGUF_VOCABULARIES = "gpt-2 llama-bpe qwen2 qwen35 refact starcoder llama-spm"
+
+# Added tokens, and the spaces and texts around them.
+MARKS = "<s>,</s>,<bos>,<end_of_turn>,<|im_end|>,<think>,<table>,\n\n,\t, ,  ,▁▁,a"
+MARKED = TEXTS + ["".join(some) for some in product(MARKS.split(","), repeat=3)]
+MARKED += [space * n + "a" for space in " \n" for n in range(70)]
 
 
 def compare(checks: Checks, what: str, inputs: Any, got: Any, want: Any) -> None:
@@ -87,7 +94,7 @@ def check_folders(checks: Checks, tokenize: Tokenize) -> None:
 
 def check_gguf(checks: Checks, tokenize: Tokenize) -> None:
     """llama.cpp's test vocabularies come with texts, and Python's ids of them."""
-    for name in GGUF_VOCABULARIES:
+    for name in GGUF_VOCABULARIES.split():
         file = gguf_files.source() / f"models/ggml-vocab-{name}.gguf"
         cases = Path(f"{file}.inp").read_bytes().decode()
         inputs = cases.split("\n__ggml_vocab_test__\n")[:-1]
@@ -105,23 +112,30 @@ def llama_cpp_ends(file: Path) -> list[int]:
     return [i for i in every if llama_cpp.llama_vocab_is_eog(vocabulary, i)]
 
 
-def check_llama2(checks: Checks, tokenize: Tokenize) -> None:
-    """Llama 2's vocabulary, as transformers saves it."""
-    file = gguf_files.source() / "models/ggml-vocab-llama-spm.gguf"
-    tokens = gguf.GGUFReader(file).fields["tokenizer.ggml.tokens"].contents()
-    ids = {token: i for i, token in enumerate(tokens)}
-    merges = [(t[:i], t[i:]) for t in tokens for i in range(1, len(t))]
-    merges = [(left, right) for left, right in merges if left in ids and right in ids]
-    kind: Any = transformers.LlamaTokenizer
-    for legacy in False, True:
-        folder = tokenize.folder / f"legacy-{legacy}"
-        kind(ids, merges, legacy=legacy, add_bos_token=True).save_pretrained(folder)
-        tokenizer = kind.from_pretrained(folder)
-        want = tokenizer(TEXTS).input_ids
-        got = tokenize(folder, TEXTS, "encode")
-        compare(checks, f"Llama 2, {folder.name}", TEXTS, got, want)
+def check_families(checks: Checks, tokenize: Tokenize) -> None:
+    """Llama 2, Mistral, Gemma 3 and Qwen3.5 in each form, against transformers."""
+    for name, folder in vocabularies.folders().items():
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        want = tokenizer(MARKED).input_ids
+        compare(checks, name, MARKED, tokenize(folder, MARKED, "encode"), want)
         got, decoded = tokenize(folder, want, "decode"), tokenizer.decode(want)
-        compare(checks, f"Llama 2, {folder.name}, decoded", TEXTS, got, decoded)
+        compare(checks, f"{name}, decoded", MARKED, got, decoded)
+
+
+def check_converted(checks: Checks, tokenize: Tokenize) -> None:
+    """Their SentencePiece vocabularies through the converter, against llama.cpp."""
+    for name in "llama", "mistral", "gemma3":
+        file = vocabularies.converted(name)
+        model: Any = llama_cpp.Llama(str(file), vocab_only=True, verbose=False)
+        want = [model.tokenize(text.encode(), special=True) for text in MARKED]
+        compare(
+            checks, f"{name} as GGUF", MARKED, tokenize(file, MARKED, "encode"), want
+        )
+        # In Gemma 3, llama.cpp ends a text at HTML's </s> too.
+        html = model.tokenize(b"</s>", False, True) if name == "gemma3" else []
+        ends = [i for i in llama_cpp_ends(file) if i not in html]
+        got = tokenize(file, [None], "ends")
+        compare(checks, f"{name} as GGUF, end tokens", [name], got, [ends])
 
 
 def check_characters(checks: Checks, tokenize: Tokenize) -> None:
@@ -142,7 +156,7 @@ def check_characters(checks: Checks, tokenize: Tokenize) -> None:
 
 def main() -> None:
     every = [check_tiny, check_files, check_folders]
-    every += [check_gguf, check_llama2, check_characters]
+    every += [check_gguf, check_families, check_converted, check_characters]
     by_name = {check.__name__.removeprefix("check_"): check for check in every}
     checks = Checks()
     with built_tokenize() as tokenize:
