@@ -2,6 +2,7 @@ package infer
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hilo/hilo/infer/internal/checkpoint"
@@ -11,13 +12,23 @@ import (
 
 // BERT: Devlin, Chang, Lee and Toutanova, "BERT: Pre-training of Deep Bidirectional Transformers for
 // Language Understanding". The other encoders are told by how they differ from it.
-var bertArchitecture = encoderArchitecture{
+var bertArchitecture = likeBERT(encoderArchitecture{
 	prefix:     "bert.",
 	names:      strings.NewReplacer(),
 	segments:   true,
 	positions:  bertPositions,
 	classifier: [2]string{"pooler.dense", "classifier"},
+})
+
+// likeBERT gives an architecture the code of this file.
+func likeBERT(a encoderArchitecture) encoderArchitecture {
+	a.spare, a.readConfig, a.load, a.loadHead = spareBERTTensors, readBERTConfig, loadBERT, loadBERTHead
+	return a
 }
+
+// spareBERTTensors are the heads of training and two lists of indices.
+var spareBERTTensors = regexp.MustCompile(
+	`^(pooler\.dense|cls\.predictions|cls\.seq_relationship|lm_head|classifier)\.|^embeddings\.(position|token_type)_ids$`)
 
 func bertPositions(*encoderConfig) positionRule { return positionRule{padding: -1} }
 
@@ -35,7 +46,7 @@ type bertLayer struct {
 	attentionNorm, outputNorm   layerNorm
 }
 
-func loadBERT(load *checkpoint.Loader, c encoderConfig) *bert {
+func loadBERT(load *checkpoint.Loader, c encoderConfig) forwardPass {
 	norm := func(name string) layerNorm {
 		name = c.names.Replace(name)
 		return layerNorm{load.Vector(c.Width, name+".weight"), load.Vector(c.Width, name+".bias"), c.Epsilon}
@@ -66,11 +77,13 @@ func loadBERT(load *checkpoint.Loader, c encoderConfig) *bert {
 			outputNorm:    norm(at + "output.LayerNorm"),
 		})
 	}
-	return m
+	if c.relative {
+		load.Quantize = 0 // The table is small, so few bits would cost accuracy and save nothing.
+		m.relativeBias = loadRelativeBias(load, c)
+	}
+	return m.forward
 }
 
-// forward leaves the passages' last states in b.x, or returns false once nobody wants them.
-// If firstOnly is set, it leaves only that of each passage's first token.
 func (m *bert) forward(pool *nn.Pool, b *encoderBatch, firstOnly bool) bool {
 	b.eachPassage(pool, func(p *passage) { m.embed(p.rows(b.x), p.rows(b.attended), p) })
 	m.embeddingNorm.apply(pool, b.x, b.x)
@@ -87,7 +100,7 @@ func (m *bert) forward(pool *nn.Pool, b *encoderBatch, firstOnly bool) bool {
 		w.attentionOut.Apply(pool, b.x, b.attended, nn.LinearOptions{Accumulate: true})
 		w.attentionNorm.apply(pool, b.x, b.x)
 
-		w.up.Apply(pool, b.inner, b.x, nn.LinearOptions{Activation: m.Activation})
+		w.up.Apply(pool, b.inner, b.x, nn.LinearOptions{Activation: m.Activation.fused})
 		w.down.Apply(pool, b.x, b.inner, nn.LinearOptions{Accumulate: true})
 		w.outputNorm.apply(pool, b.x, b.x)
 	}
@@ -124,4 +137,10 @@ func (m *bert) attend(pool *nn.Pool, dst, qkv activations) {
 		return
 	}
 	nn.Attention(pool, dst, q, k, v, nn.AttentionOptions{Heads: m.Heads})
+}
+
+func loadBERTHead(load *checkpoint.Loader, c encoderConfig) classifierHead {
+	hidden := dense{activation: vmath.Tanh[float32]}
+	hidden.linear = load.Linear(c.Width, true, checkpoint.Part{Name: c.classifier[0], Rows: c.Width})
+	return classifierHead{pooling: "cls", hidden: hidden.apply, scorer: c.classifier[1]}
 }

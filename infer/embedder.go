@@ -23,7 +23,8 @@ type embedTask struct {
 }
 
 // OpenEmbedder loads a model of sentence-transformers, by its name on Hugging Face or its folder.
-// The architecture may be BERT, RoBERTa, XLM-RoBERTa or MPNet. ctx covers only the download and the loading.
+// The architecture may be BERT, RoBERTa, XLM-RoBERTa, MPNet or ModernBERT, and the last may also come as a GGUF file.
+// ctx covers only the download and the loading.
 func OpenEmbedder(ctx context.Context, name string, o Options) (*Embedder, error) {
 	e := new(Embedder)
 	if err := openEncoder(ctx, name, o, e.load); err != nil {

@@ -16,49 +16,85 @@ import (
 
 var embedderTask = transformerTask{name: "feature-extraction", output: "token_embeddings", modelOutput: "last_hidden_state"}
 
+// An embedderPipeline is all that an embedder has besides its transformer.
+type embedderPipeline struct {
+	inner   transformerSettings
+	outer   pipelineSettings
+	pooling pooling
+	steps   []pipelineModule // after the pooling
+}
+
 // load reads the small files first, so that a model which can't run is refused before its weights are downloaded.
-func (e *Embedder) load(ctx context.Context, enc *encoder, source *checkpoint.Source, c encoderConfig, o Options) error {
+func (e *Embedder) load(ctx context.Context, enc *encoder, source *checkpoint.Source, c encoderConfig, o Options) (err error) {
 	e.encoder = enc
-	files := source.Files
-	modules, listed, err := readModules(ctx, files)
+	var p embedderPipeline
+	if source.GGUF != nil {
+		p, err = ggufPipeline(source.Name, c, o)
+	} else {
+		p, err = readEmbedderPipeline(ctx, source.Files, c, o)
+	}
 	if err != nil {
 		return err
 	}
-	outer, err := readPipelineSettings(ctx, files)
-	if err != nil {
+	if err := enc.loadTokenizer(ctx, source, c, p.inner); err != nil {
 		return err
 	}
-	if outer.Kind == "CrossEncoder" || c.isClassifier() && len(modules) == 0 {
-		return fmt.Errorf("%s is a reranker or another classifier, which gives scores and no vectors; open it with OpenReranker, "+
-			"or name an embedding model such as sentence-transformers/all-MiniLM-L6-v2", files.Name)
-	}
-	pooling, steps, err := readEmbedderModules(ctx, files, modules, listed, o)
-	if err != nil {
+	if e.query, err = e.newTask(p.outer.Prompts["query"], c.tokenLimit(p.inner.QueryTokens, enc.maxTokens), p.pooling); err != nil {
 		return err
 	}
-	inner, err := readTransformerSettings(ctx, files, embedderTask)
-	if err != nil {
+	documentTokens := c.tokenLimit(p.inner.DocumentTokens, enc.maxTokens)
+	if e.document, err = e.newTask(p.outer.Prompts["document"], documentTokens, p.pooling); err != nil {
 		return err
 	}
-	if err := enc.loadTokenizer(ctx, source, c, inner); err != nil {
-		return err
-	}
-	if e.query, err = e.newTask(outer.Prompts["query"], c.tokenLimit(inner.QueryTokens, enc.maxTokens), pooling); err != nil {
-		return err
-	}
-	if e.document, err = e.newTask(outer.Prompts["document"], c.tokenLimit(inner.DocumentTokens, enc.maxTokens), pooling); err != nil {
-		return err
-	}
-	warnOfUnusedPrompts(files.Name, outer, o)
+	warnOfUnusedPrompts(source.Name, p.outer, o)
 
 	load, err := enc.loadWeights(ctx, source, c, o)
 	if err != nil {
 		return err
 	}
-	if err := load.Finish(spareEncoderTensors); err != nil {
+	if err := load.Finish(c.spare); err != nil {
 		return err
 	}
-	return e.loadHead(ctx, files, load, pooling, steps, outer)
+	return e.loadHead(ctx, source.Files, load, p.pooling, p.steps, p.outer)
+}
+
+func readEmbedderPipeline(ctx context.Context, files *hub.Model, c encoderConfig, o Options) (p embedderPipeline, err error) {
+	modules, listed, err := readModules(ctx, files)
+	if err != nil {
+		return p, err
+	}
+	if p.outer, err = readPipelineSettings(ctx, files); err != nil {
+		return p, err
+	}
+	if p.outer.Kind == "CrossEncoder" || c.isClassifier() && len(modules) == 0 {
+		return p, givesNoVectors(files.Name)
+	}
+	if p.pooling, p.steps, err = readEmbedderModules(ctx, files, modules, listed, o); err != nil {
+		return p, err
+	}
+	p.inner, err = readTransformerSettings(ctx, files, embedderTask)
+	return p, err
+}
+
+// ggufPipeline ends in Normalize, as llama.cpp's programs do. The file records only the pooling.
+func ggufPipeline(name string, c encoderConfig, o Options) (embedderPipeline, error) {
+	p := embedderPipeline{pooling: meanPooling(), steps: []pipelineModule{{Type: "sentence_transformers.models.Normalize"}}}
+	switch {
+	case c.filePooling != "":
+		p.pooling.modes = []string{c.filePooling}
+	case c.isClassifier():
+		return p, givesNoVectors(name)
+	default:
+		o.warnf(noPooling, name)
+	}
+	return p, nil
+}
+
+const noPooling = "%s names no pooling, so it gets the mean of its tokens"
+
+func givesNoVectors(name string) error {
+	return fmt.Errorf("%s is a reranker or another classifier, which gives scores and no vectors; open it with OpenReranker, "+
+		"or name an embedding model such as sentence-transformers/all-MiniLM-L6-v2", name)
 }
 
 // readEmbedderModules returns the pooling, and the modules after it.
@@ -68,7 +104,7 @@ func readEmbedderModules(ctx context.Context, files *hub.Model, modules []pipeli
 	if !listed {
 		p, err := readPooling(ctx, files, "1_Pooling")
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, hub.ErrNotCached) {
-			o.warnf("%s names no pooling, so it gets the mean of its tokens", files.Name)
+			o.warnf(noPooling, files.Name)
 			return meanPooling(), nil, nil
 		}
 		return p, nil, err

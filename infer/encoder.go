@@ -3,7 +3,6 @@ package infer
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -19,7 +18,7 @@ type encoder struct {
 	name      string
 	life      *lifetime.Lifetime
 	batcher   batcher
-	model     *bert
+	model     *encoderModel
 	size      int64 // of its weights, in bytes
 	tokenizer *tokenizer.Tokenizer
 	maxTokens int
@@ -28,6 +27,12 @@ type encoder struct {
 
 	head      func(p *passage, states activations) []float32
 	firstOnly bool // The head reads only the first token's state.
+}
+
+// An encoderModel's forward pass holds its weights.
+type encoderModel struct {
+	encoderConfig
+	forward forwardPass
 }
 
 // An encoderLoader gives an encoder its tokenizer, weights and head.
@@ -50,10 +55,12 @@ func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error
 		return err
 	}
 	defer source.Close()
-	if source.Files == nil {
-		return fmt.Errorf("%s is a GGUF file, which only OpenGenerator reads; name the model on Hugging Face, or its folder", e.name)
+	var c encoderConfig
+	if source.GGUF != nil {
+		c, err = readEncoderFile(source.GGUF)
+	} else {
+		c, err = readEncoderConfig(ctx, source.Files)
 	}
-	c, err := readEncoderConfig(ctx, source.Files)
 	if err != nil {
 		return err
 	}
@@ -61,7 +68,12 @@ func (e *encoder) open(ctx context.Context, o Options, load encoderLoader) error
 }
 
 func (e *encoder) loadTokenizer(ctx context.Context, source *checkpoint.Source, c encoderConfig, s transformerSettings) (err error) {
-	e.tokenizer, err = tokenizer.Load(source.Files.FS(ctx), tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase})
+	o := tokenizer.Options{Vocabulary: c.Vocabulary, Lowercase: s.Lowercase}
+	if source.GGUF != nil {
+		e.tokenizer, err = tokenizer.FromGGUF(source.GGUF, o)
+	} else {
+		e.tokenizer, err = tokenizer.Load(source.Files.FS(ctx), o)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", e.name, err)
 	}
@@ -71,24 +83,21 @@ func (e *encoder) loadTokenizer(ctx context.Context, source *checkpoint.Source, 
 
 var olderEncoderNames = strings.NewReplacer("LayerNorm.gamma", "LayerNorm.weight", "LayerNorm.beta", "LayerNorm.bias")
 
-// spareEncoderTensors are the heads of training and two lists of indices, which sentence-transformers leaves unused too.
-var spareEncoderTensors = regexp.MustCompile(
-	`^(pooler\.dense|cls\.predictions|cls\.seq_relationship|lm_head|classifier)\.|^embeddings\.(position|token_type)_ids$`)
-
 // loadWeights returns the loader, from which a head may take its own weights before Finish.
 func (e *encoder) loadWeights(ctx context.Context, source *checkpoint.Source, c encoderConfig, o Options) (*checkpoint.Loader, error) {
 	load, err := source.Weights(ctx)
 	if err != nil {
 		return nil, err
 	}
-	load.Rename(func(name string) string { return olderEncoderNames.Replace(strings.TrimPrefix(name, c.prefix)) })
-	e.model = loadBERT(load, c)
+	if source.GGUF != nil {
+		load.Rename(modernBERTNames.Replace)
+	} else {
+		load.Rename(func(name string) string { return olderEncoderNames.Replace(strings.TrimPrefix(name, c.prefix)) })
+	}
+	e.model = &encoderModel{c, c.load(load, c)}
 	e.size = load.Size()
 	o.warnUnquantized(load)
 	load.Quantize = 0 // What is left is small, so few bits would cost accuracy and save nothing.
-	if c.relative {
-		e.model.relativeBias = loadRelativeBias(load, c)
-	}
 	return load, load.Err()
 }
 

@@ -65,7 +65,7 @@ func TestEncodersMatchSentenceTransformers(t *testing.T) {
 // The checksums hold on every tier and extension.
 func TestEncoderTinyChecksum(t *testing.T) {
 	texts := encoderTexts(5, 70)
-	for weights, want := range map[string]uint32{"": 0x381c8cc2, "q8_0": 0x37ebf190, "q4_0": 0xc590254d} {
+	for weights, want := range map[string]uint32{"": 0x824bc3d7, "q8_0": 0x6b7a6584, "q4_0": 0x66a1e2a1} {
 		sum := crc32.NewIEEE()
 		for _, kind := range encoderKinds {
 			o := infer.Options{Weights: weights}
@@ -82,7 +82,7 @@ func TestEncoderTinyChecksum(t *testing.T) {
 
 func TestEncoderBatchesAndPoolsChangeNoBit(t *testing.T) {
 	texts := append(encoderTexts(600, 6), encoderTexts(20, 140)...) // several windows and waves
-	for _, kind := range []string{"bert", "mpnet"} {
+	for _, kind := range []string{"bert", "mpnet", "modernbert"} {
 		for _, weights := range []string{"", "q8_0"} {
 			var wantVectors [][]float32
 			var wantScores []float32
@@ -124,7 +124,7 @@ func TestEncoderTextOfJustTheLimit(t *testing.T) {
 		// Without model_max_length, the positions set the limit.
 		const unlimited = `{"model_max_length": 1000000000000000019884624838656}`
 		e := tinyEmbedder(t, kind).setting(t, "tokenizer_config.json", unlimited).embedder(t, infer.Options{})
-		want := map[bool]int{true: 160, false: 158}[kind == "bert"]
+		want := map[bool]int{true: 160, false: 158}[kind == "bert" || kind == "modernbert"]
 		if e.MaxTokens() != want {
 			t.Fatalf("%s reads %d tokens, want %d", kind, e.MaxTokens(), want)
 		}

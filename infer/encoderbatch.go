@@ -37,6 +37,8 @@ type encoderBatch struct {
 
 	x, qkv, attended, inner activations
 	memory                  []float32 // of those four, kept for the next batch
+
+	angles []activations // for each rotation: the cosines and then the sines of each position
 }
 
 func (b *encoderBatch) add(p *passage) {
@@ -47,8 +49,15 @@ func (b *encoderBatch) add(p *passage) {
 
 func (b *encoderBatch) reset() {
 	clear(b.passages)
-	b.passages, b.tokens = b.passages[:0], 0
+	b.passages = b.passages[:0]
+	if b.tokens > mostKeptTokens {
+		*b = encoderBatch{life: b.life, passages: b.passages}
+	}
+	b.tokens = 0
 }
+
+// mostKeptTokens keeps one long text from holding its memory for as long as the model is open.
+const mostKeptTokens = 1024
 
 // layOut makes room for the activations. Attention and the feed-forward step take turns, and so share theirs.
 func (b *encoderBatch) layOut(c *encoderConfig) {
@@ -57,22 +66,50 @@ func (b *encoderBatch) layOut(c *encoderConfig) {
 	matrix := func(offset, cols int) activations {
 		return activations{Rows: b.tokens, Cols: cols, Stride: cols + stagger, Data: b.memory[offset:][:b.tokens*(cols+stagger)]}
 	}
-	perToken := c.Width + stagger + max(4*c.Width+2*stagger, c.InnerWidth+stagger)
+	narrow := c.Width + stagger
+	innerStart, innerCols := narrow, c.InnerWidth
+	if c.gated { // The step's normed input lies in attended.
+		innerStart, innerCols = 2*narrow, 2*c.InnerWidth
+	}
+	perToken := max(2*narrow+3*c.Width, innerStart+innerCols) + stagger
 	if len(b.memory) < b.tokens*perToken {
 		b.memory = make([]float32, roomFor(b.tokens)*perToken)
 	}
 	b.x = matrix(0, c.Width)
-	b.inner = matrix(len(b.x.Data), c.InnerWidth)
-	b.qkv = matrix(len(b.x.Data), 3*c.Width)
-	b.attended = matrix(len(b.x.Data)+len(b.qkv.Data), c.Width)
+	b.attended = matrix(b.tokens*narrow, c.Width)
+	b.qkv = matrix(b.tokens*2*narrow, 3*c.Width)
+	b.inner = matrix(b.tokens*innerStart, innerCols)
 }
 
 // roomFor rounds a batch's tokens up, so that its memory seldom has to grow.
 func roomFor(tokens int) int {
-	if tokens <= batchTokens/4 {
+	switch {
+	case tokens <= batchTokens/4:
 		return batchTokens / 4
+	case tokens > mostKeptTokens:
+		return tokens
 	}
 	return max(batchTokens, tokens) * 5 / 4
+}
+
+// setAngles makes b.angles reach the end of the longest passage.
+func (b *encoderBatch) setAngles(rotations []rotation) {
+	longest := 0
+	for _, p := range b.passages {
+		longest = max(longest, len(p.ids))
+	}
+	if b.angles != nil && b.angles[0].Rows >= longest {
+		return
+	}
+	b.angles = nil
+	for _, r := range rotations {
+		pairs := len(r.frequencies)
+		table := newMatrix[float32](roomFor(longest), 2*pairs)
+		for position := range table.Rows {
+			r.angles(table.Row(position)[:pairs], table.Row(position)[pairs:], position)
+		}
+		b.angles = append(b.angles, table)
+	}
 }
 
 // keepFirstTokens drops all rows but each passage's first, except in qkv.

@@ -78,6 +78,18 @@ func TestEmbedderRefusesSettingsByName(t *testing.T) {
 		{"roberta", "config.json", `{"pad_token_id": -5}`, "pad_token_id of -5"},
 		{"mpnet", "config.json", `{"relative_attention_num_buckets": 64}`, "relative_attention_num_buckets"},
 		{"mpnet", "config.json", `{"max_position_embeddings": 1000000}`, "past the limit"},
+		{"modernbert", "config.json", `{"hidden_activation": "mish"}`, `hidden_activation, of "mish"`},
+		{"modernbert", "config.json", `{"classifier_activation": "mish"}`, `classifier_activation, of "mish"`},
+		{"modernbert", "config.json", `{"classifier_pooling": "max"}`, `classifier_pooling "max"`},
+		{"modernbert", "config.json", `{"layer_types": ["full_attention"]}`, "for each of the 4 layers"},
+		{"modernbert", "config.json", `{"global_attn_every_n_layers": 0}`, "global_attn_every_n_layers of 0"},
+		{"modernbert", "config.json", `{"local_attention": -1}`, "local_attention of -1"},
+		{"modernbert", "config.json", `{"num_attention_heads": 32}`, "odd width"},
+		{"modernbert", "config.json", `{"rope_parameters": {"full_attention": {"rope_type": "dynamic"}}}`, `"dynamic"`},
+		{"modernbert", "config.json", `{"rope_parameters": null, "local_rope_theta": -1}`, "theta"},
+		{"modernbert", "config.json", `{"norm_bias": true}`, `no tensor "embeddings.norm.bias"`},
+		{"modernbert", "config.json", `{"is_causal": true}`, "is_causal"},
+		{"modernbert-biased", "config.json", `{"mlp_bias": false}`, `unsupported tensor "model.layers.0.mlp.Wi.bias"`},
 		{"bert", "pool/config.json", `{"pooling_mode": "median"}`, "median"},
 		{"bert", "pool/config.json", `{"pooling_layer": 3}`, "unknown setting pooling_layer"},
 		{"bert", outer, `{"default_prompt_name": "x"}`, "default_prompt_name"},
@@ -189,7 +201,8 @@ func TestEncoderRefusesDamagedWeights(t *testing.T) {
 func TestEncoderSurvivesChangedSettings(t *testing.T) {
 	keys := map[string][]string{
 		"config.json": strings.Fields(`hidden_size intermediate_size num_hidden_layers num_attention_heads vocab_size
-			max_position_embeddings type_vocab_size pad_token_id layer_norm_eps architectures model_type sentence_transformers`),
+			max_position_embeddings type_vocab_size pad_token_id layer_norm_eps architectures model_type sentence_transformers
+			local_attention layer_types norm_eps`),
 		"sentence_bert_config.json":         strings.Fields("max_seq_length query_length document_length do_lower_case"),
 		"config_sentence_transformers.json": strings.Fields("truncate_dim prompts default_prompt_name activation_fn"),
 		"pool/config.json":                  strings.Fields("pooling_mode include_prompt"),

@@ -16,7 +16,7 @@ import (
 // peers/models/record_encoders.py writes the models in testdata/encoders, and their recorded.json.
 const encoderData = "testdata/encoders/"
 
-var encoderKinds = []string{"bert", "roberta", "xlm-roberta", "mpnet"}
+var encoderKinds = []string{"bert", "roberta", "xlm-roberta", "mpnet", "modernbert"}
 
 // A tinyEncoder is a model's files, in a folder called "model".
 type tinyEncoder fstest.MapFS

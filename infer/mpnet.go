@@ -10,7 +10,7 @@ import (
 
 // MPNet: Song, Tan, Qin, Lu and Liu, "MPNet: Masked and Permuted Pre-training for Language Understanding".
 // It is RoBERTa without segments, whose attention has T5's bias for the distance between two tokens.
-var mpnetArchitecture = encoderArchitecture{
+var mpnetArchitecture = likeBERT(encoderArchitecture{
 	prefix: "mpnet.",
 	names: strings.NewReplacer(
 		"attention.self.query", "attention.attn.q", "attention.self.key", "attention.attn.k", "attention.self.value", "attention.attn.v",
@@ -18,7 +18,7 @@ var mpnetArchitecture = encoderArchitecture{
 	relative:   true,
 	positions:  mpnetPositions,
 	classifier: [2]string{"classifier.dense", "classifier.out_proj"},
-}
+})
 
 // mpnetPositions are RoBERTa's for a padding id of 1, whatever config.json says.
 func mpnetPositions(*encoderConfig) positionRule { return positionRule{first: 2, padding: 1} }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hilo/hilo/infer/hub"
 	"github.com/hilo/hilo/infer/internal/checkpoint"
-	"github.com/hilo/hilo/vmath"
 )
 
 // A Reranker reads a query and a document together, and scores how well the document answers it.
@@ -21,7 +20,8 @@ type Reranker struct {
 }
 
 // OpenReranker loads a cross-encoder of sentence-transformers, by its name on Hugging Face or its folder.
-// The architecture may be BERT, RoBERTa, XLM-RoBERTa or MPNet. ctx covers only the download and the loading.
+// The architecture may be BERT, RoBERTa, XLM-RoBERTa, MPNet or ModernBERT, and the last may also come as a GGUF file.
+// ctx covers only the download and the loading.
 func OpenReranker(ctx context.Context, name string, o Options) (*Reranker, error) {
 	r := new(Reranker)
 	if err := openEncoder(ctx, name, o, r.load); err != nil {
@@ -98,23 +98,24 @@ func (r *Reranker) load(ctx context.Context, e *encoder, source *checkpoint.Sour
 	if err != nil {
 		return err
 	}
-	if shape := load.Shape(c.classifier[1] + ".weight"); len(shape) == 2 && shape[0] != 1 {
+	head := c.loadHead(load, c)
+	if shape := load.Shape(head.scorer + ".weight"); len(shape) == 2 && shape[0] != 1 {
 		return fmt.Errorf("%s is a classifier with %d labels, but a reranker has one score", e.name, shape[0])
 	}
-	linear := func(name string, outputs int) checkpoint.Linear {
-		return load.Linear(c.Width, true, checkpoint.Part{Name: name, Rows: outputs})
-	}
-	hidden := dense{linear: linear(c.classifier[0], c.Width), activation: vmath.Tanh[float32]}
-	score := dense{linear: linear(c.classifier[1], 1), activation: activation}
-	e.firstOnly = true
-	e.head = func(_ *passage, states activations) []float32 { return score.apply(hidden.apply(states.Row(0))) }
-	return load.Finish(spareEncoderTensors)
+	score := dense{linear: load.Linear(c.Width, true, checkpoint.Part{Name: head.scorer, Rows: 1}), activation: activation}
+	pool := pooling{modes: []string{head.pooling}}
+	e.firstOnly = head.pooling == "cls"
+	e.head = func(_ *passage, states activations) []float32 { return score.apply(head.hidden(pool.apply(states, 0))) }
+	return load.Finish(c.spare)
 }
 
 // readRerankerSettings reads the files that sentence-transformers has saved beside a cross-encoder since it has had a modules.json.
 func readRerankerSettings(ctx context.Context, files *hub.Model, c encoderConfig) (transformerSettings, pipelineSettings, error) {
 	var inner transformerSettings
 	var outer pipelineSettings
+	if files == nil { // A GGUF file has none.
+		return inner, outer, nil
+	}
 	modules, listed, err := readModules(ctx, files)
 	switch {
 	case errors.Is(err, hub.ErrNotCached) && c.ScoreActivation != "":

@@ -7,15 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import encoder
+import gguf_files
 import numpy as np
 import texts
 import torch
 from common import BERT, MPNET, MULTILINGUAL, RERANKER, Checks, built
+from huggingface_hub import snapshot_download
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense
 
 MAX_ERROR = 1e-4
 MIN_COSINES = {"q8_0": 0.99, "q4_0": 0.8}  # Only a fault gives less.
+SMALL_MODERN = "ibm-granite/granite-embedding-small-english-r2"
 EMBEDDERS = [
     BERT,
     MPNET,
@@ -23,10 +26,13 @@ EMBEDDERS = [
     "intfloat/e5-small-v2",
     "FacebookAI/roberta-base",
     "FacebookAI/xlm-roberta-base",
+    "nomic-ai/modernbert-embed-base",
+    SMALL_MODERN,
 ]
+GGUF, LONGEST = "gguf", "longest"  # stand for SMALL_MODERN as a file, and at its limit
 SETTINGS = "settings"  # stands for BERT, saved again with each of CHANGES
 
-LONG = " ".join(texts.sentences(40))  # past every model's limit
+LONG = " ".join(texts.sentences(40))  # past the limit of all but ModernBERT
 TEXTS = [*texts.AWKWARD, *texts.sentences(12), "a <s> <pad> <mask> b</s>", LONG]
 FEW = [*texts.sentences(4), "The Café 中文 opens", LONG]
 POOLING, OUTER = "1_Pooling/config.json", "config_sentence_transformers.json"
@@ -55,6 +61,10 @@ def expect_near(checks: Checks, name: str, got: Any, want: Any) -> None:
     checks.expect(errors.max() <= MAX_ERROR, what)
 
 
+def in_float32(model: str) -> Any:
+    return SentenceTransformer(model, model_kwargs={"dtype": torch.float32})
+
+
 def check_embedder(
     checks: Checks, program: Path, model: str, name: str, inputs: list[str]
 ) -> Any:
@@ -62,7 +72,7 @@ def check_embedder(
     with encoder.Encoder(program, model) as hilo:
         got = hilo.ask("documents", inputs)["Vectors"]
         got += hilo.ask("queries", inputs[:2])["Vectors"]
-    python = SentenceTransformer(model)
+    python = in_float32(model)
     want = python.encode_document(inputs, batch_size=2)
     expect_near(checks, name, got, np.vstack([want, python.encode_query(inputs[:2])]))
     return want
@@ -77,6 +87,35 @@ def check_quantized(checks: Checks, program: Path, model: str, want: Any) -> Non
             f"cosines of {cosines.min():.4f} at least, {cosines.mean():.4f} on average"
         )
         checks.expect(cosines.min().item() >= least, f"{model} as {weights}: {what}")
+
+
+def check_gguf(checks: Checks, program: Path) -> None:
+    """Convert a real ModernBERT with llama.cpp's own converter."""
+    folder = snapshot_download(SMALL_MODERN, allow_patterns=["*.json", "*.safetensors"])
+    want = in_float32(SMALL_MODERN).encode(
+        TEXTS, batch_size=2, normalize_embeddings=True
+    )
+    for dtype in "bf16", "q8_0":
+        file = program.parent / f"{dtype}.gguf"
+        gguf_files.convert(folder, file, dtype)
+        with encoder.Encoder(program, file) as hilo:
+            got = np.array(hilo.ask("documents", TEXTS)["Vectors"])
+        if dtype == "bf16":
+            expect_near(checks, file.name, got, want)
+        else:
+            least = (got * want).sum(axis=1).min()
+            what = f"{file.name}: cosines of {least:.4f} at least"
+            checks.expect(least >= MIN_COSINES[dtype], what)
+
+
+def check_longest(checks: Checks, program: Path) -> None:
+    """A text past ModernBERT's 8,192 tokens."""
+    text = " ".join(texts.sentences(600))
+    with encoder.Encoder(program, SMALL_MODERN) as hilo:
+        got = hilo.ask("documents", [text])["Vectors"]
+        peak = hilo.peak_memory() >> 20
+    want = in_float32(SMALL_MODERN).encode_document([text])
+    expect_near(checks, f"8,192 tokens, in {peak} MiB", got, want)
 
 
 def check_reranker(checks: Checks, program: Path) -> None:
@@ -108,7 +147,7 @@ def check_settings(checks: Checks, program: Path) -> None:
 
 
 def main() -> None:
-    everything = [*EMBEDDERS, RERANKER, SETTINGS]
+    everything = [*EMBEDDERS, RERANKER, SETTINGS, GGUF, LONGEST]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "models", nargs="*", default=everything, help=f"of {everything}"
@@ -119,11 +158,15 @@ def main() -> None:
         for model in parser.parse_args().models:
             if model == RERANKER:
                 check_reranker(checks, program)
+            elif model == GGUF:
+                check_gguf(checks, program)
+            elif model == LONGEST:
+                check_longest(checks, program)
             elif model == SETTINGS:
                 check_settings(checks, program)
             else:
                 want = check_embedder(checks, program, model, model, TEXTS)
-                if model in EMBEDDERS[:3]:
+                if model in [*EMBEDDERS[:3], SMALL_MODERN]:
                     check_quantized(checks, program, model, want)
     checks.exit()
 

@@ -6,16 +6,19 @@ Each architecture is saved once, with a reranker's head. A case lays files over 
 import json
 import shutil
 import string
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
+import gguf_files
 import torch
 import transformers
-from common import BERT, MPNET, MULTILINGUAL, RERANKER, ROOT
+from common import BERT, MPNET, MULTILINGUAL, RERANKER, ROOT, run
 from sentence_transformers import CrossEncoder, SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense
 from tokenizers.pre_tokenizers import ByteLevel
+from tokenizers.processors import TemplateProcessing
 
 OUT = ROOT / "infer" / "testdata" / "encoders"
 WIDTH = 32
@@ -46,6 +49,13 @@ def make_tokenizer(kind: str) -> Any:
         return library.BertTokenizer(vocab=numbered(special + pieces))
     if kind == "mpnet":
         return library.MPNetTokenizer(vocab=numbered([*SPECIAL, "[UNK]", *pieces]))
+    if kind.startswith("modernbert"):
+        steps = make_tokenizer("roberta").backend_tokenizer
+        steps.post_processor = TemplateProcessing(
+            "<s> $A </s>", "<s> $A </s> $B </s>", [("<s>", 0), ("</s>", 2)]
+        )
+        names = {"cls_token": "<s>", "sep_token": "</s>", "pad_token": "<pad>"}
+        return library.TokenizersBackend(tokenizer_object=steps, **names)
     if kind == "roberta":
         spaced = ["Ġ" + word for word in WORDS]
         steps = [(w[:i], w[i]) for w in spaced for i in range(1, len(w))]
@@ -62,22 +72,39 @@ def seed(model: torch.nn.Module) -> None:
     torch.manual_seed(1)
     for name, weights in model.named_parameters():
         values = torch.randint(-64, 64, weights.shape) / 256
-        if "LayerNorm.weight" in name:
+        if name.lower().endswith("norm.weight"):
             values += 1
         weights.data = values * (8 if "relative" in name else 1)
 
 
+MODERN = {
+    "intermediate_size": 32,
+    "local_attention": 16,
+    "classifier_pooling": "mean",
+    "global_rope_theta": 500.0,
+    "local_rope_theta": 30.0,
+    "pad_token_id": 1,
+    **dict.fromkeys(["bos_token_id", "cls_token_id"], 0),
+    **dict.fromkeys(["eos_token_id", "sep_token_id"], 2),
+}
+BIASES = ["norm_bias", "attention_bias", "mlp_bias", "classifier_bias"]
+OWN_SETTINGS: dict[str, Files] = {
+    "modernbert": MODERN | {"num_hidden_layers": 4},
+    "modernbert-biased": MODERN | dict.fromkeys(BIASES, True),
+}
+
+
 def save_model(kind: str) -> None:
     tokenizer = make_tokenizer(kind)
+    sizes = {"intermediate_size": 64, "num_hidden_layers": 2}
     config = transformers.AutoConfig.for_model(
-        kind,
+        kind.removesuffix("-biased"),
         vocab_size=len(tokenizer),
         hidden_size=WIDTH,
-        intermediate_size=64,
-        num_hidden_layers=2,
         num_attention_heads=4,
         max_position_embeddings=160,
         num_labels=1,
+        **sizes | OWN_SETTINGS.get(kind, {}),
     )
     classifier: Any = transformers.AutoModelForSequenceClassification
     model = classifier.from_config(config)
@@ -109,16 +136,31 @@ def pipeline(pooling: Files, *steps: str, **outer: Any) -> Files:
     }
 
 
-MEAN = {"pooling_mode": "mean"}
+MEAN, CLS = {"pooling_mode": "mean"}, {"pooling_mode": "cls"}
 MODES = ["weightedmean", "cls", "max", "lasttoken", "mean_sqrt_len_tokens", "mean"]
 OLDER = ["lasttoken", "mean_tokens", "max_tokens", "cls_token"]
 PROMPTS = {"query": "red sky: ", "document": "blue: "}
 INNER = "sentence_bert_config.json"
-KINDS = ["bert", "roberta", "xlm-roberta", "mpnet"]
+KINDS = ["bert", "roberta", "xlm-roberta", "mpnet", *OWN_SETTINGS]
+
+# The form of transformers 4, with other values. The last layer is a local one.
+OLDER_MODERN = {
+    **dict.fromkeys(["layer_types", "rope_parameters"]),
+    "global_attn_every_n_layers": 2,
+    "global_rope_theta": 80,
+    "local_rope_theta": 9.0,
+    "local_attention": 7,
+    "hidden_activation": "silu",
+    "classifier_activation": "silu",
+    "classifier_pooling": "cls",
+    "layer_norm_eps": 1.0,
+    "position_embedding_type": "relative_key_query",
+}
 
 EMBEDDERS: list[tuple[str, str, Files]] = [
     *((kind, "mean", pipeline(MEAN, "Normalize")) for kind in KINDS),
-    *((kind, "cls", pipeline({"pooling_mode": "cls"})) for kind in ("bert", "mpnet")),
+    *((kind, "cls", pipeline(CLS)) for kind in ("bert", "mpnet", "modernbert")),
+    ("modernbert", "older", pipeline(CLS) | {"config.json": OLDER_MODERN}),
     ("bert", "all poolings", pipeline({"pooling_mode": MODES})),
     ("bert", "older spelling", pipeline({f"pooling_mode_{m}": True for m in OLDER})),
     ("bert", "dense", pipeline(MEAN, "tanh", "Normalize", "residual", "projected")),
@@ -156,6 +198,7 @@ EMBEDDERS: list[tuple[str, str, Files]] = [
 IDENTITY = "torch.nn.modules.linear.Identity"
 RERANKERS: list[tuple[str, str, Files]] = [
     *((kind, "sigmoid", {}) for kind in KINDS),
+    ("modernbert", "older", {"config.json": OLDER_MODERN}),
     (
         "bert",
         "older",
@@ -216,6 +259,24 @@ def files_of_todays_reranker() -> Files:
         return {name: json.loads((Path(folder) / name).read_text()) for name in names}
 
 
+# The converter knows a pre-tokenizer by the ids of a text, which a tiny one can't give.
+CONVERT = """import runpy, sys
+sys.path.insert(0, sys.argv.pop(1))
+from conversion.base import TextModel
+TextModel.get_vocab_base_pre = lambda *_: "modern-bert"
+runpy.run_path(sys.path[0] + "/convert_hf_to_gguf.py", run_name="__main__")
+"""
+
+
+def convert_modernbert() -> None:
+    """Write one GGUF file that has both a pooling and a reranker's head."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) / "tiny"
+        lay_over("modernbert", pipeline(CLS), folder)
+        target = "--outtype", "f16", "--outfile", OUT / "modernbert.gguf"
+        run(sys.executable, "-c", CONVERT, gguf_files.source(), folder, *target)
+
+
 def record_real_models() -> Files:
     """Return the real models' scores, and every 32nd element of their vectors."""
     texts = [
@@ -242,6 +303,7 @@ def main() -> None:
     shutil.rmtree(OUT, ignore_errors=True)
     for kind in KINDS:
         save_model(kind)
+    convert_modernbert()
     save_dense("tanh", Dense(WIDTH, 12))
     save_dense("residual", Dense(12, 12, False, torch.nn.GELU(), use_residual=True))
     save_dense("projected", Dense(12, 5, True, torch.nn.Identity(), use_residual=True))
