@@ -9,23 +9,27 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 )
 
-func TestOnlyASpectrumGetsTorchsPhase(t *testing.T) {
+func TestPhasesFollowONNXRuntime(t *testing.T) {
 	phaseOf := func(numbers string) string {
 		x, y := "last:Gather("+numbers+", re)", "last:Gather("+numbers+", im)"
 		angle := "Atan(" + y + " / " + x + ")"
 		return "Where(Less(" + x + ", 0), Where(Greater(" + y + ", 0), " + angle + " + 3.1415927, " + angle + " - 3.1415927), " + angle + ")"
 	}
 	s := speller{
-		Builder:    graph.Builder{Version: 20},
-		constants:  map[string]*tensor.Tensor{"re": tensor.Scalar[int64](0), "im": tensor.Scalar[int64](1)},
+		Builder: graph.Builder{Version: 20},
+		constants: map[string]*tensor.Tensor{
+			"re": tensor.Scalar[int64](0), "im": tensor.Scalar[int64](1),
+			"two": tensor.Scalar[int64](2), "three": tensor.Scalar[int64](3), "window": tensor.Vector[float32](1, 1, 1),
+		},
 		attributes: map[string]graph.Attributes{"last": {"axis": int64(-1)}},
 	}
 	for _, c := range []struct {
 		numbers string
 		x, want *tensor.Tensor
 	}{
-		// The bins are -2, -1+i, 0 and -1-i.
-		{"DFT(x)", tensor.Of([]float32{-1, -1, 0, 0}, 4, 1), tensor.Vector[float32](math.Pi, 0.75*math.Pi, 0, -0.75*math.Pi)},
+		{"DFT(x, three)", tensor.Of([]float32{-1, 0, 0}, 3, 1), tensor.Vector[float32](math.Pi, math.Pi, math.Pi)},
+		{"STFT(x, three, window)", tensor.Of([]float32{-1, 0, 0, 0, 0, 0}, 1, 6, 1), tensor.Of([]float32{math.Pi, math.Pi, 0, 0}, 1, 2, 2)},
+		{"DFT(x, two)", tensor.Of([]float32{-1, 0}, 2, 1), tensor.Vector[float32](-math.Pi, -math.Pi)},
 		{"x", tensor.Of([]float32{-2, 0, -1, 1}, 2, 2), tensor.Vector[float32](-math.Pi, 0.75*math.Pi)},
 	} {
 		s.inputs = map[string]*tensor.Tensor{"x": c.x}
