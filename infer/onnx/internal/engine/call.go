@@ -119,10 +119,8 @@ func (c *Call) Peek(input int) *tensor.Tensor {
 		t = c.Keep(t)
 	}
 	if c.step.widens && t.Type.IsHalf() {
-		wide := c.Zeros(tensor.Float32, t.Shape...)
-		job := tensor.PlanHalves(wide, t)
-		job.Do(0, job.Items)
-		return wide
+		c.run.checkRoom(c.CheckRoom(tensor.Float32, t.Shape...))
+		return tensor.Widened(t)
 	}
 	return t
 }

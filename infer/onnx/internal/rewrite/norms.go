@@ -70,11 +70,16 @@ func flag(b bool) int64 {
 	return 0
 }
 
-// axesOfMean gives nil for a pool. It reports false unless the axes are listed, known and kept.
+// axesOfMean is keptAxes, but gives nil for a pool.
 func axesOfMean(n *graph.Node) (axes []int64, ok bool) {
 	if n.Op == "GlobalAveragePool" {
 		return nil, true
 	}
+	return keptAxes(n)
+}
+
+// keptAxes returns a reduction's, in order. It reports false unless they are listed, known and kept.
+func keptAxes(n *graph.Node) (axes []int64, ok bool) {
 	axes = attribute[[]int64](n, "axes", nil)
 	if len(n.Inputs) > 1 && n.Inputs[1] != nil {
 		c := n.Inputs[1].Constant

@@ -25,11 +25,8 @@ var findSoftmax = rule{
 
 // keptAxis returns the axis of a reduction that has one, and keeps it.
 func keptAxis(n *graph.Node) (int64, bool) {
-	axes := attribute[[]int64](n, "axes", nil)
-	if len(n.Inputs) > 1 && n.Inputs[1] != nil && n.Inputs[1].Constant != nil && n.Inputs[1].Constant.Len() == 1 {
-		axes = []int64{int64(load(n.Inputs[1].Constant).Ints()[0])}
-	}
-	if len(axes) != 1 || attribute[int64](n, "keepdims", 1) == 0 {
+	axes, ok := keptAxes(n)
+	if !ok || len(axes) != 1 {
 		return 0, false
 	}
 	return axes[0], true

@@ -130,6 +130,17 @@ func Broadcast(shapes ...[]int) []int {
 	return common
 }
 
+// FitsIn reports whether a shape broadcasts to another.
+func FitsIn(shape, outer []int) bool {
+	added := len(outer) - len(shape)
+	for axis, size := range shape {
+		if added < 0 || size != 1 && size != outer[added+axis] {
+			return false
+		}
+	}
+	return true
+}
+
 // Expanded returns the view that repeats t to fill a shape.
 func (t *Tensor) Expanded(shape ...int) *Tensor {
 	Count(shape...)

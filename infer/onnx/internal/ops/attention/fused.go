@@ -36,7 +36,7 @@ func fused(n *engine.Node) engine.Plan {
 		shape, ok := commonShape(q, k, v)
 		for _, input := range []int{firstMask, secondMask, queryFactor, keyFactor, scoreFactor, scoreDivisor} {
 			isMask := input <= secondMask
-			ok = ok && (!c.Has(input) || len(c.Shape(input)) <= len(shape) && (!isMask || fitsIn(c.Shape(input), shape)))
+			ok = ok && (!c.Has(input) || len(c.Shape(input)) <= len(shape) && (!isMask || tensor.FitsIn(c.Shape(input), shape)))
 		}
 		if !ok || !isUsable(float32(scale)) || axis != -1 && axis != len(shape)-1 {
 			c.Fallback()
@@ -86,16 +86,5 @@ func commonShape(q, k, v *tensor.Tensor) (shape []int, ok bool) {
 	}
 	leading := tensor.Broadcast(q.Shape[:q.Rank()-2], k.Shape[:k.Rank()-2])
 	shape = append(slices.Clip(leading), q.Shape[q.Rank()-2], k.Shape[k.Rank()-1])
-	return shape, fitsIn(v.Shape[:v.Rank()-2], leading)
-}
-
-// fitsIn reports whether a shape broadcasts to another.
-func fitsIn(shape, outer []int) bool {
-	added := len(outer) - len(shape)
-	for axis, size := range shape {
-		if added < 0 || size != 1 && size != outer[added+axis] {
-			return false
-		}
-	}
-	return true
+	return shape, tensor.FitsIn(v.Shape[:v.Rank()-2], leading)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/movement"
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 )
 
@@ -77,7 +78,7 @@ func concatFromSequence(n *engine.Node) engine.Plan {
 			}
 		}
 		axis, start := tensor.Axis(axis, parts[0].Rank()), 0
-		y := c.Zeros(parts[0].Type, joinedShape(parts, axis)...)
+		y := c.Zeros(parts[0].Type, movement.JoinedShape(parts, axis)...)
 		for _, part := range parts {
 			c.CheckContext()
 			tensor.Copy(y.Sliced(axis, start, part.Shape[axis], 1), part)
@@ -85,18 +86,4 @@ func concatFromSequence(n *engine.Node) engine.Plan {
 		}
 		c.Give(0, y)
 	}
-}
-
-func joinedShape(parts []*tensor.Tensor, axis int) []int {
-	first := parts[0].Shape
-	shape := slices.Clone(first)
-	for _, part := range parts[1:] {
-		other := part.Shape
-		if len(other) != len(first) || !slices.Equal(other[:axis], first[:axis]) || !slices.Equal(other[axis+1:], first[axis+1:]) {
-			tensor.Fail("the shapes %v and %v can't be joined along axis %d", first, other, axis)
-		}
-		shape[axis] += other[axis]
-		tensor.Count(shape...)
-	}
-	return shape
 }

@@ -21,6 +21,20 @@ func concat(n *engine.Node) engine.Plan {
 	}
 }
 
+// JoinedShape is that of some tensors joined along an axis, which counts from 0. It fails unless they agree on the others.
+func JoinedShape(parts []*tensor.Tensor, axis int) []int {
+	shape := slices.Clone(parts[0].Shape)
+	for _, t := range parts[1:] {
+		if t.Rank() != len(shape) || axis >= len(shape) ||
+			!slices.Equal(t.Shape[:axis], shape[:axis]) || !slices.Equal(t.Shape[axis+1:], shape[axis+1:]) {
+			tensor.Fail("%v and %v can't be joined along axis %d", parts[0], t, axis)
+		}
+		shape[axis] += t.Shape[axis]
+		tensor.Count(shape...)
+	}
+	return shape
+}
+
 // Concat joins tensors along an axis. The result lies as the largest of them does, so images stay channels-last.
 func Concat(c *engine.Call, axis int, parts ...*tensor.Tensor) *tensor.Tensor {
 	if len(parts) > 1 { // Exporters start a list with an empty vector, whatever the rank of the rest.
@@ -31,14 +45,7 @@ func Concat(c *engine.Call, axis int, parts ...*tensor.Tensor) *tensor.Tensor {
 	}
 	largest := slices.MaxFunc(parts, func(a, b *tensor.Tensor) int { return cmp.Compare(a.Len(), b.Len()) })
 	axis = tensor.Axis(axis, largest.Rank())
-	shape := slices.Clone(largest.Shape)
-	shape[axis] = 0
-	for _, t := range parts {
-		if t.Rank() != len(shape) || !slices.Equal(t.Shape[:axis], shape[:axis]) || !slices.Equal(t.Shape[axis+1:], shape[axis+1:]) {
-			tensor.Fail("%v and %v can't be joined along axis %d", largest, t, axis)
-		}
-		shape[axis] = tensor.Count(shape[axis] + t.Shape[axis])
-	}
+	shape := JoinedShape(parts, axis)
 	if shape[axis] == largest.Shape[axis] {
 		return largest
 	}

@@ -88,13 +88,12 @@ func variesOnlyAlong(t *tensor.Tensor, shape, axes []int) bool {
 	if t == nil {
 		return true
 	}
-	added := len(shape) - t.Rank()
 	for axis, size := range t.Shape {
-		if added < 0 || size != 1 && (size != shape[added+axis] || !slices.Contains(axes, added+axis)) {
+		if size != 1 && !slices.Contains(axes, len(shape)-t.Rank()+axis) {
 			return false
 		}
 	}
-	return true
+	return tensor.FitsIn(t.Shape, shape)
 }
 
 // takeVector returns a parameter with a value for each place on those axes, and leaves nil
