@@ -91,12 +91,25 @@ func planTranspose[T Integer](dst, src *Tensor, l *Loop, along int) Job {
 			if cols > rows {
 				r, c = rows, min(n*band, cols-first*band)
 			}
-			hilo.Transpose(
+			transpose(
 				hilo.Matrix[T]{Rows: r, Cols: c, Stride: dstStride, Data: to[at[0]:]},
 				hilo.Matrix[T]{Rows: c, Cols: r, Stride: srcStride, Data: from[at[1]:]})
 			first = 0
 		})
 	}}
+}
+
+// transpose interleaves the three planes of an image itself, since the kernel is slow on so few rows.
+func transpose[T Integer](dst, src hilo.Matrix[T]) {
+	if src.Rows != 3 {
+		hilo.Transpose(dst, src)
+		return
+	}
+	reds, greens, blues := src.Row(0), src.Row(1)[:src.Cols], src.Row(2)[:src.Cols]
+	for i, red := range reds[:src.Cols] {
+		pixel := (*[3]T)(dst.Data[i*dst.Stride:])
+		pixel[0], pixel[1], pixel[2] = red, greens[i], blues[i]
+	}
 }
 
 // PlanHalves returns the job that widens halves to float32, or rounds float32 to halves.

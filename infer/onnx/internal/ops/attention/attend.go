@@ -131,7 +131,9 @@ func (p *calls) attend(pool *nn.Pool, sequence, head int) {
 			o.HeadMasks[i] = p.maskOf(sequence, head+i)
 		}
 	case p.Mask != nil:
-		o.Mask = p.maskOf(sequence, head)
+		if mask := p.maskOf(sequence, head); !isZero(mask) { // as it is for a text with no padding
+			o.Mask = mask
+		}
 	}
 	kvHead := head / p.heads * p.kvHeads
 	nn.Attention(pool, rowsOf(p.y, sequence, head, p.heads), rowsOf(p.Q, sequence, head, p.heads),
@@ -144,6 +146,15 @@ func (p *calls) maskOf(sequence, head int) nn.Matrix[float32] {
 		mask.Rows = 1
 	}
 	return mask
+}
+
+func isZero(m nn.Matrix[float32]) bool {
+	for i := range m.Rows {
+		if hilo.ReduceAbsMax(m.Row(i)) != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func rowsOf(t *tensor.Tensor, sequence, head, heads int) nn.Matrix[float32] {

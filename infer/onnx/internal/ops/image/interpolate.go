@@ -128,6 +128,10 @@ func weighRows[T tensor.Real](c *engine.Call, y, x *tensor.Tensor, size int, t t
 		to, from := tensor.Data[T](y), tensor.Data[T](x)
 		for i := lo; i < hi; i++ {
 			sums, rows, first := to[i*width:][:width], from[i/t.outputs*size*width:], i%t.outputs*t.taps
+			if width == 1 {
+				sums[0] = weighPixels(rows, t.pixels[first:][:t.taps], t.weights[first:])
+				continue
+			}
 			clear(sums)
 			for k, pixel := range t.pixels[first:][:t.taps] {
 				addWeighted(sums, rows[pixel*width:][:width], T(t.weights[first+k]))
@@ -136,12 +140,22 @@ func weighRows[T tensor.Real](c *engine.Call, y, x *tensor.Tensor, size int, t t
 	})
 }
 
+// weighPixels has the bits of addWeighted on rows of one pixel.
+func weighPixels[T tensor.Real](line []T, pixels []int, weights []float64) (sum T) {
+	for k, pixel := range pixels {
+		if weight := T(weights[k]); weight != 0 {
+			sum += T(weight * line[pixel])
+		}
+	}
+	return sum
+}
+
 // addWeighted skips a weight of 0, so that a NaN doesn't spread. Long and short rows get the same bits.
 func addWeighted[T tensor.Real](sums, row []T, weight T) {
 	if weight == 0 {
 		return
 	}
-	if len(row) < 16 {
+	if len(row) < 32 {
 		for i, value := range row {
 			sums[i] += T(weight * value)
 		}
