@@ -127,3 +127,32 @@ func TestWeightsAreCopiedOnceAndUnusedOnesNever(t *testing.T) {
 		t.Errorf("%d bytes were allocated for weights of %d", allocated, size)
 	}
 }
+
+func TestNarrowIntegersAreOnlyCodes(t *testing.T) {
+	const uint4, int4, uint2, int2 = 21, 22, 25, 26
+	for _, test := range []struct {
+		t           tensor.Type
+		codes, zero string
+		want        []float32
+	}{
+		{uint4, field(9, "\xf0\x87\x01"), field(9, "\x01"), []float32{-2, 28, 12, 14, 0}},
+		{int4, numbers(5, 0xf0, 0x87, 0x01), numbers(5, 0x0f), []float32{2, 0, 16, -14, 4}},
+		{uint2, field(9, "\xe4\x01"), field(9, "\x00"), []float32{0, 2, 4, 6, 2}},
+		{int2, field(9, "\xe4\x01"), field(9, "\x00"), []float32{0, 2, -4, -2, 2}},
+	} {
+		weights := initializer(vector("w", test.t, 5), test.codes) + initializer(vector("z", test.t, 1), test.zero) + floats("s", 2)
+		gives(t, load(t, modelOf(weights, node("DequantizeLinear", "w s z -> y"), output("y")), onnx.Options{}), nil, test.want)
+		refused(t, modelOf(weights, node("Identity", "w -> y"), output("y")), "the type "+test.t.String())
+		refused(t, modelOf(initializer(vector("w", test.t, 9), field(9, "\x00")), output("w")), `"w"`, "it has 1 bytes")
+	}
+
+	// Two rows of one block: 1, 0, ..., 0 and 0, ..., 0, -8.
+	rows := "\x01" + strings.Repeat("\x00", 14) + "\x80"
+	table := initializer(numbers(1, 2), vector("w", int4, 16), field(9, rows)) +
+		initializer(numbers(1, 2), vector("s", tensor.Float32, 1), field(9, raw[float32](2, 3))) +
+		node("com.microsoft.GatherBlockQuantized", "w i s -> y", attribute("block_size", numbers(3, 16)))
+	want := make([]float32, 32)
+	want[15], want[16] = -24, 2
+	m := load(t, modelOf(table, input("i", tensor.Int64, 2), output("y")), onnx.Options{})
+	gives(t, m, map[string]onnx.Tensor{"i": {Shape: []int{2}, Data: []int64{1, 0}}}, want)
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/hilo/hilo/infer/internal/garbage"
 	"github.com/hilo/hilo/infer/internal/lifetime"
 	"github.com/hilo/hilo/infer/onnx/internal/engine"
+	"github.com/hilo/hilo/infer/onnx/internal/graph"
 	"github.com/hilo/hilo/infer/onnx/internal/ops"
 	"github.com/hilo/hilo/infer/onnx/internal/rewrite"
 	"github.com/hilo/hilo/infer/onnx/internal/wire"
@@ -97,6 +98,7 @@ func (m *Model) check(file *wire.File, table *engine.Table) error {
 }
 
 func compile(file *wire.File, o engine.Options) (runner *engine.Runner, err error) {
+	defer graph.DropStaging()
 	err = engine.Catch(func() error {
 		if err := rewrite.Apply(file.Graph, o); err != nil {
 			return err

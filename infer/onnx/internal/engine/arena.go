@@ -90,7 +90,7 @@ func (a *arena) newBlock(size int) *block {
 	if size >= 16<<10 {
 		stagger = a.blocks * 9 % 64 * cacheLine
 	}
-	memory := tensor.Allocate(size + stagger + cacheLine)
+	memory := tensor.AllocateLasting(size + stagger + cacheLine)
 	start := int(-uintptr(unsafe.Pointer(&memory[0]))%cacheLine) + stagger
 	return &block{bytes: memory[start:][:size]}
 }

@@ -11,6 +11,9 @@ import (
 type Constant struct {
 	Type  tensor.Type
 	Shape []int
+	// Bits, unless 0, says that the file has these bytes as integers of so few bits. Packed is then the file's bytes.
+	Bits   int
+	Packed *Constant
 
 	mutex  sync.Mutex
 	fill   func(dst *tensor.Tensor) error
@@ -36,7 +39,7 @@ func (c *Constant) Load() (*tensor.Tensor, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.loaded == nil {
-		t := tensor.Zeros(c.Type, c.Shape...)
+		t := tensor.Describe(&tensor.Storage{Bytes: tensor.AllocateLasting(c.Size())}, c.Type, c.Shape...)
 		if err := c.fill(t); err != nil {
 			return nil, err
 		}
@@ -45,37 +48,21 @@ func (c *Constant) Load() (*tensor.Tensor, error) {
 	return c.loaded, nil
 }
 
-// staging has the buffers that Borrow lends, since fresh memory is slower than reading a cached file.
-var staging = sync.Pool{New: func() any { return new([]byte) }}
-
-// MostLent is the size up to which they are kept for another constant.
-const MostLent = 32 << 20
-
 // Borrow is Load for a tensor that is needed only while use runs.
-func (c *Constant) Borrow(use func(*tensor.Tensor) error) error {
+func (c *Constant) Borrow(use func(*tensor.Tensor) error) (err error) {
 	c.mutex.Lock()
 	loaded, fill := c.loaded, c.fill
 	c.mutex.Unlock()
 	if loaded != nil {
 		return use(loaded)
 	}
-	var buffer []byte
-	const worthLending = 32 << 10
-	if c.Size() < worthLending || c.Size() > MostLent {
-		buffer = tensor.Allocate(c.Size())
-	} else {
-		lent := staging.Get().(*[]byte)
-		defer staging.Put(lent)
-		if len(*lent) < c.Size() {
-			*lent = tensor.Allocate(c.Size())
+	Lend(c.Size(), func(memory []byte) {
+		t := tensor.Describe(&tensor.Storage{Bytes: memory}, c.Type, c.Shape...)
+		if err = fill(t); err == nil {
+			err = use(t)
 		}
-		buffer = (*lent)[:c.Size()]
-	}
-	t := tensor.Describe(&tensor.Storage{Bytes: buffer}, c.Type, c.Shape...)
-	if err := fill(t); err != nil {
-		return err
-	}
-	return use(t)
+	})
+	return err
 }
 
 // BorrowAll is Borrow for several constants. One that is nil gives a nil tensor.

@@ -38,6 +38,19 @@ var findLinear = rule{
 	},
 }
 
+// takeInTransposition packs weights from where they lie. Folding would hold a tied table of words twice more.
+var takeInTransposition = rule{
+	name:    "transposed weights",
+	pattern: "MatMul(x, turn:Transpose(w))",
+	replace: func(m *match) *graph.Value {
+		w, order := m.constant("w"), attribute(m.node("turn"), "perm", []int64{1, 0})
+		if w == nil || len(w.Shape) != 2 || w.Type.Wide() != tensor.Float32 || !slices.Equal(order, []int64{1, 0}) {
+			return nil
+		}
+		return m.Op("hilo.Linear", m.value("x"), m.value("w"), nil, nil, graph.Attributes{"transB": int64(1)})
+	},
+}
+
 func isPlainGemm(n *graph.Node) bool {
 	return attribute[int64](n, "transA", 0) == 0 && attribute[float32](n, "alpha", 1) == 1 && attribute[float32](n, "beta", 1) == 1
 }

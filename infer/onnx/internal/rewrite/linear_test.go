@@ -46,3 +46,18 @@ func TestProductsTakeInTheirEndings(t *testing.T) {
 		t.Errorf("only %d nodes were taken in", taken)
 	}
 }
+
+func TestWeightsTakeInTheirTransposition(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	x, w := onnxtest.Random(random, tensor.Float32, 2, 5), onnxtest.Random(random, tensor.Float32, 5, 5)
+	for first, want := range []int{0, 1} {
+		build := func() *graph.Graph {
+			b := &graph.Builder{Version: 20}
+			turned := b.Op("Transpose", w, graph.Attributes{"perm": []int64{int64(first), int64(1 - first)}})
+			return b.Finish(b.Op("MatMul", b.Input("x", x.Type), turned))
+		}
+		if applied := holds(t, &takeInTransposition, 0, build, x); applied != want {
+			t.Errorf("with axis %d first: applied %d times", first, applied)
+		}
+	}
+}

@@ -19,6 +19,7 @@ import (
 // before those that would break up its pattern, and after those whose results its pattern has.
 var rules = []*rule{
 	&dropIdentities,
+	&takeInTransposition,
 	&foldConstants,
 	// Norms and activations.
 	&findTensorFlowNorm, &findLayerNorm, &findRMSNorm, &takeInGain, &takeInBias, &findGroupNormWithGain, &findGroupNorm, &splitSkipNorm,
@@ -27,7 +28,7 @@ var rules = []*rule{
 	// Attention.
 	&findSoftmax, &findAttention,
 	// Quantized products and convolutions.
-	&findScaledSums, &findQuantizedLayer, &foldDequantization,
+	&findScaledSums, &findQuantizedLayer, &findBlockedProduct, &findQuantizedTable, &foldDequantization,
 	// What products and convolutions can take in.
 	&takeInPadding, &takeInChannelMap, &findConvolution, &findLinear, &takeInEnding,
 	&mergeTwins,
@@ -80,7 +81,7 @@ func (s *shared) rewrite(g *graph.Graph, rules []*rule) {
 	}
 	e := newEditor(s, g)
 	// The first rules make constants, which the inner graphs' rules should see.
-	const early = 2
+	const early = 3
 	for _, r := range rules[:min(early, len(rules))] {
 		e.sweep(r)
 	}

@@ -151,6 +151,7 @@ func (s *scope) addNode(p *nodeProto) {
 		s.inline(p, f, inputs, outputs)
 		return
 	}
+	s.constants.widenCodes(p.operator, inputs)
 	domain := p.operator.domain
 	if domain == graph.Fused {
 		tensor.Fail("%v has the domain %q, which is reserved", p, domain)

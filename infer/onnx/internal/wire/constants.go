@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -23,6 +24,8 @@ type constants struct {
 
 	// Sparse tensors, and those that share external data, take more memory than their files have bytes.
 	excess, mostExcess int64
+
+	widened map[*graph.Constant]*graph.Constant // for each of narrow integers
 }
 
 func (c *constants) of(p *tensorProto) *graph.Constant {
@@ -66,7 +69,7 @@ func (c *constants) make(p *tensorProto) (err error) {
 	p.constant = graph.Lazy(p.t, shape, func(dst *tensor.Tensor) error {
 		return engine.Catch(func() error { return fill(dst) })
 	})
-	return err
+	return cmp.Or(err, c.noteNarrow(p))
 }
 
 func (c *constants) addExcess(bytes int64) {

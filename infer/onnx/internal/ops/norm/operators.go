@@ -36,6 +36,12 @@ var Operators = []engine.Operator{
 		Signature: "input skip gamma bias? -> output mean? inv_std_var? input_skip_bias_sum?",
 	},
 	{
+		Domain: graph.Microsoft, Name: "QEmbedLayerNormalization", Since: 1, Build: qEmbedLayerNormalization,
+		Signature: "input_ids segment_ids? words positions segments? gamma beta mask? words_scale positions_scale segments_scale? " +
+			"gamma_scale beta_scale words_zero_point positions_zero_point segments_zero_point? gamma_zero_point beta_zero_point " +
+			"-> layernorm_out mask_index_out",
+	},
+	{
 		Domain: graph.Microsoft, Name: "EmbedLayerNormalization", Since: 1, Build: embedLayerNormalization,
 		Signature: "input_ids segment_ids? word_embedding position_embedding segment_embedding? gamma beta mask? position_ids?" +
 			" -> output mask_index? embedding_sum?",

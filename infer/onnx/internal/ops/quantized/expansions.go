@@ -120,20 +120,6 @@ func dynamicMatMul(n *engine.Node, b *graph.Builder) values {
 	return values{b.Op("hilo.LinearBytes", a[0], n.Input(1), a[1], n.Input(2), a[2], n.Input(3), n.Input(4), nil)}
 }
 
-func qEmbedNorm(n *engine.Node, b *graph.Builder) values {
-	// The three tables, the gain and the bias come in that order, and so do their scales and their zero points.
-	const firstTable, mask, firstScale, firstZero = 2, 7, 8, 13
-	arguments := []any{n.Pass("epsilon"), n.Input(0), n.Input(1)}
-	for i := range mask - firstTable {
-		var floats *graph.Value
-		if n.Has(firstTable + i) {
-			floats = b.Op("DequantizeLinear", n.Input(firstTable+i), n.Input(firstScale+i), n.Input(firstZero+i))
-		}
-		arguments = append(arguments, floats)
-	}
-	return b.Node("com.microsoft.EmbedLayerNormalization", 2, append(arguments, n.Input(mask))...).Outputs
-}
-
 // dynamicLSTM computes in float32, and so leaves out the rounding of x and the state that its name stands for.
 func dynamicLSTM(n *engine.Node, b *graph.Builder) values {
 	w := lstmWeights(b, n.Input(1), n.Input(8), n.Input(9))

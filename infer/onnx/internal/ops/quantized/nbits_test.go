@@ -1,6 +1,7 @@
 package quantized_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -55,10 +56,10 @@ func randomBlocked(random *rand.Rand, out, in, bits, block int, zeroType tensor.
 func TestMatMulNBits(t *testing.T) {
 	random, rounded := rand.New(rand.NewPCG(1, 1)), 0
 	for range 100 {
-		bits, block, out, in := 2<<random.IntN(3), 16<<random.IntN(3), 1+random.IntN(5), []int{7, 32, 40, 96}[random.IntN(4)]
+		bits, block, out, in := 2<<random.IntN(3), 16<<random.IntN(5), []int{1, 5, 131}[random.IntN(3)], []int{7, 32, 40, 96, 288}[random.IntN(5)]
 		zeroType := []tensor.Type{tensor.Undefined, tensor.Uint8, tensor.Float32}[random.IntN(3)]
 		codes, scales, zeros, weights := randomBlocked(random, out, in, bits, block, zeroType)
-		x, bias := onnxtest.Random(random, tensor.Float32, 3, in), onnxtest.Random(random, tensor.Float32, out)
+		x, bias := onnxtest.Random(random, tensor.Float32, []int{1, 3, 3, 67}[random.IntN(4)], in), onnxtest.Random(random, tensor.Float32, out)
 		a := attributes{"N": int64(out), "K": int64(in), "bits": int64(bits), "block_size": int64(block)}
 		want := run(t, "Gemm", attributes{"transB": int64(1)}, x, weights, bias)
 		exact := run(t, matMulNBits, a, x, codes, scales, zeros, nil, bias)
@@ -71,7 +72,7 @@ func TestMatMulNBits(t *testing.T) {
 		}
 		g := b.Finish(b.Op(matMulNBits, b.Input("x", x.Type), codes, scales, zerosOrNil, nil, bias, a))
 		got := onnxtest.Run(t, onnxtest.Compile(t, operators, nil, g), x)[0]
-		onnxtest.Near(t, got, want, 0.03)
+		onnxtest.Near(t, got, want, 0.005*math.Sqrt(float64(in)))
 		if got.Floats()[0] != exact.Floats()[0] {
 			rounded++
 		}
@@ -79,6 +80,26 @@ func TestMatMulNBits(t *testing.T) {
 	if rounded < 10 {
 		t.Errorf("only %d products took the kernels of bytes", rounded)
 	}
+}
+
+func TestMatMulBnb4(t *testing.T) {
+	// Two rows of 12, so that the second has parts of both blocks. x picks a weight at a time.
+	codes := tensor.Vector[uint8](0x35, 0x7b, 0, 0, 0, 0x0d, 0x30, 0x05, 0xf3, 0, 0, 0x07)
+	x := tensor.Zeros(tensor.Float32, 4, 12)
+	for i, input := range []int{0, 3, 4, 11} {
+		tensor.Matrix[float32](x).Row(i)[input] = 1
+	}
+	sizes := func(in, kind int64) attributes {
+		return attributes{"N": int64(2), "K": in, "block_size": int64(16), "quant_type": kind}
+	}
+	const op = "com.microsoft.MatMulBnb4"
+	onnxtest.Check(t, operators, []onnxtest.Case{
+		{Op: op, Inputs: of(x, codes, floats(2, 8)), Attributes: sizes(12, 0), Want: matrix[float32](4, 2, 2, -2, 1, 0, -2, -1, 2)},
+		{Op: op, Inputs: of(x.Sliced(0, 2, 1, 1), codes, floats(2, 8)), Attributes: sizes(12, 1), Want: matrix[float32](1, -2, 8)},
+		{Op: op, Inputs: of(x, codes, floats(2)), Attributes: sizes(12, 1), Error: "don't suit"},
+		{Op: op, Inputs: of(x, codes, floats(2, 8)), Attributes: sizes(11, 1), Error: "odd"},
+		{Op: op, Inputs: of(x, codes, floats(2, 8)), Attributes: sizes(12, 2), Error: "quant_type is 2"},
+	})
 }
 
 func TestGatherBlockQuantized(t *testing.T) {

@@ -19,6 +19,7 @@ const (
 var Operators = slices.Concat(standard, inDomain(graph.Microsoft, microsoft), inDomain(graph.Fused, []engine.Operator{
 	{Name: "LinearBytes", Signature: layerSignature, Build: product(scaledOperands)},
 	{Name: "ConvBytes", Signature: layerSignature, Build: convolution(scaledOperands)},
+	{Name: "GatherBlocks", Signature: "data indices scales zero_points? -> output", Build: gatherBlocks},
 	{Name: "MoveAxis", Signature: "x -> y", Build: moveAxis},
 }))
 
@@ -43,7 +44,8 @@ var microsoft = []engine.Operator{
 	{Name: "QuantizeLinear", Signature: "x y_scale y_zero_point? -> y", Build: quantizeLinear},
 	{Name: "DequantizeLinear", Signature: "x x_scale x_zero_point? -> y", Build: dequantizeLinear},
 	{Name: "MatMulNBits", Signature: "A B scales zero_points? g_idx? bias? -> Y", Build: matMulNBits},
-	{Name: "GatherBlockQuantized", Signature: "data indices scales zero_points? -> output", Build: gatherBlocks},
+	{Name: "MatMulBnb4", Signature: "A B absmax -> Y", Build: matMulBnb4},
+	{Name: "GatherBlockQuantized", Signature: "data indices scales zero_points? -> output", Expand: gatherBlockQuantized},
 	{Name: "MatMulIntegerToFloat", Signature: "A B a_scale b_scale a_zero_point? b_zero_point? bias? -> Y", Expand: integerToFloat},
 	{Name: "DynamicQuantizeMatMul", Signature: "A B b_scale b_zero_point? bias? -> Y", Expand: dynamicMatMul},
 	{Name: "QGemm", Signature: "A a_scale a_zero_point B b_scale b_zero_point C? y_scale? y_zero_point? -> Y", Expand: qGemm},
@@ -61,12 +63,6 @@ var microsoft = []engine.Operator{
 	{
 		Name: "QLinearWhere", Expand: qLinearWhere,
 		Signature: "condition X x_scale x_zero_point Y y_scale y_zero_point z_scale z_zero_point -> Z",
-	},
-	{
-		Name: "QEmbedLayerNormalization", Expand: qEmbedNorm,
-		Signature: "input_ids segment_ids? words positions segments? gamma beta mask? words_scale positions_scale segments_scale? " +
-			"gamma_scale beta_scale words_zero_point positions_zero_point segments_zero_point? gamma_zero_point beta_zero_point " +
-			"-> layernorm_out mask_index_out",
 	},
 	{
 		Name: "DynamicQuantizeLSTM", Expand: dynamicLSTM,
