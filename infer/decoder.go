@@ -144,5 +144,5 @@ func loadDecoder(load *checkpoint.Loader, c *decoderConfig) (*decoder, error) {
 	if c.slidingRoPE != (rope{}) {
 		m.rotations = append(m.rotations, c.slidingRoPE.rotation(c.rotaryDim))
 	}
-	return m, load.Finish(spareTensors)
+	return m, load.Finish(c.spareTensors())
 }

@@ -25,16 +25,16 @@ type describer func(*decoderConfig) architecture
 var (
 	decoders = map[string]describer{
 		"llama": llama, "mistral": mistral, "qwen2": qwen2, "qwen3": qwen3, "qwen3_moe": qwen3MoE,
-		"granite": granite, "granitemoe": graniteMoE, "gemma3_text": gemma3,
+		"granite": granite, "granitemoe": graniteMoE, "gemma3_text": gemma3, "qwen3_5_text": qwen35,
 	}
 	ggufDecoders = map[string]describer{
 		"llama": llama, "qwen2": qwen2, "qwen3": qwen3, "qwen3moe": qwen3MoE,
-		"granite": granite, "granitemoe": graniteMoE, "gemma3": gemma3,
+		"granite": granite, "granitemoe": graniteMoE, "gemma3": gemma3, "qwen35": qwen35,
 	}
 )
 
 // textModels has the model_type of the decoder within each model that also has a vision tower.
-var textModels = map[string]string{"gemma3": "gemma3_text"}
+var textModels = map[string]string{"gemma3": "gemma3_text", "qwen3_5": "qwen3_5_text"}
 
 func (c *decoderConfig) setArchitecture(known map[string]describer, name string) error {
 	if describe := known[name]; describe != nil {

@@ -3,6 +3,7 @@ package infer
 import (
 	"github.com/hilo/hilo/infer/internal/checkpoint"
 	"github.com/hilo/hilo/nn"
+	"github.com/hilo/hilo/vmath"
 )
 
 // selfAttention is causal, grouped-query attention with rotary positions, over the whole text or over a window.
@@ -11,14 +12,21 @@ type selfAttention struct {
 	queryNorm, keyNorm rmsNorm           // of each head, if the model has headNorms
 	rotation           int               // which of the decoder's
 	cacheRow           rowFunc
+	gates              int // how many of the outputs get a gate: all, or none
 }
 
 func (f layerFile) attention() *selfAttention {
 	queries, keys := f.heads*f.headDim, f.kvHeads*f.headDim
 	q, k, v := f.part("self_attn.q_proj", queries), f.part("self_attn.k_proj", keys), f.part("self_attn.v_proj", keys)
+	gates := 0
+	if f.gatedAttention {
+		gates = queries
+	}
+	q.Rows += gates
 	a := &selfAttention{
-		qkv: f.load.Linear(f.width, f.attentionBias || f.qkvBias, q, k, v),
-		out: f.load.Linear(queries, f.attentionBias, f.part("self_attn.o_proj", f.width)),
+		gates: gates,
+		qkv:   f.load.Linear(f.width, f.attentionBias || f.qkvBias, q, k, v),
+		out:   f.load.Linear(queries, f.attentionBias, f.part("self_attn.o_proj", f.width)),
 	}
 	if f.headNorms {
 		a.queryNorm, a.keyNorm = f.norm("self_attn.q_norm", f.headDim), f.norm("self_attn.k_norm", f.headDim)
@@ -33,23 +41,30 @@ func (f layerFile) attention() *selfAttention {
 func (a *selfAttention) apply(s *step) {
 	m := s.model
 	queries := m.heads * m.headDim
-	qkv := s.wide.view(s.x.Rows, queries+2*m.kvHeads*m.headDim)
-	a.qkv.Apply(s.pool, qkv, s.normed, nn.LinearOptions{})
+	projected := a.gates + queries + 2*m.kvHeads*m.headDim
+	all := s.wide.view(s.x.Rows, projected+a.gates)
+	a.qkv.Apply(s.pool, colsOf(all, 0, projected), s.normed, nn.LinearOptions{})
 	s.eachRow(a.cacheRow)
-	s.dropSpentRows(qkv)
+	s.dropSpentRows(all)
 	if s.x.Rows == 0 {
 		return
 	}
 
 	attended := s.narrow.view(s.x.Rows, queries)
 	o := nn.AttentionOptions{Heads: m.heads, KVHeads: m.kvHeads, Scale: m.attentionScale}
-	s.cache.Attend(s.pool, s.layer, attended, qkv.Slice(0, s.x.Rows, 0, queries), s.queries, o)
+	s.cache.Attend(s.pool, s.layer, attended, all.Slice(0, s.x.Rows, a.gates, a.gates+queries), s.queries, o)
+	if a.gates > 0 {
+		s.eachRow(gateAttendedRow)
+	}
 	s.project(a.out, attended)
 }
 
 // rotateAndCache turns a row's queries and keys by its position, and puts its keys and values in the cache.
 func (a *selfAttention) rotateAndCache(s *step, row int) {
 	m, qkv := s.model, s.wide.Row(row)
+	if a.gates > 0 {
+		qkv = separateGates(qkv, m.heads, m.headDim)
+	}
 	keysAt, valuesAt := m.heads*m.headDim, (m.heads+m.kvHeads)*m.headDim
 	if m.headNorms {
 		queries := activations{Rows: m.heads, Cols: m.headDim, Data: qkv}
@@ -63,4 +78,24 @@ func (a *selfAttention) rotateAndCache(s *step, row int) {
 	}
 	rotate(qkv[:valuesAt], qkv[:valuesAt], angles.cos.Row(row), angles.sin.Row(row), m.headDim) // Queries and keys lie side by side.
 	s.cache.Put(s.layer, row, qkv[keysAt:valuesAt], qkv[valuesAt:])
+}
+
+// separateGates takes a row that starts with each head's query and its gate, in turns. It moves the gates to the
+// room at the row's end, and the queries up to the keys. It returns the queries, keys and values.
+func separateGates(row []float32, heads, dim int) []float32 {
+	gates := row[len(row)-heads*dim:]
+	for head := heads - 1; head >= 0; head-- {
+		query, gate := row[2*head*dim:][:dim], row[(2*head+1)*dim:][:dim]
+		copy(gates[head*dim:], gate)
+		copy(row[(heads+head)*dim:], query)
+	}
+	return row[heads*dim : len(row)-len(gates)]
+}
+
+// gateAttendedRow is the gate of Qiu et al., "Gated Attention for Large Language Models".
+func gateAttendedRow(s *step, row int) {
+	attended, all := s.narrow.Row(row), s.wide.Row(row)
+	gates := all[len(all)-len(attended):]
+	nn.Sigmoid(gates, gates)
+	vmath.Mul(attended, attended, gates)
 }

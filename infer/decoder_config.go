@@ -17,6 +17,7 @@ import (
 const (
 	fullAttention    = "full_attention"
 	slidingAttention = "sliding_attention"
+	linearAttention  = "linear_attention"
 )
 
 // decoderConfig is a model's settings, from config.json or a GGUF file.
@@ -33,16 +34,20 @@ type decoderConfig struct {
 	otherType  string                 // what the architecture has besides fullAttention
 	window     int                    // the keys that a query sees in a layer of slidingAttention
 
+	recurrentState int // the float32s that a layer of linearAttention keeps of a text
+	spareLayers    int // that follow the others in a GGUF file, and predict further tokens
+
 	positions         ropeKeys
 	rope, slidingRoPE rope // The second is zero if sliding layers use the first.
 	rotaryDim         int  // how many of a head's elements turn
 
-	tied          bool // the embeddings may be the output layer too
-	qkvBias       bool // on the queries, keys and values
-	attentionBias bool // on those and on the attention's output
-	mlpBias       bool
-	headNorms     bool
-	gainsLessOne  bool // transformers stores each norm's gain less 1
+	tied           bool // the embeddings may be the output layer too
+	qkvBias        bool // on the queries, keys and values
+	attentionBias  bool // on those and on the attention's output
+	mlpBias        bool
+	headNorms      bool
+	gatedAttention bool // each head's queries are followed by a gate for its output
+	gainsLessOne   bool // transformers stores each norm's gain less 1
 
 	embeddingScale, residualScale, logitDivisor float32
 	attentionScale                              float32 // 0 means 1/sqrt(headDim)
@@ -80,7 +85,7 @@ func (c *decoderConfig) fullEvery(n int) error {
 
 // visionKeys are those of a model that also has a vision tower. A text never reaches that.
 const visionKeys = `vision_config mm_tokens_per_image image_token_index boi_token_index eoi_token_index image_token_id boi_token_id
-	eoi_token_id video_token_id vision_start_token_id vision_end_token_id`
+	eoi_token_id video_token_id vision_start_token_id vision_end_token_id language_model_only`
 
 // read reads config.json and generation_config.json.
 func (c *decoderConfig) read(ctx context.Context, files *hub.Model) error {

@@ -27,6 +27,7 @@ type step struct {
 	angles    []struct{ cos, sin activations } // for each of the model's rotations
 	logits    activations
 	chosen    hilo.Matrix[uint32] // each row's experts
+	states    []nn.Recurrence
 
 	// Each sublayer uses these as it likes. narrow may share its memory with normed.
 	wide, narrow, update stepRows

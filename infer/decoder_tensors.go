@@ -23,7 +23,13 @@ var commonGGUFNames = []string{
 
 // spareTensors matches what a text doesn't need: frequencies that older versions of transformers saved,
 // a vision tower, and the layers that predict further tokens.
-var spareTensors = regexp.MustCompile(`\.rotary_emb\.inv_freq$|^(model\.)?(vision_tower|multi_modal_projector|visual|mtp)\.`)
+func (c *decoderConfig) spareTensors() *regexp.Regexp {
+	pattern := `\.rotary_emb\.inv_freq$|^(model\.)?(vision_tower|multi_modal_projector|visual|mtp)\.`
+	for i := range c.spareLayers {
+		pattern += fmt.Sprintf(`|^blk\.%d\.`, c.layers+i)
+	}
+	return regexp.MustCompile(pattern)
+}
 
 // plainName gives a tensor the name that it has in a text model of its own. Experts' tensors also get the usual ending.
 func plainName(name string) string {

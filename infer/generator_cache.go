@@ -7,7 +7,7 @@ import (
 	"github.com/hilo/hilo/infer/internal/schedule"
 )
 
-var cacheKinds = map[string]paged.Kind{fullAttention: paged.Full, slidingAttention: paged.Sliding}
+var cacheKinds = map[string]paged.Kind{fullAttention: paged.Full, slidingAttention: paged.Sliding, linearAttention: paged.Recurrent}
 
 // cacheShape is what the model keeps of each text.
 func (c *decoderConfig) cacheShape(format paged.Format) paged.Shape {
@@ -16,6 +16,9 @@ func (c *decoderConfig) cacheShape(format paged.Format) paged.Shape {
 		shape.Layers = append(shape.Layers, cacheKinds[c.layerType(layer)])
 		if c.layerType(layer) == slidingAttention {
 			shape.Window = c.window
+		}
+		if c.layerType(layer) == linearAttention {
+			shape.State = c.recurrentState
 		}
 	}
 	return shape

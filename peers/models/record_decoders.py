@@ -9,15 +9,18 @@ import runpy
 import shutil
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import gguf_files
 import tokenizers
 import torch
 import transformers
 from common import ROOT
+from safetensors.torch import load_file, save_file
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 OUT = ROOT / "infer" / "testdata" / "decoders"
@@ -52,6 +55,10 @@ class Case:
     fused: bool = False
     # For a model with a vision tower: its type and its settings.
     outer: tuple[str, Settings] | None = None
+    # Add a layer that predicts further tokens, which transformers doesn't save.
+    mtp: bool = False
+    # Convert as an older llama.cpp did: no joined matrices, and no list of layers.
+    unjoined: bool = False
     # Edits that make config.json look like a published one. None removes a key.
     published: Settings = field(default_factory=dict)
 
@@ -75,6 +82,13 @@ LINEAR = {"rope_type": "linear", "factor": 8.0}
 GEMMA = {"head_dim": 6, "sliding_window": 21, "query_pre_attn_scalar": 6}
 SIGLIP = {"hidden_size": 4, "intermediate_size": 4, "num_hidden_layers": 1}
 SIGLIP |= {"num_attention_heads": 1, "image_size": 4, "patch_size": 2}
+QWEN35: Settings = {"head_dim": 16, "linear_conv_kernel_dim": 4}
+QWEN35 |= {"linear_num_key_heads": 2, "linear_key_head_dim": 5}
+QWEN35 |= {"linear_num_value_heads": 6, "linear_value_head_dim": 3}
+MROPE = {"rope_type": "default", "rope_theta": 100, "partial_rotary_factor": 0.5}
+MROPE |= {"mrope_interleaved": True, "mrope_section": [2, 1, 1]}
+QWEN_TOWER = {"depth": 1, "hidden_size": 4, "intermediate_size": 4, "num_heads": 1}
+QWEN_TOWER |= {"patch_size": 1, "out_hidden_size": 16, "num_position_embeddings": 4}
 CASES = {
     "yarn": Case("qwen3", yarn()),
     "yarn-tuned": Case(
@@ -117,6 +131,37 @@ CASES = {
             "rope_scaling": LINEAR,
         },
     ),
+    "qwen3_5_text": Case(
+        "qwen3_5_text",
+        {
+            **QWEN35,
+            "num_hidden_layers": 3,
+            "layer_types": ["linear_attention", "full_attention", "linear_attention"],
+        },
+    ),
+    "qwen3_5": Case(
+        "qwen3_5_text",
+        {
+            **QWEN35,
+            "linear_conv_kernel_dim": 3,
+            "num_hidden_layers": 4,
+            "rope_parameters": MROPE,
+        },
+        outer=("qwen3_5", {"vision_config": QWEN_TOWER}),
+        mtp=True,
+        unjoined=True,
+        published={
+            "layer_types": None,
+            "partial_rotary_factor": None,
+            "full_attention_interval": 4,
+            "attn_output_gate": True,
+            "output_gate_type": "swish",
+            "mamba_ssm_dtype": "float32",
+            "mlp_only_layers": [],
+            "mtp_num_hidden_layers": 1,
+            "mtp_use_dedicated_embeddings": False,
+        },
+    ),
 }
 
 
@@ -152,15 +197,46 @@ def make_model(case: Case) -> Any:
     return model
 
 
-def convert(folder: Path, target: Path) -> None:
-    """Run the converter in this process, so that it can be told the tiny tokenizer's kind."""
+def add_mtp(file: Path) -> None:
+    """Qwen3.5's checkpoints end with one more layer of full attention, as "mtp"."""
+    tensors, last = load_file(file), "model.language_model.layers.3."
+    for name in [name for name in tensors if name.startswith(last)]:
+        tensors[name.replace(last, "mtp.layers.0.")] = -tensors[name]
+    width = SIZES["hidden_size"]
+    tensors["mtp.fc.weight"] = torch.ones(width, 2 * width, dtype=torch.bfloat16)
+    for name in "norm", "pre_fc_norm_embedding", "pre_fc_norm_hidden":
+        tensors[f"mtp.{name}.weight"] = torch.ones(width, dtype=torch.bfloat16)
+    save_file(tensors, file, {"format": "pt"})
+
+
+def qwen35_options(case: Case) -> list[Any]:
+    """Return patches of the converter's classes, whose flags would outlast a run."""
+    model: Any = __import__("conversion.qwen").qwen.Qwen3_5TextModel
+    patches: list[Any] = [patch.object(model, "no_mtp", not case.mtp)]
+    if case.kind == "qwen3_5_text":  # Its own tokenizer class would add tokens.
+        loader = transformers.AutoTokenizer
+        patches.append(
+            patch.object(loader, "from_pretrained", lambda *_, **__: make_tokenizer())
+        )
+    if case.unjoined:
+        writer = sys.modules["gguf"].GGUFWriter
+        patches.append(patch.object(model, "_SHARED_INPUT_MERGES", ()))
+        patches.append(patch.object(writer, "add_recurrent_layers", lambda *_: None))
+    return patches
+
+
+def convert(folder: Path, target: Path, case: Case) -> None:
+    """Run the converter in this process, where it can be told the tokenizer's kind."""
     script = gguf_files.source() / "convert_hf_to_gguf.py"
     sys.path[:0] = [str(script.parent), str(script.parent / "gguf-py")]
     base: Any = __import__("conversion.base").base
     base.TextModel.get_vocab_base_pre = lambda *_: "gpt-2"
     make_tokenizer().save_pretrained(folder)
     sys.argv = ["", str(folder), "--outtype", "bf16", "--outfile", str(target)]
-    runpy.run_path(str(script), run_name="__main__")
+    with ExitStack() as stack:
+        for option in qwen35_options(case):
+            stack.enter_context(option)
+        runpy.run_path(str(script), run_name="__main__")
 
 
 def publish(file: Path, edits: Settings) -> None:
@@ -182,8 +258,10 @@ def record(name: str, case: Case, scratch: Path) -> None:
     (out / "logits.json").write_text(json.dumps(wanted) + "\n")
 
     model.to(torch.bfloat16).save_pretrained(saved, save_original_format=not case.fused)
+    if case.mtp:
+        add_mtp(saved / "model.safetensors")
     if case.gguf:
-        convert(saved, out / "model.gguf")
+        convert(saved, out / "model.gguf", case)
     for file in "config.json", "model.safetensors":
         shutil.copyfile(saved / file, out / file)
     publish(out / "config.json", case.published)

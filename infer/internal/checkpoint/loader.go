@@ -134,14 +134,17 @@ func (l *Loader) findPart(part Part, cols int) tensor {
 }
 
 // Vector returns a tensor of n elements, widened to float32.
-func (l *Loader) Vector(n int, name string) []float32 {
-	t := l.find(name, int64(n))
+func (l *Loader) Vector(n int, name string) []float32 { return l.Floats(name, int64(n)) }
+
+// Floats is Vector for a tensor of any shape.
+func (l *Loader) Floats(name string, shape ...int64) []float32 {
+	t := l.find(name, shape...)
 	l.reserve(sizeOf(quant.F32, t.len()))
 	data := l.readWhole(t, quant.F32)
 	if l.err != nil {
 		return nil
 	}
-	values := make([]float32, n)
+	values := make([]float32, t.len())
 	quant.Dequantize(values, data, quant.F32)
 	return values
 }

@@ -56,6 +56,12 @@ func (g *GGUF) Int32s(key string) []int32 { return need[[]int32](g, key) }
 // Float32s returns a list that the file must have.
 func (g *GGUF) Float32s(key string) []float32 { return need[[]float32](g, key) }
 
+// Bools returns a list that the file must have.
+func (g *GGUF) Bools(key string) []bool { return need[[]bool](g, key) }
+
+// Ignore accepts a setting that changes no result.
+func (g *GGUF) Ignore(key string) { g.asked[key] = true }
+
 func need[T any](g *GGUF, key string) T {
 	g.asked[key] = true
 	found := widen(g.file.Metadata[key])
