@@ -257,9 +257,6 @@ func TestExpertsOfNothing(t *testing.T) {
 }
 
 func TestExpertsShareAPool(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs no assembly of its own")
-	}
 	random, pool := kt.Random(), newPool(t, 3)
 	experts := []nn.Expert{quantizedExpert(random, 256, 128, quant.Q4_K, quant.Q4_K, quant.Q8_0), floatExpert[float32](random, 256, 64)}
 	var callers sync.WaitGroup
@@ -268,7 +265,7 @@ func TestExpertsShareAPool(t *testing.T) {
 		want, got := zeros(tokens, 256), zeros(tokens, 256)
 		m.run(nil, want)
 		callers.Go(func() {
-			for range 20 {
+			for range 20 / kt.Stride(10) {
 				if m.run(pool, got); !slices.Equal(got.Data, want.Data) {
 					t.Errorf("%d tokens have other results beside other calls", tokens)
 				}
