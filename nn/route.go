@@ -26,7 +26,7 @@ type RouteOptions struct {
 // becomes the token's ids.Cols experts with the highest scores, the best first, and a row of weights becomes their scores.
 //
 // Without a ChoiceBias it compares the logits themselves, since different ones may round to one score. Among equals the
-// lowest id wins. A NaN counts as +Inf, so a token's ids always differ and are in range, and the NaN reaches its weights.
+// lowest id wins. A NaN counts as +Inf, so it is not passed over, and a token's ids always differ and are in range.
 // A token has the same bits alone as in any company.
 //
 // It panics if the shapes don't match, there are fewer experts than ids.Cols, or a result overlaps anything else.

@@ -24,14 +24,15 @@ func expertWorks(add addWork) {
 		for _, f := range []quant.Format{quant.Q4_K, quant.Q6_K, quant.Q8_0, quant.BF16} {
 			for _, tokens := range []int{1, 4, 32, 256} {
 				for _, threads := range []int{1, 2} {
-					add(fmt.Sprintf("Experts of %s, %v, %d tokens, %d threads", s.name, f, tokens, threads), s.mixture(f, tokens, threads))
+					name := fmt.Sprintf("Experts of %s from over 100 MB, %v, tokens %d, threads %d", s.name, f, tokens, threads)
+					add(name, s.mixture(f, tokens, threads))
 				}
 			}
 		}
 		for _, tokens := range []int{1, 256} {
-			add(fmt.Sprintf("Route for %s, %d tokens", s.name, tokens), s.routing(tokens))
+			add(fmt.Sprintf("Route for %s, tokens %d", s.name, tokens), s.routing(tokens))
 			for _, threads := range []int{1, 2} {
-				add(fmt.Sprintf("Router's product for %s, %d tokens, %d threads", s.name, tokens, threads), s.router(tokens, threads))
+				add(fmt.Sprintf("Router of %s from 64 MB, tokens %d, threads %d", s.name, tokens, threads), s.router(tokens, threads))
 			}
 		}
 	}

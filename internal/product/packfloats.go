@@ -2,6 +2,7 @@ package product
 
 import (
 	"sync"
+	"unsafe"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
@@ -166,16 +167,16 @@ var packingMemory = sync.Pool{New: func() any { return new([packingRows * gather
 
 // put stores up to packingRows rows, for the outputs from the start of a panel on, and the inputs from k on.
 func (w *floatPanels[W]) put(output, k int, rows hilo.Matrix[W]) {
-	var buffer [packingRun * packingRows]W
+	var buffer [packingRun][packingRows / layout.Panel][layout.Panel]W
+	turned := hilo.Matrix[W]{Cols: rows.Rows, Stride: packingRows, Data: unsafe.Slice(&buffer[0][0][0], packingRun*packingRows)}
 	for first := 0; first < rows.Cols; first += packingRun {
-		cols := min(packingRun, rows.Cols-first)
-		turned := hilo.Matrix[W]{Rows: cols, Cols: rows.Rows, Stride: packingRows, Data: buffer[:]}
-		hilo.Transpose(turned, rows.Slice(0, rows.Rows, first, first+cols))
-		for lane := 0; lane < rows.Rows; lane += layout.Panel {
-			dst := w.Data[scalar.PanelAt((output+lane)/layout.Panel, w.panelStride, w.groupStride)+(k+first)*layout.Panel:]
-			for i := range cols {
-				weights := [layout.Panel]W(buffer[i*packingRows+lane:]) // By way of a value, the copy needs no call.
-				*(*[layout.Panel]W)(dst[i*layout.Panel:]) = weights
+		turned.Rows = min(packingRun, rows.Cols-first)
+		hilo.Transpose(turned, rows.Slice(0, rows.Rows, first, first+turned.Rows))
+		for panel := range layout.CeilDiv(rows.Rows, layout.Panel) {
+			start := scalar.PanelAt(output/layout.Panel+panel, w.panelStride, w.groupStride) + (k+first)*layout.Panel
+			dst := unsafe.Slice((*[layout.Panel]W)(w.Data[start:]), turned.Rows)
+			for i := range dst {
+				dst[i] = buffer[i][panel]
 			}
 		}
 	}
