@@ -67,8 +67,8 @@ func (e Expert) check(function string, id, width int) {
 	}
 	gateUp, down := &e.GateUp.inner, &e.Down.inner
 	if gateUp.In != width || down.Out != width || gateUp.Out%2 != 0 || gateUp.Out/2 != down.In {
-		panic(check.Message(function, "expert ", id, " has a GateUp of ", gateUp.Out, " x ", gateUp.In, " and a Down of ", down.Out, " x ", down.In,
-			", but they should be 2*inner x ", width, " and ", width, " x inner"))
+		panic(check.Message(function, "expert ", id, " has a GateUp of ", gateUp.Out, " x ", gateUp.In,
+			" and a Down of ", down.Out, " x ", down.In, ", but they should be 2*inner x ", width, " and ", width, " x inner"))
 	}
 }
 

@@ -175,7 +175,8 @@ func TestExpertsInAnyCompany(t *testing.T) {
 		"BFloat16": func() nn.Expert { return floatExpert[hilo.BFloat16](random, 70, 900) },
 		"K":        func() nn.Expert { return quantizedExpert(random, 512, 256, quant.Q4_K, quant.Q4_K, quant.Q6_K) },
 		"any blocks": func() nn.Expert {
-			return quantizedExpert(random, 256, 256, pick(random, blockFormats...), pick(random, blockFormats...), pick(random, blockFormats...))
+			format := func() quant.Format { return pick(random, blockFormats...) }
+			return quantizedExpert(random, 256, 256, format(), format(), format())
 		},
 		"blocks and then floats": func() nn.Expert {
 			inner := 1 + random.IntN(200)
@@ -183,7 +184,8 @@ func TestExpertsInAnyCompany(t *testing.T) {
 			return nn.Expert{GateUp: nn.PackQuantized(gate, up), Down: floatExpert[float32](random, 96, inner).Down}
 		},
 		"floats and then blocks": func() nn.Expert {
-			return nn.Expert{GateUp: floatExpert[float32](random, 75, 160).GateUp, Down: nn.PackQuantized(smallBlocks(random, quant.Q5_0, 75, 160))}
+			down := nn.PackQuantized(smallBlocks(random, quant.Q5_0, 75, 160))
+			return nn.Expert{GateUp: floatExpert[float32](random, 75, 160).GateUp, Down: down}
 		},
 	}
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
@@ -219,7 +221,8 @@ func TestExpertsScratchIsBounded(t *testing.T) {
 
 func TestExpertsKeepANaNInItsRow(t *testing.T) {
 	random := kt.Random()
-	m := newMixture(t, random, 3, 2, quantizedExpert(random, 32, 32, quant.Q4_0, quant.Q4_0, quant.Q4_0), floatExpert[float32](random, 32, 3))
+	blocks := quantizedExpert(random, 32, 32, quant.Q4_0, quant.Q4_0, quant.Q4_0)
+	m := newMixture(t, random, 3, 2, blocks, floatExpert[float32](random, 32, 3))
 	logits, clean, got := laidOut(t, normals(random, 3*2), 2, 0), zeros(3, 32), zeros(3, 32)
 	nn.Route(nil, m.ids, m.weights, logits, nn.RouteOptions{})
 	m.run(nil, clean)
@@ -253,7 +256,8 @@ func TestExpertsOfNothing(t *testing.T) {
 		kt.Equal(t, name, dst.Data, []float32{0, 0})
 	}
 	nn.Experts(nil, zeros(0, 2), zeros(0, 2), hollow, newIDs(0, 1), zeros(0, 1), nn.ExpertsOptions{})
-	nn.Experts(nil, zeros(1, 0), zeros(1, 0), []nn.Expert{{GateUp: new(nn.Packed), Down: new(nn.Packed)}}, newIDs(1, 2), x, nn.ExpertsOptions{})
+	empty := []nn.Expert{{GateUp: new(nn.Packed), Down: new(nn.Packed)}}
+	nn.Experts(nil, zeros(1, 0), zeros(1, 0), empty, newIDs(1, 2), x, nn.ExpertsOptions{})
 }
 
 func TestExpertsShareAPool(t *testing.T) {
@@ -277,7 +281,8 @@ func TestExpertsShareAPool(t *testing.T) {
 
 func TestExpertsAllocateNothing(t *testing.T) {
 	random, pool, width := kt.Random(), newPool(t, 2), 256/kt.Stride(8)
-	m := newMixture(t, random, 2, 2, quantizedExpert(random, width, width, quant.Q4_0, quant.Q4_0, quant.Q4_0), floatExpert[float32](random, width, 8))
+	blocks := quantizedExpert(random, width, width, quant.Q4_0, quant.Q4_0, quant.Q4_0)
+	m := newMixture(t, random, 2, 2, blocks, floatExpert[float32](random, width, 8))
 	dst, logits := zeros(2, width), zeros(2, 2)
 	kt.NoAllocation(t, func() {
 		nn.Route(pool, m.ids, m.weights, logits, nn.RouteOptions{})

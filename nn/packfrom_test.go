@@ -25,7 +25,8 @@ func (f readerFunc) ReadAt(dst []byte, offset int64) (int, error) { return f(dst
 func inAnyFormat(random *rand.Rand, f quant.Format, rows, cols int) quant.Matrix {
 	m := quant.Matrix{Format: f, Rows: rows, Cols: cols}
 	encode := map[quant.Format]func([]byte, []float32, binary.ByteOrder){
-		quant.F32: hilo.Encode[float32, float32], quant.F16: hilo.Encode[hilo.Float16, float32], quant.BF16: hilo.Encode[hilo.BFloat16, float32],
+		quant.F32: hilo.Encode[float32, float32], quant.F16: hilo.Encode[hilo.Float16, float32],
+		quant.BF16: hilo.Encode[hilo.BFloat16, float32],
 	}[f]
 	if encode == nil {
 		return smallBlocks(random, f, rows, cols)
@@ -42,13 +43,14 @@ func checkPackFrom(t *testing.T, pool *nn.Pool, matrices ...quant.Matrix) {
 	unread.Add(int64(len(matrices[0].Data))) // It is also a stack of its own.
 	for _, m := range matrices {
 		unread.Add(int64(len(m.Data)))
-		stored = append(stored, nn.StoredMatrix{Format: m.Format, Rows: m.Rows, Cols: m.Cols, Data: readerFunc(func(dst []byte, at int64) (int, error) {
+		data := readerFunc(func(dst []byte, at int64) (int, error) {
 			if rowBytes := len(m.Data) / m.Rows; len(dst)%rowBytes != 0 || int(at)%rowBytes != 0 {
 				t.Errorf("%d bytes from %d on are not whole rows of %d", len(dst), at, rowBytes)
 			}
 			unread.Add(-int64(len(dst)))
 			return copy(dst, m.Data[at:]), io.EOF // A reader may say that along with its last bytes.
-		})})
+		})
+		stored = append(stored, nn.StoredMatrix{Format: m.Format, Rows: m.Rows, Cols: m.Cols, Data: data})
 	}
 	packed, err := nn.PackFrom(pool, stored[:1], nil, stored)
 	want, what := dequantized(matrices...), fmt.Sprint(matrices[0].Format, " of ", matrices[0].Rows, " x ", matrices[0].Cols)
@@ -82,14 +84,16 @@ func TestPackFromFloatFormats(t *testing.T) {
 
 func TestPackFromBlocks(t *testing.T) {
 	random, pool := kt.Random(), newPool(t, 3)
-	checkPackFrom(t, nil, smallBlocks(random, quant.Q4_0, 5, 32), smallBlocks(random, quant.Q4_0, 30, 32), smallBlocks(random, quant.Q8_0, 1, 32))
+	checkPackFrom(t, nil, smallBlocks(random, quant.Q4_0, 5, 32), smallBlocks(random, quant.Q4_0, 30, 32),
+		smallBlocks(random, quant.Q8_0, 1, 32))
 	if testing.Short() {
 		return
 	}
 	for _, f := range blockFormats {
 		other := pick(random, blockFormats...)
 		checkPackFrom(t, pool,
-			smallBlocks(random, f, 401, 1024), smallBlocks(random, other, 0, 1024), smallBlocks(random, f, 9, 1024), smallBlocks(random, other, 70, 1024))
+			smallBlocks(random, f, 401, 1024), smallBlocks(random, other, 0, 1024),
+			smallBlocks(random, f, 9, 1024), smallBlocks(random, other, 70, 1024))
 	}
 }
 

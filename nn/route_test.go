@@ -66,12 +66,14 @@ func TestRoute(t *testing.T) {
 		}
 		logits := laidOut(t, values, experts, random.IntN(3))
 		for _, o := range []nn.RouteOptions{
-			{}, {Renormalize: true}, {Sigmoid: true}, {ChoiceBias: bias, Scale: -2}, {Sigmoid: true, ChoiceBias: bias, Renormalize: true, Scale: 2.5},
+			{}, {Renormalize: true}, {Sigmoid: true}, {ChoiceBias: bias, Scale: -2},
+			{Sigmoid: true, ChoiceBias: bias, Renormalize: true, Scale: 2.5},
 		} {
 			what := fmt.Sprint(shape, o.Sigmoid, o.Renormalize, o.Scale)
 			ids := newIDs(tokens, k+1).Slice(0, tokens, 0, k)
 			weights := kt.SameOnEveryTier(t, what, func() []float32 {
-				return written(t, randomMatrix[float32](t, random, tokens, k), func(weights matrix) { nn.Route(pool, ids, weights, logits, o) })
+				old := randomMatrix[float32](t, random, tokens, k)
+				return written(t, old, func(weights matrix) { nn.Route(pool, ids, weights, logits, o) })
 			})
 			for token := range tokens {
 				wantIDs, wantWeights := routeInFloat64(logits.Row(token), k, o)

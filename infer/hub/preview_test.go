@@ -109,7 +109,11 @@ func TestPreviewMeetsFaults(t *testing.T) {
 	} {
 		m, _ := previewOf(t, content, c.get)
 		got, err := fs.ReadFile(m.Preview(t.Context()), "large")
-		if c.want == "" && (err != nil || !bytes.Equal(got, content)) || c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want)) {
+		right := err == nil && bytes.Equal(got, content)
+		if c.want != "" {
+			right = err != nil && strings.Contains(err.Error(), c.want)
+		}
+		if !right {
 			t.Errorf("%s: %d bytes, %v", name, len(got), err)
 		}
 	}
