@@ -23,9 +23,13 @@ func (f layerFile) attention() *selfAttention {
 		gates = queries
 	}
 	q.Rows += gates
+	parts := []checkpoint.Part{q, k, v}
+	if f.isGGUF && f.has("attn_qkv") { // The converter can stack them too.
+		parts = []checkpoint.Part{f.part("attn_qkv", q.Rows+k.Rows+v.Rows)}
+	}
 	a := &selfAttention{
 		gates: gates,
-		qkv:   f.load.Linear(f.width, f.attentionBias || f.qkvBias, q, k, v),
+		qkv:   f.load.Linear(f.width, f.attentionBias || f.qkvBias, parts...),
 		out:   f.load.Linear(queries, f.attentionBias, f.part("self_attn.o_proj", f.width)),
 	}
 	if f.headNorms {

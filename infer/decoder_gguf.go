@@ -79,7 +79,8 @@ func (c *decoderConfig) readGGUFTensors(file *gguf.File) {
 			c.vocabulary = ggufInt(t.Shape[0])
 		}
 	}
-	c.qkvBias, c.attentionBias, c.mlpBias = file.Has("blk.0.attn_q.bias"), file.Has("blk.0.attn_output.bias"), file.Has("blk.0.ffn_up.bias")
+	c.qkvBias = file.Has("blk.0.attn_q.bias") || file.Has("blk.0.attn_qkv.bias")
+	c.attentionBias, c.mlpBias = file.Has("blk.0.attn_output.bias"), file.Has("blk.0.ffn_up.bias")
 }
 
 func (c *decoderConfig) readGGUFSampling(s *settings.GGUF) {

@@ -1,11 +1,14 @@
 package infer
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -154,5 +157,48 @@ func TestImpossibleSettingsOfEachFamilyAreRefusedByName(t *testing.T) {
 		{"gemma3", object{"audio_config": object{}}, "audio_config"},
 	} {
 		wantRefusal(t, recordedFolder(t, c.model, c.changes), Options{}, c.want)
+	}
+}
+
+// mustNotPanic opens a model and runs it. It reports whether that worked.
+func mustNotPanic(t *testing.T, files fstest.MapFS, what string) bool {
+	g, err := OpenGenerator(t.Context(), "tiny", Options{FS: files})
+	if err != nil {
+		return false
+	}
+	defer g.Close()
+	_, err = collect(t, g, Request{PromptIDs: someIDs(3), MaxTokens: 2})
+	if strings.Contains(fmt.Sprint(err), "the model failed") { // a panic that the scheduler caught
+		t.Errorf("%s: %v", what, err)
+	}
+	return err == nil
+}
+
+// Whatever one number in the settings becomes, there is a text or an error.
+func TestAnyNumberInTheSettings(t *testing.T) {
+	values := []int32{-1, 0, 1, 3, 1 << 20, math.MaxInt32}
+	if testing.Short() {
+		values = []int32{0, math.MaxInt32}
+	}
+	// A GGUF setting's name is followed by its type, here a uint32 or a float32, and then by its value.
+	inJSON, inGGUF := regexp.MustCompile(`"\w+": ?(-?[\d.e-]+)`), regexp.MustCompile(`(?s)\w\.[a-z_.]+[\x04\x06]\x00{3}()`)
+	for _, model := range []string{"yarn-tuned", "granitemoe", "qwen3_moe", "gemma3", "qwen3_5_text"} {
+		folder, file := recordedFolder(t, model, nil), recordedGGUF(t, model)
+		config, weights := folder["tiny/config.json"].Data, file["tiny"].Data
+		outcomes := map[bool]int{}
+		for _, value := range values {
+			for _, at := range inJSON.FindAllSubmatchIndex(config, -1) {
+				folder["tiny/config.json"].Data = slices.Concat(config[:at[2]], fmt.Append(nil, value), config[at[3]:])
+				outcomes[mustNotPanic(t, folder, fmt.Sprintf("%s with %s set to %d", model, config[at[0]:at[1]], value))]++
+			}
+			for _, at := range inGGUF.FindAllSubmatchIndex(weights, -1) {
+				file["tiny"].Data = slices.Clone(weights)
+				binary.LittleEndian.PutUint32(file["tiny"].Data[at[2]:], uint32(value))
+				outcomes[mustNotPanic(t, file, fmt.Sprintf("%s with %q set to %d", model, weights[at[0]:at[1]], value))]++
+			}
+		}
+		if outcomes[true] < 5 || outcomes[false] < 20 {
+			t.Errorf("%s: %d ran, and %d were refused", model, outcomes[true], outcomes[false])
+		}
 	}
 }

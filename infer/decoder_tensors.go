@@ -17,7 +17,7 @@ var commonGGUFNames = []string{
 	"self_attn.q_proj", "attn_q", "self_attn.k_proj", "attn_k", "self_attn.v_proj", "attn_v", "self_attn.o_proj", "attn_output",
 	"self_attn.q_norm", "attn_q_norm", "self_attn.k_norm", "attn_k_norm",
 	"mlp.gate_proj", "ffn_gate", "mlp.up_proj", "ffn_up", "mlp.down_proj", "ffn_down",
-	"mlp.gate", "ffn_gate_inp", "mlp.experts.gate_up_proj", "ffn_gate_up_exps",
+	"mlp.gate", "ffn_gate_inp",
 	"mlp.experts.gate_proj", "ffn_gate_exps", "mlp.experts.up_proj", "ffn_up_exps", "mlp.experts.down_proj", "ffn_down_exps",
 }
 

@@ -53,6 +53,8 @@ class Case:
     gguf: bool = True
     # Save the experts as transformers 5 holds them, and not as older versions did.
     fused: bool = False
+    # More flags for the converter.
+    flags: tuple[str, ...] = ()
     # For a model with a vision tower: its type and its settings.
     outer: tuple[str, Settings] | None = None
     # Add a layer that predicts further tokens, which transformers doesn't save.
@@ -110,6 +112,11 @@ CASES = {
     "qwen3_moe": Case("qwen3_moe", {**QWEN3_MOE, "norm_topk_prob": True}),
     "qwen3_moe-fused": Case(
         "qwen3_moe", {**QWEN3_MOE, "mlp_only_layers": [0]}, gguf=False, fused=True
+    ),
+    "qwen3_moe-joined": Case(
+        "qwen3_moe",
+        {**QWEN3_MOE, "norm_topk_prob": True, "attention_bias": True},
+        flags=("--fuse-qkv",),
     ),
     "gemma3_text": Case(
         "gemma3_text",
@@ -233,6 +240,7 @@ def convert(folder: Path, target: Path, case: Case) -> None:
     base.TextModel.get_vocab_base_pre = lambda *_: "gpt-2"
     make_tokenizer().save_pretrained(folder)
     sys.argv = ["", str(folder), "--outtype", "bf16", "--outfile", str(target)]
+    sys.argv += case.flags
     with ExitStack() as stack:
         for option in qwen35_options(case):
             stack.enter_context(option)
