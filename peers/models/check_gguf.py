@@ -1,10 +1,10 @@
 """Hold generate's logits on GGUF files to transformers, beside llama.cpp's.
 
 Single logits jump when activations are rounded, so the measure is the mean KL
-divergence. The text is from Python's language reference. Arguments name more
-quantizations to check.
+divergence. The text is from Python's language reference.
 """
 
+import argparse
 import json
 import sys
 from pathlib import Path
@@ -17,12 +17,14 @@ import numpy as np
 import torch
 import transformers
 import workload
-from common import Checks, built, run
+from common import MIXTURE, Checks, built, run
 from peer_llama_cpp import load_model, new_context
 from safetensors import safe_open
 
 TOPICS = "objects", "exceptions", "naming", "import", "debugger", "booleans"
 MAX_RATIO = 1.05
+FILES = dict.fromkeys(gguf_files.MODELS, gguf_files.QUANTIZATIONS)
+FILES[MIXTURE] = "Q4_K_M", "IQ4_XS", "Q3_K_M"
 
 
 def hilo_logits(folder: Path, file: Path, text: str) -> tuple[list[int], torch.Tensor]:
@@ -51,19 +53,24 @@ def divergence(want: torch.Tensor, got: torch.Tensor) -> float:
     return float((p.exp() * (p - q)).sum(-1).mean())
 
 
-def check_model(checks: Checks, folder: Path, name: str) -> None:
+def check_model(checks: Checks, folder: Path, name: str, formats: list[str]) -> None:
+    gguf_files.make(name, *formats)
     words = workload.tokenizer(name)
     cut = [words.encode(topics[t]).ids[: workload.LONG_PROMPT] for t in TOPICS]
-    prompts = [words.encode(words.decode(ids)).ids for ids in cut]
+    texts = [words.decode(ids) for ids in cut]
+    # A GGUF file may split a text otherwise than tokenizer.json does, as Granite's do.
+    first = str(gguf_files.path(name, formats[0]))
+    splitter = llama_cpp.Llama(first, vocab_only=True, verbose=False)
+    prompts = [splitter.tokenize(text.encode(), special=True) for text in texts]
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     wanted = [model(torch.tensor([ids])).logits[0] for ids in prompts]
-    for quantization in *gguf_files.QUANTIZATIONS, *sys.argv[1:]:
+    for quantization in formats:
         file = gguf_files.path(name, quantization)
         peer = load_model(file)
         contexts = [new_context(peer, 2, flash) for flash in (False, True)]
         totals, same_ids = np.zeros(3), True
-        for ids, want in zip(prompts, wanted, strict=True):
-            got_ids, ours = hilo_logits(folder, file, words.decode(ids))
+        for text, ids, want in zip(texts, prompts, wanted, strict=True):
+            got_ids, ours = hilo_logits(folder, file, text)
             theirs = [llama_cpp_logits(c, ids, want.shape[1]) for c in contexts]
             totals += [divergence(want, got) for got in (ours, *theirs)]
             same_ids = same_ids and got_ids == ids
@@ -75,11 +82,14 @@ def check_model(checks: Checks, folder: Path, name: str) -> None:
 
 
 def main() -> None:
-    gguf_files.make(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", nargs="+", default=FILES)
+    parser.add_argument("--formats", nargs="+", help="such as IQ4_NL")
+    args = parser.parse_args()
     checks = Checks()
     with built("./generate") as folder, torch.inference_mode():
-        for name in gguf_files.MODELS:
-            check_model(checks, folder, name)
+        for name in args.models:
+            check_model(checks, folder, name, args.formats or list(FILES[name]))
     checks.exit()
 
 

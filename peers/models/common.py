@@ -12,6 +12,9 @@ from huggingface_hub import hf_hub_download
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
 LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LARGE_LLAMA = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+MIXTURE = "ibm-granite/granite-3.1-1b-a400m-instruct"
+HYBRID = "seeded/qwen3.5-0.8B-seeded"  # which seeded_qwen35.py makes
 BERT = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -1,7 +1,8 @@
-"""Make SmolLM2's GGUF files with llama.cpp's own converter and quantizer.
+"""Make a model's GGUF files with llama.cpp's own converter and quantizer.
 
-They are kept in HILO_GGUF, or else in the user's cache. Run this with more
-quantizations, such as IQ4_NL, to make those too.
+    gguf_files.py MODEL QUANTIZATION...
+
+They are kept in HILO_GGUF, or else in the user's cache.
 """
 
 import os
@@ -11,7 +12,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from common import LLAMA, run
+from common import HYBRID, LLAMA, run
 from huggingface_hub import snapshot_download
 
 MODELS = LLAMA, "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -78,25 +79,28 @@ def quantize(source: Path, target: Path, quantization: str) -> None:
         sys.exit(f"llama.cpp could not quantize {source} to {quantization}")
 
 
-def make(*more: str) -> None:
+def make(model: str, *quantizations: str) -> None:
     """Make the missing files, in a process of their own."""
-    run(sys.executable, __file__, *more)
+    if model == HYBRID:
+        run(sys.executable, Path(__file__).with_name("seeded_qwen35.py"))
+    elif not all(path(model, q).exists() for q in quantizations):
+        run(sys.executable, __file__, model, *quantizations)
 
 
 def main() -> None:
-    for model in MODELS:
-        for quantization in "BF16", *QUANTIZATIONS, *sys.argv[1:]:
-            target = path(model, quantization)
-            if target.exists():
-                continue
-            target.parent.mkdir(parents=True, exist_ok=True)
-            partial = target.with_suffix(".partial")
-            if quantization == "BF16":
-                files = ["*.json", "*.txt", "model.safetensors"]
-                convert(snapshot_download(model, allow_patterns=files), partial, "bf16")
-            else:
-                quantize(path(model, "BF16"), partial, quantization)
-            partial.rename(target)
+    model, *quantizations = sys.argv[1:]
+    for quantization in "BF16", *quantizations:
+        target = path(model, quantization)
+        if target.exists():
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_suffix(".partial")
+        if quantization == "BF16":
+            files = ["*.json", "*.txt", "model.safetensors"]
+            convert(snapshot_download(model, allow_patterns=files), partial, "bf16")
+        else:
+            quantize(path(model, "BF16"), partial, quantization)
+        partial.rename(target)
     os.sync()  # or writing the files back competes with the timings
 
 

@@ -1,23 +1,23 @@
 """Time llama.cpp through its C API, with a Float16 cache.
 
-Given thread counts, it times 16-bit weights. With --serve FILE THREADS, it prints
-a list of results on that file for each line that it reads.
+Given thread counts, it times 16-bit weights. With --serve FILE THREADS, it reads
+lines of [flash attention, prompt, tokens to decode], and prints both rates for each.
 """
 
 import json
 import platform
 import re
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import gguf_files
 import llama_cpp
 import numpy as np
-import workload
 from common import LLAMA
-from workload import LONG_PROMPT, Feed, Result, rates, thread_counts, time_decoder
+from workload import Feed, rates, thread_counts, time_decoder
+
+LONGEST_PROMPT = 512
 
 
 def load_model(path: Path) -> Any:
@@ -29,7 +29,7 @@ def load_model(path: Path) -> Any:
 
 def new_context(model: Any, threads: int, flash: bool) -> Any:
     params = llama_cpp.llama_context_default_params()
-    params.n_ctx = params.n_batch = params.n_ubatch = LONG_PROMPT
+    params.n_ctx = params.n_batch = params.n_ubatch = LONGEST_PROMPT
     params.n_threads = params.n_threads_batch = threads
     params.flash_attn_type = int(flash)
     return llama_cpp.llama_init_from_model(model, params)
@@ -72,27 +72,21 @@ def open_feeds(model: Any, threads: int, *settings: str) -> dict[str, Feed]:
 
 
 def serve(path: Path, threads: int) -> None:
-    feeds = open_feeds(load_model(path), threads)
-    long = workload.prompt_ids(LONG_PROMPT)
-    short = workload.prompt_ids(workload.SHORT_PROMPT)
+    model = load_model(path)
+    feeds = {flash: open_feed(model, threads, flash == "on") for flash in ("off", "on")}
     for feed in feeds.values():
-        rates(feed, short[:2], 1)  # touches every weight
-    for _ in sys.stdin:
-        results = []
-        for name, feed in feeds.items():
-            decoding = rates(feed, short, workload.DECODED)[1]
-            results += [
-                Result(workload.DECODE, threads, decoding, name),
-                Result(workload.PROMPT, threads, rates(feed, long, 0)[0], name),
-            ]
-        print(json.dumps([asdict(result) for result in results]), flush=True)
+        rates(feed, list(range(16)), 1)  # touches every weight, or nearly every expert
+    print(vector_instructions(), flush=True)
+    for line in sys.stdin:
+        flash, prompt, steps = json.loads(line)
+        print(json.dumps(rates(feeds[flash], prompt, steps)), flush=True)
 
 
 def main() -> None:
     if sys.argv[1] == "--serve":
         serve(Path(sys.argv[2]), int(sys.argv[3]))
         return
-    gguf_files.make("F16")
+    gguf_files.make(LLAMA, "F16")
     models = {w: load_model(gguf_files.path(LLAMA, w)) for w in ("F16", "BF16")}
     for threads in thread_counts():
         feeds: dict[str, Feed] = {}

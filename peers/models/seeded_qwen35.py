@@ -10,8 +10,8 @@ from typing import Any
 import gguf
 import gguf_files
 import numpy as np
+from common import HYBRID
 
-MODEL = "seeded/qwen3.5-0.8B-seeded"
 LAYERS, INTERVAL, WIDTH, INNER, VOCABULARY = 24, 4, 1024, 3584, 248320
 HEADS, KV_HEADS, HEAD_DIM = 8, 2, 256
 LINEAR_HEADS, LINEAR_DIM, TAPS = 16, 128, 4
@@ -104,7 +104,7 @@ def add_layer(writer: Any, layer: int) -> None:
 
 def make() -> Path:
     """Return the file, which is made if it is missing."""
-    target = gguf_files.path(MODEL, "Q4_K_M")
+    target = gguf_files.path(HYBRID, "Q4_K_M")
     if target.exists():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)

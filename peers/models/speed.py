@@ -6,9 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import speed_gguf
 from common import LLAMA, built, run, weights_file
-from timing import cache_size, compare, compare_memory, header, row, time_generate
+from timing import (
+    NO_GUESSING,
+    cache_size,
+    compare,
+    compare_memory,
+    header,
+    row,
+    time_generate,
+)
 from workload import DECODE, REPEATS, Result
 
 HERE = Path(__file__).resolve().parent
@@ -20,7 +27,7 @@ MIN_BANDWIDTH_SHARE = 0.85
 
 def time_hilo(folder: Path, threads: int) -> tuple[dict[str, float], int]:
     """Return the best rate for each kind of work, and generate's peak memory."""
-    runs = [time_generate(folder, LLAMA, threads) for _ in range(REPEATS)]
+    runs = [time_generate(folder, LLAMA, threads, NO_GUESSING) for _ in range(REPEATS)]
     best = {work: max(rates[work] for rates, _ in runs) for work in runs[0][0]}
     return best, max(peak for _, peak in runs)
 
@@ -71,16 +78,13 @@ def main() -> None:
 
     ran = []
     with built("./generate") as folder:
-        if {"16-bit", "gguf"} & set(args.parts):
-            header()
         if "16-bit" in args.parts:
+            header()
             source = HERE / "bandwidth.c"
             run("cc", "-O2", "-pthread", "-o", folder / "bandwidth", source)
             hilo = {threads: report_hilo(folder, threads) for threads in args.threads}
             ran = [report_peer(peer, hilo) for peer in args.peers]
-        if "gguf" in args.parts:
-            speed_gguf.report(folder, args.threads, args.rounds)
-    for part in "generator", "encoders":
+    for part in "gguf", "generator", "encoders":
         if part in args.parts:
             ran.append(report_script(part, args.threads, args.rounds))
     sys.exit(0 if all(ran) else 1)

@@ -15,7 +15,15 @@ from unittest.mock import patch
 
 import gguf_files
 from common import EXAMPLES, LLAMA, built, run, weights_file
-from timing import cache_size, compare, compare_memory, header, row, time_generate
+from timing import (
+    NO_GUESSING,
+    cache_size,
+    compare,
+    compare_memory,
+    header,
+    row,
+    time_generate,
+)
 from workload import DECODED, SHORT_PROMPT
 
 RELEASE = "b727733"
@@ -64,7 +72,7 @@ def one_request(folder: Path, threads: int, rounds: int) -> None:
         ours, theirs = [], []
         for _ in range(rounds):
             theirs.append(time_generate(last_release(), model, threads))
-            ours.append(time_generate(folder, model, threads))
+            ours.append(time_generate(folder, model, threads, NO_GUESSING))
         for work in ours[0][0]:
             new, old = (median(r[work] for r, _ in runs) for runs in (ours, theirs))
             compare(f"{label}: {work}", threads, new, f"{RELEASE}'s generate", old, 1)
@@ -121,7 +129,8 @@ def report(
     tiers: Sequence[str] = TIERS,
     rows: Sequence[str] = tuple(ROWS),
 ) -> None:
-    gguf_files.make()
+    for name, stored in MODELS:
+        gguf_files.make(name, stored)
     with built("./generate", "./internal/cmd/timegenerate", "../cmd/hilo") as folder:
         for tier in tiers:
             with held_to(tier, 1):

@@ -1,63 +1,133 @@
-"""The rows of speed.py that run hilo and llama.cpp, in turns, on one GGUF file."""
+"""Print the speed of hilo and llama.cpp, which take turns on the same GGUF files.
 
+peers/README.md has the method.
+"""
+
+import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import gguf_files
-from common import EXAMPLES, run
-from timing import cache_size, compare, compare_memory, time_generate
-from workload import DECODE, PROMPT, Result
+from common import EXAMPLES, HYBRID, LARGE_LLAMA, MIXTURE, built, run
+from timing import NO_GUESSING, cache_size, compare, compare_memory, generate, header
+from workload import DECODE, DECODED, LONG_PROMPT, SHORT_PROMPT, prompt_ids, prompt_text
 
 PEER = Path(__file__).resolve().parent / "peer_llama_cpp.py"
+FLASH = "off", "on"
+VNNI_PROMPT_TARGET = 2.0
 
 
-def targets() -> dict[str, float]:
-    first_line = run("go", "run", "-C", EXAMPLES.parent, "./cmd/hilo").stdout
-    return {DECODE: 1.2, PROMPT: 2.0 if "vnni" in first_line.split("\n")[0] else 1.5}
+@dataclass
+class Suite:
+    model: str
+    formats: tuple[str, ...]
+    prompt: int = 512
+    decode_target: float = 1.3
+    prompt_target: float = 1.4  # without VNNI
 
 
-def race(
-    folder: Path, file: Path, threads: int, rounds: int
-) -> tuple[list[Result], list[Result], int]:
-    """Return hilo's results, llama.cpp's, and hilo's peak memory."""
-    ours, theirs, peak = [], [], 0
+SUITES = {
+    "135M": Suite(
+        gguf_files.MODELS[0], gguf_files.QUANTIZATIONS, LONG_PROMPT, 1.2, 1.5
+    ),
+    "360M": Suite(
+        gguf_files.MODELS[1], gguf_files.QUANTIZATIONS, LONG_PROMPT, 1.2, 1.5
+    ),
+    "1.7B": Suite(LARGE_LLAMA, ("IQ4_XS", "Q3_K_M", "Q2_K")),
+    "Granite": Suite(MIXTURE, ("Q4_K_M",)),
+    "Qwen3.5": Suite(HYBRID, ("Q4_K_M",)),
+}
+
+# Takes a flash attention setting, a prompt and a number of steps; returns both rates.
+Peer = Callable[[str, list[int], int], list[float]]
+
+
+@cache
+def has_vnni() -> bool:
+    printed = run("go", "run", "-C", EXAMPLES.parent, "./cmd/hilo").stdout
+    return "vnni" in printed.split("\n")[0]
+
+
+@contextmanager
+def llama_cpp(file: Path, threads: int) -> Iterator[tuple[str, Peer]]:
+    """Yield its instruction set, and a way to time it."""
     command = [sys.executable, str(PEER), "--serve", str(file), str(threads)]
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet) as peer:
-        assert peer.stdin and peer.stdout
-        for _ in range(rounds):
-            peer.stdin.write(b"\n")
-            peer.stdin.flush()
-            if not (line := peer.stdout.readline()):
+
+        def answer() -> str:
+            if not (peer.stdout and (line := peer.stdout.readline())):
                 sys.exit(f"llama.cpp did not run; try {' '.join(command)}")
-            theirs += [Result(**fields) for fields in json.loads(line)]
-            # llama.cpp has just had a turn for each flash attention setting.
-            for _ in range(2):
-                rates, used = time_generate(folder, file, threads)
-                ours += [Result(work, threads, rate) for work, rate in rates.items()]
-                peak = max(peak, used)
-    return ours, theirs, peak
+            return line.decode().strip()
+
+        def rates(flash: str, prompt: list[int], steps: int) -> list[float]:
+            assert peer.stdin
+            peer.stdin.write(json.dumps([flash, prompt, steps]).encode() + b"\n")
+            peer.stdin.flush()
+            return list(json.loads(answer()))
+
+        yield answer(), rates
 
 
-def best(results: list[Result], work: str) -> Result:
-    return max((r for r in results if r.work == work), key=lambda r: r.rate)
+def race(
+    program: Path, label: str, suite: Suite, file: Path, threads: int, rounds: int
+) -> int:
+    """Print the rows for decoding and the prompt, and return hilo's peak memory."""
+    prompt_target = VNNI_PROMPT_TARGET if has_vnni() else suite.prompt_target
+    peak = 0
+    with llama_cpp(file, threads) as (instructions, peer):
+        for work, length, steps, target in (
+            (DECODE, SHORT_PROMPT, DECODED, suite.decode_target),
+            (f"{suite.prompt}-token prompt, tokens/s", suite.prompt, 0, prompt_target),
+        ):
+            ids, text = (
+                prompt_ids(length, suite.model),
+                prompt_text(length, suite.model),
+            )
+            which = int(work == DECODE)
+            ours, theirs = 0.0, dict.fromkeys(FLASH, 0.0)
+            settings: tuple[str, ...] = FLASH  # Later rounds keep only the better.
+            for _ in range(rounds):
+                for flash in settings:
+                    theirs[flash] = max(theirs[flash], peer(flash, ids, steps)[which])
+                settings = (max(FLASH, key=theirs.__getitem__),)
+                rates, used = generate(program, file, threads, text, steps, NO_GUESSING)
+                ours, peak = max(ours, rates[which]), max(peak, used)
+            flash = settings[0]
+            against = f"llama.cpp ({instructions}, flash attention {flash})"
+            compare(label + work, threads, ours, against, theirs[flash], target)
+    return peak
 
 
-def report(folder: Path, thread_counts: list[int], rounds: int) -> None:
-    gguf_files.make()
-    wanted = targets()
-    for model in gguf_files.MODELS:
-        for quantization in gguf_files.QUANTIZATIONS:
-            file = gguf_files.path(model, quantization)
-            name, peak = f"{model.split('-')[1]} {quantization}: ", 0
-            for threads in thread_counts:
-                ours, theirs, used = race(folder, file, threads, rounds)
-                peak = max(peak, used)
-                for work, target in wanted.items():
-                    rate, peer = best(ours, work).rate, best(theirs, work)
-                    against = f"llama.cpp ({peer.settings})"
-                    compare(name + work, threads, rate, against, peer.rate, target)
-            used = peak - cache_size(model)
-            compare_memory(name, max(thread_counts), used, file.stat().st_size)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", choices=SUITES, nargs="+", default=SUITES)
+    parser.add_argument("--formats", nargs="+", help="such as Q4_0")
+    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+
+    header()
+    with built("./generate") as folder:
+        for name in args.models:
+            suite = SUITES[name]
+            for stored in args.formats or suite.formats:
+                gguf_files.make(suite.model, stored)
+                file, label = gguf_files.path(suite.model, stored), f"{name} {stored}: "
+                peak = max(
+                    race(folder / "generate", label, suite, file, threads, args.rounds)
+                    for threads in args.threads
+                )
+                if suite.model != HYBRID:  # Its cache also holds states.
+                    used = peak - cache_size(suite.model, suite.prompt)
+                    compare_memory(label, max(args.threads), used, file.stat().st_size)
+
+
+if __name__ == "__main__":
+    main()

@@ -10,9 +10,10 @@ from pathlib import Path
 import workload
 from common import LLAMA
 from huggingface_hub import hf_hub_download
-from workload import DECODE, PROMPT
+from workload import DECODE, PROMPT, prompt_text
 
 MAX_MEMORY_RATIO = 1.2
+NO_GUESSING = "-no-guessing"  # as the peers run
 
 
 def run_hilo(threads: int, *command: object) -> tuple[list[float], int]:
@@ -33,27 +34,32 @@ def run_hilo(threads: int, *command: object) -> tuple[list[float], int]:
     return rates, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def generate(
+    program: Path, weights: object, threads: int, text: str, steps: int, *flags: str
+) -> tuple[list[float], int]:
+    """Return the rates of the prompt and of decoding, and the peak memory."""
+    work = "-model", weights, "-raw", "-ignore-end", "-n", steps + 1
+    return run_hilo(threads, program, text, *work, *flags)
+
+
 def time_generate(
-    folder: Path, model: object, threads: int
+    folder: Path, weights: object, threads: int, *flags: str
 ) -> tuple[dict[str, float], int]:
-    """Return one run's rate for each kind of work, and the peak memory."""
-
-    def generate(prompt: int) -> tuple[list[float], int]:
-        text = workload.tokenizer(LLAMA).decode(workload.prompt_ids(prompt))
-        flags = "-model", model, "-raw", "-ignore-end", "-n", workload.DECODED + 1
-        return run_hilo(threads, folder / "generate", text, *flags)
-
-    short, _ = generate(workload.SHORT_PROMPT)
-    long, peak = generate(workload.LONG_PROMPT)
+    """Return one run's rate for each kind of work on a SmolLM2, and the peak memory."""
+    program, steps = folder / "generate", workload.DECODED
+    (short, _), (long, peak) = (
+        generate(program, weights, threads, prompt_text(n, LLAMA), steps, *flags)
+        for n in (workload.SHORT_PROMPT, workload.LONG_PROMPT)
+    )
     return {DECODE: short[1], PROMPT: long[0]}, peak
 
 
-def cache_size(model: str) -> int:
-    """Return the bytes of the Float16 keys and values after the long prompt."""
+def cache_size(model: str, prompt: int = workload.LONG_PROMPT) -> int:
+    """Return the bytes of the Float16 keys and values after a prompt and its reply."""
     config = json.loads(Path(hf_hub_download(model, "config.json")).read_text())
     head_dim = config["hidden_size"] // config["num_attention_heads"]
     heads = config["num_hidden_layers"] * config["num_key_value_heads"]
-    return int(2 * 2 * heads * head_dim * (workload.LONG_PROMPT + workload.DECODED))
+    return int(2 * 2 * heads * head_dim * (prompt + workload.DECODED))
 
 
 def row(*cells: object) -> None:

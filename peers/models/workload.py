@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 import texts
-from common import LLAMA
+from common import HYBRID, LLAMA
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
@@ -45,9 +45,17 @@ def tokenizer(model: str) -> Tokenizer:
     return Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
 
 
-def prompt_ids(length: int) -> list[int]:
-    ids: list[int] = tokenizer(LLAMA).encode(" ".join(SENTENCES)).ids
+def prompt_ids(length: int, model: str = LLAMA) -> list[int]:
+    text = " ".join(SENTENCES)
+    if model == HYBRID:  # It has a token for each byte, and any of them costs the same.
+        return list(text.encode()[:length])
+    ids: list[int] = tokenizer(model).encode(text).ids
     return ids[:length]
+
+
+def prompt_text(length: int, model: str) -> str:
+    ids = prompt_ids(length, model)
+    return bytes(ids).decode() if model == HYBRID else tokenizer(model).decode(ids)
 
 
 # Takes the next tokens and whether they start a new text; returns the likeliest next.
