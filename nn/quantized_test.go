@@ -41,6 +41,21 @@ func oneRow(x []float32) nn.Matrix[float32] {
 	return nn.Matrix[float32]{Rows: 1, Cols: len(x), Data: x}
 }
 
+// inEveryKernel multiplies a few rows together, and checks that each has the same bits alone and among many. Those are three kernels.
+func inEveryKernel(t *testing.T, what string, x nn.Matrix[float32], w *nn.Packed) []float32 {
+	t.Helper()
+	few := kt.SameOnEveryTier(t, what, func() []float32 { return linearOf(nil, x, w) })
+	var alone []float32
+	for i := range x.Rows {
+		alone = append(alone, linearOf(nil, rowsOf(x, i, i+1), w)...)
+	}
+	kt.Equal(t, what+", each row alone", alone, few)
+	const copies = 3
+	many := nn.Matrix[float32]{Rows: copies * x.Rows, Cols: x.Cols, Data: slices.Repeat(x.Data, copies)}
+	kt.Equal(t, what+", among many rows", linearOf(nil, many, w), slices.Repeat(few, copies))
+	return few
+}
+
 // holdToFloat64 checks Linear's bound, and more closely that it rounds x as it says and loses nothing else.
 func holdToFloat64(t *testing.T, what string, got []float32, x nn.Matrix[float32], weights [][]float32) {
 	t.Helper()
@@ -113,8 +128,8 @@ func TestQuantizedProducts(t *testing.T) {
 		unit, _ := f.Block()
 		shapes := [][3]int{{1, 9, 3}, {7, 33, 1}, {0, 5, 1}, {2, 0, 1}, {3, 5, 0}, {1, 163, 1}, {2, 3, 17}, {4, 48, 2}}
 		if !testing.Short() {
-			shapes = append(shapes, [][3]int{{133, 70, 1}, {1, 4200, 1}, {13, 350, 2}, {5, 35, 16640 / unit}}...)
-			for rows := 1; rows <= 17; rows++ {
+			shapes = append(shapes, [][3]int{{133, 70, 1}, {1, 4200, 1}, {13, 350, 2}, {5, 35, 16640 / unit}, {19, 35, 4352 / unit}}...)
+			for rows := 1; rows <= 18; rows++ {
 				shapes = append(shapes, [3]int{rows, 1 + random.IntN(70), 1 + random.IntN(1024/unit)})
 			}
 		}
@@ -141,7 +156,10 @@ func TestQuantizedStacks(t *testing.T) {
 // Equal codes of the largest magnitude are what overflows a narrow sum.
 func TestQuantizedExtremes(t *testing.T) {
 	const cols = 256
-	patterns := [][]float32{{127}, {-127}, {127, -127}, {127, 127, -127, -127}, {127, 120}, {-127, -120, -121, 119}, {127, 0.5, 1.5, -2.5, 8, -8, 7, -9}}
+	patterns := [][]float32{
+		{127}, {-127}, {127, -127}, {127, 127, -127, -127}, {127, 120}, {-127, -120, -121, 119}, {127, 0.5, 1.5, -2.5, 8, -8, 7, -9},
+		append(slices.Repeat([]float32{-127}, 16), slices.Repeat([]float32{127}, 16)...), // The halves' sums share a word.
+	}
 	for _, f := range blockFormats {
 		unit, size := f.Block()
 		m := quant.Matrix{Format: f, Cols: cols}
@@ -160,7 +178,7 @@ func TestQuantizedExtremes(t *testing.T) {
 				x.Data[i] = pattern[i%len(pattern)] * c[1]
 			}
 			w, what := nn.PackQuantized(m), fmt.Sprint(f, " with scales ", c)
-			holdToFloat64(t, what, kt.SameOnEveryTier(t, what, func() []float32 { return linearOf(nil, x, w) }), x, dequantized(m))
+			holdToFloat64(t, what, inEveryKernel(t, what, x, w), x, dequantized(m))
 		}
 	}
 }
@@ -170,12 +188,15 @@ func TestQuantizedNoise(t *testing.T) {
 	for _, f := range blockFormats {
 		unit, size := f.Block()
 		m := quant.Matrix{Format: f, Rows: 70, Cols: unit, Data: kt.Noise(random, 70*size)}
-		x := zeros(0, unit)
-		for x.Rows < 14/kt.Stride(2) {
-			x.Rows, x.Data = x.Rows+1, append(x.Data, kt.Mixed[float32](random, x.Rows, unit)...)
-		}
 		w := nn.PackQuantized(m)
-		kt.SameOnEveryTier(t, f.String(), func() []float32 { return linearOf(nil, x, w) })
+		const rows = 7
+		for round := range 2 / kt.Stride(2) {
+			x := zeros(rows, unit)
+			for i := range rows {
+				copy(x.Row(i), kt.Mixed[float32](random, round*rows+i, unit))
+			}
+			inEveryKernel(t, f.String(), x, w)
+		}
 		for j, want := range dequantized(m) {
 			kt.Equal(t, f.String(), result(unit, func(dst []float32) { w.Row(dst, j) }), want)
 		}
@@ -324,7 +345,7 @@ func TestQuantizedSameBitsEverywhere(t *testing.T) {
 		0x564b093639c1095d: {
 			quant.Q4_0, quant.Q4_1, quant.Q5_0, quant.Q5_1, quant.Q8_0, quant.Q4_K, quant.Q5_K, quant.Q6_K, quant.IQ4_NL, quant.MXFP4,
 		},
-		0x54b8ea7cad5ece8f: {quant.Q2_K, quant.Q3_K, quant.IQ4_XS},
+		0xb285a5c2a2cd69e9: {quant.Q2_K, quant.Q3_K, quant.IQ4_XS},
 	}
 	kt.Tiers(t, func(t *testing.T) {
 		covered := 0

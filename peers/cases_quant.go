@@ -18,7 +18,7 @@ func quantWorks(add addWork) {
 	for _, f := range formats {
 		add(fmt.Sprint("Linear one row from memory, ", f), quantizedRow(f))
 	}
-	for _, f := range []quant.Format{quant.Q4_0, quant.Q8_0, quant.Q4_K, quant.Q6_K} {
+	for _, f := range []quant.Format{quant.Q4_0, quant.Q8_0, quant.Q4_K, quant.Q6_K, quant.IQ4_XS} {
 		for _, rows := range []int{2, 3, 8, 16} {
 			add(fmt.Sprintf("Linear %d rows from memory, %v", rows, f), quantizedRows(f, rows))
 		}
@@ -46,8 +46,12 @@ func quantWorks(add addWork) {
 
 // blocks returns seeded weights, which repeat after a while to be quick to fill.
 func blocks(b *bench, f quant.Format, rows, cols int) quant.Matrix {
+	return namedBlocks(b, "w", f, rows, cols)
+}
+
+func namedBlocks(b *bench, name string, f quant.Format, rows, cols int) quant.Matrix {
 	elements, size := f.Block()
-	data := zeros[uint8](b, "w", rows, cols/elements*size)
+	data := zeros[uint8](b, name, rows, cols/elements*size)
 	seeded := kt.Blocks(kt.Random(), f, 1009*256)
 	for block := range slices.Chunk(seeded, size) {
 		if f == quant.MXFP4 && block[0] == 0 { // A quantizer gives that scale only to zeros.
@@ -67,7 +71,7 @@ func linearCall(b *bench, suffix string, rows int, w *nn.Packed) func() {
 	return func() { nn.Linear(nil, matrix(dst, out), matrix(x, in), w, nn.LinearOptions{}) }
 }
 
-// The weights from memory take 136 MB in the smallest format.
+// The weights from memory take 88 MB in the smallest format.
 const farOutputs, farInputs = 65536, 4096
 
 // byTarget picks a work's target. None is set for AVX-512 without VNNI, or for NEON.
@@ -79,6 +83,12 @@ func quantizedRow(f quant.Format) func(*bench) {
 	return func(b *bench) {
 		w := blocks(b, f, farOutputs, farInputs)
 		b.hilo(linearCall(b, "", 1, nn.PackQuantized(w)))
+		if f == quant.Q2_K || f == quant.Q3_K { // So few bytes take less time to read than to unpack.
+			b.against(noTarget, b.readBandwidth(w.Data, len(w.Data)))
+			fourBits := nn.PackQuantized(namedBlocks(b, "w2", quant.Q4_K, farOutputs, farInputs))
+			b.against(1, b.ourselves("hilo Q4_K", linearCall(b, "2", 1, fourBits)))
+			return
+		}
 		b.against(0.85, b.readBandwidth(w.Data, len(w.Data)))
 		if target := map[quant.Format]float64{quant.Q4_0: 3, quant.Q8_0: 1.7}[f]; target > 0 {
 			halves := nn.Pack(matrix(input[hilo.BFloat16](b, "halves", farOutputs, farInputs), farInputs))

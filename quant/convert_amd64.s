@@ -3329,7 +3329,6 @@ avx512:
 TEXT ·dequantizeQ2_KAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0303<>+0(SB), Y0
 	VMOVUPS each_80000000<>+0(SB), Y1
-	VMOVUPS each_0000000f<>+0(SB), Y2
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -3338,19 +3337,21 @@ TEXT ·dequantizeQ2_KAVX2(SB), NOSPLIT, $0-24
 	PCALIGN $+64
 
 units:
-	VPBROADCASTW 80(CX), Y3
+	VPBROADCASTW 80(CX), Y2
+	VCVTPH2PS    X2, Y2
+	VPBROADCASTW 82(CX), Y3
 	VCVTPH2PS    X3, Y3
-	VPBROADCASTW 82(CX), Y4
-	VCVTPH2PS    X4, Y4
-	VPBROADCASTB (CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VPBROADCASTW (CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       16(CX), X7
 	VMOVSD       24(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3359,44 +3360,46 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, (AX)
 	VMOVUPS      Y5, 32(AX)
-	VPBROADCASTB 1(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       32(CX), X7
-	VMOVSD       40(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       32(CX), X6
+	VMOVSD       40(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 64(AX)
-	VMOVUPS      Y5, 96(AX)
-	VPBROADCASTB 2(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 64(AX)
+	VMOVUPS      Y4, 96(AX)
+	VPBROADCASTW 2(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       16(CX), X7
 	VMOVSD       24(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3407,46 +3410,48 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 128(AX)
 	VMOVUPS      Y5, 160(AX)
-	VPBROADCASTB 3(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       32(CX), X7
-	VMOVSD       40(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       32(CX), X6
+	VMOVSD       40(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y6, Y6
 	VPSRLD       $0x02, Y7, Y7
-	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 192(AX)
-	VMOVUPS      Y5, 224(AX)
-	VPBROADCASTB 4(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y4, 224(AX)
+	VPBROADCASTW 4(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       16(CX), X7
 	VMOVSD       24(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3457,46 +3462,48 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 256(AX)
 	VMOVUPS      Y5, 288(AX)
-	VPBROADCASTB 5(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       32(CX), X7
-	VMOVSD       40(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       32(CX), X6
+	VMOVSD       40(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y6, Y6
 	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 320(AX)
-	VMOVUPS      Y5, 352(AX)
-	VPBROADCASTB 6(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 320(AX)
+	VMOVUPS      Y4, 352(AX)
+	VPBROADCASTW 6(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       16(CX), X7
 	VMOVSD       24(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3507,46 +3514,48 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 384(AX)
 	VMOVUPS      Y5, 416(AX)
-	VPBROADCASTB 7(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       32(CX), X7
-	VMOVSD       40(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       32(CX), X6
+	VMOVSD       40(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x06, Y6, Y6
 	VPSRLD       $0x06, Y7, Y7
-	VPSRLD       $0x06, Y8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 448(AX)
-	VMOVUPS      Y5, 480(AX)
-	VPBROADCASTB 8(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 448(AX)
+	VMOVUPS      Y4, 480(AX)
+	VPBROADCASTW 8(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       48(CX), X7
 	VMOVSD       56(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3555,44 +3564,46 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 512(AX)
 	VMOVUPS      Y5, 544(AX)
-	VPBROADCASTB 9(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       64(CX), X7
-	VMOVSD       72(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       64(CX), X6
+	VMOVSD       72(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 576(AX)
-	VMOVUPS      Y5, 608(AX)
-	VPBROADCASTB 10(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 576(AX)
+	VMOVUPS      Y4, 608(AX)
+	VPBROADCASTW 10(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       48(CX), X7
 	VMOVSD       56(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3603,46 +3614,48 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 640(AX)
 	VMOVUPS      Y5, 672(AX)
-	VPBROADCASTB 11(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       64(CX), X7
-	VMOVSD       72(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       64(CX), X6
+	VMOVSD       72(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y6, Y6
 	VPSRLD       $0x02, Y7, Y7
-	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 704(AX)
-	VMOVUPS      Y5, 736(AX)
-	VPBROADCASTB 12(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 704(AX)
+	VMOVUPS      Y4, 736(AX)
+	VPBROADCASTW 12(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       48(CX), X7
 	VMOVSD       56(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3653,46 +3666,48 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 768(AX)
 	VMOVUPS      Y5, 800(AX)
-	VPBROADCASTB 13(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       64(CX), X7
-	VMOVSD       72(CX), X8
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VXORPS       Y1, Y4, Y4
+	VMOVSD       64(CX), X6
+	VMOVSD       72(CX), X7
+	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y6, Y6
 	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y6, Y6
 	VCVTDQ2PS    Y7, Y7
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
-	VMOVUPS      Y7, 832(AX)
-	VMOVUPS      Y5, 864(AX)
-	VPBROADCASTB 14(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y4, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMOVUPS      Y6, 832(AX)
+	VMOVUPS      Y4, 864(AX)
+	VPBROADCASTW 14(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y2, Y5
+	VPSLLD       $0x18, Y4, Y6
+	VPSRLD       $0x1c, Y6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y6, Y3, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y5
-	VXORPS       Y1, Y5, Y5
+	VXORPS       Y1, Y6, Y6
 	VMOVSD       48(CX), X7
 	VMOVSD       56(CX), X8
 	VPMOVZXBD    X7, Y7
@@ -3703,37 +3718,37 @@ units:
 	VPAND        Y0, Y8, Y8
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y6, Y7, Y7
-	VMULPS       Y6, Y8, Y6
-	VADDPS       Y5, Y7, Y7
-	VADDPS       Y5, Y6, Y5
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
 	VMOVUPS      Y7, 896(AX)
 	VMOVUPS      Y5, 928(AX)
-	VPBROADCASTB 15(CX), Y5
-	VPMOVZXBD    X5, Y5
-	VPAND        Y2, Y5, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y3, Y3
-	VPSRLD       $0x04, Y5, Y5
+	VPSLLD       $0x14, Y4, Y5
+	VPSRLD       $0x1c, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMULPS       Y5, Y4, Y4
-	VXORPS       Y1, Y4, Y4
-	VMOVSD       64(CX), X5
-	VMOVSD       72(CX), X6
+	VMULPS       Y5, Y2, Y2
+	VPSLLD       $0x10, Y4, Y4
+	VPSRLD       $0x1c, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VXORPS       Y1, Y3, Y3
+	VMOVSD       64(CX), X4
+	VMOVSD       72(CX), X5
+	VPMOVZXBD    X4, Y4
 	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
+	VPSRLD       $0x06, Y4, Y4
 	VPSRLD       $0x06, Y5, Y5
-	VPSRLD       $0x06, Y6, Y6
+	VPAND        Y0, Y4, Y4
 	VPAND        Y0, Y5, Y5
-	VPAND        Y0, Y6, Y6
+	VCVTDQ2PS    Y4, Y4
 	VCVTDQ2PS    Y5, Y5
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y3, Y5, Y5
-	VMULPS       Y3, Y6, Y3
-	VADDPS       Y4, Y5, Y5
-	VADDPS       Y4, Y3, Y3
-	VMOVUPS      Y5, 960(AX)
-	VMOVUPS      Y3, 992(AX)
+	VMULPS       Y2, Y4, Y4
+	VMULPS       Y2, Y5, Y2
+	VADDPS       Y3, Y4, Y4
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      Y4, 960(AX)
+	VMOVUPS      Y2, 992(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+84, CX
 	ADDQ         $-256, DX
@@ -3749,7 +3764,6 @@ after_units:
 TEXT ·dequantizeQ2_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_80000000<>+0(SB), Z0
 	VBROADCASTSD each_0303<>+0(SB), Z1
-	VBROADCASTSD each_0000000f<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -3758,262 +3772,278 @@ TEXT ·dequantizeQ2_KAVX512(SB), NOSPLIT, $0-24
 	PCALIGN      $+64
 
 units:
-	VPBROADCASTW 80(CX), Z3
+	VPBROADCASTW 80(CX), Z2
+	VCVTPH2PS    Y2, Z2
+	VPBROADCASTW 82(CX), Z3
 	VCVTPH2PS    Y3, Z3
-	VPBROADCASTW 82(CX), Z4
-	VCVTPH2PS    Y4, Z4
-	VPBROADCASTB (CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
+	VPBROADCASTW (CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
+	VXORPS       Z0, Z6, Z6
 	VPMOVZXBD    16(CX), Z7
 	VPANDD       Z1, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
 	VMOVUPS      Z5, (AX)
-	VPBROADCASTB 1(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    32(CX), Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 64(AX)
-	VPBROADCASTB 2(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    16(CX), Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 128(AX)
-	VPBROADCASTB 3(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    32(CX), Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 192(AX)
-	VPBROADCASTB 4(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    16(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 256(AX)
-	VPBROADCASTB 5(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    32(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 320(AX)
-	VPBROADCASTB 6(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    16(CX), Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 384(AX)
-	VPBROADCASTB 7(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    32(CX), Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 448(AX)
-	VPBROADCASTB 8(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    48(CX), Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 512(AX)
-	VPBROADCASTB 9(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    64(CX), Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 576(AX)
-	VPBROADCASTB 10(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    48(CX), Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 640(AX)
-	VPBROADCASTB 11(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    64(CX), Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 704(AX)
-	VPBROADCASTB 12(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    48(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 768(AX)
-	VPBROADCASTB 13(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    64(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 832(AX)
-	VPBROADCASTB 14(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z6
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z5
-	VXORPS       Z0, Z5, Z5
-	VPMOVZXBD    48(CX), Z7
-	VPSRLD       $0x06, Z7, Z7
-	VPANDD       Z1, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z6, Z7, Z6
-	VADDPS       Z5, Z6, Z5
-	VMOVUPS      Z5, 896(AX)
-	VPBROADCASTB 15(CX), Z5
-	VPMOVZXBD    X5, Z5
-	VPANDD       Z2, Z5, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z3, Z3
-	VPSRLD       $0x04, Z5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z5, Z4, Z4
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
 	VXORPS       Z0, Z4, Z4
-	VPMOVZXBD    64(CX), Z5
-	VPSRLD       $0x06, Z5, Z5
-	VPANDD       Z1, Z5, Z5
+	VPMOVZXBD    32(CX), Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 64(AX)
+	VPBROADCASTW 2(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z3, Z5, Z3
-	VADDPS       Z4, Z3, Z3
-	VMOVUPS      Z3, 960(AX)
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    16(CX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 128(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    32(CX), Z6
+	VPSRLD       $0x02, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 192(AX)
+	VPBROADCASTW 4(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    16(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 256(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    32(CX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 320(AX)
+	VPBROADCASTW 6(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    16(CX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 384(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    32(CX), Z6
+	VPSRLD       $0x06, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 448(AX)
+	VPBROADCASTW 8(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    48(CX), Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 512(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    64(CX), Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 576(AX)
+	VPBROADCASTW 10(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    48(CX), Z7
+	VPSRLD       $0x02, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 640(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    64(CX), Z6
+	VPSRLD       $0x02, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 704(AX)
+	VPBROADCASTW 12(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    48(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 768(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z4
+	VXORPS       Z0, Z4, Z4
+	VPMOVZXBD    64(CX), Z6
+	VPSRLD       $0x04, Z6, Z6
+	VPANDD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VADDPS       Z4, Z5, Z4
+	VMOVUPS      Z4, 832(AX)
+	VPBROADCASTW 14(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x1c, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z5
+	VPSLLD       $0x18, Z4, Z6
+	VPSRLD       $0x1c, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z6, Z3, Z6
+	VXORPS       Z0, Z6, Z6
+	VPMOVZXBD    48(CX), Z7
+	VPSRLD       $0x06, Z7, Z7
+	VPANDD       Z1, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 896(AX)
+	VPSLLD       $0x14, Z4, Z5
+	VPSRLD       $0x1c, Z5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       Z5, Z2, Z2
+	VPSLLD       $0x10, Z4, Z4
+	VPSRLD       $0x1c, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z4, Z3, Z3
+	VXORPS       Z0, Z3, Z3
+	VPMOVZXBD    64(CX), Z4
+	VPSRLD       $0x06, Z4, Z4
+	VPANDD       Z1, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       Z2, Z4, Z2
+	VADDPS       Z3, Z2, Z2
+	VMOVUPS      Z2, 960(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+84, CX
 	ADDQ         $-256, DX
@@ -4037,13 +4067,13 @@ avx512:
 // func dequantizeQ3_KAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ3_KAVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_0101<>+0(SB), Y0
-	VMOVUPS each_0303<>+0(SB), Y1
-	VMOVUPS each_00000004<>+0(SB), Y2
+	VMOVUPS each_0303<>+0(SB), Y0
+	VMOVUPS each_00000004<>+0(SB), Y1
+	VMOVUPS each_0404<>+0(SB), Y2
 	VMOVUPS each_0f0f<>+0(SB), Y3
-	VMOVUPS each_00000020<>+0(SB), Y4
+	VMOVUPS each_2020<>+0(SB), Y4
 	VMOVUPS each_3030<>+0(SB), Y5
-	VMOVUPS each_000000ff<>+0(SB), Y6
+	VMOVUPS each_0000ffff<>+0(SB), Y6
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -4054,55 +4084,45 @@ TEXT ·dequantizeQ3_KAVX2(SB), NOSPLIT, $0-24
 units:
 	VPBROADCASTW 108(CX), Y7
 	VCVTPH2PS    X7, Y7
-	VPBROADCASTB 96(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 104(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 96(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 104(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPAND        Y3, Y8, Y8
 	VPSLLD       $0x04, Y9, Y9
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       32(CX), X9
-	VMOVSD       40(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       32(CX), X10
+	VMOVSD       40(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x02, Y12, Y12
+	VPSLLD       $0x02, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, (AX)
-	VMOVUPS      Y8, 32(AX)
-	VPBROADCASTB 97(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 105(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPAND        Y3, Y8, Y8
-	VPSLLD       $0x04, Y9, Y9
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, (AX)
+	VMOVUPS      Y9, 32(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4110,79 +4130,67 @@ units:
 	VMOVSD       56(CX), X10
 	VPMOVZXBD    X9, Y9
 	VPMOVZXBD    X10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
 	VPSLLD       $0x02, Y11, Y11
 	VPSLLD       $0x02, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 64(AX)
 	VMOVUPS      Y8, 96(AX)
-	VPBROADCASTB 98(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 106(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 98(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 106(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPAND        Y3, Y8, Y8
 	VPSLLD       $0x04, Y9, Y9
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       32(CX), X9
-	VMOVSD       40(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x02, Y9, Y9
-	VPSRLD       $0x02, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x01, Y11, Y11
-	VPSRLD       $0x01, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       32(CX), X10
+	VMOVSD       40(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x02, Y10, Y10
+	VPSRLD       $0x02, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x01, Y12, Y12
+	VPSLLD       $0x01, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 128(AX)
-	VMOVUPS      Y8, 160(AX)
-	VPBROADCASTB 99(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 107(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPAND        Y3, Y8, Y8
-	VPSLLD       $0x04, Y9, Y9
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 128(AX)
+	VMOVUPS      Y9, 160(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4192,81 +4200,65 @@ units:
 	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x02, Y9, Y9
 	VPSRLD       $0x02, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x01, Y11, Y11
-	VPSRLD       $0x01, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
+	VPSLLD       $0x01, Y11, Y11
+	VPSLLD       $0x01, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 192(AX)
 	VMOVUPS      Y8, 224(AX)
-	VPBROADCASTB 100(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 104(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 100(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 104(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPAND        Y3, Y8, Y8
 	VPSLLD       $0x02, Y9, Y9
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       32(CX), X9
-	VMOVSD       40(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x02, Y11, Y11
-	VPSRLD       $0x02, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       32(CX), X10
+	VMOVSD       40(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 256(AX)
-	VMOVUPS      Y8, 288(AX)
-	VPBROADCASTB 101(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 105(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPAND        Y3, Y8, Y8
-	VPSLLD       $0x02, Y9, Y9
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 256(AX)
+	VMOVUPS      Y9, 288(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4276,81 +4268,65 @@ units:
 	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x04, Y9, Y9
 	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x02, Y11, Y11
-	VPSRLD       $0x02, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 320(AX)
 	VMOVUPS      Y8, 352(AX)
-	VPBROADCASTB 102(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 106(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 102(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 106(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPAND        Y3, Y8, Y8
 	VPSLLD       $0x02, Y9, Y9
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       32(CX), X9
-	VMOVSD       40(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x06, Y9, Y9
-	VPSRLD       $0x06, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x03, Y11, Y11
-	VPSRLD       $0x03, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       32(CX), X10
+	VMOVSD       40(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x06, Y10, Y10
+	VPSRLD       $0x06, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x01, Y12, Y12
+	VPSRLD       $0x01, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 384(AX)
-	VMOVUPS      Y8, 416(AX)
-	VPBROADCASTB 103(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 107(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPAND        Y3, Y8, Y8
-	VPSLLD       $0x02, Y9, Y9
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 384(AX)
+	VMOVUPS      Y9, 416(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4360,79 +4336,65 @@ units:
 	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x06, Y9, Y9
 	VPSRLD       $0x06, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x03, Y11, Y11
-	VPSRLD       $0x03, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
+	VPSRLD       $0x01, Y11, Y11
+	VPSRLD       $0x01, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 448(AX)
 	VMOVUPS      Y8, 480(AX)
-	VPBROADCASTB 96(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 104(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 96(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 104(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y3, Y8, Y8
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       64(CX), X9
-	VMOVSD       72(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x04, Y11, Y11
-	VPSRLD       $0x04, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       64(CX), X10
+	VMOVSD       72(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x02, Y12, Y12
+	VPSRLD       $0x02, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 512(AX)
-	VMOVUPS      Y8, 544(AX)
-	VPBROADCASTB 97(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 105(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 512(AX)
+	VMOVUPS      Y9, 544(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4440,81 +4402,67 @@ units:
 	VMOVSD       88(CX), X10
 	VPMOVZXBD    X9, Y9
 	VPMOVZXBD    X10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x04, Y11, Y11
-	VPSRLD       $0x04, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
+	VPSRLD       $0x02, Y11, Y11
+	VPSRLD       $0x02, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 576(AX)
 	VMOVUPS      Y8, 608(AX)
-	VPBROADCASTB 98(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 106(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 98(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 106(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y3, Y8, Y8
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       64(CX), X9
-	VMOVSD       72(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x02, Y9, Y9
-	VPSRLD       $0x02, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x05, Y11, Y11
-	VPSRLD       $0x05, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       64(CX), X10
+	VMOVSD       72(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x02, Y10, Y10
+	VPSRLD       $0x02, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x03, Y12, Y12
+	VPSRLD       $0x03, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 640(AX)
-	VMOVUPS      Y8, 672(AX)
-	VPBROADCASTB 99(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 107(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 640(AX)
+	VMOVUPS      Y9, 672(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4524,83 +4472,68 @@ units:
 	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x02, Y9, Y9
 	VPSRLD       $0x02, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x05, Y11, Y11
-	VPSRLD       $0x05, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
+	VPSRLD       $0x03, Y11, Y11
+	VPSRLD       $0x03, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 704(AX)
 	VMOVUPS      Y8, 736(AX)
-	VPBROADCASTB 100(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 104(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 100(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 104(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y3, Y8, Y8
 	VPSRLD       $0x02, Y9, Y9
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       64(CX), X9
-	VMOVSD       72(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x06, Y11, Y11
-	VPSRLD       $0x06, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       64(CX), X10
+	VMOVSD       72(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x04, Y12, Y12
+	VPSRLD       $0x04, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 768(AX)
-	VMOVUPS      Y8, 800(AX)
-	VPBROADCASTB 101(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 105(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPSRLD       $0x02, Y9, Y9
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 768(AX)
+	VMOVUPS      Y9, 800(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y8
@@ -4610,83 +4543,68 @@ units:
 	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x04, Y9, Y9
 	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
 	VMOVSD       16(CX), X11
 	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x06, Y11, Y11
-	VPSRLD       $0x06, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
+	VPSRLD       $0x04, Y11, Y11
+	VPSRLD       $0x04, Y12, Y12
+	VPAND        Y2, Y11, Y11
+	VPAND        Y2, Y12, Y12
 	VPOR         Y11, Y9, Y9
 	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSUBD       Y1, Y9, Y9
+	VPSUBD       Y1, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
 	VCVTDQ2PS    Y10, Y10
 	VMULPS       Y8, Y9, Y9
 	VMULPS       Y8, Y10, Y8
 	VMOVUPS      Y9, 832(AX)
 	VMOVUPS      Y8, 864(AX)
-	VPBROADCASTB 102(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 106(CX), Y9
-	VPMOVZXBD    X9, Y9
+	VPBROADCASTW 102(CX), Y8
+	VPMOVZXWD    X8, Y8
+	VPBROADCASTW 106(CX), Y9
+	VPMOVZXWD    X9, Y9
 	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y3, Y8, Y8
 	VPSRLD       $0x02, Y9, Y9
 	VPAND        Y5, Y9, Y9
 	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
+	VPSUBB       Y4, Y8, Y8
 	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
-	VPSRAD       $0x18, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y7, Y8
-	VMOVSD       64(CX), X9
-	VMOVSD       72(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x06, Y9, Y9
-	VPSRLD       $0x06, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VMOVSD       (CX), X11
-	VMOVSD       8(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x07, Y11, Y11
-	VPSRLD       $0x07, Y12, Y12
-	VPAND        Y0, Y11, Y11
-	VPAND        Y0, Y12, Y12
-	VPSLLD       $0x02, Y11, Y11
-	VPSLLD       $0x02, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VPSUBD       Y2, Y9, Y9
-	VPSUBD       Y2, Y10, Y10
+	VPSLLD       $0x18, Y8, Y9
+	VPSRAD       $0x18, Y9, Y9
 	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y7, Y9
+	VMOVSD       64(CX), X10
+	VMOVSD       72(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x06, Y10, Y10
+	VPSRLD       $0x06, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       (CX), X12
+	VMOVSD       8(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x05, Y12, Y12
+	VPSRLD       $0x05, Y13, Y13
+	VPAND        Y2, Y12, Y12
+	VPAND        Y2, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VPSUBD       Y1, Y10, Y10
+	VPSUBD       Y1, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y8, Y9, Y9
-	VMULPS       Y8, Y10, Y8
-	VMOVUPS      Y9, 896(AX)
-	VMOVUPS      Y8, 928(AX)
-	VPBROADCASTB 103(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPBROADCASTB 107(CX), Y9
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPSRLD       $0x02, Y9, Y9
-	VPAND        Y5, Y9, Y9
-	VPOR         Y9, Y8, Y8
-	VPSUBD       Y4, Y8, Y8
-	VPAND        Y6, Y8, Y8
-	VPSLLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VMOVUPS      Y10, 896(AX)
+	VMOVUPS      Y9, 928(AX)
+	VPSLLD       $0x10, Y8, Y8
 	VPSRAD       $0x18, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
 	VMULPS       Y8, Y7, Y7
@@ -4696,22 +4614,20 @@ units:
 	VPMOVZXBD    X9, Y9
 	VPSRLD       $0x06, Y8, Y8
 	VPSRLD       $0x06, Y9, Y9
-	VPAND        Y1, Y8, Y8
-	VPAND        Y1, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
 	VMOVSD       16(CX), X10
 	VMOVSD       24(CX), X11
 	VPMOVZXBD    X10, Y10
 	VPMOVZXBD    X11, Y11
-	VPSRLD       $0x07, Y10, Y10
-	VPSRLD       $0x07, Y11, Y11
-	VPAND        Y0, Y10, Y10
-	VPAND        Y0, Y11, Y11
-	VPSLLD       $0x02, Y10, Y10
-	VPSLLD       $0x02, Y11, Y11
+	VPSRLD       $0x05, Y10, Y10
+	VPSRLD       $0x05, Y11, Y11
+	VPAND        Y2, Y10, Y10
+	VPAND        Y2, Y11, Y11
 	VPOR         Y10, Y8, Y8
 	VPOR         Y11, Y9, Y9
-	VPSUBD       Y2, Y8, Y8
-	VPSUBD       Y2, Y9, Y9
+	VPSUBD       Y1, Y8, Y8
+	VPSUBD       Y1, Y9, Y9
 	VCVTDQ2PS    Y8, Y8
 	VCVTDQ2PS    Y9, Y9
 	VMULPS       Y7, Y8, Y8
@@ -4731,13 +4647,13 @@ after_units:
 // func dequantizeQ3_KAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeQ3_KAVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0101<>+0(SB), Z0
-	VBROADCASTSD each_0303<>+0(SB), Z1
-	VBROADCASTSD each_00000004<>+0(SB), Z2
+	VBROADCASTSD each_0303<>+0(SB), Z0
+	VBROADCASTSD each_00000004<>+0(SB), Z1
+	VBROADCASTSD each_0404<>+0(SB), Z2
 	VBROADCASTSD each_0f0f<>+0(SB), Z3
-	VBROADCASTSD each_00000020<>+0(SB), Z4
+	VBROADCASTSD each_2020<>+0(SB), Z4
 	VBROADCASTSD each_3030<>+0(SB), Z5
-	VBROADCASTSD each_000000ff<>+0(SB), Z6
+	VBROADCASTSD each_0000ffff<>+0(SB), Z6
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -4748,417 +4664,319 @@ TEXT ·dequantizeQ3_KAVX512(SB), NOSPLIT, $0-24
 units:
 	VPBROADCASTW 108(CX), Z7
 	VCVTPH2PS    Y7, Z7
-	VPBROADCASTB 96(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 104(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 96(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 104(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPANDD       Z3, Z8, Z8
 	VPSLLD       $0x04, Z9, Z9
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, (AX)
-	VPBROADCASTB 97(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 105(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPANDD       Z3, Z8, Z8
-	VPSLLD       $0x04, Z9, Z9
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSLLD       $0x02, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, (AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    48(CX), Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPANDD       Z0, Z10, Z10
 	VPSLLD       $0x02, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 64(AX)
-	VPBROADCASTB 98(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 106(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 98(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 106(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPANDD       Z3, Z8, Z8
 	VPSLLD       $0x04, Z9, Z9
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x01, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 128(AX)
-	VPBROADCASTB 99(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 107(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPANDD       Z3, Z8, Z8
-	VPSLLD       $0x04, Z9, Z9
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSLLD       $0x01, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 128(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    48(CX), Z9
 	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x01, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
+	VPSLLD       $0x01, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 192(AX)
-	VPBROADCASTB 100(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 104(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 100(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 104(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPANDD       Z3, Z8, Z8
 	VPSLLD       $0x02, Z9, Z9
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x02, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 256(AX)
-	VPBROADCASTB 101(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 105(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPANDD       Z3, Z8, Z8
-	VPSLLD       $0x02, Z9, Z9
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 256(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    48(CX), Z9
 	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x02, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 320(AX)
-	VPBROADCASTB 102(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 106(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 102(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 106(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPANDD       Z3, Z8, Z8
 	VPSLLD       $0x02, Z9, Z9
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    32(CX), Z9
-	VPSRLD       $0x06, Z9, Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x03, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 384(AX)
-	VPBROADCASTB 103(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 107(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPANDD       Z3, Z8, Z8
-	VPSLLD       $0x02, Z9, Z9
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    32(CX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSRLD       $0x01, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 384(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    48(CX), Z9
 	VPSRLD       $0x06, Z9, Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x03, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
+	VPSRLD       $0x01, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 448(AX)
-	VPBROADCASTB 96(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 104(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 96(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 104(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPSRLD       $0x04, Z8, Z8
 	VPANDD       Z3, Z8, Z8
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    64(CX), Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x04, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 512(AX)
-	VPBROADCASTB 97(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 105(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    64(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 512(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    80(CX), Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x04, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 576(AX)
-	VPBROADCASTB 98(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 106(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 98(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 106(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPSRLD       $0x04, Z8, Z8
 	VPANDD       Z3, Z8, Z8
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    64(CX), Z9
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x05, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 640(AX)
-	VPBROADCASTB 99(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 107(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    64(CX), Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSRLD       $0x03, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 640(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    80(CX), Z9
 	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x05, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
+	VPSRLD       $0x03, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 704(AX)
-	VPBROADCASTB 100(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 104(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 100(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 104(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPSRLD       $0x04, Z8, Z8
 	VPANDD       Z3, Z8, Z8
 	VPSRLD       $0x02, Z9, Z9
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    64(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x06, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 768(AX)
-	VPBROADCASTB 101(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 105(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    64(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSRLD       $0x04, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 768(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z8
 	VPMOVZXBD    80(CX), Z9
 	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z1, Z9, Z9
+	VPANDD       Z0, Z9, Z9
 	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x06, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z2, Z10, Z10
 	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSUBD       Z1, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
 	VMULPS       Z8, Z9, Z8
 	VMOVUPS      Z8, 832(AX)
-	VPBROADCASTB 102(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 106(CX), Z9
-	VPMOVZXBD    X9, Z9
+	VPBROADCASTW 102(CX), Z8
+	VPMOVZXWD    Y8, Z8
+	VPBROADCASTW 106(CX), Z9
+	VPMOVZXWD    Y9, Z9
 	VPSRLD       $0x04, Z8, Z8
 	VPANDD       Z3, Z8, Z8
 	VPSRLD       $0x02, Z9, Z9
 	VPANDD       Z5, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
+	VPSUBB       Z4, Z8, Z8
 	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
-	VPSRAD       $0x18, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z7, Z8
-	VPMOVZXBD    64(CX), Z9
-	VPSRLD       $0x06, Z9, Z9
-	VPANDD       Z1, Z9, Z9
-	VPMOVZXBD    (CX), Z10
-	VPSRLD       $0x07, Z10, Z10
-	VPANDD       Z0, Z10, Z10
-	VPSLLD       $0x02, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VPSUBD       Z2, Z9, Z9
+	VPSLLD       $0x18, Z8, Z9
+	VPSRAD       $0x18, Z9, Z9
 	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z8, Z9, Z8
-	VMOVUPS      Z8, 896(AX)
-	VPBROADCASTB 103(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPBROADCASTB 107(CX), Z9
-	VPMOVZXBD    X9, Z9
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z5, Z9, Z9
-	VPORD        Z9, Z8, Z8
-	VPSUBD       Z4, Z8, Z8
-	VPANDD       Z6, Z8, Z8
-	VPSLLD       $0x18, Z8, Z8
+	VMULPS       Z9, Z7, Z9
+	VPMOVZXBD    64(CX), Z10
+	VPSRLD       $0x06, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    (CX), Z11
+	VPSRLD       $0x05, Z11, Z11
+	VPANDD       Z2, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VPSUBD       Z1, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VMOVUPS      Z9, 896(AX)
+	VPSLLD       $0x10, Z8, Z8
 	VPSRAD       $0x18, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z8, Z7, Z7
 	VPMOVZXBD    80(CX), Z8
 	VPSRLD       $0x06, Z8, Z8
-	VPANDD       Z1, Z8, Z8
+	VPANDD       Z0, Z8, Z8
 	VPMOVZXBD    16(CX), Z9
-	VPSRLD       $0x07, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPSLLD       $0x02, Z9, Z9
+	VPSRLD       $0x05, Z9, Z9
+	VPANDD       Z2, Z9, Z9
 	VPORD        Z9, Z8, Z8
-	VPSUBD       Z2, Z8, Z8
+	VPSUBD       Z1, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
 	VMULPS       Z7, Z8, Z7
 	VMOVUPS      Z7, 960(AX)
@@ -5189,6 +5007,7 @@ TEXT ·dequantizeQ4_KAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_80000000<>+0(SB), Y1
 	VMOVUPS each_3030<>+0(SB), Y2
 	VMOVUPS each_0000003f<>+0(SB), Y3
+	VMOVUPS each_000000ff<>+0(SB), Y4
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -5197,382 +5016,414 @@ TEXT ·dequantizeQ4_KAVX2(SB), NOSPLIT, $0-24
 	PCALIGN $+64
 
 units:
-	VPBROADCASTW (CX), Y4
-	VCVTPH2PS    X4, Y4
-	VPBROADCASTW 2(CX), Y5
+	VPBROADCASTW (CX), Y5
 	VCVTPH2PS    X5, Y5
-	VPBROADCASTB 4(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 8(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y1, Y7, Y7
-	VMOVSD       16(CX), X8
-	VMOVSD       24(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, (AX)
-	VMOVUPS      Y9, 32(AX)
-	VMOVSD       32(CX), X8
-	VMOVSD       40(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 64(AX)
-	VMOVUPS      Y6, 96(AX)
-	VPBROADCASTB 5(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 9(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y1, Y7, Y7
-	VMOVSD       16(CX), X8
-	VMOVSD       24(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 128(AX)
-	VMOVUPS      Y9, 160(AX)
-	VMOVSD       32(CX), X8
-	VMOVSD       40(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 192(AX)
-	VMOVUPS      Y6, 224(AX)
-	VPBROADCASTB 6(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 10(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y1, Y7, Y7
-	VMOVSD       48(CX), X8
-	VMOVSD       56(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 256(AX)
-	VMOVUPS      Y9, 288(AX)
-	VMOVSD       64(CX), X8
-	VMOVSD       72(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 320(AX)
-	VMOVUPS      Y6, 352(AX)
-	VPBROADCASTB 7(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y3, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 11(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y3, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VXORPS       Y1, Y7, Y7
-	VMOVSD       48(CX), X8
-	VMOVSD       56(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 384(AX)
-	VMOVUPS      Y9, 416(AX)
-	VMOVSD       64(CX), X8
-	VMOVSD       72(CX), X9
-	VPMOVZXBD    X8, Y8
-	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
-	VPSRLD       $0x04, Y9, Y9
-	VPAND        Y0, Y8, Y8
-	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
-	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 448(AX)
-	VMOVUPS      Y6, 480(AX)
-	VPBROADCASTB 12(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y0, Y6, Y6
+	VPBROADCASTW 2(CX), Y6
+	VCVTPH2PS    X6, Y6
 	VPBROADCASTB 4(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x02, Y7, Y7
-	VPAND        Y2, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 12(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
-	VPAND        Y0, Y7, Y7
+	VPAND        Y3, Y7, Y7
 	VPBROADCASTB 8(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y2, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
 	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
+	VMULPS       Y7, Y6, Y7
 	VXORPS       Y1, Y7, Y7
-	VMOVSD       80(CX), X8
-	VMOVSD       88(CX), X9
-	VPMOVZXBD    X8, Y8
+	VMOVSD       16(CX), X9
+	VMOVSD       24(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPAND        Y0, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
 	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 512(AX)
-	VMOVUPS      Y9, 544(AX)
-	VMOVSD       96(CX), X8
-	VMOVSD       104(CX), X9
-	VPMOVZXBD    X8, Y8
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, (AX)
+	VMOVUPS      Y10, 32(AX)
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPAND        Y0, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 576(AX)
-	VMOVUPS      Y6, 608(AX)
-	VPBROADCASTB 13(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y0, Y6, Y6
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 64(AX)
+	VMOVUPS      Y7, 96(AX)
 	VPBROADCASTB 5(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x02, Y7, Y7
-	VPAND        Y2, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 13(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
-	VPAND        Y0, Y7, Y7
+	VPAND        Y3, Y7, Y7
 	VPBROADCASTB 9(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y2, Y8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
 	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
+	VMULPS       Y7, Y6, Y7
 	VXORPS       Y1, Y7, Y7
-	VMOVSD       80(CX), X8
-	VMOVSD       88(CX), X9
-	VPMOVZXBD    X8, Y8
+	VMOVSD       16(CX), X9
+	VMOVSD       24(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x04, Y9, Y9
-	VPAND        Y0, Y8, Y8
+	VPSRLD       $0x04, Y10, Y10
 	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPAND        Y0, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
 	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 640(AX)
-	VMOVUPS      Y9, 672(AX)
-	VMOVSD       96(CX), X8
-	VMOVSD       104(CX), X9
-	VPMOVZXBD    X8, Y8
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, 128(AX)
+	VMOVUPS      Y10, 160(AX)
+	VMOVSD       32(CX), X9
+	VMOVSD       40(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x04, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPSRLD       $0x04, Y9, Y9
-	VPAND        Y0, Y8, Y8
+	VPSRLD       $0x04, Y10, Y10
 	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPAND        Y0, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 704(AX)
-	VMOVUPS      Y6, 736(AX)
-	VPBROADCASTB 14(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y0, Y6, Y6
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 192(AX)
+	VMOVUPS      Y7, 224(AX)
 	VPBROADCASTB 6(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x02, Y7, Y7
-	VPAND        Y2, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y6
-	VPBROADCASTB 14(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
-	VPAND        Y0, Y7, Y7
+	VPAND        Y3, Y7, Y7
 	VPBROADCASTB 10(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, 256(AX)
+	VMOVUPS      Y10, 288(AX)
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 320(AX)
+	VMOVUPS      Y7, 352(AX)
+	VPBROADCASTB 7(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y3, Y7, Y7
+	VPBROADCASTB 11(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y3, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       48(CX), X9
+	VMOVSD       56(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, 384(AX)
+	VMOVUPS      Y10, 416(AX)
+	VMOVSD       64(CX), X9
+	VMOVSD       72(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 448(AX)
+	VMOVUPS      Y7, 480(AX)
+	VPBROADCASTB 12(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 4(CX), Y8
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x02, Y8, Y8
 	VPAND        Y2, Y8, Y8
 	VPOR         Y8, Y7, Y7
+	VPBROADCASTB 12(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 8(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
+	VMULPS       Y7, Y6, Y7
 	VXORPS       Y1, Y7, Y7
-	VMOVSD       112(CX), X8
-	VMOVSD       120(CX), X9
-	VPMOVZXBD    X8, Y8
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPAND        Y0, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y9
-	VADDPS       Y7, Y8, Y8
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
 	VADDPS       Y7, Y9, Y9
-	VMOVUPS      Y8, 768(AX)
-	VMOVUPS      Y9, 800(AX)
-	VMOVSD       128(CX), X8
-	VMOVSD       136(CX), X9
-	VPMOVZXBD    X8, Y8
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, 512(AX)
+	VMOVUPS      Y10, 544(AX)
+	VMOVSD       96(CX), X9
+	VMOVSD       104(CX), X10
 	VPMOVZXBD    X9, Y9
-	VPAND        Y0, Y8, Y8
+	VPMOVZXBD    X10, Y10
 	VPAND        Y0, Y9, Y9
-	VCVTDQ2PS    Y8, Y8
+	VPAND        Y0, Y10, Y10
 	VCVTDQ2PS    Y9, Y9
-	VMULPS       Y6, Y8, Y8
-	VMULPS       Y6, Y9, Y6
-	VADDPS       Y7, Y8, Y8
-	VADDPS       Y7, Y6, Y6
-	VMOVUPS      Y8, 832(AX)
-	VMOVUPS      Y6, 864(AX)
-	VPBROADCASTB 15(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPAND        Y0, Y6, Y6
-	VPBROADCASTB 7(CX), Y7
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 576(AX)
+	VMOVUPS      Y7, 608(AX)
+	VPBROADCASTB 13(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x02, Y7, Y7
-	VPAND        Y2, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y4, Y4
-	VPBROADCASTB 15(CX), Y6
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y0, Y6, Y6
-	VPBROADCASTB 11(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x02, Y7, Y7
-	VPAND        Y2, Y7, Y7
-	VPOR         Y7, Y6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y6, Y5, Y5
-	VXORPS       Y1, Y5, Y5
-	VMOVSD       112(CX), X6
-	VMOVSD       120(CX), X7
-	VPMOVZXBD    X6, Y6
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y6, Y6
-	VPSRLD       $0x04, Y7, Y7
-	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
+	VPBROADCASTB 5(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPBROADCASTB 13(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 9(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y4, Y6, Y6
-	VMULPS       Y4, Y7, Y7
-	VADDPS       Y5, Y6, Y6
-	VADDPS       Y5, Y7, Y7
-	VMOVUPS      Y6, 896(AX)
-	VMOVUPS      Y7, 928(AX)
-	VMOVSD       128(CX), X6
-	VMOVSD       136(CX), X7
-	VPMOVZXBD    X6, Y6
+	VMULPS       Y7, Y6, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       80(CX), X9
+	VMOVSD       88(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, 640(AX)
+	VMOVUPS      Y10, 672(AX)
+	VMOVSD       96(CX), X9
+	VMOVSD       104(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x04, Y9, Y9
+	VPSRLD       $0x04, Y10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 704(AX)
+	VMOVUPS      Y7, 736(AX)
+	VPBROADCASTB 14(CX), Y7
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y6, Y6
-	VPSRLD       $0x04, Y7, Y7
-	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VCVTDQ2PS    Y6, Y6
+	VPBROADCASTB 6(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPBROADCASTB 14(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 10(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y8
+	VPSRLD       $0x08, Y7, Y7
 	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y4, Y6, Y6
-	VMULPS       Y4, Y7, Y4
-	VADDPS       Y5, Y6, Y6
-	VADDPS       Y5, Y4, Y4
-	VMOVUPS      Y6, 960(AX)
-	VMOVUPS      Y4, 992(AX)
+	VMULPS       Y7, Y6, Y7
+	VXORPS       Y1, Y7, Y7
+	VMOVSD       112(CX), X9
+	VMOVSD       120(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y10
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y10, Y10
+	VMOVUPS      Y9, 768(AX)
+	VMOVUPS      Y10, 800(AX)
+	VMOVSD       128(CX), X9
+	VMOVSD       136(CX), X10
+	VPMOVZXBD    X9, Y9
+	VPMOVZXBD    X10, Y10
+	VPAND        Y0, Y9, Y9
+	VPAND        Y0, Y10, Y10
+	VCVTDQ2PS    Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       Y8, Y9, Y9
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y7, Y9, Y9
+	VADDPS       Y7, Y8, Y7
+	VMOVUPS      Y9, 832(AX)
+	VMOVUPS      Y7, 864(AX)
+	VPBROADCASTB 15(CX), Y7
+	VPMOVZXBD    X7, Y7
+	VPAND        Y0, Y7, Y7
+	VPBROADCASTB 7(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x02, Y8, Y8
+	VPAND        Y2, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPBROADCASTB 15(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 11(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y2, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPSLLD       $0x08, Y8, Y8
+	VPOR         Y8, Y7, Y7
+	VPAND        Y4, Y7, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y5, Y5
+	VPSRLD       $0x08, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VXORPS       Y1, Y6, Y6
+	VMOVSD       112(CX), X7
+	VMOVSD       120(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y8
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y8, Y8
+	VMOVUPS      Y7, 896(AX)
+	VMOVUPS      Y8, 928(AX)
+	VMOVSD       128(CX), X7
+	VMOVSD       136(CX), X8
+	VPMOVZXBD    X7, Y7
+	VPMOVZXBD    X8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
+	VPAND        Y0, Y7, Y7
+	VPAND        Y0, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y5, Y7, Y7
+	VMULPS       Y5, Y8, Y5
+	VADDPS       Y6, Y7, Y7
+	VADDPS       Y6, Y5, Y5
+	VMOVUPS      Y7, 960(AX)
+	VMOVUPS      Y5, 992(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+144, CX
 	ADDQ         $-256, DX
@@ -5590,6 +5441,7 @@ TEXT ·dequantizeQ4_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_80000000<>+0(SB), Z1
 	VBROADCASTSD each_3030<>+0(SB), Z2
 	VBROADCASTSD each_0000003f<>+0(SB), Z3
+	VBROADCASTSD each_000000ff<>+0(SB), Z4
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -5598,246 +5450,278 @@ TEXT ·dequantizeQ4_KAVX512(SB), NOSPLIT, $0-24
 	PCALIGN      $+64
 
 units:
-	VPBROADCASTW (CX), Z4
-	VCVTPH2PS    Y4, Z4
-	VPBROADCASTW 2(CX), Z5
+	VPBROADCASTW (CX), Z5
 	VCVTPH2PS    Y5, Z5
-	VPBROADCASTB 4(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 8(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    16(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, (AX)
-	VPMOVZXBD    32(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 64(AX)
-	VPBROADCASTB 5(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 9(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    16(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 128(AX)
-	VPMOVZXBD    32(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 192(AX)
-	VPBROADCASTB 6(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 10(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    48(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 256(AX)
-	VPMOVZXBD    64(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 320(AX)
-	VPBROADCASTB 7(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z3, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 11(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z3, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    48(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 384(AX)
-	VPMOVZXBD    64(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 448(AX)
-	VPBROADCASTB 12(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z0, Z6, Z6
+	VPBROADCASTW 2(CX), Z6
+	VCVTPH2PS    Y6, Z6
 	VPBROADCASTB 4(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z2, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 12(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
+	VPANDD       Z3, Z7, Z7
 	VPBROADCASTB 8(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z2, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
 	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
+	VMULPS       Z7, Z6, Z7
 	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    80(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 512(AX)
-	VPMOVZXBD    96(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 576(AX)
-	VPBROADCASTB 13(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z0, Z6, Z6
+	VPMOVZXBD    16(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, (AX)
+	VPMOVZXBD    32(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 64(AX)
 	VPBROADCASTB 5(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z2, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 13(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
+	VPANDD       Z3, Z7, Z7
 	VPBROADCASTB 9(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z2, Z8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
 	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
+	VMULPS       Z7, Z6, Z7
 	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    80(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 640(AX)
-	VPMOVZXBD    96(CX), Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 704(AX)
-	VPBROADCASTB 14(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z0, Z6, Z6
+	VPMOVZXBD    16(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, 128(AX)
+	VPMOVZXBD    32(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 192(AX)
 	VPBROADCASTB 6(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z2, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z6
-	VPBROADCASTB 14(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
+	VPANDD       Z3, Z7, Z7
 	VPBROADCASTB 10(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    48(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, 256(AX)
+	VPMOVZXBD    64(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 320(AX)
+	VPBROADCASTB 7(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z3, Z7, Z7
+	VPBROADCASTB 11(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z3, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    48(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, 384(AX)
+	VPMOVZXBD    64(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 448(AX)
+	VPBROADCASTB 12(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 4(CX), Z8
 	VPMOVZXBD    X8, Z8
 	VPSRLD       $0x02, Z8, Z8
 	VPANDD       Z2, Z8, Z8
 	VPORD        Z8, Z7, Z7
+	VPBROADCASTB 12(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 8(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
 	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
+	VMULPS       Z7, Z6, Z7
 	VXORPS       Z1, Z7, Z7
-	VPMOVZXBD    112(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z8
-	VADDPS       Z7, Z8, Z8
-	VMOVUPS      Z8, 768(AX)
-	VPMOVZXBD    128(CX), Z8
-	VPANDD       Z0, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z6, Z8, Z6
-	VADDPS       Z7, Z6, Z6
-	VMOVUPS      Z6, 832(AX)
-	VPBROADCASTB 15(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPBROADCASTB 7(CX), Z7
+	VPMOVZXBD    80(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, 512(AX)
+	VPMOVZXBD    96(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 576(AX)
+	VPBROADCASTB 13(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z2, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z4, Z4
-	VPBROADCASTB 15(CX), Z6
-	VPMOVZXBD    X6, Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPBROADCASTB 11(CX), Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 5(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPBROADCASTB 13(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 9(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    80(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, 640(AX)
+	VPMOVZXBD    96(CX), Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 704(AX)
+	VPBROADCASTB 14(CX), Z7
 	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x02, Z7, Z7
-	VPANDD       Z2, Z7, Z7
-	VPORD        Z7, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z6, Z5, Z5
-	VXORPS       Z1, Z5, Z5
-	VPMOVZXBD    112(CX), Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z4, Z6, Z6
-	VADDPS       Z5, Z6, Z6
-	VMOVUPS      Z6, 896(AX)
-	VPMOVZXBD    128(CX), Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMULPS       Z4, Z6, Z4
-	VADDPS       Z5, Z4, Z4
-	VMOVUPS      Z4, 960(AX)
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 6(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPBROADCASTB 14(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 10(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z8
+	VPSRLD       $0x08, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z7
+	VXORPS       Z1, Z7, Z7
+	VPMOVZXBD    112(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z9
+	VADDPS       Z7, Z9, Z9
+	VMOVUPS      Z9, 768(AX)
+	VPMOVZXBD    128(CX), Z9
+	VPANDD       Z0, Z9, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z8, Z9, Z8
+	VADDPS       Z7, Z8, Z7
+	VMOVUPS      Z7, 832(AX)
+	VPBROADCASTB 15(CX), Z7
+	VPMOVZXBD    X7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPBROADCASTB 7(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x02, Z8, Z8
+	VPANDD       Z2, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPBROADCASTB 15(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 11(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z2, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPSLLD       $0x08, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VPANDD       Z4, Z7, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z5, Z5
+	VPSRLD       $0x08, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z7, Z6, Z6
+	VXORPS       Z1, Z6, Z6
+	VPMOVZXBD    112(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z7
+	VADDPS       Z6, Z7, Z7
+	VMOVUPS      Z7, 896(AX)
+	VPMOVZXBD    128(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       Z5, Z7, Z5
+	VADDPS       Z6, Z5, Z5
+	VMOVUPS      Z5, 960(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+144, CX
 	ADDQ         $-256, DX
@@ -5862,10 +5746,11 @@ avx512:
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ5_KAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_0f0f<>+0(SB), Y0
-	VMOVUPS each_0101<>+0(SB), Y1
+	VMOVUPS each_1010<>+0(SB), Y1
 	VMOVUPS each_80000000<>+0(SB), Y2
 	VMOVUPS each_3030<>+0(SB), Y3
 	VMOVUPS each_0000003f<>+0(SB), Y4
+	VMOVUPS each_000000ff<>+0(SB), Y5
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -5874,570 +5759,570 @@ TEXT ·dequantizeQ5_KAVX2(SB), NOSPLIT, $0-24
 	PCALIGN $+64
 
 units:
-	VPBROADCASTW (CX), Y5
-	VCVTPH2PS    X5, Y5
-	VPBROADCASTW 2(CX), Y6
+	VPBROADCASTW (CX), Y6
 	VCVTPH2PS    X6, Y6
-	VPBROADCASTB 4(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y4, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 8(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPAND        Y4, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
-	VXORPS       Y2, Y8, Y8
-	VMOVSD       48(CX), X9
-	VMOVSD       56(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, (AX)
-	VMOVUPS      Y10, 32(AX)
-	VMOVSD       64(CX), X9
-	VMOVSD       72(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 64(AX)
-	VMOVUPS      Y7, 96(AX)
-	VPBROADCASTB 5(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y4, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 9(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPAND        Y4, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
-	VXORPS       Y2, Y8, Y8
-	VMOVSD       48(CX), X9
-	VMOVSD       56(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x01, Y11, Y11
-	VPSRLD       $0x01, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, 128(AX)
-	VMOVUPS      Y10, 160(AX)
-	VMOVSD       64(CX), X9
-	VMOVSD       72(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x01, Y11, Y11
-	VPSRLD       $0x01, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 192(AX)
-	VMOVUPS      Y7, 224(AX)
-	VPBROADCASTB 6(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y4, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 10(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPAND        Y4, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
-	VXORPS       Y2, Y8, Y8
-	VMOVSD       80(CX), X9
-	VMOVSD       88(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x02, Y11, Y11
-	VPSRLD       $0x02, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, 256(AX)
-	VMOVUPS      Y10, 288(AX)
-	VMOVSD       96(CX), X9
-	VMOVSD       104(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x02, Y11, Y11
-	VPSRLD       $0x02, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 320(AX)
-	VMOVUPS      Y7, 352(AX)
-	VPBROADCASTB 7(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y4, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 11(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPAND        Y4, Y8, Y8
-	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
-	VXORPS       Y2, Y8, Y8
-	VMOVSD       80(CX), X9
-	VMOVSD       88(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x03, Y11, Y11
-	VPSRLD       $0x03, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, 384(AX)
-	VMOVUPS      Y10, 416(AX)
-	VMOVSD       96(CX), X9
-	VMOVSD       104(CX), X10
-	VPMOVZXBD    X9, Y9
-	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
-	VPMOVZXBD    X11, Y11
-	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x03, Y11, Y11
-	VPSRLD       $0x03, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
-	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
-	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 448(AX)
-	VMOVUPS      Y7, 480(AX)
-	VPBROADCASTB 12(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y0, Y7, Y7
+	VPBROADCASTW 2(CX), Y7
+	VCVTPH2PS    X7, Y7
 	VPBROADCASTB 4(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 12(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y8, Y8
+	VPAND        Y4, Y8, Y8
 	VPBROADCASTB 8(CX), Y9
 	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x02, Y9, Y9
-	VPAND        Y3, Y9, Y9
+	VPAND        Y4, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
 	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
+	VMULPS       Y8, Y7, Y8
 	VXORPS       Y2, Y8, Y8
-	VMOVSD       112(CX), X9
-	VMOVSD       120(CX), X10
-	VPMOVZXBD    X9, Y9
+	VMOVSD       48(CX), X10
+	VMOVSD       56(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x04, Y11, Y11
-	VPSRLD       $0x04, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
+	VPMOVZXBD    X13, Y13
 	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
+	VPSLLD       $0x04, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
 	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
+	VPOR         Y13, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
 	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, 512(AX)
-	VMOVUPS      Y10, 544(AX)
-	VMOVSD       128(CX), X9
-	VMOVSD       136(CX), X10
-	VPMOVZXBD    X9, Y9
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, (AX)
+	VMOVUPS      Y11, 32(AX)
+	VMOVSD       64(CX), X10
+	VMOVSD       72(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
 	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x04, Y11, Y11
-	VPSRLD       $0x04, Y12, Y12
-	VPAND        Y1, Y11, Y11
-	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
+	VPMOVZXBD    X13, Y13
 	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
+	VPSLLD       $0x04, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
 	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
+	VPOR         Y13, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 576(AX)
-	VMOVUPS      Y7, 608(AX)
-	VPBROADCASTB 13(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y0, Y7, Y7
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 64(AX)
+	VMOVUPS      Y8, 96(AX)
 	VPBROADCASTB 5(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 13(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y8, Y8
+	VPAND        Y4, Y8, Y8
 	VPBROADCASTB 9(CX), Y9
 	VPMOVZXBD    X9, Y9
-	VPSRLD       $0x02, Y9, Y9
-	VPAND        Y3, Y9, Y9
+	VPAND        Y4, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
 	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
+	VMULPS       Y8, Y7, Y8
 	VXORPS       Y2, Y8, Y8
-	VMOVSD       112(CX), X9
-	VMOVSD       120(CX), X10
-	VPMOVZXBD    X9, Y9
+	VMOVSD       48(CX), X10
+	VMOVSD       56(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x05, Y11, Y11
-	VPSRLD       $0x05, Y12, Y12
-	VPAND        Y1, Y11, Y11
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x03, Y12, Y12
+	VPSLLD       $0x03, Y13, Y13
 	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
+	VPAND        Y1, Y13, Y13
 	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
+	VPOR         Y13, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
 	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, 640(AX)
-	VMOVUPS      Y10, 672(AX)
-	VMOVSD       128(CX), X9
-	VMOVSD       136(CX), X10
-	VPMOVZXBD    X9, Y9
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, 128(AX)
+	VMOVUPS      Y11, 160(AX)
+	VMOVSD       64(CX), X10
+	VMOVSD       72(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x04, Y9, Y9
-	VPSRLD       $0x04, Y10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
 	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x05, Y11, Y11
-	VPSRLD       $0x05, Y12, Y12
-	VPAND        Y1, Y11, Y11
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x03, Y12, Y12
+	VPSLLD       $0x03, Y13, Y13
 	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
+	VPAND        Y1, Y13, Y13
 	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
+	VPOR         Y13, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 704(AX)
-	VMOVUPS      Y7, 736(AX)
-	VPBROADCASTB 14(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y0, Y7, Y7
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 192(AX)
+	VMOVUPS      Y8, 224(AX)
 	VPBROADCASTB 6(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y7
-	VPBROADCASTB 14(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y8, Y8
+	VPAND        Y4, Y8, Y8
 	VPBROADCASTB 10(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y4, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       80(CX), X10
+	VMOVSD       88(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x02, Y12, Y12
+	VPSLLD       $0x02, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, 256(AX)
+	VMOVUPS      Y11, 288(AX)
+	VMOVSD       96(CX), X10
+	VMOVSD       104(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x02, Y12, Y12
+	VPSLLD       $0x02, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 320(AX)
+	VMOVUPS      Y8, 352(AX)
+	VPBROADCASTB 7(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y4, Y8, Y8
+	VPBROADCASTB 11(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPAND        Y4, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       80(CX), X10
+	VMOVSD       88(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x01, Y12, Y12
+	VPSLLD       $0x01, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, 384(AX)
+	VMOVUPS      Y11, 416(AX)
+	VMOVSD       96(CX), X10
+	VMOVSD       104(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSLLD       $0x01, Y12, Y12
+	VPSLLD       $0x01, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 448(AX)
+	VMOVUPS      Y8, 480(AX)
+	VPBROADCASTB 12(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 4(CX), Y9
 	VPMOVZXBD    X9, Y9
 	VPSRLD       $0x02, Y9, Y9
 	VPAND        Y3, Y9, Y9
 	VPOR         Y9, Y8, Y8
+	VPBROADCASTB 12(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y9, Y9
+	VPBROADCASTB 8(CX), Y10
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y3, Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y8, Y6, Y8
+	VMULPS       Y8, Y7, Y8
 	VXORPS       Y2, Y8, Y8
-	VMOVSD       144(CX), X9
-	VMOVSD       152(CX), X10
-	VPMOVZXBD    X9, Y9
+	VMOVSD       112(CX), X10
+	VMOVSD       120(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       16(CX), X11
-	VMOVSD       24(CX), X12
 	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x06, Y11, Y11
-	VPSRLD       $0x06, Y12, Y12
-	VPAND        Y1, Y11, Y11
+	VPMOVZXBD    X13, Y13
 	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
+	VPAND        Y1, Y13, Y13
 	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
+	VPOR         Y13, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y10
-	VADDPS       Y8, Y9, Y9
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
 	VADDPS       Y8, Y10, Y10
-	VMOVUPS      Y9, 768(AX)
-	VMOVUPS      Y10, 800(AX)
-	VMOVSD       160(CX), X9
-	VMOVSD       168(CX), X10
-	VPMOVZXBD    X9, Y9
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, 512(AX)
+	VMOVUPS      Y11, 544(AX)
+	VMOVSD       128(CX), X10
+	VMOVSD       136(CX), X11
 	VPMOVZXBD    X10, Y10
-	VPAND        Y0, Y9, Y9
-	VPAND        Y0, Y10, Y10
-	VMOVSD       32(CX), X11
-	VMOVSD       40(CX), X12
 	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
 	VPMOVZXBD    X12, Y12
-	VPSRLD       $0x06, Y11, Y11
-	VPSRLD       $0x06, Y12, Y12
-	VPAND        Y1, Y11, Y11
+	VPMOVZXBD    X13, Y13
 	VPAND        Y1, Y12, Y12
-	VPSLLD       $0x04, Y11, Y11
-	VPSLLD       $0x04, Y12, Y12
-	VPOR         Y11, Y9, Y9
+	VPAND        Y1, Y13, Y13
 	VPOR         Y12, Y10, Y10
-	VCVTDQ2PS    Y9, Y9
+	VPOR         Y13, Y11, Y11
 	VCVTDQ2PS    Y10, Y10
-	VMULPS       Y7, Y9, Y9
-	VMULPS       Y7, Y10, Y7
-	VADDPS       Y8, Y9, Y9
-	VADDPS       Y8, Y7, Y7
-	VMOVUPS      Y9, 832(AX)
-	VMOVUPS      Y7, 864(AX)
-	VPBROADCASTB 15(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPAND        Y0, Y7, Y7
-	VPBROADCASTB 7(CX), Y8
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 576(AX)
+	VMOVUPS      Y8, 608(AX)
+	VPBROADCASTB 13(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y5, Y5
-	VPBROADCASTB 15(CX), Y7
-	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x04, Y7, Y7
-	VPAND        Y0, Y7, Y7
-	VPBROADCASTB 11(CX), Y8
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y3, Y8, Y8
-	VPOR         Y8, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMULPS       Y7, Y6, Y6
-	VXORPS       Y2, Y6, Y6
-	VMOVSD       144(CX), X7
-	VMOVSD       152(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VMOVSD       16(CX), X9
-	VMOVSD       24(CX), X10
+	VPBROADCASTB 5(CX), Y9
 	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y3, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPBROADCASTB 13(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y9, Y9
+	VPBROADCASTB 9(CX), Y10
 	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x07, Y9, Y9
-	VPSRLD       $0x07, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VPSLLD       $0x04, Y9, Y9
-	VPSLLD       $0x04, Y10, Y10
-	VPOR         Y9, Y7, Y7
-	VPOR         Y10, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y3, Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y8
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y8, Y8
-	VMOVUPS      Y7, 896(AX)
-	VMOVUPS      Y8, 928(AX)
-	VMOVSD       160(CX), X7
-	VMOVSD       168(CX), X8
-	VPMOVZXBD    X7, Y7
+	VMULPS       Y8, Y7, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       112(CX), X10
+	VMOVSD       120(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x01, Y12, Y12
+	VPSRLD       $0x01, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, 640(AX)
+	VMOVUPS      Y11, 672(AX)
+	VMOVSD       128(CX), X10
+	VMOVSD       136(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x04, Y10, Y10
+	VPSRLD       $0x04, Y11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x01, Y12, Y12
+	VPSRLD       $0x01, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 704(AX)
+	VMOVUPS      Y8, 736(AX)
+	VPBROADCASTB 14(CX), Y8
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VMOVSD       32(CX), X9
-	VMOVSD       40(CX), X10
+	VPBROADCASTB 6(CX), Y9
 	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y3, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPBROADCASTB 14(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y9, Y9
+	VPBROADCASTB 10(CX), Y10
 	VPMOVZXBD    X10, Y10
-	VPSRLD       $0x07, Y9, Y9
-	VPSRLD       $0x07, Y10, Y10
-	VPAND        Y1, Y9, Y9
-	VPAND        Y1, Y10, Y10
-	VPSLLD       $0x04, Y9, Y9
-	VPSLLD       $0x04, Y10, Y10
-	VPOR         Y9, Y7, Y7
-	VPOR         Y10, Y8, Y8
-	VCVTDQ2PS    Y7, Y7
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y3, Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y9
+	VPSRLD       $0x08, Y8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       Y5, Y7, Y7
-	VMULPS       Y5, Y8, Y5
-	VADDPS       Y6, Y7, Y7
-	VADDPS       Y6, Y5, Y5
-	VMOVUPS      Y7, 960(AX)
-	VMOVUPS      Y5, 992(AX)
+	VMULPS       Y8, Y7, Y8
+	VXORPS       Y2, Y8, Y8
+	VMOVSD       144(CX), X10
+	VMOVSD       152(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       16(CX), X12
+	VMOVSD       24(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x02, Y12, Y12
+	VPSRLD       $0x02, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y11
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y11, Y11
+	VMOVUPS      Y10, 768(AX)
+	VMOVUPS      Y11, 800(AX)
+	VMOVSD       160(CX), X10
+	VMOVSD       168(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPAND        Y0, Y10, Y10
+	VPAND        Y0, Y11, Y11
+	VMOVSD       32(CX), X12
+	VMOVSD       40(CX), X13
+	VPMOVZXBD    X12, Y12
+	VPMOVZXBD    X13, Y13
+	VPSRLD       $0x02, Y12, Y12
+	VPSRLD       $0x02, Y13, Y13
+	VPAND        Y1, Y12, Y12
+	VPAND        Y1, Y13, Y13
+	VPOR         Y12, Y10, Y10
+	VPOR         Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       Y9, Y10, Y10
+	VMULPS       Y9, Y11, Y9
+	VADDPS       Y8, Y10, Y10
+	VADDPS       Y8, Y9, Y8
+	VMOVUPS      Y10, 832(AX)
+	VMOVUPS      Y8, 864(AX)
+	VPBROADCASTB 15(CX), Y8
+	VPMOVZXBD    X8, Y8
+	VPAND        Y0, Y8, Y8
+	VPBROADCASTB 7(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x02, Y9, Y9
+	VPAND        Y3, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPBROADCASTB 15(CX), Y9
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y9, Y9
+	VPBROADCASTB 11(CX), Y10
+	VPMOVZXBD    X10, Y10
+	VPSRLD       $0x02, Y10, Y10
+	VPAND        Y3, Y10, Y10
+	VPOR         Y10, Y9, Y9
+	VPSLLD       $0x08, Y9, Y9
+	VPOR         Y9, Y8, Y8
+	VPAND        Y5, Y8, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y6, Y6
+	VPSRLD       $0x08, Y8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       Y8, Y7, Y7
+	VXORPS       Y2, Y7, Y7
+	VMOVSD       144(CX), X8
+	VMOVSD       152(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VMOVSD       16(CX), X10
+	VMOVSD       24(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x03, Y10, Y10
+	VPSRLD       $0x03, Y11, Y11
+	VPAND        Y1, Y10, Y10
+	VPAND        Y1, Y11, Y11
+	VPOR         Y10, Y8, Y8
+	VPOR         Y11, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y9
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y9, Y9
+	VMOVUPS      Y8, 896(AX)
+	VMOVUPS      Y9, 928(AX)
+	VMOVSD       160(CX), X8
+	VMOVSD       168(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VMOVSD       32(CX), X10
+	VMOVSD       40(CX), X11
+	VPMOVZXBD    X10, Y10
+	VPMOVZXBD    X11, Y11
+	VPSRLD       $0x03, Y10, Y10
+	VPSRLD       $0x03, Y11, Y11
+	VPAND        Y1, Y10, Y10
+	VPAND        Y1, Y11, Y11
+	VPOR         Y10, Y8, Y8
+	VPOR         Y11, Y9, Y9
+	VCVTDQ2PS    Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y6, Y9, Y6
+	VADDPS       Y7, Y8, Y8
+	VADDPS       Y7, Y6, Y6
+	VMOVUPS      Y8, 960(AX)
+	VMOVUPS      Y6, 992(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+176, CX
 	ADDQ         $-256, DX
@@ -6452,10 +6337,11 @@ after_units:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F
 TEXT ·dequantizeQ5_KAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_0f0f<>+0(SB), Z0
-	VBROADCASTSD each_0101<>+0(SB), Z1
+	VBROADCASTSD each_1010<>+0(SB), Z1
 	VBROADCASTSD each_80000000<>+0(SB), Z2
 	VBROADCASTSD each_3030<>+0(SB), Z3
 	VBROADCASTSD each_0000003f<>+0(SB), Z4
+	VBROADCASTSD each_000000ff<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -6464,324 +6350,340 @@ TEXT ·dequantizeQ5_KAVX512(SB), NOSPLIT, $0-24
 	PCALIGN      $+64
 
 units:
-	VPBROADCASTW (CX), Z5
-	VCVTPH2PS    Y5, Z5
-	VPBROADCASTW 2(CX), Z6
+	VPBROADCASTW (CX), Z6
 	VCVTPH2PS    Y6, Z6
-	VPBROADCASTB 4(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z4, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 8(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPANDD       Z4, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
-	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    48(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, (AX)
-	VPMOVZXBD    64(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 64(AX)
-	VPBROADCASTB 5(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z4, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 9(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPANDD       Z4, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
-	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    48(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x01, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, 128(AX)
-	VPMOVZXBD    64(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPSRLD       $0x01, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 192(AX)
-	VPBROADCASTB 6(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z4, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 10(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPANDD       Z4, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
-	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    80(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x02, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, 256(AX)
-	VPMOVZXBD    96(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPSRLD       $0x02, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 320(AX)
-	VPBROADCASTB 7(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z4, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 11(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPANDD       Z4, Z8, Z8
-	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
-	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    80(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x03, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, 384(AX)
-	VPMOVZXBD    96(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPSRLD       $0x03, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 448(AX)
-	VPBROADCASTB 12(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z0, Z7, Z7
+	VPBROADCASTW 2(CX), Z7
+	VCVTPH2PS    Y7, Z7
 	VPBROADCASTB 4(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 12(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
+	VPANDD       Z4, Z8, Z8
 	VPBROADCASTB 8(CX), Z9
 	VPMOVZXBD    X9, Z9
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z3, Z9, Z9
+	VPANDD       Z4, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
 	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
+	VMULPS       Z8, Z7, Z8
 	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    112(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x04, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, 512(AX)
-	VPMOVZXBD    128(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPSRLD       $0x04, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 576(AX)
-	VPBROADCASTB 13(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z0, Z7, Z7
+	VPMOVZXBD    48(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPSLLD       $0x04, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, (AX)
+	VPMOVZXBD    64(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPSLLD       $0x04, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 64(AX)
 	VPBROADCASTB 5(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 13(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
+	VPANDD       Z4, Z8, Z8
 	VPBROADCASTB 9(CX), Z9
 	VPMOVZXBD    X9, Z9
-	VPSRLD       $0x02, Z9, Z9
-	VPANDD       Z3, Z9, Z9
+	VPANDD       Z4, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
 	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
+	VMULPS       Z8, Z7, Z8
 	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    112(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x05, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, 640(AX)
-	VPMOVZXBD    128(CX), Z9
-	VPSRLD       $0x04, Z9, Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPSRLD       $0x05, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 704(AX)
-	VPBROADCASTB 14(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z0, Z7, Z7
+	VPMOVZXBD    48(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPSLLD       $0x03, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, 128(AX)
+	VPMOVZXBD    64(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPSLLD       $0x03, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 192(AX)
 	VPBROADCASTB 6(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z7
-	VPBROADCASTB 14(CX), Z8
-	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x04, Z8, Z8
-	VPANDD       Z0, Z8, Z8
+	VPANDD       Z4, Z8, Z8
 	VPBROADCASTB 10(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z4, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    80(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPSLLD       $0x02, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, 256(AX)
+	VPMOVZXBD    96(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPSLLD       $0x02, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 320(AX)
+	VPBROADCASTB 7(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z4, Z8, Z8
+	VPBROADCASTB 11(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPANDD       Z4, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    80(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPSLLD       $0x01, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, 384(AX)
+	VPMOVZXBD    96(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPSLLD       $0x01, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 448(AX)
+	VPBROADCASTB 12(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 4(CX), Z9
 	VPMOVZXBD    X9, Z9
 	VPSRLD       $0x02, Z9, Z9
 	VPANDD       Z3, Z9, Z9
 	VPORD        Z9, Z8, Z8
+	VPBROADCASTB 12(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPBROADCASTB 8(CX), Z10
+	VPMOVZXBD    X10, Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z3, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
 	VCVTDQ2PS    Z8, Z8
-	VMULPS       Z8, Z6, Z8
+	VMULPS       Z8, Z7, Z8
 	VXORPS       Z2, Z8, Z8
-	VPMOVZXBD    144(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    16(CX), Z10
-	VPSRLD       $0x06, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z9
-	VADDPS       Z8, Z9, Z9
-	VMOVUPS      Z9, 768(AX)
-	VPMOVZXBD    160(CX), Z9
-	VPANDD       Z0, Z9, Z9
-	VPMOVZXBD    32(CX), Z10
-	VPSRLD       $0x06, Z10, Z10
-	VPANDD       Z1, Z10, Z10
-	VPSLLD       $0x04, Z10, Z10
-	VPORD        Z10, Z9, Z9
-	VCVTDQ2PS    Z9, Z9
-	VMULPS       Z7, Z9, Z7
-	VADDPS       Z8, Z7, Z7
-	VMOVUPS      Z7, 832(AX)
-	VPBROADCASTB 15(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPANDD       Z0, Z7, Z7
-	VPBROADCASTB 7(CX), Z8
+	VPMOVZXBD    112(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, 512(AX)
+	VPMOVZXBD    128(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 576(AX)
+	VPBROADCASTB 13(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z5, Z5
-	VPBROADCASTB 15(CX), Z7
-	VPMOVZXBD    X7, Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
-	VPBROADCASTB 11(CX), Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 5(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPBROADCASTB 13(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPBROADCASTB 9(CX), Z10
+	VPMOVZXBD    X10, Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z3, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    112(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPSRLD       $0x01, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, 640(AX)
+	VPMOVZXBD    128(CX), Z10
+	VPSRLD       $0x04, Z10, Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPSRLD       $0x01, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 704(AX)
+	VPBROADCASTB 14(CX), Z8
 	VPMOVZXBD    X8, Z8
-	VPSRLD       $0x02, Z8, Z8
-	VPANDD       Z3, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z7, Z6, Z6
-	VXORPS       Z2, Z6, Z6
-	VPMOVZXBD    144(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
-	VPMOVZXBD    16(CX), Z8
-	VPSRLD       $0x07, Z8, Z8
-	VPANDD       Z1, Z8, Z8
-	VPSLLD       $0x04, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z7
-	VADDPS       Z6, Z7, Z7
-	VMOVUPS      Z7, 896(AX)
-	VPMOVZXBD    160(CX), Z7
-	VPSRLD       $0x04, Z7, Z7
-	VPANDD       Z0, Z7, Z7
-	VPMOVZXBD    32(CX), Z8
-	VPSRLD       $0x07, Z8, Z8
-	VPANDD       Z1, Z8, Z8
-	VPSLLD       $0x04, Z8, Z8
-	VPORD        Z8, Z7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMULPS       Z5, Z7, Z5
-	VADDPS       Z6, Z5, Z5
-	VMOVUPS      Z5, 960(AX)
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 6(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPBROADCASTB 14(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPBROADCASTB 10(CX), Z10
+	VPMOVZXBD    X10, Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z3, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z9
+	VPSRLD       $0x08, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z8
+	VXORPS       Z2, Z8, Z8
+	VPMOVZXBD    144(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    16(CX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z10
+	VADDPS       Z8, Z10, Z10
+	VMOVUPS      Z10, 768(AX)
+	VPMOVZXBD    160(CX), Z10
+	VPANDD       Z0, Z10, Z10
+	VPMOVZXBD    32(CX), Z11
+	VPSRLD       $0x02, Z11, Z11
+	VPANDD       Z1, Z11, Z11
+	VPORD        Z11, Z10, Z10
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       Z9, Z10, Z9
+	VADDPS       Z8, Z9, Z8
+	VMOVUPS      Z8, 832(AX)
+	VPBROADCASTB 15(CX), Z8
+	VPMOVZXBD    X8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPBROADCASTB 7(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x02, Z9, Z9
+	VPANDD       Z3, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPBROADCASTB 15(CX), Z9
+	VPMOVZXBD    X9, Z9
+	VPSRLD       $0x04, Z9, Z9
+	VPANDD       Z0, Z9, Z9
+	VPBROADCASTB 11(CX), Z10
+	VPMOVZXBD    X10, Z10
+	VPSRLD       $0x02, Z10, Z10
+	VPANDD       Z3, Z10, Z10
+	VPORD        Z10, Z9, Z9
+	VPSLLD       $0x08, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VPANDD       Z5, Z8, Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z9, Z6, Z6
+	VPSRLD       $0x08, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z8, Z7, Z7
+	VXORPS       Z2, Z7, Z7
+	VPMOVZXBD    144(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPMOVZXBD    16(CX), Z9
+	VPSRLD       $0x03, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z8
+	VADDPS       Z7, Z8, Z8
+	VMOVUPS      Z8, 896(AX)
+	VPMOVZXBD    160(CX), Z8
+	VPSRLD       $0x04, Z8, Z8
+	VPANDD       Z0, Z8, Z8
+	VPMOVZXBD    32(CX), Z9
+	VPSRLD       $0x03, Z9, Z9
+	VPANDD       Z1, Z9, Z9
+	VPORD        Z9, Z8, Z8
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       Z6, Z8, Z6
+	VADDPS       Z7, Z6, Z6
+	VMOVUPS      Z6, 960(AX)
 	ADDQ         $+1024, AX
 	ADDQ         $+176, CX
 	ADDQ         $-256, DX
@@ -6805,9 +6707,9 @@ avx512:
 // func dequantizeQ6_KAVX2(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX2, F16C
 TEXT ·dequantizeQ6_KAVX2(SB), NOSPLIT, $0-24
-	VMOVUPS each_0303<>+0(SB), Y0
-	VMOVUPS each_0f0f<>+0(SB), Y1
-	VMOVUPS each_00000020<>+0(SB), Y2
+	VMOVUPS each_0f0f<>+0(SB), Y0
+	VMOVUPS each_00000020<>+0(SB), Y1
+	VMOVUPS each_3030<>+0(SB), Y2
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
 	MOVQ    n+16(FP), DX
@@ -6818,520 +6720,472 @@ TEXT ·dequantizeQ6_KAVX2(SB), NOSPLIT, $0-24
 units:
 	VPBROADCASTW 208(CX), Y3
 	VCVTPH2PS    X3, Y3
-	VPBROADCASTB 192(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       (CX), X5
-	VMOVSD       8(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       128(CX), X7
-	VMOVSD       136(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 192(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       128(CX), X6
+	VMOVSD       136(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSLLD       $0x04, Y6, Y6
+	VPSLLD       $0x04, Y7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       (CX), X8
+	VMOVSD       8(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, (AX)
-	VMOVUPS      Y4, 32(AX)
-	VPBROADCASTB 193(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, (AX)
+	VMOVUPS      Y5, 32(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       16(CX), X5
-	VMOVSD       24(CX), X6
+	VMOVSD       144(CX), X5
+	VMOVSD       152(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       144(CX), X7
-	VMOVSD       152(CX), X8
+	VPSLLD       $0x04, Y5, Y5
+	VPSLLD       $0x04, Y6, Y6
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       16(CX), X7
+	VMOVSD       24(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 64(AX)
 	VMOVUPS      Y4, 96(AX)
-	VPBROADCASTB 194(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       32(CX), X5
-	VMOVSD       40(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       128(CX), X7
-	VMOVSD       136(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y7, Y7
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 194(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       128(CX), X6
+	VMOVSD       136(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSLLD       $0x02, Y6, Y6
+	VPSLLD       $0x02, Y7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       32(CX), X8
+	VMOVSD       40(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 128(AX)
-	VMOVUPS      Y4, 160(AX)
-	VPBROADCASTB 195(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       48(CX), X5
-	VMOVSD       56(CX), X6
+	VMOVSD       144(CX), X5
+	VMOVSD       152(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       144(CX), X7
-	VMOVSD       152(CX), X8
+	VPSLLD       $0x02, Y5, Y5
+	VPSLLD       $0x02, Y6, Y6
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       48(CX), X7
+	VMOVSD       56(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y7, Y7
-	VPSRLD       $0x02, Y8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 192(AX)
 	VMOVUPS      Y4, 224(AX)
-	VPBROADCASTB 196(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       (CX), X5
-	VMOVSD       8(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       128(CX), X7
-	VMOVSD       136(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 196(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       128(CX), X6
+	VMOVSD       136(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       (CX), X8
+	VMOVSD       8(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 256(AX)
-	VMOVUPS      Y4, 288(AX)
-	VPBROADCASTB 197(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 256(AX)
+	VMOVUPS      Y5, 288(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       16(CX), X5
-	VMOVSD       24(CX), X6
+	VMOVSD       144(CX), X5
+	VMOVSD       152(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       144(CX), X7
-	VMOVSD       152(CX), X8
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       16(CX), X7
+	VMOVSD       24(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x04, Y7, Y7
 	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 320(AX)
 	VMOVUPS      Y4, 352(AX)
-	VPBROADCASTB 198(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       32(CX), X5
-	VMOVSD       40(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       128(CX), X7
-	VMOVSD       136(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y7, Y7
-	VPSRLD       $0x06, Y8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 198(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       128(CX), X6
+	VMOVSD       136(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x02, Y6, Y6
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       32(CX), X8
+	VMOVSD       40(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 384(AX)
-	VMOVUPS      Y4, 416(AX)
-	VPBROADCASTB 199(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 384(AX)
+	VMOVUPS      Y5, 416(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       48(CX), X5
-	VMOVSD       56(CX), X6
+	VMOVSD       144(CX), X5
+	VMOVSD       152(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       144(CX), X7
-	VMOVSD       152(CX), X8
+	VPSRLD       $0x02, Y5, Y5
+	VPSRLD       $0x02, Y6, Y6
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       48(CX), X7
+	VMOVSD       56(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y7, Y7
-	VPSRLD       $0x06, Y8, Y8
+	VPSRLD       $0x04, Y7, Y7
+	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 448(AX)
 	VMOVUPS      Y4, 480(AX)
-	VPBROADCASTB 200(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       64(CX), X5
-	VMOVSD       72(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       160(CX), X7
-	VMOVSD       168(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 200(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       160(CX), X6
+	VMOVSD       168(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSLLD       $0x04, Y6, Y6
+	VPSLLD       $0x04, Y7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       64(CX), X8
+	VMOVSD       72(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 512(AX)
-	VMOVUPS      Y4, 544(AX)
-	VPBROADCASTB 201(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 512(AX)
+	VMOVUPS      Y5, 544(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       80(CX), X5
-	VMOVSD       88(CX), X6
+	VMOVSD       176(CX), X5
+	VMOVSD       184(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       176(CX), X7
-	VMOVSD       184(CX), X8
+	VPSLLD       $0x04, Y5, Y5
+	VPSLLD       $0x04, Y6, Y6
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       80(CX), X7
+	VMOVSD       88(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 576(AX)
 	VMOVUPS      Y4, 608(AX)
-	VPBROADCASTB 202(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       96(CX), X5
-	VMOVSD       104(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       160(CX), X7
-	VMOVSD       168(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y7, Y7
-	VPSRLD       $0x02, Y8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 202(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       160(CX), X6
+	VMOVSD       168(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSLLD       $0x02, Y6, Y6
+	VPSLLD       $0x02, Y7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       96(CX), X8
+	VMOVSD       104(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 640(AX)
-	VMOVUPS      Y4, 672(AX)
-	VPBROADCASTB 203(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 640(AX)
+	VMOVUPS      Y5, 672(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       112(CX), X5
-	VMOVSD       120(CX), X6
+	VMOVSD       176(CX), X5
+	VMOVSD       184(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       176(CX), X7
-	VMOVSD       184(CX), X8
+	VPSLLD       $0x02, Y5, Y5
+	VPSLLD       $0x02, Y6, Y6
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       112(CX), X7
+	VMOVSD       120(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x02, Y7, Y7
-	VPSRLD       $0x02, Y8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 704(AX)
 	VMOVUPS      Y4, 736(AX)
-	VPBROADCASTB 204(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       64(CX), X5
-	VMOVSD       72(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       160(CX), X7
-	VMOVSD       168(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x04, Y7, Y7
-	VPSRLD       $0x04, Y8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 204(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       160(CX), X6
+	VMOVSD       168(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       64(CX), X8
+	VMOVSD       72(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 768(AX)
-	VMOVUPS      Y4, 800(AX)
-	VPBROADCASTB 205(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 768(AX)
+	VMOVUPS      Y5, 800(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y4
-	VMOVSD       80(CX), X5
-	VMOVSD       88(CX), X6
+	VMOVSD       176(CX), X5
+	VMOVSD       184(CX), X6
 	VPMOVZXBD    X5, Y5
 	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       176(CX), X7
-	VMOVSD       184(CX), X8
+	VPAND        Y2, Y5, Y5
+	VPAND        Y2, Y6, Y6
+	VMOVSD       80(CX), X7
+	VMOVSD       88(CX), X8
 	VPMOVZXBD    X7, Y7
 	VPMOVZXBD    X8, Y8
 	VPSRLD       $0x04, Y7, Y7
 	VPSRLD       $0x04, Y8, Y8
 	VPAND        Y0, Y7, Y7
 	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
 	VPOR         Y7, Y5, Y5
 	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPSUBD       Y1, Y5, Y5
+	VPSUBD       Y1, Y6, Y6
 	VCVTDQ2PS    Y5, Y5
 	VCVTDQ2PS    Y6, Y6
 	VMULPS       Y4, Y5, Y5
 	VMULPS       Y4, Y6, Y4
 	VMOVUPS      Y5, 832(AX)
 	VMOVUPS      Y4, 864(AX)
-	VPBROADCASTB 206(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
-	VPSRAD       $0x18, Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMULPS       Y4, Y3, Y4
-	VMOVSD       96(CX), X5
-	VMOVSD       104(CX), X6
-	VPMOVZXBD    X5, Y5
-	VPMOVZXBD    X6, Y6
-	VPSRLD       $0x04, Y5, Y5
-	VPSRLD       $0x04, Y6, Y6
-	VPAND        Y1, Y5, Y5
-	VPAND        Y1, Y6, Y6
-	VMOVSD       160(CX), X7
-	VMOVSD       168(CX), X8
-	VPMOVZXBD    X7, Y7
-	VPMOVZXBD    X8, Y8
-	VPSRLD       $0x06, Y7, Y7
-	VPSRLD       $0x06, Y8, Y8
-	VPAND        Y0, Y7, Y7
-	VPAND        Y0, Y8, Y8
-	VPSLLD       $0x04, Y7, Y7
-	VPSLLD       $0x04, Y8, Y8
-	VPOR         Y7, Y5, Y5
-	VPOR         Y8, Y6, Y6
-	VPSUBD       Y2, Y5, Y5
-	VPSUBD       Y2, Y6, Y6
+	VPBROADCASTW 206(CX), Y4
+	VPMOVZXWD    X4, Y4
+	VPSLLD       $0x18, Y4, Y5
+	VPSRAD       $0x18, Y5, Y5
 	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y3, Y5
+	VMOVSD       160(CX), X6
+	VMOVSD       168(CX), X7
+	VPMOVZXBD    X6, Y6
+	VPMOVZXBD    X7, Y7
+	VPSRLD       $0x02, Y6, Y6
+	VPSRLD       $0x02, Y7, Y7
+	VPAND        Y2, Y6, Y6
+	VPAND        Y2, Y7, Y7
+	VMOVSD       96(CX), X8
+	VMOVSD       104(CX), X9
+	VPMOVZXBD    X8, Y8
+	VPMOVZXBD    X9, Y9
+	VPSRLD       $0x04, Y8, Y8
+	VPSRLD       $0x04, Y9, Y9
+	VPAND        Y0, Y8, Y8
+	VPAND        Y0, Y9, Y9
+	VPOR         Y8, Y6, Y6
+	VPOR         Y9, Y7, Y7
+	VPSUBD       Y1, Y6, Y6
+	VPSUBD       Y1, Y7, Y7
 	VCVTDQ2PS    Y6, Y6
-	VMULPS       Y4, Y5, Y5
-	VMULPS       Y4, Y6, Y4
-	VMOVUPS      Y5, 896(AX)
-	VMOVUPS      Y4, 928(AX)
-	VPBROADCASTB 207(CX), Y4
-	VPMOVZXBD    X4, Y4
-	VPSLLD       $0x18, Y4, Y4
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y5, Y6, Y6
+	VMULPS       Y5, Y7, Y5
+	VMOVUPS      Y6, 896(AX)
+	VMOVUPS      Y5, 928(AX)
+	VPSLLD       $0x10, Y4, Y4
 	VPSRAD       $0x18, Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMULPS       Y4, Y3, Y3
-	VMOVSD       112(CX), X4
-	VMOVSD       120(CX), X5
+	VMOVSD       176(CX), X4
+	VMOVSD       184(CX), X5
 	VPMOVZXBD    X4, Y4
 	VPMOVZXBD    X5, Y5
-	VPSRLD       $0x04, Y4, Y4
-	VPSRLD       $0x04, Y5, Y5
-	VPAND        Y1, Y4, Y4
-	VPAND        Y1, Y5, Y5
-	VMOVSD       176(CX), X6
-	VMOVSD       184(CX), X7
+	VPSRLD       $0x02, Y4, Y4
+	VPSRLD       $0x02, Y5, Y5
+	VPAND        Y2, Y4, Y4
+	VPAND        Y2, Y5, Y5
+	VMOVSD       112(CX), X6
+	VMOVSD       120(CX), X7
 	VPMOVZXBD    X6, Y6
 	VPMOVZXBD    X7, Y7
-	VPSRLD       $0x06, Y6, Y6
-	VPSRLD       $0x06, Y7, Y7
+	VPSRLD       $0x04, Y6, Y6
+	VPSRLD       $0x04, Y7, Y7
 	VPAND        Y0, Y6, Y6
 	VPAND        Y0, Y7, Y7
-	VPSLLD       $0x04, Y6, Y6
-	VPSLLD       $0x04, Y7, Y7
 	VPOR         Y6, Y4, Y4
 	VPOR         Y7, Y5, Y5
-	VPSUBD       Y2, Y4, Y4
-	VPSUBD       Y2, Y5, Y5
+	VPSUBD       Y1, Y4, Y4
+	VPSUBD       Y1, Y5, Y5
 	VCVTDQ2PS    Y4, Y4
 	VCVTDQ2PS    Y5, Y5
 	VMULPS       Y3, Y4, Y4
@@ -7351,9 +7205,9 @@ after_units:
 // func dequantizeQ6_KAVX512(dst uintptr, src uintptr, n int)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·dequantizeQ6_KAVX512(SB), NOSPLIT, $0-24
-	VBROADCASTSD each_0303<>+0(SB), Z0
-	VBROADCASTSD each_0f0f<>+0(SB), Z1
-	VBROADCASTSD each_00000020<>+0(SB), Z2
+	VBROADCASTSD each_0f0f<>+0(SB), Z0
+	VBROADCASTSD each_00000020<>+0(SB), Z1
+	VBROADCASTSD each_3030<>+0(SB), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
 	MOVQ         n+16(FP), DX
@@ -7364,279 +7218,247 @@ TEXT ·dequantizeQ6_KAVX512(SB), NOSPLIT, $0-24
 units:
 	VPBROADCASTW 208(CX), Z3
 	VCVTPH2PS    Y3, Z3
-	VPBROADCASTB 192(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    (CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    128(CX), Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 192(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, (AX)
-	VPBROADCASTB 193(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    128(CX), Z6
+	VPSLLD       $0x04, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    (CX), Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, (AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    16(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    144(CX), Z6
+	VPMOVZXBD    144(CX), Z5
+	VPSLLD       $0x04, Z5, Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    16(CX), Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 64(AX)
-	VPBROADCASTB 194(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    32(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    128(CX), Z6
-	VPSRLD       $0x02, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 194(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 128(AX)
-	VPBROADCASTB 195(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    128(CX), Z6
+	VPSLLD       $0x02, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    32(CX), Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 128(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    48(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    144(CX), Z6
-	VPSRLD       $0x02, Z6, Z6
+	VPMOVZXBD    144(CX), Z5
+	VPSLLD       $0x02, Z5, Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    48(CX), Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 192(AX)
-	VPBROADCASTB 196(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    (CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    128(CX), Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 196(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 256(AX)
-	VPBROADCASTB 197(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    128(CX), Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    (CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 256(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    16(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    144(CX), Z6
+	VPMOVZXBD    144(CX), Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    16(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 320(AX)
-	VPBROADCASTB 198(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    32(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    128(CX), Z6
-	VPSRLD       $0x06, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 198(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 384(AX)
-	VPBROADCASTB 199(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    128(CX), Z6
+	VPSRLD       $0x02, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    32(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 384(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    48(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    144(CX), Z6
-	VPSRLD       $0x06, Z6, Z6
+	VPMOVZXBD    144(CX), Z5
+	VPSRLD       $0x02, Z5, Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    48(CX), Z6
+	VPSRLD       $0x04, Z6, Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 448(AX)
-	VPBROADCASTB 200(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    64(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    160(CX), Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 200(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 512(AX)
-	VPBROADCASTB 201(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    160(CX), Z6
+	VPSLLD       $0x04, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    64(CX), Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 512(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    80(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    176(CX), Z6
+	VPMOVZXBD    176(CX), Z5
+	VPSLLD       $0x04, Z5, Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    80(CX), Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 576(AX)
-	VPBROADCASTB 202(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    96(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    160(CX), Z6
-	VPSRLD       $0x02, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 202(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 640(AX)
-	VPBROADCASTB 203(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    160(CX), Z6
+	VPSLLD       $0x02, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    96(CX), Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 640(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    112(CX), Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    176(CX), Z6
-	VPSRLD       $0x02, Z6, Z6
+	VPMOVZXBD    176(CX), Z5
+	VPSLLD       $0x02, Z5, Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    112(CX), Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 704(AX)
-	VPBROADCASTB 204(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    64(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    160(CX), Z6
-	VPSRLD       $0x04, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 204(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 768(AX)
-	VPBROADCASTB 205(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    160(CX), Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    64(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 768(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    80(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    176(CX), Z6
+	VPMOVZXBD    176(CX), Z5
+	VPANDD       Z2, Z5, Z5
+	VPMOVZXBD    80(CX), Z6
 	VPSRLD       $0x04, Z6, Z6
 	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
 	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPSUBD       Z1, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMULPS       Z4, Z5, Z4
 	VMOVUPS      Z4, 832(AX)
-	VPBROADCASTB 206(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
-	VPSRAD       $0x18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMULPS       Z4, Z3, Z4
-	VPMOVZXBD    96(CX), Z5
-	VPSRLD       $0x04, Z5, Z5
-	VPANDD       Z1, Z5, Z5
-	VPMOVZXBD    160(CX), Z6
-	VPSRLD       $0x06, Z6, Z6
-	VPANDD       Z0, Z6, Z6
-	VPSLLD       $0x04, Z6, Z6
-	VPORD        Z6, Z5, Z5
-	VPSUBD       Z2, Z5, Z5
+	VPBROADCASTW 206(CX), Z4
+	VPMOVZXWD    Y4, Z4
+	VPSLLD       $0x18, Z4, Z5
+	VPSRAD       $0x18, Z5, Z5
 	VCVTDQ2PS    Z5, Z5
-	VMULPS       Z4, Z5, Z4
-	VMOVUPS      Z4, 896(AX)
-	VPBROADCASTB 207(CX), Z4
-	VPMOVZXBD    X4, Z4
-	VPSLLD       $0x18, Z4, Z4
+	VMULPS       Z5, Z3, Z5
+	VPMOVZXBD    160(CX), Z6
+	VPSRLD       $0x02, Z6, Z6
+	VPANDD       Z2, Z6, Z6
+	VPMOVZXBD    96(CX), Z7
+	VPSRLD       $0x04, Z7, Z7
+	VPANDD       Z0, Z7, Z7
+	VPORD        Z7, Z6, Z6
+	VPSUBD       Z1, Z6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       Z5, Z6, Z5
+	VMOVUPS      Z5, 896(AX)
+	VPSLLD       $0x10, Z4, Z4
 	VPSRAD       $0x18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z4, Z3, Z3
-	VPMOVZXBD    112(CX), Z4
-	VPSRLD       $0x04, Z4, Z4
-	VPANDD       Z1, Z4, Z4
-	VPMOVZXBD    176(CX), Z5
-	VPSRLD       $0x06, Z5, Z5
+	VPMOVZXBD    176(CX), Z4
+	VPSRLD       $0x02, Z4, Z4
+	VPANDD       Z2, Z4, Z4
+	VPMOVZXBD    112(CX), Z5
+	VPSRLD       $0x04, Z5, Z5
 	VPANDD       Z0, Z5, Z5
-	VPSLLD       $0x04, Z5, Z5
 	VPORD        Z5, Z4, Z4
-	VPSUBD       Z2, Z4, Z4
+	VPSUBD       Z1, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMULPS       Z3, Z4, Z3
 	VMOVUPS      Z3, 960(AX)
@@ -7786,7 +7608,7 @@ TEXT ·dequantizeIQ4_XSAVX2(SB), NOSPLIT, $0-24
 	VMOVUPS each_000000ff<>+0(SB), Y1
 	VMOVUPS lanes_9b8be5cfb990c205<>+0(SB), Y2
 	VMOVUPS each_00000080<>+0(SB), Y3
-	VMOVUPS each_00000020<>+0(SB), Y4
+	VMOVUPS each_2020<>+0(SB), Y4
 	VMOVUPS each_3030<>+0(SB), Y5
 	MOVQ    dst+0(FP), AX
 	MOVQ    src+8(FP), CX
@@ -7806,7 +7628,7 @@ units:
 	VPSLLD       $0x04, Y8, Y8
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -7859,7 +7681,7 @@ units:
 	VPSLLD       $0x02, Y8, Y8
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -7910,7 +7732,7 @@ units:
 	VPAND        Y0, Y7, Y7
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -7963,7 +7785,7 @@ units:
 	VPSRLD       $0x02, Y8, Y8
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -8015,7 +7837,7 @@ units:
 	VPSLLD       $0x04, Y8, Y8
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -8068,7 +7890,7 @@ units:
 	VPSLLD       $0x02, Y8, Y8
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -8119,7 +7941,7 @@ units:
 	VPAND        Y0, Y7, Y7
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -8172,7 +7994,7 @@ units:
 	VPSRLD       $0x02, Y8, Y8
 	VPAND        Y5, Y8, Y8
 	VPOR         Y8, Y7, Y7
-	VPSUBD       Y4, Y7, Y7
+	VPSUBB       Y4, Y7, Y7
 	VPAND        Y1, Y7, Y7
 	VPSLLD       $0x18, Y7, Y7
 	VPSRAD       $0x18, Y7, Y7
@@ -8233,7 +8055,7 @@ TEXT ·dequantizeIQ4_XSAVX512(SB), NOSPLIT, $0-24
 	VBROADCASTSD each_000000ff<>+0(SB), Z1
 	VMOVUPS      lanes_df591b954b997065<>+0(SB), Z2
 	VBROADCASTSD each_00000080<>+0(SB), Z3
-	VBROADCASTSD each_00000020<>+0(SB), Z4
+	VBROADCASTSD each_2020<>+0(SB), Z4
 	VBROADCASTSD each_3030<>+0(SB), Z5
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
@@ -8253,7 +8075,7 @@ units:
 	VPSLLD       $0x04, Z8, Z8
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8285,7 +8107,7 @@ units:
 	VPSLLD       $0x02, Z8, Z8
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8315,7 +8137,7 @@ units:
 	VPANDD       Z0, Z7, Z7
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8347,7 +8169,7 @@ units:
 	VPSRLD       $0x02, Z8, Z8
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8378,7 +8200,7 @@ units:
 	VPSLLD       $0x04, Z8, Z8
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8410,7 +8232,7 @@ units:
 	VPSLLD       $0x02, Z8, Z8
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8440,7 +8262,7 @@ units:
 	VPANDD       Z0, Z7, Z7
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8472,7 +8294,7 @@ units:
 	VPSRLD       $0x02, Z8, Z8
 	VPANDD       Z5, Z8, Z8
 	VPORD        Z8, Z7, Z7
-	VPSUBD       Z4, Z7, Z7
+	VPSUBB       Z4, Z7, Z7
 	VPANDD       Z1, Z7, Z7
 	VPSLLD       $0x18, Z7, Z7
 	VPSRAD       $0x18, Z7, Z7
@@ -8702,11 +8524,11 @@ DATA each_000000ff<>+16(SB)/8, $0x000000ff000000ff
 DATA each_000000ff<>+24(SB)/8, $0x000000ff000000ff
 GLOBL each_000000ff<>(SB), RODATA|NOPTR, $32
 
-DATA each_0101<>+0(SB)/8, $0x0101010101010101
-DATA each_0101<>+8(SB)/8, $0x0101010101010101
-DATA each_0101<>+16(SB)/8, $0x0101010101010101
-DATA each_0101<>+24(SB)/8, $0x0101010101010101
-GLOBL each_0101<>(SB), RODATA|NOPTR, $32
+DATA each_0000ffff<>+0(SB)/8, $0x0000ffff0000ffff
+DATA each_0000ffff<>+8(SB)/8, $0x0000ffff0000ffff
+DATA each_0000ffff<>+16(SB)/8, $0x0000ffff0000ffff
+DATA each_0000ffff<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL each_0000ffff<>(SB), RODATA|NOPTR, $32
 
 DATA each_0303<>+0(SB)/8, $0x0303030303030303
 DATA each_0303<>+8(SB)/8, $0x0303030303030303
@@ -8714,11 +8536,29 @@ DATA each_0303<>+16(SB)/8, $0x0303030303030303
 DATA each_0303<>+24(SB)/8, $0x0303030303030303
 GLOBL each_0303<>(SB), RODATA|NOPTR, $32
 
+DATA each_0404<>+0(SB)/8, $0x0404040404040404
+DATA each_0404<>+8(SB)/8, $0x0404040404040404
+DATA each_0404<>+16(SB)/8, $0x0404040404040404
+DATA each_0404<>+24(SB)/8, $0x0404040404040404
+GLOBL each_0404<>(SB), RODATA|NOPTR, $32
+
 DATA each_0f0f<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA each_0f0f<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA each_0f0f<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA each_0f0f<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL each_0f0f<>(SB), RODATA|NOPTR, $32
+
+DATA each_1010<>+0(SB)/8, $0x1010101010101010
+DATA each_1010<>+8(SB)/8, $0x1010101010101010
+DATA each_1010<>+16(SB)/8, $0x1010101010101010
+DATA each_1010<>+24(SB)/8, $0x1010101010101010
+GLOBL each_1010<>(SB), RODATA|NOPTR, $32
+
+DATA each_2020<>+0(SB)/8, $0x2020202020202020
+DATA each_2020<>+8(SB)/8, $0x2020202020202020
+DATA each_2020<>+16(SB)/8, $0x2020202020202020
+DATA each_2020<>+24(SB)/8, $0x2020202020202020
+GLOBL each_2020<>(SB), RODATA|NOPTR, $32
 
 DATA each_3030<>+0(SB)/8, $0x3030303030303030
 DATA each_3030<>+8(SB)/8, $0x3030303030303030

@@ -1978,7 +1978,6 @@ TEXT ·dequantizeQ2_K(SB), NOSPLIT, $0-24
 	MOVD $dequantizeQ2_KConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD n+16(FP), R2
@@ -1988,23 +1987,24 @@ TEXT ·dequantizeQ2_K(SB), NOSPLIT, $0-24
 
 units:
 	MOVHU 80(R1), R3
+	FMOVD R3, F2
+	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	MOVHU 82(R1), R3
 	FMOVD R3, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	MOVHU 82(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e020484 // dup v4.8h, v4.h[0]
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4d40c025 // ld1r {v5.16b}, [x1]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
+	WORD $0x4d40c424 // ld1r {v4.8h}, [x1]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
 	FMOVS 16(R1), F7
 	FMOVS 20(R1), F8
 	FMOVS 24(R1), F9
@@ -2025,694 +2025,677 @@ units:
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	FSTPQ (F7, F8), 0(R0)
 	FSTPQ (F9, F5), 32(R0)
-	MOVBU 1(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 32(R1), F7
-	FMOVS 36(R1), F8
-	FMOVS 40(R1), F9
-	FMOVS 44(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 64(R0)
-	FSTPQ (F9, F5), 96(R0)
-	MOVBU 2(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 16(R1), F7
-	FMOVS 20(R1), F8
-	FMOVS 24(R1), F9
-	FMOVS 28(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 128(R0)
-	FSTPQ (F9, F5), 160(R0)
-	MOVBU 3(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 32(R1), F7
-	FMOVS 36(R1), F8
-	FMOVS 40(R1), F9
-	FMOVS 44(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 192(R0)
-	FSTPQ (F9, F5), 224(R0)
-	MOVBU 4(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 16(R1), F7
-	FMOVS 20(R1), F8
-	FMOVS 24(R1), F9
-	FMOVS 28(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 256(R0)
-	FSTPQ (F9, F5), 288(R0)
-	MOVBU 5(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 32(R1), F7
-	FMOVS 36(R1), F8
-	FMOVS 40(R1), F9
-	FMOVS 44(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 320(R0)
-	FSTPQ (F9, F5), 352(R0)
-	MOVBU 6(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 16(R1), F7
-	FMOVS 20(R1), F8
-	FMOVS 24(R1), F9
-	FMOVS 28(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 384(R0)
-	FSTPQ (F9, F5), 416(R0)
-	MOVBU 7(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 32(R1), F7
-	FMOVS 36(R1), F8
-	FMOVS 40(R1), F9
-	FMOVS 44(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 448(R0)
-	FSTPQ (F9, F5), 480(R0)
-	MOVBU 8(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 48(R1), F7
-	FMOVS 52(R1), F8
-	FMOVS 56(R1), F9
-	FMOVS 60(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 512(R0)
-	FSTPQ (F9, F5), 544(R0)
-	MOVBU 9(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 64(R1), F7
-	FMOVS 68(R1), F8
-	FMOVS 72(R1), F9
-	FMOVS 76(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 576(R0)
-	FSTPQ (F9, F5), 608(R0)
-	MOVBU 10(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 48(R1), F7
-	FMOVS 52(R1), F8
-	FMOVS 56(R1), F9
-	FMOVS 60(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 640(R0)
-	FSTPQ (F9, F5), 672(R0)
-	MOVBU 11(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 64(R1), F7
-	FMOVS 68(R1), F8
-	FMOVS 72(R1), F9
-	FMOVS 76(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 704(R0)
-	FSTPQ (F9, F5), 736(R0)
-	MOVBU 12(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 48(R1), F7
-	FMOVS 52(R1), F8
-	FMOVS 56(R1), F9
-	FMOVS 60(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 768(R0)
-	FSTPQ (F9, F5), 800(R0)
-	MOVBU 13(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 64(R1), F7
-	FMOVS 68(R1), F8
-	FMOVS 72(R1), F9
-	FMOVS 76(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 832(R0)
-	FSTPQ (F9, F5), 864(R0)
-	MOVBU 14(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 48(R1), F7
-	FMOVS 52(R1), F8
-	FMOVS 56(R1), F9
-	FMOVS 60(R1), F10
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd46 // fmul v6.4s, v10.4s, v6.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	WORD $0x4e25d4c5 // fadd v5.4s, v6.4s, v5.4s
-	FSTPQ (F7, F8), 896(R0)
-	FSTPQ (F9, F5), 928(R0)
-	MOVBU 15(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0104a5 // dup v5.16b, v5.b[0]
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4e221ca6 // and v6.16b, v5.16b, v2.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
-	FMOVS 64(R1), F5
-	FMOVS 68(R1), F6
-	FMOVS 72(R1), F7
-	FMOVS 76(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	FMOVS 32(R1), F6
+	FMOVS 36(R1), F7
+	FMOVS 40(R1), F8
+	FMOVS 44(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
-	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
-	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
-	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	WORD $0x4e24d4a5 // fadd v5.4s, v5.4s, v4.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
 	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
 	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FSTPQ (F5, F6), 960(R0)
-	FSTPQ (F7, F3), 992(R0)
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 64(R0)
+	FSTPQ (F8, F4), 96(R0)
+	MOVHU 2(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 128(R0)
+	FSTPQ (F9, F5), 160(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 32(R1), F6
+	FMOVS 36(R1), F7
+	FMOVS 40(R1), F8
+	FMOVS 44(R1), F9
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 192(R0)
+	FSTPQ (F8, F4), 224(R0)
+	MOVHU 4(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 256(R0)
+	FSTPQ (F9, F5), 288(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 32(R1), F6
+	FMOVS 36(R1), F7
+	FMOVS 40(R1), F8
+	FMOVS 44(R1), F9
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 320(R0)
+	FSTPQ (F8, F4), 352(R0)
+	MOVHU 6(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 16(R1), F7
+	FMOVS 20(R1), F8
+	FMOVS 24(R1), F9
+	FMOVS 28(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 384(R0)
+	FSTPQ (F9, F5), 416(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 32(R1), F6
+	FMOVS 36(R1), F7
+	FMOVS 40(R1), F8
+	FMOVS 44(R1), F9
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 448(R0)
+	FSTPQ (F8, F4), 480(R0)
+	MOVHU 8(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 512(R0)
+	FSTPQ (F9, F5), 544(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 64(R1), F6
+	FMOVS 68(R1), F7
+	FMOVS 72(R1), F8
+	FMOVS 76(R1), F9
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 576(R0)
+	FSTPQ (F8, F4), 608(R0)
+	MOVHU 10(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 640(R0)
+	FSTPQ (F9, F5), 672(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 64(R1), F6
+	FMOVS 68(R1), F7
+	FMOVS 72(R1), F8
+	FMOVS 76(R1), F9
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 704(R0)
+	FSTPQ (F8, F4), 736(R0)
+	MOVHU 12(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 768(R0)
+	FSTPQ (F9, F5), 800(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD $0x6e211c84 // eor v4.16b, v4.16b, v1.16b
+	FMOVS 64(R1), F6
+	FMOVS 68(R1), F7
+	FMOVS 72(R1), F8
+	FMOVS 76(R1), F9
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
+	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD $0x4e24d4e7 // fadd v7.4s, v7.4s, v4.4s
+	WORD $0x4e24d508 // fadd v8.4s, v8.4s, v4.4s
+	WORD $0x4e24d4a4 // fadd v4.4s, v5.4s, v4.4s
+	FSTPQ (F6, F7), 832(R0)
+	FSTPQ (F8, F4), 864(R0)
+	MOVHU 14(R1), R3
+	FMOVD R3, F4
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f3c5485 // shl v5.4s, v4.4s, #28
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD $0x4f385486 // shl v6.4s, v4.4s, #24
+	WORD $0x6f2404c6 // ushr v6.4s, v6.4s, #28
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 48(R1), F7
+	FMOVS 52(R1), F8
+	FMOVS 56(R1), F9
+	FMOVS 60(R1), F10
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
+	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD $0x4e26d4e7 // fadd v7.4s, v7.4s, v6.4s
+	WORD $0x4e26d508 // fadd v8.4s, v8.4s, v6.4s
+	WORD $0x4e26d529 // fadd v9.4s, v9.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	FSTPQ (F7, F8), 896(R0)
+	FSTPQ (F9, F5), 928(R0)
+	WORD $0x4f345485 // shl v5.4s, v4.4s, #20
+	WORD $0x6f2404a5 // ushr v5.4s, v5.4s, #28
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x6f240484 // ushr v4.4s, v4.4s, #28
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
+	FMOVS 64(R1), F4
+	FMOVS 68(R1), F5
+	FMOVS 72(R1), F6
+	FMOVS 76(R1), F7
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x6f3a0484 // ushr v4.4s, v4.4s, #6
+	WORD $0x6f3a04a5 // ushr v5.4s, v5.4s, #6
+	WORD $0x6f3a04c6 // ushr v6.4s, v6.4s, #6
+	WORD $0x6f3a04e7 // ushr v7.4s, v7.4s, #6
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	WORD $0x4e23d484 // fadd v4.4s, v4.4s, v3.4s
+	WORD $0x4e23d4a5 // fadd v5.4s, v5.4s, v3.4s
+	WORD $0x4e23d4c6 // fadd v6.4s, v6.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FSTPQ (F4, F5), 960(R0)
+	FSTPQ (F6, F2), 992(R0)
 	ADD $1024, R0, R0
 	ADD $84, R1, R1
 	SUB $256, R2, R2
@@ -2726,9 +2709,7 @@ DATA dequantizeQ2_KConstants<>+0(SB)/8, $0x0303030303030303
 DATA dequantizeQ2_KConstants<>+8(SB)/8, $0x0303030303030303
 DATA dequantizeQ2_KConstants<>+16(SB)/8, $0x8000000080000000
 DATA dequantizeQ2_KConstants<>+24(SB)/8, $0x8000000080000000
-DATA dequantizeQ2_KConstants<>+32(SB)/8, $0x0000000f0000000f
-DATA dequantizeQ2_KConstants<>+40(SB)/8, $0x0000000f0000000f
-GLOBL dequantizeQ2_KConstants<>(SB), RODATA|NOPTR, $48
+GLOBL dequantizeQ2_KConstants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·dequantizeQ3_K(SB), NOSPLIT, $0-24
 	MOVD $dequantizeQ3_KConstants<>(SB), R26
@@ -2751,97 +2732,79 @@ units:
 	FMOVD R3, F7
 	WORD $0x4e0204e7 // dup v7.8h, v7.h[0]
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	MOVBU 96(R1), R3
+	MOVHU 96(R1), R3
 	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 104(R1), R3
+	MOVHU 104(R1), R3
 	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 32(R1), F9
-	FMOVS 36(R1), F10
-	FMOVS 40(R1), F11
-	FMOVS 44(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	FMOVS 40(R1), F12
+	FMOVS 44(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
 	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
 	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4f225631 // shl v17.4s, v17.4s, #2
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 0(R0)
-	FSTPQ (F11, F8), 32(R0)
-	MOVBU 97(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 105(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 0(R0)
+	FSTPQ (F12, F9), 32(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
@@ -2857,10 +2820,10 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVS 16(R1), F13
 	FMOVS 20(R1), F14
 	FMOVS 24(R1), F15
@@ -2873,22 +2836,22 @@ units:
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
 	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
 	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
 	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
 	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
@@ -2899,105 +2862,83 @@ units:
 	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
 	FSTPQ (F9, F10), 64(R0)
 	FSTPQ (F11, F8), 96(R0)
-	MOVBU 98(R1), R3
+	MOVHU 98(R1), R3
 	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 106(R1), R3
+	MOVHU 106(R1), R3
 	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 32(R1), F9
-	FMOVS 36(R1), F10
-	FMOVS 40(R1), F11
-	FMOVS 44(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	FMOVS 40(R1), F12
+	FMOVS 44(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
-	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
-	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
-	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2155ce // shl v14.4s, v14.4s, #1
+	WORD $0x4f2155ef // shl v15.4s, v15.4s, #1
+	WORD $0x4f215610 // shl v16.4s, v16.4s, #1
+	WORD $0x4f215631 // shl v17.4s, v17.4s, #1
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 128(R0)
-	FSTPQ (F11, F8), 160(R0)
-	MOVBU 99(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 107(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 128(R0)
+	FSTPQ (F12, F9), 160(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
@@ -3017,10 +2958,10 @@ units:
 	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
 	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
 	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVS 16(R1), F13
 	FMOVS 20(R1), F14
 	FMOVS 24(R1), F15
@@ -3033,26 +2974,22 @@ units:
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
-	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
-	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
-	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4f2155ad // shl v13.4s, v13.4s, #1
+	WORD $0x4f2155ce // shl v14.4s, v14.4s, #1
+	WORD $0x4f2155ef // shl v15.4s, v15.4s, #1
+	WORD $0x4f215610 // shl v16.4s, v16.4s, #1
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
@@ -3063,105 +3000,79 @@ units:
 	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
 	FSTPQ (F9, F10), 192(R0)
 	FSTPQ (F11, F8), 224(R0)
-	MOVBU 100(R1), R3
+	MOVHU 100(R1), R3
 	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 104(R1), R3
+	MOVHU 104(R1), R3
 	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 32(R1), F9
-	FMOVS 36(R1), F10
-	FMOVS 40(R1), F11
-	FMOVS 44(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	FMOVS 40(R1), F12
+	FMOVS 44(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
-	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
-	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
-	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 256(R0)
-	FSTPQ (F11, F8), 288(R0)
-	MOVBU 101(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 105(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 256(R0)
+	FSTPQ (F12, F9), 288(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
@@ -3181,10 +3092,10 @@ units:
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVS 16(R1), F13
 	FMOVS 20(R1), F14
 	FMOVS 24(R1), F15
@@ -3197,26 +3108,18 @@ units:
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
-	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
-	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
-	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
@@ -3227,105 +3130,83 @@ units:
 	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
 	FSTPQ (F9, F10), 320(R0)
 	FSTPQ (F11, F8), 352(R0)
-	MOVBU 102(R1), R3
+	MOVHU 102(R1), R3
 	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 106(R1), R3
+	MOVHU 106(R1), R3
 	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 32(R1), F9
-	FMOVS 36(R1), F10
-	FMOVS 40(R1), F11
-	FMOVS 44(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	FMOVS 40(R1), F12
+	FMOVS 44(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
-	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
-	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
-	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x6f3f0631 // ushr v17.4s, v17.4s, #1
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 384(R0)
-	FSTPQ (F11, F8), 416(R0)
-	MOVBU 103(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 107(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 384(R0)
+	FSTPQ (F12, F9), 416(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
@@ -3345,10 +3226,278 @@ units:
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 448(R0)
+	FSTPQ (F11, F8), 480(R0)
+	MOVHU 96(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVHU 104(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 512(R0)
+	FSTPQ (F12, F9), 544(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVS 16(R1), F13
+	FMOVS 20(R1), F14
+	FMOVS 24(R1), F15
+	FMOVS 28(R1), F16
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	FSTPQ (F9, F10), 576(R0)
+	FSTPQ (F11, F8), 608(R0)
+	MOVHU 98(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	MOVHU 106(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
+	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
+	WORD $0x6f3d0631 // ushr v17.4s, v17.4s, #3
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 640(R0)
+	FSTPQ (F12, F9), 672(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
+	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVS 16(R1), F13
 	FMOVS 20(R1), F14
 	FMOVS 24(R1), F15
@@ -3365,342 +3514,18 @@ units:
 	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
 	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
 	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 448(R0)
-	FSTPQ (F11, F8), 480(R0)
-	MOVBU 96(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 104(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 64(R1), F9
-	FMOVS 68(R1), F10
-	FMOVS 72(R1), F11
-	FMOVS 76(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 512(R0)
-	FSTPQ (F11, F8), 544(R0)
-	MOVBU 97(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 105(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 80(R1), F9
-	FMOVS 84(R1), F10
-	FMOVS 88(R1), F11
-	FMOVS 92(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 576(R0)
-	FSTPQ (F11, F8), 608(R0)
-	MOVBU 98(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 106(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 64(R1), F9
-	FMOVS 68(R1), F10
-	FMOVS 72(R1), F11
-	FMOVS 76(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
-	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
-	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
-	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 640(R0)
-	FSTPQ (F11, F8), 672(R0)
-	MOVBU 99(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 107(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 80(R1), F9
-	FMOVS 84(R1), F10
-	FMOVS 88(R1), F11
-	FMOVS 92(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
-	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
-	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
-	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
@@ -3711,107 +3536,84 @@ units:
 	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
 	FSTPQ (F9, F10), 704(R0)
 	FSTPQ (F11, F8), 736(R0)
-	MOVBU 100(R1), R3
+	MOVHU 100(R1), R3
 	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 104(R1), R3
+	MOVHU 104(R1), R3
 	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 64(R1), F9
-	FMOVS 68(R1), F10
-	FMOVS 72(R1), F11
-	FMOVS 76(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x6f3c0631 // ushr v17.4s, v17.4s, #4
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 768(R0)
-	FSTPQ (F11, F8), 800(R0)
-	MOVBU 101(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 105(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 768(R0)
+	FSTPQ (F12, F9), 800(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
@@ -3831,10 +3633,10 @@ units:
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	FMOVS 16(R1), F13
 	FMOVS 20(R1), F14
 	FMOVS 24(R1), F15
@@ -3847,26 +3649,22 @@ units:
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
+	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
+	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
@@ -3877,107 +3675,84 @@ units:
 	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
 	FSTPQ (F9, F10), 832(R0)
 	FSTPQ (F11, F8), 864(R0)
-	MOVBU 102(R1), R3
+	MOVHU 102(R1), R3
 	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x4e020508 // dup v8.8h, v8.h[0]
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 106(R1), R3
+	MOVHU 106(R1), R3
 	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4e020529 // dup v9.8h, v9.h[0]
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
 	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
 	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
+	WORD $0x6e248508 // sub v8.16b, v8.16b, v4.16b
 	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
-	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
-	FMOVS 64(R1), F9
-	FMOVS 68(R1), F10
-	FMOVS 72(R1), F11
-	FMOVS 76(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x4f385509 // shl v9.4s, v8.4s, #24
+	WORD $0x4f280529 // sshr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dce9 // fmul v9.4s, v7.4s, v9.4s
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
 	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	FMOVS 0(R1), F13
-	FMOVS 4(R1), F14
-	FMOVS 8(R1), F15
-	FMOVS 12(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 0(R1), F14
+	FMOVS 4(R1), F15
+	FMOVS 8(R1), F16
+	FMOVS 12(R1), F17
 	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
 	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
 	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
 	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
-	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
-	WORD $0x6f3905ef // ushr v15.4s, v15.4s, #7
-	WORD $0x6f390610 // ushr v16.4s, v16.4s, #7
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
-	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
+	WORD $0x6f3b0631 // ushr v17.4s, v17.4s, #5
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
+	WORD $0x4e221e10 // and v16.16b, v16.16b, v2.16b
+	WORD $0x4e221e31 // and v17.16b, v17.16b, v2.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
 	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
-	WORD $0x6ea2858c // sub v12.4s, v12.4s, v2.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
+	WORD $0x6ea1858c // sub v12.4s, v12.4s, v1.4s
+	WORD $0x6ea185ad // sub v13.4s, v13.4s, v1.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
-	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 896(R0)
-	FSTPQ (F11, F8), 928(R0)
-	MOVBU 103(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	MOVBU 107(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e010529 // dup v9.16b, v9.b[0]
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
-	WORD $0x6ea48508 // sub v8.4s, v8.4s, v4.4s
-	WORD $0x4e261d08 // and v8.16b, v8.16b, v6.16b
-	WORD $0x4f385508 // shl v8.4s, v8.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	FSTPQ (F10, F11), 896(R0)
+	FSTPQ (F12, F9), 928(R0)
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
 	WORD $0x4f280508 // sshr v8.4s, v8.4s, #24
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
@@ -3997,10 +3772,10 @@ units:
 	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
 	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
 	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	FMOVS 16(R1), F12
 	FMOVS 20(R1), F13
 	FMOVS 24(R1), F14
@@ -4013,26 +3788,22 @@ units:
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
 	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
-	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
-	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
-	WORD $0x6f3905ef // ushr v15.4s, v15.4s, #7
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	WORD $0x4f22558c // shl v12.4s, v12.4s, #2
-	WORD $0x4f2255ad // shl v13.4s, v13.4s, #2
-	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
-	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x6f3b058c // ushr v12.4s, v12.4s, #5
+	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
+	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
+	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
+	WORD $0x4e221d8c // and v12.16b, v12.16b, v2.16b
+	WORD $0x4e221dad // and v13.16b, v13.16b, v2.16b
+	WORD $0x4e221dce // and v14.16b, v14.16b, v2.16b
+	WORD $0x4e221def // and v15.16b, v15.16b, v2.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
 	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
 	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x6ea28529 // sub v9.4s, v9.4s, v2.4s
-	WORD $0x6ea2854a // sub v10.4s, v10.4s, v2.4s
-	WORD $0x6ea2856b // sub v11.4s, v11.4s, v2.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
+	WORD $0x6ea1854a // sub v10.4s, v10.4s, v1.4s
+	WORD $0x6ea1856b // sub v11.4s, v11.4s, v1.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
@@ -4052,779 +3823,24 @@ units:
 after_units:
 	RET
 
-DATA dequantizeQ3_KConstants<>+0(SB)/8, $0x0101010101010101
-DATA dequantizeQ3_KConstants<>+8(SB)/8, $0x0101010101010101
-DATA dequantizeQ3_KConstants<>+16(SB)/8, $0x0303030303030303
-DATA dequantizeQ3_KConstants<>+24(SB)/8, $0x0303030303030303
-DATA dequantizeQ3_KConstants<>+32(SB)/8, $0x0000000400000004
-DATA dequantizeQ3_KConstants<>+40(SB)/8, $0x0000000400000004
+DATA dequantizeQ3_KConstants<>+0(SB)/8, $0x0303030303030303
+DATA dequantizeQ3_KConstants<>+8(SB)/8, $0x0303030303030303
+DATA dequantizeQ3_KConstants<>+16(SB)/8, $0x0000000400000004
+DATA dequantizeQ3_KConstants<>+24(SB)/8, $0x0000000400000004
+DATA dequantizeQ3_KConstants<>+32(SB)/8, $0x0404040404040404
+DATA dequantizeQ3_KConstants<>+40(SB)/8, $0x0404040404040404
 DATA dequantizeQ3_KConstants<>+48(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA dequantizeQ3_KConstants<>+56(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA dequantizeQ3_KConstants<>+64(SB)/8, $0x0000002000000020
-DATA dequantizeQ3_KConstants<>+72(SB)/8, $0x0000002000000020
+DATA dequantizeQ3_KConstants<>+64(SB)/8, $0x2020202020202020
+DATA dequantizeQ3_KConstants<>+72(SB)/8, $0x2020202020202020
 DATA dequantizeQ3_KConstants<>+80(SB)/8, $0x3030303030303030
 DATA dequantizeQ3_KConstants<>+88(SB)/8, $0x3030303030303030
-DATA dequantizeQ3_KConstants<>+96(SB)/8, $0x000000ff000000ff
-DATA dequantizeQ3_KConstants<>+104(SB)/8, $0x000000ff000000ff
+DATA dequantizeQ3_KConstants<>+96(SB)/8, $0x0000ffff0000ffff
+DATA dequantizeQ3_KConstants<>+104(SB)/8, $0x0000ffff0000ffff
 GLOBL dequantizeQ3_KConstants<>(SB), RODATA|NOPTR, $112
 
 TEXT ·dequantizeQ4_K(SB), NOSPLIT, $0-24
 	MOVD $dequantizeQ4_KConstants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	MOVD dst+0(FP), R0
-	MOVD src+8(FP), R1
-	MOVD n+16(FP), R2
-	CMP $0, R2
-	BEQ after_units
-	PCALIGN $16
-
-units:
-	WORD $0x4d40c424 // ld1r {v4.8h}, [x1]
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	MOVHU 2(R1), R3
-	FMOVD R3, F5
-	WORD $0x4e0204a5 // dup v5.8h, v5.h[0]
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	MOVBU 4(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 8(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 16(R1), F8
-	FMOVS 20(R1), F9
-	FMOVS 24(R1), F10
-	FMOVS 28(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 0(R0)
-	FSTPQ (F10, F11), 32(R0)
-	FMOVS 32(R1), F8
-	FMOVS 36(R1), F9
-	FMOVS 40(R1), F10
-	FMOVS 44(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 64(R0)
-	FSTPQ (F10, F6), 96(R0)
-	MOVBU 5(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 9(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 16(R1), F8
-	FMOVS 20(R1), F9
-	FMOVS 24(R1), F10
-	FMOVS 28(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 128(R0)
-	FSTPQ (F10, F11), 160(R0)
-	FMOVS 32(R1), F8
-	FMOVS 36(R1), F9
-	FMOVS 40(R1), F10
-	FMOVS 44(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 192(R0)
-	FSTPQ (F10, F6), 224(R0)
-	MOVBU 6(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 10(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 48(R1), F8
-	FMOVS 52(R1), F9
-	FMOVS 56(R1), F10
-	FMOVS 60(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 256(R0)
-	FSTPQ (F10, F11), 288(R0)
-	FMOVS 64(R1), F8
-	FMOVS 68(R1), F9
-	FMOVS 72(R1), F10
-	FMOVS 76(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 320(R0)
-	FSTPQ (F10, F6), 352(R0)
-	MOVBU 7(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 11(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 48(R1), F8
-	FMOVS 52(R1), F9
-	FMOVS 56(R1), F10
-	FMOVS 60(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 384(R0)
-	FSTPQ (F10, F11), 416(R0)
-	FMOVS 64(R1), F8
-	FMOVS 68(R1), F9
-	FMOVS 72(R1), F10
-	FMOVS 76(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 448(R0)
-	FSTPQ (F10, F6), 480(R0)
-	MOVBU 12(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	MOVBU 4(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 12(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	MOVBU 8(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 80(R1), F8
-	FMOVS 84(R1), F9
-	FMOVS 88(R1), F10
-	FMOVS 92(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 512(R0)
-	FSTPQ (F10, F11), 544(R0)
-	FMOVS 96(R1), F8
-	FMOVS 100(R1), F9
-	FMOVS 104(R1), F10
-	FMOVS 108(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 576(R0)
-	FSTPQ (F10, F6), 608(R0)
-	MOVBU 13(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	MOVBU 5(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 13(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	MOVBU 9(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 80(R1), F8
-	FMOVS 84(R1), F9
-	FMOVS 88(R1), F10
-	FMOVS 92(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 640(R0)
-	FSTPQ (F10, F11), 672(R0)
-	FMOVS 96(R1), F8
-	FMOVS 100(R1), F9
-	FMOVS 104(R1), F10
-	FMOVS 108(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 704(R0)
-	FSTPQ (F10, F6), 736(R0)
-	MOVBU 14(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	MOVBU 6(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	MOVBU 14(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	MOVBU 10(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
-	FMOVS 112(R1), F8
-	FMOVS 116(R1), F9
-	FMOVS 120(R1), F10
-	FMOVS 124(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
-	FSTPQ (F8, F9), 768(R0)
-	FSTPQ (F10, F11), 800(R0)
-	FMOVS 128(R1), F8
-	FMOVS 132(R1), F9
-	FMOVS 136(R1), F10
-	FMOVS 140(R1), F11
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
-	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
-	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
-	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FSTPQ (F8, F9), 832(R0)
-	FSTPQ (F10, F6), 864(R0)
-	MOVBU 15(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	MOVBU 7(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	MOVBU 15(R1), R3
-	FMOVD R3, F6
-	WORD $0x4e0104c6 // dup v6.16b, v6.b[0]
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	MOVBU 11(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
-	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
-	WORD $0x4ea71cc6 // orr v6.16b, v6.16b, v7.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
-	FMOVS 112(R1), F6
-	FMOVS 116(R1), F7
-	FMOVS 120(R1), F8
-	FMOVS 124(R1), F9
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
-	WORD $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
-	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
-	FSTPQ (F6, F7), 896(R0)
-	FSTPQ (F8, F9), 928(R0)
-	FMOVS 128(R1), F6
-	FMOVS 132(R1), F7
-	FMOVS 136(R1), F8
-	FMOVS 140(R1), F9
-	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
-	WORD $0x6e24dd24 // fmul v4.4s, v9.4s, v4.4s
-	WORD $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD $0x4e25d4e7 // fadd v7.4s, v7.4s, v5.4s
-	WORD $0x4e25d508 // fadd v8.4s, v8.4s, v5.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FSTPQ (F6, F7), 960(R0)
-	FSTPQ (F8, F4), 992(R0)
-	ADD $1024, R0, R0
-	ADD $144, R1, R1
-	SUB $256, R2, R2
-	CMP $0, R2
-	BNE units
-
-after_units:
-	RET
-
-DATA dequantizeQ4_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA dequantizeQ4_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA dequantizeQ4_KConstants<>+16(SB)/8, $0x8000000080000000
-DATA dequantizeQ4_KConstants<>+24(SB)/8, $0x8000000080000000
-DATA dequantizeQ4_KConstants<>+32(SB)/8, $0x3030303030303030
-DATA dequantizeQ4_KConstants<>+40(SB)/8, $0x3030303030303030
-DATA dequantizeQ4_KConstants<>+48(SB)/8, $0x0000003f0000003f
-DATA dequantizeQ4_KConstants<>+56(SB)/8, $0x0000003f0000003f
-GLOBL dequantizeQ4_KConstants<>(SB), RODATA|NOPTR, $64
-
-TEXT ·dequantizeQ5_K(SB), NOSPLIT, $0-24
-	MOVD $dequantizeQ5_KConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
 	FMOVQ 32(R26), F2
@@ -4849,22 +3865,26 @@ units:
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
 	MOVBU 8(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
-	FMOVS 48(R1), F9
-	FMOVS 52(R1), F10
-	FMOVS 56(R1), F11
-	FMOVS 60(R1), F12
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 16(R1), F9
+	FMOVS 20(R1), F10
+	FMOVS 24(R1), F11
+	FMOVS 28(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -4877,48 +3897,24 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
 	FSTPQ (F9, F10), 0(R0)
 	FSTPQ (F11, F12), 32(R0)
-	FMOVS 64(R1), F9
-	FMOVS 68(R1), F10
-	FMOVS 72(R1), F11
-	FMOVS 76(R1), F12
+	FMOVS 32(R1), F9
+	FMOVS 36(R1), F10
+	FMOVS 40(R1), F11
+	FMOVS 44(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -4931,42 +3927,18 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	FSTPQ (F9, F10), 64(R0)
 	FSTPQ (F11, F7), 96(R0)
 	MOVBU 5(R1), R3
@@ -4974,18 +3946,192 @@ units:
 	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
 	MOVBU 9(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 16(R1), F9
+	FMOVS 20(R1), F10
+	FMOVS 24(R1), F11
+	FMOVS 28(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	FSTPQ (F9, F10), 128(R0)
+	FSTPQ (F11, F12), 160(R0)
+	FMOVS 32(R1), F9
+	FMOVS 36(R1), F10
+	FMOVS 40(R1), F11
+	FMOVS 44(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
+	FSTPQ (F9, F10), 192(R0)
+	FSTPQ (F11, F7), 224(R0)
+	MOVBU 6(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	MOVBU 10(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	FSTPQ (F9, F10), 256(R0)
+	FSTPQ (F11, F12), 288(R0)
+	FMOVS 64(R1), F9
+	FMOVS 68(R1), F10
+	FMOVS 72(R1), F11
+	FMOVS 76(R1), F12
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
+	FSTPQ (F9, F10), 320(R0)
+	FSTPQ (F11, F7), 352(R0)
+	MOVBU 7(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
+	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	MOVBU 11(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
 	FMOVS 48(R1), F9
 	FMOVS 52(R1), F10
 	FMOVS 56(R1), F11
@@ -5006,48 +4152,20 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
-	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
-	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
-	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 128(R0)
-	FSTPQ (F11, F12), 160(R0)
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
+	FSTPQ (F9, F10), 384(R0)
+	FSTPQ (F11, F12), 416(R0)
 	FMOVS 64(R1), F9
 	FMOVS 68(R1), F10
 	FMOVS 72(R1), F11
@@ -5068,320 +4186,18 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3f05ad // ushr v13.4s, v13.4s, #1
-	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
-	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
-	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FSTPQ (F9, F10), 192(R0)
-	FSTPQ (F11, F7), 224(R0)
-	MOVBU 6(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	MOVBU 10(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
-	FMOVS 80(R1), F9
-	FMOVS 84(R1), F10
-	FMOVS 88(R1), F11
-	FMOVS 92(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
-	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
-	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
-	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 256(R0)
-	FSTPQ (F11, F12), 288(R0)
-	FMOVS 96(R1), F9
-	FMOVS 100(R1), F10
-	FMOVS 104(R1), F11
-	FMOVS 108(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3e05ad // ushr v13.4s, v13.4s, #2
-	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
-	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
-	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FSTPQ (F9, F10), 320(R0)
-	FSTPQ (F11, F7), 352(R0)
-	MOVBU 7(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	MOVBU 11(R1), R3
-	FMOVD R3, F8
-	WORD $0x4e010508 // dup v8.16b, v8.b[0]
-	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
-	FMOVS 80(R1), F9
-	FMOVS 84(R1), F10
-	FMOVS 88(R1), F11
-	FMOVS 92(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
-	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
-	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
-	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	FSTPQ (F9, F10), 384(R0)
-	FSTPQ (F11, F12), 416(R0)
-	FMOVS 96(R1), F9
-	FMOVS 100(R1), F10
-	FMOVS 104(R1), F11
-	FMOVS 108(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
-	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
-	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
-	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
-	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
-	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
-	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
-	WORD $0x6f3d0610 // ushr v16.4s, v16.4s, #3
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
-	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
-	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	FSTPQ (F9, F10), 448(R0)
 	FSTPQ (F11, F7), 480(R0)
 	MOVBU 12(R1), R3
@@ -5396,10 +4212,8 @@ units:
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	MOVBU 12(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
@@ -5413,15 +4227,21 @@ units:
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
-	FMOVS 112(R1), F9
-	FMOVS 116(R1), F10
-	FMOVS 120(R1), F11
-	FMOVS 124(R1), F12
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -5434,52 +4254,24 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
 	FSTPQ (F9, F10), 512(R0)
 	FSTPQ (F11, F12), 544(R0)
-	FMOVS 128(R1), F9
-	FMOVS 132(R1), F10
-	FMOVS 136(R1), F11
-	FMOVS 140(R1), F12
+	FMOVS 96(R1), F9
+	FMOVS 100(R1), F10
+	FMOVS 104(R1), F11
+	FMOVS 108(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -5492,46 +4284,18 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
-	WORD $0x6f3c05ce // ushr v14.4s, v14.4s, #4
-	WORD $0x6f3c05ef // ushr v15.4s, v15.4s, #4
-	WORD $0x6f3c0610 // ushr v16.4s, v16.4s, #4
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	FSTPQ (F9, F10), 576(R0)
 	FSTPQ (F11, F7), 608(R0)
 	MOVBU 13(R1), R3
@@ -5546,10 +4310,8 @@ units:
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	MOVBU 13(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
@@ -5563,15 +4325,21 @@ units:
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
-	FMOVS 112(R1), F9
-	FMOVS 116(R1), F10
-	FMOVS 120(R1), F11
-	FMOVS 124(R1), F12
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -5588,52 +4356,24 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
-	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
-	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
-	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
 	FSTPQ (F9, F10), 640(R0)
 	FSTPQ (F11, F12), 672(R0)
-	FMOVS 128(R1), F9
-	FMOVS 132(R1), F10
-	FMOVS 136(R1), F11
-	FMOVS 140(R1), F12
+	FMOVS 96(R1), F9
+	FMOVS 100(R1), F10
+	FMOVS 104(R1), F11
+	FMOVS 108(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -5650,46 +4390,18 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3b05ad // ushr v13.4s, v13.4s, #5
-	WORD $0x6f3b05ce // ushr v14.4s, v14.4s, #5
-	WORD $0x6f3b05ef // ushr v15.4s, v15.4s, #5
-	WORD $0x6f3b0610 // ushr v16.4s, v16.4s, #5
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	FSTPQ (F9, F10), 704(R0)
 	FSTPQ (F11, F7), 736(R0)
 	MOVBU 14(R1), R3
@@ -5704,10 +4416,8 @@ units:
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
 	MOVBU 14(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
@@ -5721,15 +4431,21 @@ units:
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
 	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
-	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
-	FMOVS 144(R1), F9
-	FMOVS 148(R1), F10
-	FMOVS 152(R1), F11
-	FMOVS 156(R1), F12
+	WORD $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e27dcc7 // fmul v7.4s, v6.4s, v7.4s
+	WORD $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVS 112(R1), F9
+	FMOVS 116(R1), F10
+	FMOVS 120(R1), F11
+	FMOVS 124(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -5742,52 +4458,24 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 16(R1), F13
-	FMOVS 20(R1), F14
-	FMOVS 24(R1), F15
-	FMOVS 28(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd8c // fmul v12.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d58c // fadd v12.4s, v12.4s, v7.4s
 	FSTPQ (F9, F10), 768(R0)
 	FSTPQ (F11, F12), 800(R0)
-	FMOVS 160(R1), F9
-	FMOVS 164(R1), F10
-	FMOVS 168(R1), F11
-	FMOVS 172(R1), F12
+	FMOVS 128(R1), F9
+	FMOVS 132(R1), F10
+	FMOVS 136(R1), F11
+	FMOVS 140(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -5800,46 +4488,18 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVS 32(R1), F13
-	FMOVS 36(R1), F14
-	FMOVS 40(R1), F15
-	FMOVS 44(R1), F16
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
-	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x6f3a05ad // ushr v13.4s, v13.4s, #6
-	WORD $0x6f3a05ce // ushr v14.4s, v14.4s, #6
-	WORD $0x6f3a05ef // ushr v15.4s, v15.4s, #6
-	WORD $0x6f3a0610 // ushr v16.4s, v16.4s, #6
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
-	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
-	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
-	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
 	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
 	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
 	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
-	WORD $0x4e28d529 // fadd v9.4s, v9.4s, v8.4s
-	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
-	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
+	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	WORD $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
 	FSTPQ (F9, F10), 832(R0)
 	FSTPQ (F11, F7), 864(R0)
 	MOVBU 15(R1), R3
@@ -5854,32 +4514,36 @@ units:
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
 	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
 	MOVBU 15(R1), R3
-	FMOVD R3, F7
-	WORD $0x4e0104e7 // dup v7.16b, v7.b[0]
-	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
-	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	MOVBU 11(R1), R3
 	FMOVD R3, F8
 	WORD $0x4e010508 // dup v8.16b, v8.b[0]
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
-	WORD $0x4e231d08 // and v8.16b, v8.16b, v3.16b
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 11(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4f285508 // shl v8.4s, v8.4s, #8
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4e241ce8 // and v8.16b, v7.16b, v4.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD $0x6f3804e7 // ushr v7.4s, v7.4s, #8
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD $0x6e221cc6 // eor v6.16b, v6.16b, v2.16b
-	FMOVS 144(R1), F7
-	FMOVS 148(R1), F8
-	FMOVS 152(R1), F9
-	FMOVS 156(R1), F10
+	WORD $0x6e211cc6 // eor v6.16b, v6.16b, v1.16b
+	FMOVS 112(R1), F7
+	FMOVS 116(R1), F8
+	FMOVS 120(R1), F9
+	FMOVS 124(R1), F10
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
@@ -5896,34 +4560,6 @@ units:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVS 16(R1), F11
-	FMOVS 20(R1), F12
-	FMOVS 24(R1), F13
-	FMOVS 28(R1), F14
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x6f39056b // ushr v11.4s, v11.4s, #7
-	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
-	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
-	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
@@ -5938,10 +4574,10 @@ units:
 	WORD $0x4e26d54a // fadd v10.4s, v10.4s, v6.4s
 	FSTPQ (F7, F8), 896(R0)
 	FSTPQ (F9, F10), 928(R0)
-	FMOVS 160(R1), F7
-	FMOVS 164(R1), F8
-	FMOVS 168(R1), F9
-	FMOVS 172(R1), F10
+	FMOVS 128(R1), F7
+	FMOVS 132(R1), F8
+	FMOVS 136(R1), F9
+	FMOVS 140(R1), F10
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
@@ -5958,34 +4594,6 @@ units:
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVS 32(R1), F11
-	FMOVS 36(R1), F12
-	FMOVS 40(R1), F13
-	FMOVS 44(R1), F14
-	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
-	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
-	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
-	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
-	WORD $0x6f39056b // ushr v11.4s, v11.4s, #7
-	WORD $0x6f39058c // ushr v12.4s, v12.4s, #7
-	WORD $0x6f3905ad // ushr v13.4s, v13.4s, #7
-	WORD $0x6f3905ce // ushr v14.4s, v14.4s, #7
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4f2455ad // shl v13.4s, v13.4s, #4
-	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
-	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
-	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
-	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
 	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
@@ -6001,6 +4609,1173 @@ units:
 	FSTPQ (F7, F8), 960(R0)
 	FSTPQ (F9, F5), 992(R0)
 	ADD $1024, R0, R0
+	ADD $144, R1, R1
+	SUB $256, R2, R2
+	CMP $0, R2
+	BNE units
+
+after_units:
+	RET
+
+DATA dequantizeQ4_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ4_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ4_KConstants<>+16(SB)/8, $0x8000000080000000
+DATA dequantizeQ4_KConstants<>+24(SB)/8, $0x8000000080000000
+DATA dequantizeQ4_KConstants<>+32(SB)/8, $0x3030303030303030
+DATA dequantizeQ4_KConstants<>+40(SB)/8, $0x3030303030303030
+DATA dequantizeQ4_KConstants<>+48(SB)/8, $0x0000003f0000003f
+DATA dequantizeQ4_KConstants<>+56(SB)/8, $0x0000003f0000003f
+DATA dequantizeQ4_KConstants<>+64(SB)/8, $0x000000ff000000ff
+DATA dequantizeQ4_KConstants<>+72(SB)/8, $0x000000ff000000ff
+GLOBL dequantizeQ4_KConstants<>(SB), RODATA|NOPTR, $80
+
+TEXT ·dequantizeQ5_K(SB), NOSPLIT, $0-24
+	MOVD $dequantizeQ5_KConstants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	CMP $0, R2
+	BEQ after_units
+	PCALIGN $16
+
+units:
+	WORD $0x4d40c426 // ld1r {v6.8h}, [x1]
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	MOVHU 2(R1), R3
+	FMOVD R3, F7
+	WORD $0x4e0204e7 // dup v7.8h, v7.h[0]
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	MOVBU 4(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	MOVBU 8(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 48(R1), F10
+	FMOVS 52(R1), F11
+	FMOVS 56(R1), F12
+	FMOVS 60(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 0(R0)
+	FSTPQ (F12, F13), 32(R0)
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2455ce // shl v14.4s, v14.4s, #4
+	WORD $0x4f2455ef // shl v15.4s, v15.4s, #4
+	WORD $0x4f245610 // shl v16.4s, v16.4s, #4
+	WORD $0x4f245631 // shl v17.4s, v17.4s, #4
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 64(R0)
+	FSTPQ (F12, F8), 96(R0)
+	MOVBU 5(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	MOVBU 9(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 48(R1), F10
+	FMOVS 52(R1), F11
+	FMOVS 56(R1), F12
+	FMOVS 60(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2355ce // shl v14.4s, v14.4s, #3
+	WORD $0x4f2355ef // shl v15.4s, v15.4s, #3
+	WORD $0x4f235610 // shl v16.4s, v16.4s, #3
+	WORD $0x4f235631 // shl v17.4s, v17.4s, #3
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 128(R0)
+	FSTPQ (F12, F13), 160(R0)
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2355ce // shl v14.4s, v14.4s, #3
+	WORD $0x4f2355ef // shl v15.4s, v15.4s, #3
+	WORD $0x4f235610 // shl v16.4s, v16.4s, #3
+	WORD $0x4f235631 // shl v17.4s, v17.4s, #3
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 192(R0)
+	FSTPQ (F12, F8), 224(R0)
+	MOVBU 6(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	MOVBU 10(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 80(R1), F10
+	FMOVS 84(R1), F11
+	FMOVS 88(R1), F12
+	FMOVS 92(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4f225631 // shl v17.4s, v17.4s, #2
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 256(R0)
+	FSTPQ (F12, F13), 288(R0)
+	FMOVS 96(R1), F10
+	FMOVS 100(R1), F11
+	FMOVS 104(R1), F12
+	FMOVS 108(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2255ce // shl v14.4s, v14.4s, #2
+	WORD $0x4f2255ef // shl v15.4s, v15.4s, #2
+	WORD $0x4f225610 // shl v16.4s, v16.4s, #2
+	WORD $0x4f225631 // shl v17.4s, v17.4s, #2
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 320(R0)
+	FSTPQ (F12, F8), 352(R0)
+	MOVBU 7(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	MOVBU 11(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 80(R1), F10
+	FMOVS 84(R1), F11
+	FMOVS 88(R1), F12
+	FMOVS 92(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2155ce // shl v14.4s, v14.4s, #1
+	WORD $0x4f2155ef // shl v15.4s, v15.4s, #1
+	WORD $0x4f215610 // shl v16.4s, v16.4s, #1
+	WORD $0x4f215631 // shl v17.4s, v17.4s, #1
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 384(R0)
+	FSTPQ (F12, F13), 416(R0)
+	FMOVS 96(R1), F10
+	FMOVS 100(R1), F11
+	FMOVS 104(R1), F12
+	FMOVS 108(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4f2155ce // shl v14.4s, v14.4s, #1
+	WORD $0x4f2155ef // shl v15.4s, v15.4s, #1
+	WORD $0x4f215610 // shl v16.4s, v16.4s, #1
+	WORD $0x4f215631 // shl v17.4s, v17.4s, #1
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 448(R0)
+	FSTPQ (F12, F8), 480(R0)
+	MOVBU 12(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 4(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	MOVBU 12(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	MOVBU 8(R1), R3
+	FMOVD R3, F10
+	WORD $0x4e01054a // dup v10.16b, v10.b[0]
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 112(R1), F10
+	FMOVS 116(R1), F11
+	FMOVS 120(R1), F12
+	FMOVS 124(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 512(R0)
+	FSTPQ (F12, F13), 544(R0)
+	FMOVS 128(R1), F10
+	FMOVS 132(R1), F11
+	FMOVS 136(R1), F12
+	FMOVS 140(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 576(R0)
+	FSTPQ (F12, F8), 608(R0)
+	MOVBU 13(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 5(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	MOVBU 13(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	MOVBU 9(R1), R3
+	FMOVD R3, F10
+	WORD $0x4e01054a // dup v10.16b, v10.b[0]
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 112(R1), F10
+	FMOVS 116(R1), F11
+	FMOVS 120(R1), F12
+	FMOVS 124(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x6f3f0631 // ushr v17.4s, v17.4s, #1
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 640(R0)
+	FSTPQ (F12, F13), 672(R0)
+	FMOVS 128(R1), F10
+	FMOVS 132(R1), F11
+	FMOVS 136(R1), F12
+	FMOVS 140(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3f05ce // ushr v14.4s, v14.4s, #1
+	WORD $0x6f3f05ef // ushr v15.4s, v15.4s, #1
+	WORD $0x6f3f0610 // ushr v16.4s, v16.4s, #1
+	WORD $0x6f3f0631 // ushr v17.4s, v17.4s, #1
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 704(R0)
+	FSTPQ (F12, F8), 736(R0)
+	MOVBU 14(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 6(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	MOVBU 14(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	MOVBU 10(R1), R3
+	FMOVD R3, F10
+	WORD $0x4e01054a // dup v10.16b, v10.b[0]
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce8 // fmul v8.4s, v7.4s, v8.4s
+	WORD $0x6e221d08 // eor v8.16b, v8.16b, v2.16b
+	FMOVS 144(R1), F10
+	FMOVS 148(R1), F11
+	FMOVS 152(R1), F12
+	FMOVS 156(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 16(R1), F14
+	FMOVS 20(R1), F15
+	FMOVS 24(R1), F16
+	FMOVS 28(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d5ad // fadd v13.4s, v13.4s, v8.4s
+	FSTPQ (F10, F11), 768(R0)
+	FSTPQ (F12, F13), 800(R0)
+	FMOVS 160(R1), F10
+	FMOVS 164(R1), F11
+	FMOVS 168(R1), F12
+	FMOVS 172(R1), F13
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVS 32(R1), F14
+	FMOVS 36(R1), F15
+	FMOVS 40(R1), F16
+	FMOVS 44(R1), F17
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f08a610 // uxtl v16.8h, v16.8b
+	WORD $0x2f08a631 // uxtl v17.8h, v17.8b
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
+	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
+	WORD $0x6f3e05ce // ushr v14.4s, v14.4s, #2
+	WORD $0x6f3e05ef // ushr v15.4s, v15.4s, #2
+	WORD $0x6f3e0610 // ushr v16.4s, v16.4s, #2
+	WORD $0x6f3e0631 // ushr v17.4s, v17.4s, #2
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
+	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4eb01d8c // orr v12.16b, v12.16b, v16.16b
+	WORD $0x4eb11dad // orr v13.16b, v13.16b, v17.16b
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD $0x6e29dd8c // fmul v12.4s, v12.4s, v9.4s
+	WORD $0x6e29dda9 // fmul v9.4s, v13.4s, v9.4s
+	WORD $0x4e28d54a // fadd v10.4s, v10.4s, v8.4s
+	WORD $0x4e28d56b // fadd v11.4s, v11.4s, v8.4s
+	WORD $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FSTPQ (F10, F11), 832(R0)
+	FSTPQ (F12, F8), 864(R0)
+	MOVBU 15(R1), R3
+	FMOVD R3, F8
+	WORD $0x4e010508 // dup v8.16b, v8.b[0]
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	MOVBU 7(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e231d29 // and v9.16b, v9.16b, v3.16b
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	MOVBU 15(R1), R3
+	FMOVD R3, F9
+	WORD $0x4e010529 // dup v9.16b, v9.b[0]
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	MOVBU 11(R1), R3
+	FMOVD R3, F10
+	WORD $0x4e01054a // dup v10.16b, v10.b[0]
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
+	WORD $0x4e231d4a // and v10.16b, v10.16b, v3.16b
+	WORD $0x4eaa1d29 // orr v9.16b, v9.16b, v10.16b
+	WORD $0x4f285529 // shl v9.4s, v9.4s, #8
+	WORD $0x4ea91d08 // orr v8.16b, v8.16b, v9.16b
+	WORD $0x4e251d09 // and v9.16b, v8.16b, v5.16b
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x6f380508 // ushr v8.4s, v8.4s, #8
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD $0x6e221ce7 // eor v7.16b, v7.16b, v2.16b
+	FMOVS 144(R1), F8
+	FMOVS 148(R1), F9
+	FMOVS 152(R1), F10
+	FMOVS 156(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVS 16(R1), F12
+	FMOVS 20(R1), F13
+	FMOVS 24(R1), F14
+	FMOVS 28(R1), F15
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x6f3d058c // ushr v12.4s, v12.4s, #3
+	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d56b // fadd v11.4s, v11.4s, v7.4s
+	FSTPQ (F8, F9), 896(R0)
+	FSTPQ (F10, F11), 928(R0)
+	FMOVS 160(R1), F8
+	FMOVS 164(R1), F9
+	FMOVS 168(R1), F10
+	FMOVS 172(R1), F11
+	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
+	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVS 32(R1), F12
+	FMOVS 36(R1), F13
+	FMOVS 40(R1), F14
+	FMOVS 44(R1), F15
+	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
+	WORD $0x2f08a5ce // uxtl v14.8h, v14.8b
+	WORD $0x2f08a5ef // uxtl v15.8h, v15.8b
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x2f10a5ef // uxtl v15.4s, v15.4h
+	WORD $0x6f3d058c // ushr v12.4s, v12.4s, #3
+	WORD $0x6f3d05ad // ushr v13.4s, v13.4s, #3
+	WORD $0x6f3d05ce // ushr v14.4s, v14.4s, #3
+	WORD $0x6f3d05ef // ushr v15.4s, v15.4s, #3
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x4eae1d4a // orr v10.16b, v10.16b, v14.16b
+	WORD $0x4eaf1d6b // orr v11.16b, v11.16b, v15.16b
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD $0x6e26dd4a // fmul v10.4s, v10.4s, v6.4s
+	WORD $0x6e26dd66 // fmul v6.4s, v11.4s, v6.4s
+	WORD $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
+	WORD $0x4e27d529 // fadd v9.4s, v9.4s, v7.4s
+	WORD $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FSTPQ (F8, F9), 960(R0)
+	FSTPQ (F10, F6), 992(R0)
+	ADD $1024, R0, R0
 	ADD $176, R1, R1
 	SUB $256, R2, R2
 	CMP $0, R2
@@ -6011,15 +5786,17 @@ after_units:
 
 DATA dequantizeQ5_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
 DATA dequantizeQ5_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA dequantizeQ5_KConstants<>+16(SB)/8, $0x0101010101010101
-DATA dequantizeQ5_KConstants<>+24(SB)/8, $0x0101010101010101
+DATA dequantizeQ5_KConstants<>+16(SB)/8, $0x1010101010101010
+DATA dequantizeQ5_KConstants<>+24(SB)/8, $0x1010101010101010
 DATA dequantizeQ5_KConstants<>+32(SB)/8, $0x8000000080000000
 DATA dequantizeQ5_KConstants<>+40(SB)/8, $0x8000000080000000
 DATA dequantizeQ5_KConstants<>+48(SB)/8, $0x3030303030303030
 DATA dequantizeQ5_KConstants<>+56(SB)/8, $0x3030303030303030
 DATA dequantizeQ5_KConstants<>+64(SB)/8, $0x0000003f0000003f
 DATA dequantizeQ5_KConstants<>+72(SB)/8, $0x0000003f0000003f
-GLOBL dequantizeQ5_KConstants<>(SB), RODATA|NOPTR, $80
+DATA dequantizeQ5_KConstants<>+80(SB)/8, $0x000000ff000000ff
+DATA dequantizeQ5_KConstants<>+88(SB)/8, $0x000000ff000000ff
+GLOBL dequantizeQ5_KConstants<>(SB), RODATA|NOPTR, $96
 
 TEXT ·dequantizeQ6_K(SB), NOSPLIT, $0-24
 	MOVD $dequantizeQ6_KConstants<>(SB), R26
@@ -6038,82 +5815,76 @@ units:
 	FMOVD R3, F3
 	WORD $0x4e020463 // dup v3.8h, v3.h[0]
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	MOVBU 192(R1), R3
+	MOVHU 192(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 0(R1), F5
-	FMOVS 4(R1), F6
-	FMOVS 8(R1), F7
-	FMOVS 12(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 128(R1), F6
+	FMOVS 132(R1), F7
+	FMOVS 136(R1), F8
+	FMOVS 140(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 128(R1), F9
-	FMOVS 132(R1), F10
-	FMOVS 136(R1), F11
-	FMOVS 140(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 0(R1), F10
+	FMOVS 4(R1), F11
+	FMOVS 8(R1), F12
+	FMOVS 12(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 0(R0)
-	FSTPQ (F7, F4), 32(R0)
-	MOVBU 193(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 0(R0)
+	FSTPQ (F8, F5), 32(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 16(R1), F5
-	FMOVS 20(R1), F6
-	FMOVS 24(R1), F7
-	FMOVS 28(R1), F8
+	FMOVS 144(R1), F5
+	FMOVS 148(R1), F6
+	FMOVS 152(R1), F7
+	FMOVS 156(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6122,14 +5893,18 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 144(R1), F9
-	FMOVS 148(R1), F10
-	FMOVS 152(R1), F11
-	FMOVS 156(R1), F12
+	WORD $0x4f2454a5 // shl v5.4s, v5.4s, #4
+	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 16(R1), F9
+	FMOVS 20(R1), F10
+	FMOVS 24(R1), F11
+	FMOVS 28(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6142,18 +5917,14 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6164,86 +5935,76 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 64(R0)
 	FSTPQ (F7, F4), 96(R0)
-	MOVBU 194(R1), R3
+	MOVHU 194(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 32(R1), F5
-	FMOVS 36(R1), F6
-	FMOVS 40(R1), F7
-	FMOVS 44(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 128(R1), F6
+	FMOVS 132(R1), F7
+	FMOVS 136(R1), F8
+	FMOVS 140(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 128(R1), F9
-	FMOVS 132(R1), F10
-	FMOVS 136(R1), F11
-	FMOVS 140(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f2254c6 // shl v6.4s, v6.4s, #2
+	WORD $0x4f2254e7 // shl v7.4s, v7.4s, #2
+	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
+	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	FMOVS 40(R1), F12
+	FMOVS 44(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 128(R0)
-	FSTPQ (F7, F4), 160(R0)
-	MOVBU 195(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 128(R0)
+	FSTPQ (F8, F5), 160(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 48(R1), F5
-	FMOVS 52(R1), F6
-	FMOVS 56(R1), F7
-	FMOVS 60(R1), F8
+	FMOVS 144(R1), F5
+	FMOVS 148(R1), F6
+	FMOVS 152(R1), F7
+	FMOVS 156(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6252,14 +6013,18 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 144(R1), F9
-	FMOVS 148(R1), F10
-	FMOVS 152(R1), F11
-	FMOVS 156(R1), F12
+	WORD $0x4f2254a5 // shl v5.4s, v5.4s, #2
+	WORD $0x4f2254c6 // shl v6.4s, v6.4s, #2
+	WORD $0x4f2254e7 // shl v7.4s, v7.4s, #2
+	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6268,26 +6033,18 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6298,90 +6055,76 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 192(R0)
 	FSTPQ (F7, F4), 224(R0)
-	MOVBU 196(R1), R3
+	MOVHU 196(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 0(R1), F5
-	FMOVS 4(R1), F6
-	FMOVS 8(R1), F7
-	FMOVS 12(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 128(R1), F6
+	FMOVS 132(R1), F7
+	FMOVS 136(R1), F8
+	FMOVS 140(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 128(R1), F9
-	FMOVS 132(R1), F10
-	FMOVS 136(R1), F11
-	FMOVS 140(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 0(R1), F10
+	FMOVS 4(R1), F11
+	FMOVS 8(R1), F12
+	FMOVS 12(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 256(R0)
-	FSTPQ (F7, F4), 288(R0)
-	MOVBU 197(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 256(R0)
+	FSTPQ (F8, F5), 288(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 16(R1), F5
-	FMOVS 20(R1), F6
-	FMOVS 24(R1), F7
-	FMOVS 28(R1), F8
+	FMOVS 144(R1), F5
+	FMOVS 148(R1), F6
+	FMOVS 152(R1), F7
+	FMOVS 156(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6390,18 +6133,14 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 144(R1), F9
-	FMOVS 148(R1), F10
-	FMOVS 152(R1), F11
-	FMOVS 156(R1), F12
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 16(R1), F9
+	FMOVS 20(R1), F10
+	FMOVS 24(R1), F11
+	FMOVS 28(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6418,18 +6157,14 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6440,90 +6175,80 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 320(R0)
 	FSTPQ (F7, F4), 352(R0)
-	MOVBU 198(R1), R3
+	MOVHU 198(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 32(R1), F5
-	FMOVS 36(R1), F6
-	FMOVS 40(R1), F7
-	FMOVS 44(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 128(R1), F6
+	FMOVS 132(R1), F7
+	FMOVS 136(R1), F8
+	FMOVS 140(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 128(R1), F9
-	FMOVS 132(R1), F10
-	FMOVS 136(R1), F11
-	FMOVS 140(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 32(R1), F10
+	FMOVS 36(R1), F11
+	FMOVS 40(R1), F12
+	FMOVS 44(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 384(R0)
-	FSTPQ (F7, F4), 416(R0)
-	MOVBU 199(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 384(R0)
+	FSTPQ (F8, F5), 416(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 48(R1), F5
-	FMOVS 52(R1), F6
-	FMOVS 56(R1), F7
-	FMOVS 60(R1), F8
+	FMOVS 144(R1), F5
+	FMOVS 148(R1), F6
+	FMOVS 152(R1), F7
+	FMOVS 156(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6532,18 +6257,18 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 144(R1), F9
-	FMOVS 148(R1), F10
-	FMOVS 152(R1), F11
-	FMOVS 156(R1), F12
+	WORD $0x6f3e04a5 // ushr v5.4s, v5.4s, #2
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 48(R1), F9
+	FMOVS 52(R1), F10
+	FMOVS 56(R1), F11
+	FMOVS 60(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6552,26 +6277,22 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6582,82 +6303,76 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 448(R0)
 	FSTPQ (F7, F4), 480(R0)
-	MOVBU 200(R1), R3
+	MOVHU 200(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 64(R1), F5
-	FMOVS 68(R1), F6
-	FMOVS 72(R1), F7
-	FMOVS 76(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 160(R1), F6
+	FMOVS 164(R1), F7
+	FMOVS 168(R1), F8
+	FMOVS 172(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 160(R1), F9
-	FMOVS 164(R1), F10
-	FMOVS 168(R1), F11
-	FMOVS 172(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 512(R0)
-	FSTPQ (F7, F4), 544(R0)
-	MOVBU 201(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 512(R0)
+	FSTPQ (F8, F5), 544(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 80(R1), F5
-	FMOVS 84(R1), F6
-	FMOVS 88(R1), F7
-	FMOVS 92(R1), F8
+	FMOVS 176(R1), F5
+	FMOVS 180(R1), F6
+	FMOVS 184(R1), F7
+	FMOVS 188(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6666,14 +6381,18 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 176(R1), F9
-	FMOVS 180(R1), F10
-	FMOVS 184(R1), F11
-	FMOVS 188(R1), F12
+	WORD $0x4f2454a5 // shl v5.4s, v5.4s, #4
+	WORD $0x4f2454c6 // shl v6.4s, v6.4s, #4
+	WORD $0x4f2454e7 // shl v7.4s, v7.4s, #4
+	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6686,18 +6405,14 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6708,86 +6423,76 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 576(R0)
 	FSTPQ (F7, F4), 608(R0)
-	MOVBU 202(R1), R3
+	MOVHU 202(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 96(R1), F5
-	FMOVS 100(R1), F6
-	FMOVS 104(R1), F7
-	FMOVS 108(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 160(R1), F6
+	FMOVS 164(R1), F7
+	FMOVS 168(R1), F8
+	FMOVS 172(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 160(R1), F9
-	FMOVS 164(R1), F10
-	FMOVS 168(R1), F11
-	FMOVS 172(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f2254c6 // shl v6.4s, v6.4s, #2
+	WORD $0x4f2254e7 // shl v7.4s, v7.4s, #2
+	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
+	WORD $0x4f225529 // shl v9.4s, v9.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 96(R1), F10
+	FMOVS 100(R1), F11
+	FMOVS 104(R1), F12
+	FMOVS 108(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 640(R0)
-	FSTPQ (F7, F4), 672(R0)
-	MOVBU 203(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 640(R0)
+	FSTPQ (F8, F5), 672(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 112(R1), F5
-	FMOVS 116(R1), F6
-	FMOVS 120(R1), F7
-	FMOVS 124(R1), F8
+	FMOVS 176(R1), F5
+	FMOVS 180(R1), F6
+	FMOVS 184(R1), F7
+	FMOVS 188(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6796,14 +6501,18 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 176(R1), F9
-	FMOVS 180(R1), F10
-	FMOVS 184(R1), F11
-	FMOVS 188(R1), F12
+	WORD $0x4f2254a5 // shl v5.4s, v5.4s, #2
+	WORD $0x4f2254c6 // shl v6.4s, v6.4s, #2
+	WORD $0x4f2254e7 // shl v7.4s, v7.4s, #2
+	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 112(R1), F9
+	FMOVS 116(R1), F10
+	FMOVS 120(R1), F11
+	FMOVS 124(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6812,26 +6521,18 @@ units:
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
-	WORD $0x6f3e054a // ushr v10.4s, v10.4s, #2
-	WORD $0x6f3e056b // ushr v11.4s, v11.4s, #2
-	WORD $0x6f3e058c // ushr v12.4s, v12.4s, #2
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6842,90 +6543,76 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 704(R0)
 	FSTPQ (F7, F4), 736(R0)
-	MOVBU 204(R1), R3
+	MOVHU 204(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 64(R1), F5
-	FMOVS 68(R1), F6
-	FMOVS 72(R1), F7
-	FMOVS 76(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 160(R1), F6
+	FMOVS 164(R1), F7
+	FMOVS 168(R1), F8
+	FMOVS 172(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 160(R1), F9
-	FMOVS 164(R1), F10
-	FMOVS 168(R1), F11
-	FMOVS 172(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 64(R1), F10
+	FMOVS 68(R1), F11
+	FMOVS 72(R1), F12
+	FMOVS 76(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
 	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 768(R0)
-	FSTPQ (F7, F4), 800(R0)
-	MOVBU 205(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 768(R0)
+	FSTPQ (F8, F5), 800(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 80(R1), F5
-	FMOVS 84(R1), F6
-	FMOVS 88(R1), F7
-	FMOVS 92(R1), F8
+	FMOVS 176(R1), F5
+	FMOVS 180(R1), F6
+	FMOVS 184(R1), F7
+	FMOVS 188(R1), F8
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
@@ -6934,18 +6621,14 @@ units:
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 176(R1), F9
-	FMOVS 180(R1), F10
-	FMOVS 184(R1), F11
-	FMOVS 188(R1), F12
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	FMOVS 80(R1), F9
+	FMOVS 84(R1), F10
+	FMOVS 88(R1), F11
+	FMOVS 92(R1), F12
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
@@ -6962,18 +6645,14 @@ units:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
@@ -6984,90 +6663,80 @@ units:
 	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	FSTPQ (F5, F6), 832(R0)
 	FSTPQ (F7, F4), 864(R0)
-	MOVBU 206(R1), R3
+	MOVHU 206(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x4e020484 // dup v4.8h, v4.h[0]
 	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
-	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
-	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
-	FMOVS 96(R1), F5
-	FMOVS 100(R1), F6
-	FMOVS 104(R1), F7
-	FMOVS 108(R1), F8
-	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
+	WORD $0x4f385485 // shl v5.4s, v4.4s, #24
+	WORD $0x4f2804a5 // sshr v5.4s, v5.4s, #24
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	FMOVS 160(R1), F6
+	FMOVS 164(R1), F7
+	FMOVS 168(R1), F8
+	FMOVS 172(R1), F9
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
 	WORD $0x2f08a4e7 // uxtl v7.8h, v7.8b
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
 	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVS 160(R1), F9
-	FMOVS 164(R1), F10
-	FMOVS 168(R1), F11
-	FMOVS 172(R1), F12
-	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
+	WORD $0x6f3e0529 // ushr v9.4s, v9.4s, #2
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
+	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
+	FMOVS 96(R1), F10
+	FMOVS 100(R1), F11
+	FMOVS 104(R1), F12
+	FMOVS 108(R1), F13
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
 	WORD $0x2f08a56b // uxtl v11.8h, v11.8b
 	WORD $0x2f08a58c // uxtl v12.8h, v12.8b
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x2f08a5ad // uxtl v13.8h, v13.8b
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
 	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
-	WORD $0x6f3a058c // ushr v12.4s, v12.4s, #6
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
+	WORD $0x6f3c058c // ushr v12.4s, v12.4s, #4
+	WORD $0x6f3c05ad // ushr v13.4s, v13.4s, #4
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
-	WORD $0x4f24558c // shl v12.4s, v12.4s, #4
-	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
 	WORD $0x4eac1d08 // orr v8.16b, v8.16b, v12.16b
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
-	WORD $0x6ea28508 // sub v8.4s, v8.4s, v2.4s
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4ead1d29 // orr v9.16b, v9.16b, v13.16b
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
+	WORD $0x6ea18508 // sub v8.4s, v8.4s, v1.4s
+	WORD $0x6ea18529 // sub v9.4s, v9.4s, v1.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	FSTPQ (F5, F6), 896(R0)
-	FSTPQ (F7, F4), 928(R0)
-	MOVBU 207(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e010484 // dup v4.16b, v4.b[0]
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f385484 // shl v4.4s, v4.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	FSTPQ (F6, F7), 896(R0)
+	FSTPQ (F8, F5), 928(R0)
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
 	WORD $0x4f280484 // sshr v4.4s, v4.4s, #24
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	FMOVS 112(R1), F4
-	FMOVS 116(R1), F5
-	FMOVS 120(R1), F6
-	FMOVS 124(R1), F7
+	FMOVS 176(R1), F4
+	FMOVS 180(R1), F5
+	FMOVS 184(R1), F6
+	FMOVS 188(R1), F7
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x2f08a4a5 // uxtl v5.8h, v5.8b
 	WORD $0x2f08a4c6 // uxtl v6.8h, v6.8b
@@ -7076,18 +6745,18 @@ units:
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
 	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
-	WORD $0x6f3c0484 // ushr v4.4s, v4.4s, #4
-	WORD $0x6f3c04a5 // ushr v5.4s, v5.4s, #4
-	WORD $0x6f3c04c6 // ushr v6.4s, v6.4s, #4
-	WORD $0x6f3c04e7 // ushr v7.4s, v7.4s, #4
-	WORD $0x4e211c84 // and v4.16b, v4.16b, v1.16b
-	WORD $0x4e211ca5 // and v5.16b, v5.16b, v1.16b
-	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
-	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
-	FMOVS 176(R1), F8
-	FMOVS 180(R1), F9
-	FMOVS 184(R1), F10
-	FMOVS 188(R1), F11
+	WORD $0x6f3e0484 // ushr v4.4s, v4.4s, #2
+	WORD $0x6f3e04a5 // ushr v5.4s, v5.4s, #2
+	WORD $0x6f3e04c6 // ushr v6.4s, v6.4s, #2
+	WORD $0x6f3e04e7 // ushr v7.4s, v7.4s, #2
+	WORD $0x4e221c84 // and v4.16b, v4.16b, v2.16b
+	WORD $0x4e221ca5 // and v5.16b, v5.16b, v2.16b
+	WORD $0x4e221cc6 // and v6.16b, v6.16b, v2.16b
+	WORD $0x4e221ce7 // and v7.16b, v7.16b, v2.16b
+	FMOVS 112(R1), F8
+	FMOVS 116(R1), F9
+	FMOVS 120(R1), F10
+	FMOVS 124(R1), F11
 	WORD $0x2f08a508 // uxtl v8.8h, v8.8b
 	WORD $0x2f08a529 // uxtl v9.8h, v9.8b
 	WORD $0x2f08a54a // uxtl v10.8h, v10.8b
@@ -7096,26 +6765,22 @@ units:
 	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
 	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
 	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
-	WORD $0x6f3a0508 // ushr v8.4s, v8.4s, #6
-	WORD $0x6f3a0529 // ushr v9.4s, v9.4s, #6
-	WORD $0x6f3a054a // ushr v10.4s, v10.4s, #6
-	WORD $0x6f3a056b // ushr v11.4s, v11.4s, #6
+	WORD $0x6f3c0508 // ushr v8.4s, v8.4s, #4
+	WORD $0x6f3c0529 // ushr v9.4s, v9.4s, #4
+	WORD $0x6f3c054a // ushr v10.4s, v10.4s, #4
+	WORD $0x6f3c056b // ushr v11.4s, v11.4s, #4
 	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
-	WORD $0x4f245529 // shl v9.4s, v9.4s, #4
-	WORD $0x4f24554a // shl v10.4s, v10.4s, #4
-	WORD $0x4f24556b // shl v11.4s, v11.4s, #4
 	WORD $0x4ea81c84 // orr v4.16b, v4.16b, v8.16b
 	WORD $0x4ea91ca5 // orr v5.16b, v5.16b, v9.16b
 	WORD $0x4eaa1cc6 // orr v6.16b, v6.16b, v10.16b
 	WORD $0x4eab1ce7 // orr v7.16b, v7.16b, v11.16b
-	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
-	WORD $0x6ea284a5 // sub v5.4s, v5.4s, v2.4s
-	WORD $0x6ea284c6 // sub v6.4s, v6.4s, v2.4s
-	WORD $0x6ea284e7 // sub v7.4s, v7.4s, v2.4s
+	WORD $0x6ea18484 // sub v4.4s, v4.4s, v1.4s
+	WORD $0x6ea184a5 // sub v5.4s, v5.4s, v1.4s
+	WORD $0x6ea184c6 // sub v6.4s, v6.4s, v1.4s
+	WORD $0x6ea184e7 // sub v7.4s, v7.4s, v1.4s
 	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
@@ -7135,12 +6800,12 @@ units:
 after_units:
 	RET
 
-DATA dequantizeQ6_KConstants<>+0(SB)/8, $0x0303030303030303
-DATA dequantizeQ6_KConstants<>+8(SB)/8, $0x0303030303030303
-DATA dequantizeQ6_KConstants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA dequantizeQ6_KConstants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA dequantizeQ6_KConstants<>+32(SB)/8, $0x0000002000000020
-DATA dequantizeQ6_KConstants<>+40(SB)/8, $0x0000002000000020
+DATA dequantizeQ6_KConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ6_KConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA dequantizeQ6_KConstants<>+16(SB)/8, $0x0000002000000020
+DATA dequantizeQ6_KConstants<>+24(SB)/8, $0x0000002000000020
+DATA dequantizeQ6_KConstants<>+32(SB)/8, $0x3030303030303030
+DATA dequantizeQ6_KConstants<>+40(SB)/8, $0x3030303030303030
 GLOBL dequantizeQ6_KConstants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·dequantizeIQ4_NL(SB), NOSPLIT, $0-24
@@ -7289,7 +6954,7 @@ units:
 	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7390,7 +7055,7 @@ units:
 	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7489,7 +7154,7 @@ units:
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7590,7 +7255,7 @@ units:
 	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7690,7 +7355,7 @@ units:
 	WORD $0x4f245508 // shl v8.4s, v8.4s, #4
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7791,7 +7456,7 @@ units:
 	WORD $0x4f225508 // shl v8.4s, v8.4s, #2
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7890,7 +7555,7 @@ units:
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -7991,7 +7656,7 @@ units:
 	WORD $0x6f3e0508 // ushr v8.4s, v8.4s, #2
 	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
 	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
-	WORD $0x6ea484e7 // sub v7.4s, v7.4s, v4.4s
+	WORD $0x6e2484e7 // sub v7.16b, v7.16b, v4.16b
 	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
 	WORD $0x4f3854e7 // shl v7.4s, v7.4s, #24
 	WORD $0x4f2804e7 // sshr v7.4s, v7.4s, #24
@@ -8094,8 +7759,8 @@ DATA dequantizeIQ4_XSConstants<>+32(SB)/8, $0x766a5d4f3f2d1801
 DATA dequantizeIQ4_XSConstants<>+40(SB)/8, $0xf1d9c5b5a6998d81
 DATA dequantizeIQ4_XSConstants<>+48(SB)/8, $0x0000008000000080
 DATA dequantizeIQ4_XSConstants<>+56(SB)/8, $0x0000008000000080
-DATA dequantizeIQ4_XSConstants<>+64(SB)/8, $0x0000002000000020
-DATA dequantizeIQ4_XSConstants<>+72(SB)/8, $0x0000002000000020
+DATA dequantizeIQ4_XSConstants<>+64(SB)/8, $0x2020202020202020
+DATA dequantizeIQ4_XSConstants<>+72(SB)/8, $0x2020202020202020
 DATA dequantizeIQ4_XSConstants<>+80(SB)/8, $0x3030303030303030
 DATA dequantizeIQ4_XSConstants<>+88(SB)/8, $0x3030303030303030
 GLOBL dequantizeIQ4_XSConstants<>(SB), RODATA|NOPTR, $96

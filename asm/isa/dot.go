@@ -68,6 +68,10 @@ func (d Dot) Digits() int {
 	return 1
 }
 
+// Crosses reports whether many dot products are quicker through [ByteTile.AddCrossed], which needs half the multiplications of two
+// digits. CPUs with 512-bit registers multiply as fast as they add, so they would gain nothing.
+func (d Dot) Crosses() bool { return d.Digits() > 1 && d.b.Width() < 64 }
+
 // Split returns the digits of shared integers, the low one first.
 func (d Dot) Split(v Vec) []Vec {
 	switch {
@@ -133,17 +137,27 @@ func (d Dot) Factors(pairs Vec) Factors {
 	return Factors{pairs.ShiftLeft(16).ShiftRight(16), pairs.ShiftRight(16)}
 }
 
-// Prepare does the work on a group of codes that all their dot products share.
-func (d Dot) Prepare(codes Vec, f Factors) Vec {
+// Prepare does the work on a group of codes that all their dot products share. It asks for the factors only if it needs them.
+func (d Dot) Prepare(codes Vec, factors func() Factors) Vec {
+	if !d.scalesCodes() {
+		return codes
+	}
+	f := factors()
 	switch {
 	case d.negates() && d.signedCodes():
 		return codes.Const(float64(d.Center*0x01010101)).applyTo(I8, Sub, codes).applyTo(I8, Mul, f[0])
 	case d.negates():
 		return f[1].applyTo(I16, Sub, codes.applyTo(I16, Mul, f[0]))
-	case d.scalesCodes():
-		return codes.applyTo(I16, Mul, f[0])
 	}
-	return codes
+	return codes.applyTo(I16, Mul, f[0])
+}
+
+// MulSmallPairs is [Vec.MulPairs] on any machine, for products that fit 16 bits.
+func (v Vec) MulSmallPairs(w Vec) Vec {
+	if v.b.Has(MulPairs, I32) {
+		return v.MulPairs(w)
+	}
+	return v.applyTo(I16, Mul, w).applyTo(I32, WidenPairs)
 }
 
 // Shared says where the shared bytes of one dot product are: each digit's for
@@ -152,10 +166,10 @@ type Shared struct {
 	At             Int
 	Digits, Starts int
 
-	held []Vec // what chain.group returns for the first digit
+	held []Vec // what chain.group returns
 }
 
-// Hold loads the shared bytes into registers, for many dot products. A second digit stays in memory.
+// Hold loads the shared bytes into registers, for many dot products.
 func (d Dot) Hold(s Shared) Shared {
 	c := chain{Shared: s}
 	for g := range d.Sections * d.Groups {
@@ -167,7 +181,7 @@ func (d Dot) Hold(s Shared) Shared {
 // A chain is one section of one dot product. Chains advance side by side, so that none waits for a latency.
 type chain struct {
 	Shared
-	sum          Vec
+	sum, shifted Vec
 	narrow, wide [2]Vec
 	fours        [2]Vec // of groups, on a LanePicker
 }
@@ -194,15 +208,14 @@ func (c *chain) start(section int) Vec { return c.At.To(I32).Broadcast(c.Starts/
 
 // Products is the dot products of some codes with each of several shared bytes, under way.
 type Products struct {
-	dot     Dot
-	factors Factors
-	chains  [][]chain // by section
-	added   []int     // groups, by section
+	dot    Dot
+	chains [][]chain // by section
+	added  []int     // groups, by section
 }
 
 // Begin starts the products. Each group is then added once, in any order.
-func (d Dot) Begin(f Factors, shared ...Shared) *Products {
-	p := &Products{dot: d.prepared(), factors: f, chains: make([][]chain, d.Sections), added: make([]int, d.Sections)}
+func (d Dot) Begin(shared ...Shared) *Products {
+	p := &Products{dot: d.prepared(), chains: make([][]chain, d.Sections), added: make([]int, d.Sections)}
 	for section := range p.chains {
 		for _, s := range shared {
 			p.chains[section] = append(p.chains[section], chain{Shared: s})
@@ -213,25 +226,34 @@ func (d Dot) Begin(f Factors, shared ...Shared) *Products {
 
 // Of returns the I32 dot product of all groups of prepared codes with each of the shared ones.
 func (d Dot) Of(codes []Vec, f Factors, shared ...Shared) []Vec {
-	p := d.Begin(f, shared...)
+	p := d.Begin(shared...)
 	for g := range codes {
 		if d.inOneStep() { // Its latency is long, so the sections take turns.
 			g = g%d.Sections*d.Groups + g/d.Sections
 		}
-		p.Add(g, codes[g])
+		p.Add(g, 0, codes[g])
 	}
-	return p.Sums()
+	return p.Sums(f)
 }
 
-// Add takes the prepared codes of group g, which counts on through the sections.
-func (p *Products) Add(g int, codes Vec) {
+// SpareBits is how far left [Products.Add] lets codes be shifted, which saves shifting each group into place. It is 0 unless they are tiny.
+func (d Dot) SpareBits() int {
+	const spare = 2
+	if d.inPairs() && d.Center == 0 && pairsThatFit(d.Largest<<spare, math.MaxInt8) >= d.Groups {
+		return spare
+	}
+	return 0
+}
+
+// Add takes the prepared codes of group g, which counts on through the sections. They are shifted left by 0 or by SpareBits.
+func (p *Products) Add(g, shift int, codes Vec) {
 	section := g / p.dot.Groups
 	for i := range p.chains[section] {
 		switch c := &p.chains[section][i]; {
 		case p.dot.inOneStep():
 			p.oneStep(c, g, codes)
 		case p.dot.inPairs():
-			p.pairs(c, g, codes)
+			p.pairs(c, g, shift, codes)
 		default:
 			p.widening(c, g, codes)
 		}
@@ -240,16 +262,25 @@ func (p *Products) Add(g int, codes Vec) {
 }
 
 // Sums returns each dot product, as I32.
-func (p *Products) Sums() []Vec {
+func (p *Products) Sums(f Factors) []Vec {
 	d, sums := p.dot, make([]Vec, len(p.chains[0]))
+	factorsWiden := d.Interleaved || d.Sections > 1 && d.wraps() // A section is then one run.
 	for section, chains := range p.chains {
 		for i, c := range chains {
+			if c.shifted.b != nil {
+				c.narrow[0] = plus(I16, c.narrow[0], c.shifted.Regroup(I16).ShiftRight(d.SpareBits()).Regroup(I32))
+			}
+			if factorsWiden {
+				c.sum = c.narrow[0].MulPairs(f[section])
+			} else if d.inPairs() {
+				p.endRun(&c)
+			}
 			sum := c.sum.As(I32)
 			if d.Center != 0 && !d.inOneStep() && !d.wraps() {
 				sum = sum.Add(c.start(section))
 			}
-			if d.Sections > 1 && !d.wraps() {
-				sum = sum.Mul(p.factors[section])
+			if d.Sections > 1 && !factorsWiden {
+				sum = sum.Mul(f[section])
 			}
 			sums[i] = plus(I32, sums[i], sum)
 		}
@@ -263,12 +294,6 @@ func plus(t Type, sum, term Vec) Vec {
 		return term
 	}
 	return term.applyTo(t, Add, sum)
-}
-
-// endsRun reports whether group g is the last of a run of that many, or of its section.
-func (p *Products) endsRun(g, run int) bool {
-	count := p.added[g/p.dot.Groups] + 1
-	return count%run == 0 || count == p.dot.Groups
 }
 
 func (p *Products) oneStep(c *chain, g int, codes Vec) {
@@ -288,40 +313,48 @@ func (p *Products) oneStep(c *chain, g int, codes Vec) {
 }
 
 // pairs adds products in 16 bits for as long as they are sure to fit.
-func (p *Products) pairs(c *chain, g int, codes Vec) {
-	d, section := p.dot, g/p.dot.Groups
+func (p *Products) pairs(c *chain, g, shift int, codes Vec) {
+	d, added := p.dot, p.added[g/p.dot.Groups]
 	run := pairsThatFit(d.Largest, math.MaxInt8)
 	if d.wraps() {
 		run = d.Groups
 	} else if d.Digits() > 1 {
 		run = pairsThatFit(d.Largest, 1<<(digitBits-1))
 	}
-	if d.wraps() && p.added[section] == 0 {
-		c.narrow[0] = c.start(section)
+	switch {
+	case added == 0 && d.wraps():
+		c.narrow[0] = c.start(g / d.Groups)
+	case added > 0 && added%run == 0:
+		p.endRun(c)
 	}
 	for digit := range d.Digits() {
-		c.narrow[digit] = plus(I16, c.narrow[digit], codes.applyTo(I16, MulPairs, c.group(digit*d.Sections*d.Groups+g)))
-		if !p.endsRun(g, run) {
-			continue
+		sum := &c.narrow[digit]
+		if shift > 0 {
+			sum = &c.shifted
 		}
-		place := d.b.Const(I16, float64(int(1)<<(digitBits*digit))).Regroup(I32)
-		if d.Interleaved || d.Sections > 1 && d.wraps() {
-			place = p.factors[section]
-		}
-		c.sum, c.narrow[digit] = plus(I32, c.sum, c.narrow[digit].applyTo(I32, MulPairs, place)), Vec{}
+		*sum = plus(I16, *sum, codes.applyTo(I16, MulPairs, c.group(digit*d.Sections*d.Groups+g)))
+	}
+}
+
+// endRun moves the 16-bit sums into the 32-bit one.
+func (p *Products) endRun(c *chain) {
+	for digit := range p.dot.Digits() {
+		place := p.dot.b.Const(I16, float64(int(1)<<(digitBits*digit))).Regroup(I32)
+		c.sum, c.narrow[digit] = plus(I32, c.sum, c.narrow[digit].MulPairs(place)), Vec{}
 	}
 }
 
 // widening gives each product a 16-bit lane, so a register of codes has two of sums.
 func (p *Products) widening(c *chain, g int, codes Vec) {
 	d, shared := p.dot, c.group(g)
+	run, count := math.MaxInt16/(d.Largest*math.MaxInt8), p.added[g/d.Groups]+1
 	for h, ops := range [][2]Op{{MulLow, MulAddLow}, {MulHigh, MulAddHigh}} {
 		if c.narrow[h].b == nil {
 			c.narrow[h] = codes.applyTo(I16, ops[0], shared)
 		} else {
 			c.narrow[h] = codes.applyTo(I16, ops[1], shared, c.narrow[h])
 		}
-		if !p.endsRun(g, math.MaxInt16/(d.Largest*math.MaxInt8)) {
+		if count%run != 0 && count < d.Groups {
 			continue
 		}
 		if c.wide[h].b == nil {
@@ -331,7 +364,7 @@ func (p *Products) widening(c *chain, g int, codes Vec) {
 		}
 		c.narrow[h] = Vec{}
 	}
-	if p.endsRun(g, d.Groups) {
+	if count == d.Groups {
 		c.sum = c.wide[0].applyTo(I32, AddPairs, c.wide[1])
 	}
 }

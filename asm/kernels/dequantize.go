@@ -11,8 +11,8 @@ type inOrder struct {
 	b *isa.Builder
 }
 
-func (u inOrder) field(offset, from, width int) isa.Vec {
-	return moveBits(u.Load(offset, u.Lanes(isa.U32, runLength)).Widen(isa.U32), from, 0, width)
+func (u inOrder) field(offset, from, to, width int) isa.Vec {
+	return moveBits(u.Load(offset, u.Lanes(isa.U32, runLength)).Widen(isa.U32), from, to, width)
 }
 
 func (u inOrder) fifthBits(offset, run int) isa.Vec {
@@ -22,6 +22,9 @@ func (u inOrder) fifthBits(offset, run int) isa.Vec {
 
 func (u inOrder) eachCode(value int) int  { return value }
 func (u inOrder) byte(offset int) isa.Vec { return u.Broadcast(offset).Widen(isa.U32) }
+func (u inOrder) twoBytes(offset int) isa.Vec {
+	return u.To(isa.U16).Broadcast(offset / 2).Widen(isa.U32)
+}
 
 // dequantize is scalar.Dequantize.
 func dequantize(b *isa.Builder, f block.Format) {
@@ -38,16 +41,20 @@ func dequantize(b *isa.Builder, f block.Format) {
 			unitMinimum = widen(u.To(isa.F16).Broadcast(s.scale/2 + 1))
 		}
 		scale, minimum := unitScale, unitMinimum
+		var subs isa.Vec
 		for run := range l.Elements / runLength {
-			i, half := run/2, run%2
+			half := run % 2
+			if s.subs != nil && half == 0 {
+				subs = s.subs(u, run/2)
+			}
 			switch {
 			case l.Scaling == block.ScaledHalves, l.Scaling == block.SubScaled && half == 0:
-				scale = unitScale.Mul(signedByte(s.sub(u, i, half)).ToFloat32())
+				scale = unitScale.Mul(signedByte(subs, half).ToFloat32())
 			case l.Scaling == block.SubShifted && half == 0:
-				scale, minimum = unitScale.Mul(s.sub(u, i, 0).ToFloat32()), unitMinimum.Mul(s.sub(u, i, 1).ToFloat32()).Neg()
+				scale, minimum = unitScale.Mul(subs.And(0xff).ToFloat32()), unitMinimum.Mul(subs.ShiftRight(8).ToFloat32()).Neg()
 			case l.Scaling == block.ShiftedHalves:
-				sub := s.sub(u, i, half)
-				scale, minimum = unitScale.Mul(sub.And(15).ToFloat32()), unitMinimum.Mul(sub.ShiftRight(4).ToFloat32()).Neg()
+				nibble := func(i int) isa.Vec { return subs.ShiftLeft(28 - 4*i).ShiftRight(28).ToFloat32() }
+				scale, minimum = unitScale.Mul(nibble(2*half)), unitMinimum.Mul(nibble(2*half+1)).Neg()
 			}
 			codes := s.codes(u, run)
 			if l.Table != nil {

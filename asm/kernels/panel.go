@@ -74,8 +74,8 @@ func (c columns) groups(group func(g int) isa.Vec) isa.Vec {
 	return isa.Concat(group(0), group(1), group(2), group(3))
 }
 
-func (c columns) field(offset, from, width int) isa.Vec {
-	return c.groups(func(g int) isa.Vec { return moveBits(c.word(offset+4*g, 4), from, 0, width) })
+func (c columns) field(offset, from, to, width int) isa.Vec {
+	return c.groups(func(g int) isa.Vec { return moveBits(c.word(offset+4*g, 4), from, to, width) })
 }
 
 func (c columns) fifthBits(offset, run int) isa.Vec {
@@ -84,8 +84,9 @@ func (c columns) fifthBits(offset, run int) isa.Vec {
 	return c.groups(func(g int) isa.Vec { return bits.ShiftLeft(28 - 4*g).ShiftRight(28).Mul(spread).And(16 * eachByte) })
 }
 
-func (c columns) eachCode(value int) int  { return value * eachByte }
-func (c columns) byte(offset int) isa.Vec { return c.word(offset, 1).And(0xff) }
+func (c columns) eachCode(value int) int      { return value * eachByte }
+func (c columns) byte(offset int) isa.Vec     { return c.word(offset, 1).And(0xff) }
+func (c columns) twoBytes(offset int) isa.Vec { return c.word(offset, 2).And(0xffff) }
 
 // settledExponent is the scale that block.Panel.Put stores, for a unit of one byte and then the codes.
 func (c columns) settledExponent(offset int) isa.Vec {
@@ -101,8 +102,12 @@ func (c columns) settledExponent(offset int) isa.Vec {
 func planeOf(p *block.Panel, j int, groups isa.Vec) isa.Vec {
 	plane := groups.Part(j)
 	for _, f := range p.Fields() {
-		if int(f.Plane) == j && f.InPlane > 0 {
-			plane = plane.Or(moveBits(groups.Part(int(f.Group)), int(f.InGroup), int(f.InPlane), int(f.Width)))
+		switch codes := groups.Part(int(f.Group)); {
+		case int(f.Plane) != j || f.InPlane == 0:
+		case int(f.Width) == p.Bits:
+			plane = plane.Or(codes.ShiftLeft(int(f.InPlane)))
+		default:
+			plane = plane.Or(moveBits(codes, int(f.InGroup), int(f.InPlane), int(f.Width)))
 		}
 	}
 	return plane
@@ -123,18 +128,18 @@ func packBlocks(b *isa.Builder, f block.Format) {
 			if p.Scaling == block.PowerOfTwo {
 				storeBytes(head, 0, c.settledExponent(s.scale))
 			} else {
-				storeHalves(head, 0, c.word(s.scale, 2).And(0xffff))
+				storeHalves(head, 0, c.twoBytes(s.scale))
 			}
 			if p.HasMinimum() {
-				storeHalves(head, 2*block.Outputs, c.word(s.scale+2, 2).And(0xffff))
+				storeHalves(head, 2*block.Outputs, c.twoBytes(s.scale+2))
 			}
 			for i := range p.Blocks() {
 				at := p.Head + i*p.Block
 				switch p.SubBytes() {
 				case 1:
-					storeBytes(subs, at, s.sub(c, i, 0))
+					storeBytes(subs, at, s.subs(c, i))
 				case 2:
-					storeHalves(subs, at, s.sub(c, i, 0).Or(s.sub(c, i, 1).ShiftLeft(8)))
+					storeHalves(subs, at, s.subs(c, i))
 				}
 				groups := isa.Concat(s.codes(c, 2*i), s.codes(c, 2*i+1))
 				if p.Interleaved() {

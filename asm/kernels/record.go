@@ -14,7 +14,8 @@ import (
 // format: the codes' digits, the float32 scale, and then the sums of codes.
 type record struct {
 	isa.Dot
-	// A sum is a float32 for a minimum to multiply, or else the start of a section's dot product.
+	// A sum is what a minimum multiplies: a float32, or an int16 for each half of the block.
+	// Without a minimum, it is the start of a section's dot product.
 	sums    int
 	minimum bool
 }
@@ -31,10 +32,7 @@ func recordFor(b *isa.Builder, l *block.Layout) record {
 		d.Groups, d.Sections = block.Groups/2, 2
 	}
 	r := record{Dot: b.Dot(d), minimum: l.HasMinimum()}
-	switch {
-	case r.minimum && l.InHalves():
-		r.sums = 2
-	case r.minimum || r.HasStarts():
+	if r.minimum || r.HasStarts() {
 		r.sums = r.Sections
 	}
 	if r.bytes() > scalar.RecordBytes(l) {
@@ -42,9 +40,6 @@ func recordFor(b *isa.Builder, l *block.Layout) record {
 	}
 	return r
 }
-
-// subtractsMinimum reports whether a format's records hold their sums negated, which saves negating each minimum.
-func subtractsMinimum(l *block.Layout) bool { return l.HasMinimum() && l.Scaling != block.Shifted }
 
 func (r record) scaleAt() int    { return r.Digits() * block.Size }
 func (r record) sumAt(i int) int { return r.scaleAt() + 4 + 4*i }
@@ -54,6 +49,45 @@ func (r record) bytes() int      { return r.sumAt(r.sums) }
 func roundBlocks(b *isa.Builder, f block.Format) {
 	l := f.Layout()
 	r := recordFor(b, l)
+	if r.Crosses() {
+		b.If("wide", b.Arg("stride").Ge(fewestWidenedRows), func() { // The stride is the number of rows.
+			store := func(record isa.Int, codes isa.Vec) []isa.Vec { return []isa.Vec{storeCrossed(record, codes, r.Center)} }
+			r.fill(b, store, func(sum isa.Vec) isa.Vec { return sum.Const(0).Sub(sum) })
+			b.Return()
+		})
+	}
+	store := func(record isa.Int, codes isa.Vec) []isa.Vec {
+		ordered := codes
+		if l.Interleaved() {
+			ordered = interleaved(codes, 2)
+		}
+		for i, digit := range r.Split(ordered.Narrow(isa.I16)) {
+			storeBytes(record, i*block.Size, digit)
+		}
+		if !r.minimum {
+			codes = r.StartTerms(ordered)
+		}
+		first, second := codes.Halves()
+		if l.Scaling == block.ShiftedHalves {
+			return []isa.Vec{first.Add(second.ShiftLeft(16))}
+		}
+		return [][]isa.Vec{nil, {codes}, {first, second}}[r.sums]
+	}
+	r.fill(b, store, func(sum isa.Vec) isa.Vec {
+		switch {
+		case l.Scaling == block.ShiftedHalves:
+			return sum.Add(0x8000).Xor(0x8000) // returns what a negative low half borrowed
+		case l.Scaling == block.SubShifted: // This saves negating each minimum.
+			return sum.ToFloat32().Neg()
+		case r.minimum:
+			return sum.ToFloat32()
+		}
+		return r.Start(sum)
+	})
+}
+
+// fill rounds x, and writes its records. store writes a block's codes, and returns the terms of each sum. finish turns a sum into its word.
+func (r record) fill(b *isa.Builder, store func(record isa.Int, codes isa.Vec) []isa.Vec, finish func(sum isa.Vec) isa.Vec) {
 	records, step := b.Arg("records").Add(b.Arg("first").Mul(r.bytes())), b.Arg("stride").Mul(r.bytes())
 	shape.Groups(b, b.Arg("x"), b.Arg("n"), func(g *shape.Group) {
 		largest := magnitudes(g)
@@ -62,33 +96,14 @@ func roundBlocks(b *isa.Builder, f block.Format) {
 		inverse := g.Keep(largest.Const(127).Div(largest).AndNot(tiny))
 		again := records.Copy()
 		sums := g.Pass("codes", addLanes, func(c shape.Block) []isa.Vec {
-			codes := c.Load().Mul(c.Own(inverse)).RoundToInt32()
-			ordered := codes
-			if l.Interleaved() {
-				ordered = interleaved(codes, 2)
-			}
-			for i, digit := range r.Split(ordered.Narrow(isa.I16)) {
-				storeBytes(records, i*block.Size, digit)
-			}
+			terms := store(records, c.Load().Mul(c.Own(inverse)).RoundToInt32())
 			c.Copy(records.To(isa.F32), r.scaleAt()/4, scale)
 			records.Inc(step)
-			terms := codes
-			if !r.minimum {
-				terms = r.StartTerms(ordered)
-			}
-			first, second := terms.Halves()
-			return [][]isa.Vec{nil, {terms}, {first, second}}[r.sums]
+			return terms
 		})
 		var kept []shape.Kept
 		for _, sum := range sums {
-			switch {
-			case subtractsMinimum(l):
-				kept = append(kept, g.Keep(sum.ToFloat32().Neg()))
-			case r.minimum:
-				kept = append(kept, g.Keep(sum.ToFloat32()))
-			default:
-				kept = append(kept, g.Keep(r.Start(sum)))
-			}
+			kept = append(kept, g.Keep(finish(sum)))
 		}
 		if kept == nil {
 			return
@@ -109,7 +124,7 @@ func roundingCases() (cases []shape.Case) {
 		l := block.Layouts[slices.IndexFunc(block.Layouts[:], func(l block.Layout) bool { return l.Name == c.Name })]
 		c.Name = fmt.Sprint("Around", l.Center)
 		switch {
-		case subtractsMinimum(&l):
+		case l.Scaling == block.SubShifted:
 			c.Name = "LessSum"
 		case l.HasMinimum():
 			c.Name = "WithSum"

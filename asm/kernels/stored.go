@@ -11,19 +11,23 @@ const runLength = block.Size / 2
 // stored says where a file has a unit's parts, as offsets in bytes. A Minimum follows the Scale.
 type stored struct {
 	scale int
-	codes func(u unit, run int) isa.Vec
-	sub   func(u unit, i, which int) isa.Vec // Sub[which] of block i
+	codes runReader
+	subs  func(u unit, i int) isa.Vec // of block i, from the lowest byte up
 }
+
+// A runReader returns a run's codes, or some bits of them.
+type runReader func(u unit, run int) isa.Vec
 
 // A unit reads a file's bytes into U32 lanes, arranged as its kernel wants them.
 type unit interface {
-	// field returns some bits of each of 16 bytes.
-	field(offset, from, width int) isa.Vec
+	// field is moveBits of each of 16 bytes.
+	field(offset, from, to, width int) isa.Vec
 	// fifthBits returns 16 for each of a run's codes whose bit in the word at offset is set.
 	fifthBits(offset, run int) isa.Vec
 	// eachCode returns the constant that has value in the place of each code.
 	eachCode(value int) int
 	byte(offset int) isa.Vec
+	twoBytes(evenOffset int) isa.Vec
 }
 
 var storedFormats = map[block.Format]stored{
@@ -33,71 +37,74 @@ var storedFormats = map[block.Format]stored{
 	block.Q4_1:   {codes: nibblesAt(4)},
 	block.Q5_0:   {codes: fiveBitsAt(2)},
 	block.Q5_1:   {codes: fiveBitsAt(4)},
-	block.Q8_0:   {codes: func(u unit, run int) isa.Vec { return u.field(2+run*runLength, 0, 8).Xor(u.eachCode(0x80)) }},
+	block.Q8_0:   {codes: func(u unit, run int) isa.Vec { return u.field(2+run*runLength, 0, 0, 8).Xor(u.eachCode(0x80)) }},
 	block.IQ4_XS: {
-		sub:   func(u unit, i, _ int) isa.Vec { return centeredSub(u.byte(4+i/2), i%2, u.byte(2+i/4), i%4) },
-		codes: func(u unit, run int) isa.Vec { return nibblesAt(8+run/2*runLength)(u, run%2) },
+		subs:  func(u unit, i int) isa.Vec { return centeredSubs(u.byte(4+i/2), i%2, u.byte(2+i/4), i%4).And(0xff) },
+		codes: nibblesAt(8),
 	},
-	block.Q2_K: {scale: 80, sub: subBytesAt(0), codes: twoBitsAt(16)},
+	block.Q2_K: {scale: 80, subs: subsAt(0), codes: twoBitsAt(16, 0)},
 	block.Q3_K: {
 		scale: 108,
-		sub: func(u unit, i, which int) isa.Vec {
-			run := 2*i + which
-			return centeredSub(u.byte(96+run%8), run/8, u.byte(104+run%4), run/4)
+		subs: func(u unit, i int) isa.Vec {
+			return centeredSubs(u.twoBytes(96+i%4*2), i/4, u.twoBytes(104+i%2*2), i/2).And(0xffff)
 		},
-		codes: func(u unit, run int) isa.Vec { return twoBitsAt(32)(u, run).Or(oneBitAt(0)(u, run).ShiftLeft(2)) },
+		codes: twoBitsAt(32, 0).with(oneBitAt(0, 2)),
 	},
-	block.Q4_K: {sub: sixBitSub, codes: pairedNibblesAt(16)},
-	block.Q5_K: {sub: sixBitSub, codes: func(u unit, run int) isa.Vec {
-		return pairedNibblesAt(48)(u, run).Or(oneBitAt(16)(u, run).ShiftLeft(4))
-	}},
+	block.Q4_K: {subs: sixBitSubs, codes: pairedNibblesAt(16)},
+	block.Q5_K: {subs: sixBitSubs, codes: pairedNibblesAt(48).with(oneBitAt(16, 4))},
 	block.Q6_K: {
 		scale: 208,
-		sub:   subBytesAt(192),
-		codes: func(u unit, run int) isa.Vec {
-			low := u.field((run/8*4+run%4)*runLength, run/4%2*4, 4)
-			return low.Or(twoBitsAt(128)(u, run).ShiftLeft(4))
-		},
+		subs:  subsAt(192),
+		codes: twoBitsAt(128, 4).with(func(u unit, run int) isa.Vec { return u.field((run/8*4+run%4)*runLength, run/4%2*4, 0, 4) }),
 	},
 }
 
-func nibblesAt(offset int) func(unit, int) isa.Vec {
-	return func(u unit, run int) isa.Vec { return u.field(offset, 4*run, 4) }
+// with joins the bits that two readers give.
+func (r runReader) with(other runReader) runReader {
+	return func(u unit, run int) isa.Vec { return r(u, run).Or(other(u, run)) }
+}
+
+// nibblesAt is for blocks that have 16 bytes each.
+func nibblesAt(offset int) runReader {
+	return func(u unit, run int) isa.Vec { return u.field(offset+run/2*runLength, run%2*4, 0, 4) }
 }
 
 // pairedNibblesAt is for two blocks that share 32 bytes.
-func pairedNibblesAt(offset int) func(unit, int) isa.Vec {
-	return func(u unit, run int) isa.Vec { return u.field(offset+(run/4*2+run%2)*runLength, run/2%2*4, 4) }
+func pairedNibblesAt(offset int) runReader {
+	return func(u unit, run int) isa.Vec { return u.field(offset+(run/4*2+run%2)*runLength, run/2%2*4, 0, 4) }
 }
 
-// twoBitsAt is for four blocks that share 32 bytes.
-func twoBitsAt(offset int) func(unit, int) isa.Vec {
-	return func(u unit, run int) isa.Vec { return u.field(offset+(run/8*2+run%2)*runLength, run/2%4*2, 2) }
+// twoBitsAt is for four blocks that share 32 bytes. They give each code its bits from the place to on.
+func twoBitsAt(offset, to int) runReader {
+	return func(u unit, run int) isa.Vec { return u.field(offset+(run/8*2+run%2)*runLength, run/2%4*2, to, 2) }
 }
 
-// oneBitAt is for eight blocks that share 32 bytes.
-func oneBitAt(offset int) func(unit, int) isa.Vec {
-	return func(u unit, run int) isa.Vec { return u.field(offset+run%2*runLength, run/2, 1) }
+// oneBitAt is the same for eight blocks.
+func oneBitAt(offset, to int) runReader {
+	return func(u unit, run int) isa.Vec { return u.field(offset+run%2*runLength, run/2, to, 1) }
 }
 
-func fiveBitsAt(offset int) func(unit, int) isa.Vec {
-	return func(u unit, run int) isa.Vec { return nibblesAt(offset+4)(u, run).Or(u.fifthBits(offset, run)) }
+func fiveBitsAt(offset int) runReader {
+	return nibblesAt(offset + 4).with(func(u unit, run int) isa.Vec { return u.fifthBits(offset, run) })
 }
 
-func subBytesAt(offset int) func(unit, int, int) isa.Vec {
-	return func(u unit, i, which int) isa.Vec { return u.byte(offset + 2*i + which) }
+func subsAt(offset int) func(unit, int) isa.Vec {
+	return func(u unit, i int) isa.Vec { return u.twoBytes(offset + 2*i) }
 }
 
-// centeredSub joins one of low's nibbles and one of high's pairs of bits, and gives that less 32 as a signed byte.
-func centeredSub(low isa.Vec, nibble int, high isa.Vec, pair int) isa.Vec {
-	return moveBits(low, 4*nibble, 0, 4).Or(moveBits(high, 2*pair, 4, 2)).Sub(32).And(0xff)
+// centeredSubs joins one of low's nibbles and one of high's pairs of bits, in each byte, and subtracts 32.
+func centeredSubs(low isa.Vec, nibble int, high isa.Vec, pair int) isa.Vec {
+	return moveBits(low, 4*nibble, 0, 4).Or(moveBits(high, 2*pair, 4, 2)).Regroup(isa.U8).Sub(32).Regroup(isa.U32)
 }
 
-func sixBitSub(u unit, i, which int) isa.Vec {
-	if i < 4 {
-		return u.byte(4 + 4*which + i).And(63)
+func sixBitSubs(u unit, i int) isa.Vec {
+	sub := func(which int) isa.Vec {
+		if i < 4 {
+			return u.byte(4 + 4*which + i).And(63)
+		}
+		return moveBits(u.byte(8+i), 4*which, 0, 4).Or(moveBits(u.byte(4*which+i), 6, 4, 2))
 	}
-	return moveBits(u.byte(8+i), 4*which, 0, 4).Or(moveBits(u.byte(4*which+i), 6, 4, 2))
+	return sub(0).Or(sub(1).ShiftLeft(8))
 }
 
 const eachByte = 0x01010101
@@ -121,8 +128,8 @@ func powerOfTwo(e isa.Vec) isa.Vec {
 	return e.Add(1).ShiftLeft(21).Max(e.Sub(1).ShiftLeft(23)).As(isa.F32)
 }
 
-// signedByte extends the low byte of each lane.
-func signedByte(v isa.Vec) isa.Vec { return v.Signed().ShiftLeft(24).ShiftRight(24) }
+// signedByte extends byte i of each lane.
+func signedByte(v isa.Vec, i int) isa.Vec { return v.Signed().ShiftLeft(24 - 8*i).ShiftRight(24) }
 
 // tableOf returns a format's values with center added.
 func tableOf(l *block.Layout, center int) (table [16]byte) {

@@ -26,33 +26,29 @@ func (l *Layout) Values(dst *[Size]int32, b *Block) {
 	}
 }
 
-// Scales are the numbers that make a block's values its weights: Scale * Factors[half] * value + Minimums[half]. All are exact.
+// Scales are the numbers that make a block's values its weights. All are exact.
+// A weight is Scale * Factors[half] * value + Minimum * MinimumFactors[half].
 type Scales struct {
-	Scale    float32
-	Factors  [2]int32
-	Minimums [2]float32
+	Scale, Minimum          float32
+	Factors, MinimumFactors [2]int32
 }
 
 // Scales works them out for a block.
 func (l *Layout) Scales(b *Block) Scales {
-	s := Scales{Scale: half.ToFloat32(half.Float16(b.Scale)), Factors: [2]int32{1, 1}}
-	minimum := half.ToFloat32(half.Float16(b.Minimum))
+	s := Scales{half.ToFloat32(half.Float16(b.Scale)), half.ToFloat32(half.Float16(b.Minimum)), [2]int32{1, 1}, [2]int32{1, 1}}
 	switch l.Scaling {
 	case PowerOfTwo:
 		s.Scale = math.Float32frombits(uint32(max(int32(b.Scale+1)<<21, (int32(b.Scale)-1)<<23))) // 0 and 1 give subnormals.
-	case Shifted:
-		s.Minimums = [2]float32{minimum, minimum}
 	case SubScaled:
 		s.Scale *= float32(int8(b.Sub[0]))
 	case SubShifted:
-		s.Scale *= float32(b.Sub[0])
-		minimum = -(minimum * float32(b.Sub[1]))
-		s.Minimums = [2]float32{minimum, minimum}
+		s.Scale, s.Minimum = s.Scale*float32(b.Sub[0]), -(s.Minimum * float32(b.Sub[1]))
 	case ScaledHalves:
 		s.Factors = [2]int32{int32(int8(b.Sub[0])), int32(int8(b.Sub[1]))}
 	case ShiftedHalves:
+		s.Minimum = -s.Minimum
 		for i, sub := range b.Sub {
-			s.Factors[i], s.Minimums[i] = int32(sub%16), -(minimum * float32(sub/16))
+			s.Factors[i], s.MinimumFactors[i] = int32(sub%16), int32(sub/16)
 		}
 	}
 	return s
@@ -63,11 +59,13 @@ func (l *Layout) Weights(dst *[Size]float32, b *Block) {
 	var values [Size]int32
 	l.Values(&values, b)
 	s, shifted := l.Scales(b), l.HasMinimum()
-	scales := [2]float32{s.Scale * float32(s.Factors[0]), s.Scale * float32(s.Factors[1])}
-	for i, v := range values {
-		dst[i] = float32(scales[i/16] * float32(v))
-		if shifted {
-			dst[i] += s.Minimums[i/16]
+	for half := range 2 {
+		scale, minimum := s.Scale*float32(s.Factors[half]), float32(s.Minimum*float32(s.MinimumFactors[half]))
+		for i := half * Size / 2; i < (half+1)*Size/2; i++ {
+			dst[i] = float32(scale * float32(values[i]))
+			if shifted {
+				dst[i] += minimum
+			}
 		}
 	}
 }

@@ -103,6 +103,9 @@ func (l *Layout) HasMinimum() bool {
 	return l.Scaling == Shifted || l.Scaling == SubShifted || l.Scaling == ShiftedHalves
 }
 
+// FillsBytes reports whether the values take all the bits of a byte.
+func (l *Layout) FillsBytes() bool { return l.Center == 128 }
+
 // InHalves reports whether each half of a block has a Sub of its own.
 func (l *Layout) InHalves() bool { return l.Scaling == ScaledHalves || l.Scaling == ShiftedHalves }
 

@@ -2,6 +2,7 @@ package product
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/block"
@@ -48,7 +49,11 @@ func (q *quantized) plan(l *Linear, s share) needs {
 
 // tallest is the most rows in a band.
 func (q *quantized) tallest() int {
-	fitting := bandBytes / (q.rowBytes / len(q.formats))
+	room := bandBytes
+	if slices.ContainsFunc(q.formats, func(f block.Format) bool { return f.Layout().FillsBytes() }) {
+		room *= 4 // Such weights take longer to unpack, and so long to multiply that the third cache keeps up.
+	}
+	fitting := room / (q.rowBytes / len(q.formats))
 	return min(max(fitting/layout.BlockRows, 1)*layout.BlockRows, tallestBand)
 }
 

@@ -157,7 +157,7 @@ func roundBlocks(f block.Format, x []float32, records []byte, first, stride int)
 	case block.Q8_0, block.IQ4_NL, block.IQ4_XS:
 		roundBlocksAround128(format.Address(x), format.Address(records), first, stride, len(x))
 	case block.Q2_K:
-		roundBlocksLessSumInHalves(format.Address(x), format.Address(records), first, stride, len(x))
+		roundBlocksWithSumInHalves(format.Address(x), format.Address(records), first, stride, len(x))
 	case block.Q3_K:
 		roundBlocksAround4InHalves(format.Address(x), format.Address(records), first, stride, len(x))
 	case block.Q4_K, block.Q5_K:

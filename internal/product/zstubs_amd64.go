@@ -338,13 +338,13 @@ func roundBlocksAround128AVX512(x, records unsafe.Pointer, first, stride, n int)
 func roundBlocksAround128AVX512VNNI(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
-func roundBlocksLessSumInHalves(x, records unsafe.Pointer, first, stride, n int)
+func roundBlocksWithSumInHalves(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
-func roundBlocksLessSumInHalvesAVX2(x, records unsafe.Pointer, first, stride, n int)
+func roundBlocksWithSumInHalvesAVX2(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
-func roundBlocksLessSumInHalvesAVX512(x, records unsafe.Pointer, first, stride, n int)
+func roundBlocksWithSumInHalvesAVX512(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround4InHalves(x, records unsafe.Pointer, first, stride, n int)

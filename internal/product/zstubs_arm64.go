@@ -119,7 +119,7 @@ func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)
 func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
-func roundBlocksLessSumInHalves(x, records unsafe.Pointer, first, stride, n int)
+func roundBlocksWithSumInHalves(x, records unsafe.Pointer, first, stride, n int)
 
 //go:noescape
 func roundBlocksAround4InHalves(x, records unsafe.Pointer, first, stride, n int)

@@ -80,7 +80,7 @@ func roundBlocksAround8(x, records unsafe.Pointer, first, stride, n int)        
 func roundBlocksWithSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
 func roundBlocksAround16(x, records unsafe.Pointer, first, stride, n int)         { panic(unreachable) }
 func roundBlocksAround128(x, records unsafe.Pointer, first, stride, n int)        { panic(unreachable) }
-func roundBlocksLessSumInHalves(x, records unsafe.Pointer, first, stride, n int)  { panic(unreachable) }
+func roundBlocksWithSumInHalves(x, records unsafe.Pointer, first, stride, n int)  { panic(unreachable) }
 func roundBlocksAround4InHalves(x, records unsafe.Pointer, first, stride, n int)  { panic(unreachable) }
 func roundBlocksLessSum(x, records unsafe.Pointer, first, stride, n int)          { panic(unreachable) }
 func roundBlocksAround32InHalves(x, records unsafe.Pointer, first, stride, n int) { panic(unreachable) }

@@ -27,7 +27,7 @@ const twinRecord = block.Size + 4
 
 // RecordBytes is the most that a record for weights of that layout takes.
 func RecordBytes(l *block.Layout) int {
-	if l.Center == 128 { // Without a dot product, x86 needs each code as two digits.
+	if l.FillsBytes() { // Without a dot product, x86 needs each code as two digits.
 		return 2*block.Size + 8
 	}
 	return block.Size + 12
@@ -59,7 +59,7 @@ type BlockTiles struct {
 	Weights, Records []byte
 	Rows, Units      int
 	FirstRecord      int // Each block has a record for each row.
-	Panels           int
+	Panels           int // at most tuning.Streams
 	PanelStride      int // in Weights
 	SumStride        int // from one panel's Rows x Outputs sums to the next's
 	Ahead            int // how many bytes further on to prefetch
@@ -105,11 +105,8 @@ func addBlock(sum float32, scaling block.Scaling, values *[block.Size]int32, s *
 			scales = 0
 		}
 		return fma(dot, scales, sum)
-	case block.Shifted, block.SubShifted:
-		term = fma(s.Minimums[0], float32(firstCodes+secondCodes), term)
-	case block.ShiftedHalves:
-		term = fma(s.Minimums[0], float32(firstCodes), term)
-		term = fma(s.Minimums[1], float32(secondCodes), term)
+	case block.Shifted, block.SubShifted, block.ShiftedHalves:
+		term = fma(s.Minimum, float32(firstCodes*s.MinimumFactors[0]+secondCodes*s.MinimumFactors[1]), term)
 	}
 	return fma(term, xScale, sum)
 }

@@ -12,8 +12,7 @@ import (
 // A loop is part of a kernel. Its peak is the time that the instructions which match key would take alone.
 type loop struct {
 	name, file, function string
-	within, from, to     string   // labels: the first from after within, and by default the end of that loop
-	skipped              []string // inner loops, each from its label to "after_" and that
+	within, from, to     string // labels: the first from after within, and by default the end of that loop
 	key                  string
 	cpus                 []string // if not the architecture's usual ones
 }
@@ -50,7 +49,8 @@ func loops() (list []loop) {
 			}
 			many, one := l, l
 			many.name, many.from, many.to = format+", many rows, "+t.suffix, rows, "after_"+rows
-			one.name, one.from, one.to, one.skipped = format+", one row, "+t.suffix, "panels", "after_rows1", []string{rows}
+			one.name, one.function = format+", one row, "+t.suffix, "multiplyRow"+format+t.suffix
+			one.from = "panels"
 			list = append(list, many, one)
 		}
 	}

@@ -41,11 +41,6 @@ func (l loop) source() (string, error) {
 	}
 	_, text, _ = strings.Cut(text, start[0])
 	text, _, found := strings.Cut(text, "\n"+cmp.Or(l.to, "after_"+start[1])+":\n")
-	for _, inner := range l.skipped {
-		before, rest, _ := strings.Cut(text, "\n"+inner+":\n")
-		_, after, ok := strings.Cut(rest, "\nafter_"+inner+":\n")
-		text, found = before+"\n"+after, found && ok
-	}
 	if !found {
 		return "", fmt.Errorf("%s has no such labels", l.function)
 	}
