@@ -67,7 +67,7 @@ func (g *Generator) generate(ctx context.Context, r Request, yield func(Token, e
 		return fmt.Errorf("%w: the prompt has %d tokens, and Options.CacheBytes has room for %d", ErrTooLong, len(prompt), g.capacity)
 	}
 	text := g.newReply(r, prompt)
-	sequence := g.scheduler.Start(ctx)
+	sequence := g.scheduler.Start(ctx, text.guessUpTo())
 	defer sequence.Close()
 	sequence.Feed(prompt...)
 	for {
@@ -126,6 +126,15 @@ func (g *Generator) newReply(r Request, prompt []int) *reply {
 	}
 	text.sampler = sample.New(how)
 	return text
+}
+
+// guessUpTo returns the length of the longest text whose logits the reply may need, or 0 if it takes no guesses.
+func (r *reply) guessUpTo() int {
+	if r.request.NoGuessing {
+		return 0
+	}
+	room := r.config.context - r.start
+	return r.start + min(cmp.Or(r.request.MaxTokens, room), room) - 1
 }
 
 // lastBytes returns the text of the newest token. SentencePiece starts every text with a space,

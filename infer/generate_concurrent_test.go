@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
@@ -41,11 +43,36 @@ func awaitIdle(t *testing.T, g *Generator) {
 	}
 }
 
-// alone runs a request on a model that has seen no other.
+// alone runs a request on a model that has seen no other, and without guessing.
 func alone(t *testing.T, files fstest.MapFS, cache string, r Request) []Token {
 	g := openTiny(t, files, Options{Cache: cache})
 	defer g.Close()
+	r.NoGuessing = true
 	return tokensFor(t, g, r)
+}
+
+// eachKind runs a test on a dense model, and on the recorded ones that have windows, recurrent layers or experts.
+func eachKind(t *testing.T, test func(t *testing.T, files fstest.MapFS, shape paged.Shape)) {
+	shapeOf := func(t *testing.T, files fstest.MapFS) paged.Shape {
+		return openTiny(t, files, Options{}).config.cacheShape(paged.Formats["f16"])
+	}
+	t.Run("llama", func(t *testing.T) { test(t, tinyLlama.folder(t), shapeOf(t, tinyLlama.folder(t))) })
+	entries, err := os.ReadDir(recordedDecoders)
+	modeltest.Must(t, err)
+	for _, entry := range entries {
+		files := recordedFolder(t, entry.Name(), nil)
+		if shape := shapeOf(t, files); shape.Window > 0 || shape.State > 0 || strings.HasSuffix(entry.Name(), "moe") {
+			t.Run(entry.Name(), func(t *testing.T) { test(t, files, shape) })
+		}
+	}
+}
+
+// quoting makes a request go on as someIDs does, which repeats itself, unless it samples something else.
+func quoting(r Request) Request {
+	text := someIDs(len(r.PromptIDs) + r.MaxTokens)[len(r.PromptIDs):]
+	r.IgnoreEnd = true
+	r.Logits = func(generated []int, logits []float32) { logits[text[len(generated)]] = slices.Max(logits) + 8 }
+	return r
 }
 
 func TestAReusedPrefixChangesNoBit(t *testing.T) {
@@ -86,6 +113,86 @@ func TestAChatPaysOnlyForItsNewTurn(t *testing.T) {
 	}
 }
 
+// Each turn leaves out the last few tokens of the text so far, or the answer and the last few of its prompt.
+func TestEveryKindOfModelPaysOnlyForANewTurn(t *testing.T) {
+	eachKind(t, func(t *testing.T, files fstest.MapFS, _ paged.Shape) {
+		const answer, question = 70, 20
+		g, shared := openTiny(t, files, Options{}), []int{}
+		r := Request{PromptIDs: someIDs(150), MaxTokens: answer, Temperature: 1, IgnoreEnd: true}
+		for turn, dropped := range []int{1, answer + 5, 3, answer, 0} {
+			before := g.scheduler.Stats().Tokens
+			got := tokensFor(t, g, r)
+			if want := alone(t, files, "", r); !slices.Equal(got, want) {
+				t.Errorf("turn %d: got %v, want %v", turn, got, want)
+			}
+			fresh := len(r.PromptIDs) - len(shared) + answer - 1
+			if again := g.scheduler.Stats().Tokens - before - fresh; again >= 3*paged.Rows {
+				t.Errorf("turn %d computed %d of %d shared tokens again", turn, again, len(shared))
+			}
+			shared = slices.Clone(r.PromptIDs)
+			for _, token := range got {
+				shared = append(shared, token.ID)
+			}
+			shared = shared[:len(shared)-dropped]
+			r.PromptIDs = slices.Concat(shared, slices.Repeat([]int{100 + turn}, question))
+		}
+	})
+}
+
+func TestEveryKindOfModelSharesASystemPrompt(t *testing.T) {
+	eachKind(t, func(t *testing.T, files fstest.MapFS, _ paged.Shape) {
+		const system, own = 12 * paged.Rows, 70
+		g := openTiny(t, files, Options{})
+		for user := range 3 {
+			r := Request{PromptIDs: append(someIDs(system), slices.Repeat([]int{100 + user}, own)...), MaxTokens: 1}
+			before := g.scheduler.Stats().Tokens
+			if got, want := tokensFor(t, g, r), alone(t, files, "", r); !slices.Equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+			if computed := g.scheduler.Stats().Tokens - before; user == 2 && computed != own {
+				t.Errorf("the third request computed %d tokens", computed)
+			}
+		}
+	})
+}
+
+// The budget is what 400 tokens need. That is past a window and a step, so only full layers need more for a longer text.
+func TestOnlyFullLayersLimitATextsLength(t *testing.T) {
+	eachKind(t, func(t *testing.T, files fstest.MapFS, shape paged.Shape) {
+		g := openTiny(t, files, Options{CacheBytes: shape.TextBytes(400)})
+		for _, prompt := range []int{390, 650} {
+			r := Request{PromptIDs: someIDs(prompt), MaxTokens: 20, IgnoreEnd: true}
+			want, wantErr := alone(t, files, "", r), error(nil)
+			if slices.Contains(shape.Layers, paged.Full) {
+				want, wantErr = want[:max(401-prompt, 0)], ErrTooLong
+			}
+			if got, err := collect(t, g, r); !slices.Equal(got, want) || !errors.Is(err, wantErr) {
+				t.Errorf("%d tokens: got %v and %v, want %v and %v", prompt, got, err, want, wantErr)
+			}
+		}
+	})
+}
+
+func TestGuessingChangesNoBit(t *testing.T) {
+	eachKind(t, func(t *testing.T, files fstest.MapFS, shape paged.Shape) {
+		for _, temperature := range []float32{0, 1} {
+			g := openTiny(t, files, Options{})
+			r := quoting(Request{PromptIDs: someIDs(75), MaxTokens: 90, Temperature: temperature, RepetitionPenalty: 1.01})
+			if got, want := tokensFor(t, g, r), alone(t, files, "", r); !slices.Equal(got, want) {
+				t.Errorf("got %v, want %v", got, want)
+			}
+			stats := g.scheduler.Stats()
+			if (stats.Guesses > 0) != (shape.State == 0) || temperature == 0 && shape.State == 0 && stats.Steps >= r.MaxTokens {
+				t.Errorf("at a temperature of %v: %+v", temperature, stats)
+			}
+			r.NoGuessing = true
+			if tokensFor(t, g, r); g.scheduler.Stats().Guesses != stats.Guesses {
+				t.Error("it guessed with NoGuessing")
+			}
+		}
+	})
+}
+
 // The cache has room for only one of the two, and the outer loop doesn't read on until the inner one has ended.
 func TestAStalledReaderGivesWay(t *testing.T) {
 	folder := tinyLlama.folder(t)
@@ -122,6 +229,10 @@ func randomRequest(random *rand.Rand) (m mixedRequest) {
 	}
 	m.MaxTokens, m.Seed, m.IgnoreEnd = 1+random.IntN(40), random.Uint64(), true
 	m.Temperature, m.TopK, m.TopP = float32(random.IntN(3)), 20*random.IntN(2), 0.45*float32(random.IntN(3))
+	if random.IntN(3) == 0 {
+		m.PromptIDs = someIDs(len(m.PromptIDs))
+		m.Request = quoting(m.Request)
+	}
 	moment := func(longest time.Duration) time.Duration { return time.Duration(1 + random.Int64N(int64(longest))) }
 	m.delay = moment(10 * time.Millisecond)
 	switch pause := moment(2 * time.Millisecond); random.IntN(8) {
@@ -171,38 +282,40 @@ func (m mixedRequest) check(t *testing.T, g *Generator) {
 }
 
 func TestEachRequestGetsWhatItGetsAlone(t *testing.T) {
-	for seed, c := range []struct {
-		files          fstest.MapFS
-		cache          string
-		bytes          int64
-		workers, count int
-	}{
-		{tinyLlama.folder(t), "f16", 7 * tinyPageBytes, 1, 40},
-		{tinyLlama.folder(t), "bf16", 20 * tinyPageBytes, 3, 40},
-		{asFile(blockLlama.gguf(t, quant.Q4_0)), "f32", 80 * tinyPageBytes, 2, 24},
-	} {
-		random, goroutines := rand.New(rand.NewPCG(uint64(seed), 0)), runtime.NumGoroutine()
-		mix := make([]mixedRequest, c.count)
-		for i := range mix {
-			mix[i] = randomRequest(random)
-			mix[i].want = alone(t, c.files, c.cache, mix[i].Request)
+	checkMix(t, 1, 40, tinyLlama.folder(t), Options{Cache: "bf16", CacheBytes: 20 * tinyPageBytes}, 3)
+	checkMix(t, 2, 24, asFile(blockLlama.gguf(t, quant.Q4_0)), Options{Cache: "f32", CacheBytes: 80 * tinyPageBytes}, 2)
+	eachKind(t, func(t *testing.T, files fstest.MapFS, shape paged.Shape) {
+		longest := shape.TextBytes(7 * paged.Rows)
+		checkMix(t, 3, 16, files, Options{CacheBytes: longest}, 1)
+		if !testing.Short() {
+			checkMix(t, 4, 16, files, Options{CacheBytes: 3 * longest}, 2)
 		}
+	})
+}
 
-		pool := nn.NewPool(c.workers)
-		g := openTiny(t, c.files, Options{Cache: c.cache, CacheBytes: c.bytes, Pool: pool})
-		var readers sync.WaitGroup
-		for _, m := range mix {
-			readers.Go(func() { m.check(t, g) })
-		}
-		readers.Wait()
-		awaitIdle(t, g)
-		t.Logf("seed %d: %+v", seed, g.scheduler.Stats())
+// checkMix runs that many random requests together.
+func checkMix(t *testing.T, seed uint64, count int, files fstest.MapFS, o Options, workers int) {
+	random, goroutines := rand.New(rand.NewPCG(seed, 0)), runtime.NumGoroutine()
+	mix := make([]mixedRequest, count)
+	for i := range mix {
+		mix[i] = randomRequest(random)
+		mix[i].want = alone(t, files, o.Cache, mix[i].Request)
+	}
 
-		modeltest.Must(t, g.Close())
-		pool.Close()
-		if !eventually(func() bool { return runtime.NumGoroutine() <= goroutines }) {
-			t.Errorf("%d goroutines are left over", runtime.NumGoroutine()-goroutines)
-		}
+	o.Pool = nn.NewPool(workers)
+	g := openTiny(t, files, o)
+	var readers sync.WaitGroup
+	for _, m := range mix {
+		readers.Go(func() { m.check(t, g) })
+	}
+	readers.Wait()
+	awaitIdle(t, g)
+	t.Logf("seed %d: %+v", seed, g.scheduler.Stats())
+
+	modeltest.Must(t, g.Close())
+	o.Pool.Close()
+	if !eventually(func() bool { return runtime.NumGoroutine() <= goroutines }) {
+		t.Errorf("%d goroutines are left over", runtime.NumGoroutine()-goroutines)
 	}
 }
 

@@ -37,6 +37,10 @@ type Request struct {
 	// It gets the ids generated so far, and must not change those or keep either slice.
 	// It runs on the goroutine that loops over the tokens, after the loop's body has had all of those.
 	Logits func(generated []int, logits []float32)
+
+	// NoGuessing makes each token take a pass over the weights, as a benchmark may want. Otherwise a pass also tries the tokens
+	// that followed the same words earlier in the text. That changes no token and no LogProb, only the speed.
+	NoGuessing bool
 }
 
 // The limits of a request.

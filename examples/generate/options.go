@@ -36,6 +36,7 @@ func parseOptions(args []string, stderr io.Writer) (o options, err error) {
 	flags.StringVar(&o.cache, "cache", "f16", "the key and value cache's `format`: f16, bf16 or f32")
 	flags.BoolVar(&o.raw, "raw", false, "continue the prompt as it is, without the chat template")
 	flags.BoolVar(&r.IgnoreEnd, "ignore-end", false, "go on past the end-of-text token")
+	flags.BoolVar(&r.NoGuessing, "no-guessing", false, "take a pass over the weights for each token, as a benchmark does")
 	flags.StringVar(&o.trace, "trace", "", "save the token ids and logits to this safetensors `file`")
 	flags.BoolVar(&o.tracePrompt, "trace-prompt", false, "with -trace, save the logits after each of the prompt's tokens too")
 	operands, err := flags.Parse(args)

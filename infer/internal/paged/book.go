@@ -38,6 +38,9 @@ func NewBook(store *Store) *Book {
 	return b
 }
 
+// CanGuess reports whether a [Span] may have Guesses.
+func (b *Book) CanGuess() bool { return !b.has(Recurrent) }
+
 // Bytes returns how much memory is in a table, and how much has been taken in all.
 func (b *Book) Bytes() (inUse, taken int64) { return b.inUse, b.taken }
 
@@ -81,13 +84,16 @@ func (b *Book) Extend(t *Table, tokens, others int) bool {
 	return true
 }
 
-// A Span is the next Count tokens of a text.
+// A Span is the next Count tokens of a text, which are one part of a step.
 type Span struct {
 	Table *Table
 	Count int
+	// Guesses is the number of tokens after those that the text may turn out not to have. Each is a part of its own.
+	// A model with recurrent layers can have none, since a state can't be taken back.
+	Guesses int
 }
 
-// Begin readies the store for a step, whose parts are the spans. It may run beside [Book.Bytes].
+// Begin readies the store for a step. It may run beside [Book.Bytes].
 func (b *Book) Begin(spans []Span) error {
 	for len(b.vacated) > 0 {
 		if err := b.store.vacate(pop(&b.vacated)); err != nil {
@@ -103,10 +109,11 @@ func (b *Book) Begin(spans []Span) error {
 	return nil
 }
 
-// Fill notes that a step has added count of the text's tokens to t, and lets other texts find its whole pages.
-func (b *Book) Fill(t *Table, count int) {
+// Fill notes that t now holds all of tokens, and lets other texts find its whole pages.
+func (b *Book) Fill(t *Table, tokens []int) {
 	before := t.Filled
-	t.Filled += count
+	t.Filled = len(tokens)
+	t.addDigests(tokens)
 	for _, pages := range t.pages {
 		for i := before / Rows; i < min(t.Filled/Rows, len(pages)); i++ {
 			b.publish(&pages[i], t.digests[i])

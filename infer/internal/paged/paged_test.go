@@ -58,7 +58,7 @@ func (b *bench) step(table *paged.Table, text []int, room, failAt int) []int {
 	part := pagedtest.Part{Tokens: text[table.Filled:][:count], Position: table.Filled}
 	got := pagedtest.Step(b.shape, b.store, []pagedtest.Part{part}, func(layer int) bool { return layer == failAt })
 	if got != nil {
-		b.Fill(table, count)
+		b.Fill(table, text[:table.Filled+count])
 	}
 	return got
 }
@@ -280,7 +280,7 @@ func TestAStoreGivesTheBitsOfPlainAttention(t *testing.T) {
 		}
 		var table paged.Table
 		for i := range tokens { // so that the store grows while it holds something
-			b.Fill(&table, min(i, 1))
+			b.Fill(&table, run(0, i))
 			b.Reuse(&table, run(0, i+1))
 			b.Extend(&table, i+1, 0)
 			if err := b.Begin([]paged.Span{{Table: &table, Count: 1}}); err != nil {

@@ -22,8 +22,9 @@ type Store struct {
 	data      [kinds][]byte  // the usable start of each region
 
 	// The current step.
-	paged  [Recurrent]stepPages
-	states []int32 // for each part, the index of its slot
+	paged   [Recurrent]stepPages
+	guesses []int   // for each span
+	states  []int32 // for each span, the index of its slot
 }
 
 // stepPages says where a step's pages of one kind are.
@@ -31,7 +32,7 @@ type Store struct {
 // In memory, a page is a block of Rows keys and a block of Rows values for each layer of its kind in turn.
 // So the pages are one stretch, which grows at its end and never moves. A row has one token's keys, or its values.
 type stepPages struct {
-	batch  []nn.Sequence // for each part, with each page numbered by its first block
+	batch  []nn.Sequence // for each span, with each page numbered by its first block
 	blocks []int32       // the memory of those lists
 	rows   []int         // for each token, the row of its keys in the first layer
 }
@@ -73,8 +74,9 @@ func (s *Store) Attend(pool *nn.Pool, layer int, dst, queries hilo.Matrix[float3
 		o.Window = s.shape.Window
 	}
 	batch := s.paged[kind].batch
-	for i := range batch {
-		batch[i].Queries = counts[i]
+	for i, guesses := range s.guesses {
+		batch[i].Queries = counts[0] + guesses // One sequence reads the keys once for all.
+		counts = counts[1+guesses:]
 	}
 	from := layerPages{data: s.data[kind], width: s.shape.Width, layers: s.layers[kind], rank: s.rank[layer]}
 	s.shape.Format.attend(pool, dst, queries, from, batch, o)
@@ -128,6 +130,10 @@ func (s *Store) vacate(place *slot) error {
 }
 
 func (s *Store) begin(spans []Span) {
+	s.guesses = s.guesses[:0]
+	for _, span := range spans {
+		s.guesses = append(s.guesses, span.Guesses)
+	}
 	for kind := range Recurrent {
 		if s.layers[kind] > 0 {
 			s.paged[kind].set(spans, kind, 2*s.layers[kind])
@@ -152,7 +158,7 @@ func (s *Store) begin(spans []Span) {
 func (p *stepPages) set(spans []Span, kind Kind, blocksInPage int) {
 	p.batch, p.blocks, p.rows = p.batch[:0], p.blocks[:0], p.rows[:0]
 	for _, span := range spans {
-		start, end := len(p.blocks), span.Table.Filled+span.Count
+		start, end := len(p.blocks), span.Table.Filled+span.Count+span.Guesses
 		for _, page := range span.Table.pages[kind][:PagesFor(end)] {
 			block := int32(-1)
 			if page != nil {

@@ -32,6 +32,7 @@ const (
 func (s *Scheduler) plan() time.Duration {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	s.settleGuesses()
 	s.dropEnded()
 	s.chargeResting()
 	s.short = false
@@ -159,6 +160,11 @@ func (s *Scheduler) chooseParts() {
 		}
 	}
 
+	if len(prompts) == 0 {
+		s.addGuesses()
+		return
+	}
+
 	room := StepTokens
 	if len(s.parts) > 0 {
 		room = mixedTokens
@@ -181,9 +187,15 @@ func (s *Scheduler) addPart(q *Sequence, count int) {
 	start, end := q.table.Filled, q.table.Filled+count
 	part := Part{Tokens: q.tokens[start:end], Position: start}
 	if end == len(q.tokens) {
-		q.pending = s.logits.Get().(*[]float32)
-		part.Logits = *q.pending
+		part.Logits = s.lendLogits(q)
 	}
 	s.members, s.parts = append(s.members, q), append(s.parts, part)
 	s.spans = append(s.spans, paged.Span{Table: &q.table, Count: count})
+}
+
+// lendLogits returns room for the next logits that the step owes q.
+func (s *Scheduler) lendLogits(q *Sequence) []float32 {
+	logits := s.logits.Get().(*[]float32)
+	q.pending = append(q.pending, logits)
+	return *logits
 }

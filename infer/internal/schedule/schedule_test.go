@@ -21,10 +21,11 @@ const stepTime = 10 * time.Millisecond
 // A bench is a scheduler for the toy model, whose output is its one logit.
 type bench struct {
 	*Scheduler
-	shape  paged.Shape
-	budget int64
-	store  *paged.Store
-	broken bool
+	shape   paged.Shape
+	budget  int64
+	store   *paged.Store
+	broken  bool
+	rowTime time.Duration // what each part after the first adds to a step
 }
 
 func (b *bench) want(tokens []int) float32 {
@@ -45,7 +46,7 @@ func (b *bench) model(parts []Part, abandoned func() bool) error {
 			b.broken = false
 			panic("broken")
 		}
-		time.Sleep(stepTime)
+		time.Sleep(stepTime + time.Duration(len(parts)-1)*b.rowTime)
 		return abandoned()
 	})
 	switch {
@@ -102,13 +103,19 @@ func onBenchOf(t *testing.T, shape paged.Shape, budget int64, test func(t *testi
 // A reader decodes count tokens after its prompt. It takes the time choosing before each Feed, and reading after it.
 type reader struct {
 	prompt            []int
+	answer            []int // If nil, the logits decide.
+	guesses           bool
 	count             int
 	choosing, reading time.Duration
 }
 
 // read returns how long it took, and ends early if ctx does.
 func (r reader) read(ctx context.Context, t *testing.T, b *bench) time.Duration {
-	start, text, q := time.Now(), slices.Clone(r.prompt), b.Start(ctx)
+	guessUpTo := 0
+	if r.guesses {
+		guessUpTo = len(r.prompt) + r.count - 1
+	}
+	start, text, q := time.Now(), slices.Clone(r.prompt), b.Start(ctx, guessUpTo)
 	defer q.Close()
 	q.Feed(text...)
 	for i := 1; ; i++ {
@@ -124,6 +131,9 @@ func (r reader) read(ctx context.Context, t *testing.T, b *bench) time.Duration 
 			break
 		}
 		text = append(text, int(logits[0])%3)
+		if r.answer != nil {
+			text[len(text)-1] = r.answer[i-1]
+		}
 		time.Sleep(r.choosing)
 		q.Feed(text[len(text)-1])
 		time.Sleep(r.reading)
@@ -149,7 +159,8 @@ func TestReadersShareSteps(t *testing.T) {
 	onBench(t, 1000, func(t *testing.T, b *bench) {
 		var readers []reader
 		for i := range 16 {
-			readers = append(readers, reader{run(i, 3), 50, time.Duration(i) * 100 * time.Microsecond, stepTime / 2})
+			choosing := time.Duration(i) * 100 * time.Microsecond
+			readers = append(readers, reader{prompt: run(i, 3), count: 50, choosing: choosing, reading: stepTime / 2})
 		}
 		if together(t, b, readers...); b.Stats().Steps != 51 {
 			t.Errorf("16 texts of 50 tokens took %d steps", b.Stats().Steps)
@@ -165,9 +176,9 @@ func TestMoreReadersThanAStepTakes(t *testing.T) {
 
 func TestASlowReaderHoldsUpNobody(t *testing.T) {
 	for name, slow := range map[string]reader{
-		"reading":  {run(1, 40), 8, 0, time.Hour},
-		"choosing": {run(1, 40), 8, time.Hour, 0},
-		"often":    {run(1, 5), 40, 5 * stepTime, 0},
+		"reading":  {prompt: run(1, 40), count: 8, reading: time.Hour},
+		"choosing": {prompt: run(1, 40), count: 8, choosing: time.Hour},
+		"often":    {prompt: run(1, 5), count: 40, choosing: 5 * stepTime},
 	} {
 		for _, pages := range []int{100, 4} { // The second has room for only one of them.
 			onBench(t, pages, func(t *testing.T, b *bench) {
@@ -217,7 +228,7 @@ func TestCancellingALongPrompt(t *testing.T) {
 func TestCancellingFreesThePagesOfAnAbsentReader(t *testing.T) {
 	onBench(t, 10, func(t *testing.T, b *bench) {
 		ctx, cancel := context.WithCancel(t.Context())
-		b.Start(ctx).Feed(run(1, 40)...)
+		b.Start(ctx, 0).Feed(run(1, 40)...)
 		if time.Sleep(time.Hour); b.Stats().BytesInUse != dense.TextBytes(40) {
 			t.Errorf("%+v", b.Stats())
 		}
@@ -229,7 +240,7 @@ func TestAPanicFailsOnlyItsStep(t *testing.T) {
 	onEachBench(t, 4, 100, func(t *testing.T, b *bench) {
 		together(t, b, reader{prompt: run(1, 70), count: 1}) // The step that fails starts from this one's checkpoint.
 		b.broken = true
-		q := b.Start(t.Context())
+		q := b.Start(t.Context(), 0)
 		defer q.Close()
 		q.Feed(run(1, 90)...)
 		if _, err := q.Wait(); err == nil || !strings.Contains(err.Error(), "broken") {
@@ -240,20 +251,24 @@ func TestAPanicFailsOnlyItsStep(t *testing.T) {
 }
 
 func TestRandomReadersUnderPressure(t *testing.T) {
+	seeds := 8
+	if testing.Short() {
+		seeds = 2
+	}
 	for name, shape := range pagedtest.Shapes {
 		t.Run(name, func(t *testing.T) {
-			evictions := 0
-			for seed := range 8 {
+			evictions, guesses := 0, 0
+			for seed := range seeds {
 				// The longest text fits with nothing to spare, or with a little. The longer ones are past what a window needs.
 				longest := 128 + seed%2*400
 				budget := shape.TextBytes(longest) * int64(2+seed/2) / 2
 				onBenchOf(t, shape, budget, func(t *testing.T, b *bench) {
 					readAtRandom(t, b, rand.New(rand.NewPCG(uint64(seed), 0)), longest)
-					evictions += b.Stats().Evictions
+					evictions, guesses = evictions+b.Stats().Evictions, guesses+b.Stats().Guesses
 				})
 			}
-			if evictions == 0 {
-				t.Error("nothing was evicted")
+			if evictions == 0 || (guesses == 0) != slices.Contains(shape.Layers, paged.Recurrent) {
+				t.Errorf("there were %d evictions and %d guesses", evictions, guesses)
 			}
 		})
 	}
@@ -265,6 +280,10 @@ func readAtRandom(t *testing.T, b *bench, random *rand.Rand, longest int) {
 	for range 30 {
 		prompt := append(run(random.IntN(2), random.IntN(longest-76)), run(random.IntN(3), 1+random.IntN(18))...)
 		r, delay, limit := reader{prompt: prompt, count: 1 + random.IntN(60)}, steps(50), 1000*time.Hour
+		r.guesses = random.IntN(4) > 0
+		if random.IntN(2) == 0 { // an answer that is easy to guess, but not always
+			r.answer = slices.Concat(run(0, random.IntN(30)), run(1, random.IntN(30)), run(2, r.count))
+		}
 		switch random.IntN(6) {
 		case 0:
 			r.choosing = steps(3)

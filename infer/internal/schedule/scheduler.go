@@ -16,7 +16,7 @@ import (
 	"github.com/hilo/hilo/infer/internal/paged"
 )
 
-// A Part is one text's share of a step.
+// A Part is one text's share of a step. In a model without recurrent layers, more parts of the same text may follow it.
 type Part struct {
 	Tokens   []int
 	Position int       // of the first of them
@@ -39,6 +39,7 @@ type Stats struct {
 	Running, Waiting         int
 	BytesInUse, BytesTaken   int64 // of the cache: what running sequences have, and that with all that is kept for later ones
 	Steps, Tokens, Evictions int   // so far
+	Guesses                  int   // the tokens that steps have taken on a guess. Those that came true count as Tokens too.
 }
 
 // A Scheduler is safe for concurrent use.
@@ -55,17 +56,19 @@ type Scheduler struct {
 	short   bool        // The last plan left a sequence without the pages that it needs.
 	planned time.Time
 	grace   time.Duration // how long a reader may take to answer, and still be waited for
+	rowCost rowCost
 	stats   Stats
 
 	// The current step. Only Run's goroutine uses these.
 	members []*Sequence
 	parts   []Part
-	spans   []paged.Span
+	spans   []paged.Span // for each member
 }
 
 // New returns a scheduler for a model with that many logits, and its cache. It computes nothing until [Scheduler.Run].
 func New(model Model, vocabulary int, cache *paged.Store, stop <-chan struct{}) *Scheduler {
 	s := &Scheduler{model: model, stop: stop, wake: make(chan struct{}, 1), book: paged.NewBook(cache)}
+	s.rowCost.share = firstRowCost
 	s.logits.New = func() any { return new(make([]float32, vocabulary)) }
 	return s
 }
@@ -160,13 +163,17 @@ func (s *Scheduler) finish(err error, took time.Duration) {
 			q.answer(result{err: err}, now)
 			continue
 		}
-		part := s.parts[i]
-		s.stats.Tokens += len(part.Tokens)
-		s.book.Fill(&q.table, len(part.Tokens))
+		span := s.spans[i]
+		s.stats.Tokens += span.Count
+		s.stats.Guesses += span.Guesses
+		s.book.Fill(&q.table, q.tokens[:q.table.Filled+span.Count])
 		q.patience = min(q.patience+took, longestPatience)
-		if part.Logits != nil {
-			q.answer(result{logits: q.pending}, now)
+		if len(q.pending) > 0 {
+			q.answer(result{logits: q.pending, guesses: q.guesses}, now)
 		}
+	}
+	if err == nil && len(s.spans) == 1 && s.spans[0].Count == 1 {
+		s.rowCost.observe(s.spans[0].Guesses, took)
 	}
 }
 

@@ -4,6 +4,7 @@ package pagedtest
 
 import (
 	"math"
+	"slices"
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/infer/internal/paged"
@@ -41,16 +42,16 @@ func seen(s paged.Shape, kind paged.Kind, position int) int {
 
 // Want returns the output after each of a text's tokens.
 func Want(s paged.Shape, tokens []int) []int {
-	x := append([]int(nil), tokens...)
+	x, sums := slices.Clone(tokens), make([]int, len(tokens)+1)
 	for _, kind := range s.Layers {
-		state, sums := 0, []int{0}
+		state := 0
 		for i := range x {
 			if kind == paged.Recurrent {
 				state = mix(state, x[i])
 				x[i] = mix(x[i], 2*state)
 				continue
 			}
-			sums = append(sums, sums[i]+mix(x[i], i)%values)
+			sums[i+1] = sums[i] + mix(x[i], i)%values
 			x[i] = mix(x[i], sums[i+1]-sums[i+1-seen(s, kind, i)])
 		}
 	}
