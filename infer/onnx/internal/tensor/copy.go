@@ -41,6 +41,8 @@ func planCopy[T Integer](dst, src *Tensor) Job {
 	if steps[0] == 1 && steps[1] > 1 && along >= 0 && l.Sizes[along] <= steps[1] && length*l.Sizes[along] >= leastTransposed {
 		return planTranspose[T](dst, src, l, along)
 	}
+	l.lengthenRuns()
+	_, steps = l.Run()
 	return Job{l.Len(), 1, func(lo, hi int) {
 		to, from := Bits[T](dst), Bits[T](src)
 		l.Each(lo, hi, func(at Places, n int) { copyRun(to[at[0]:], from[at[1]:], n, steps) })

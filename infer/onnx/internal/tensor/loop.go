@@ -42,6 +42,15 @@ func NewLoop(tensors ...*Tensor) *Loop {
 	return l
 }
 
+// lengthenRuns swaps the last two axes if the runs are tiny, as in a shuffle of pixels. Starting one takes as long as many elements.
+func (l *Loop) lengthenRuns() {
+	const longestTiny, shortestLong = 4, 16
+	if last := len(l.Sizes) - 1; last > 0 && l.Sizes[last] <= longestTiny && l.Sizes[last-1] >= shortestLong {
+		slices.Reverse(l.Sizes[last-1:])
+		slices.Reverse(l.Strides[last-1:])
+	}
+}
+
 // Len is the number of elements.
 func (l *Loop) Len() int { return Count(l.Sizes...) }
 
