@@ -17,6 +17,7 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/ops/quantized"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/recurrent"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/reduce"
+	"github.com/hilo/hilo/infer/onnx/internal/ops/retired"
 	"github.com/hilo/hilo/infer/onnx/internal/ops/signal"
 )
 
@@ -35,6 +36,7 @@ func Table() *engine.Table {
 			quantized.Operators,
 			recurrent.Operators,
 			reduce.Operators,
+			retired.Operators,
 			norm.Operators,
 			signal.Operators,
 		),

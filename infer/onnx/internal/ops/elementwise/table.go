@@ -77,7 +77,7 @@ var rows = []row{
 	{name: "Relu", since: 6, signature: one, types: signed, formula: ofOne((*Term).relu)},
 	{name: "LeakyRelu", since: 6, signature: one, types: floats, formula: withAlpha(0.01, leakyRelu)},
 	{name: "PRelu", since: 7, signature: "X slope -> Y", types: numbers, formula: fixed(pRelu)},
-	{name: "ThresholdedRelu", since: 10, signature: one, types: floats, formula: withAlpha(1, (*Term).thresholded)},
+	{name: "ThresholdedRelu", since: 1, signature: one, types: floats, formula: withAlpha(1, (*Term).thresholded)},
 	{name: "Elu", since: 6, signature: one, types: floats, formula: withAlpha(1, (*Term).elu)},
 	{name: "Celu", since: 12, signature: one, types: floats, formula: withAlpha(1, (*Term).celu)},
 	{name: "Selu", since: 6, signature: one, types: floats, formula: selu},
