@@ -1,4 +1,9 @@
-"""Hold package onnx to ONNX Runtime's results on real models, and to its own bits."""
+"""Hold package onnx to ONNX Runtime's results on real models, and to its own bits.
+
+Two models magnify rounding errors, so that ONNX Runtime differs from itself when its
+optimizations are off. Those are cut into stages, and each of our stages starts from
+ONNX Runtime's values. Then every node is held to a tight bound all the same.
+"""
 
 import argparse
 import os
@@ -11,32 +16,24 @@ from common import Checks, built
 from encoder import Refused
 from onnx_models import MODELS, Tensors, files
 from onnx_server import ONNX_RUNTIME, Server
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 # The root mean square of the difference, over that of ONNX Runtime's output.
-TOLERANCE = 1e-4
-LOOSER = {
-    # A small change in a sound's phase moves every sample.
-    "piper": 1e-3,
-    "kokoro": 2e-2,
-    # One value that rounds to the next byte changes thousands a layer later.
-    # Quantizing has moved this model's output by 0.2.
-    "minilm-int8": 0.1,
-}
+TOLERANCE = 3e-5
+# A small change in a sound's phase moves every sample.
+PIPER_TOLERANCE = 3e-4
+# Kokoro takes sines of angles up to 6,000, whose ULP is 5e-4. ONNX Runtime's own
+# sines move by 1.4e-3 when its optimizations are off.
+SINES_TOLERANCE = 1e-2
+# How much further than ONNX Runtime's the int8 MiniLM may be from the float32 one.
+# Over ten inputs the ratio was 0.92 to 1.06.
+MOST_LOSS = 1.15
 
-
-def without_phase(kokoro: Path, copy: Path) -> Path:
-    """Give the vocoder its source's magnitudes twice, in place of their phases.
-
-    Rounding errors decide whether many of those are pi or -pi, so ONNX Runtime's own
-    sound changes by 0.4 to 0.9 when its optimizations are turned off.
-    """
-    model = onnx.load(kokoro)
-    both = "/decoder/decoder/generator/Concat_3_output_0"
-    (concat,) = [node for node in model.graph.node if both in node.output]
-    concat.input[1] = concat.input[0]
-    onnx.save(model, copy)
-    return copy
+GENERATOR = "/decoder/decoder/generator/"
+ANGLES, SPECTRUM, PHASES = (
+    f"{GENERATOR}{node}_output_0"
+    for node in ("m_source/l_sin_gen/Resize_1", "STFT", "Where_1")
+)
 
 
 def outputs(folder: Path, *command: object, **variables: str) -> Tensors:
@@ -55,17 +52,70 @@ def difference(got: Tensors, want: Tensors) -> float:
     return float(np.max([norm(got[k] - want[k]) / norm(want[k]) for k in want]))
 
 
+def staged_difference(
+    folder: Path, name: str, cuts: list[str], at_cuts: bool = True
+) -> float:
+    """Return the worst at the cuts and the outputs. Our nodes read the peer's cuts."""
+    source, inputs = files(name)
+    model, copy, given = onnx.load(source), folder / "cut.onnx", folder / "given"
+
+    def declared(value: str) -> onnx.ValueInfoProto:
+        return onnx.helper.make_tensor_value_info(value, onnx.TensorProto.FLOAT, None)
+
+    model.graph.output.extend(declared(cut) for cut in cuts)
+    onnx.save(model, copy)
+    want = outputs(folder, *ONNX_RUNTIME, copy, inputs, 1)
+
+    renamed = {cut: f"{cut} as given" for cut in cuts}
+    model.graph.input.extend(declared(value) for value in renamed.values())
+    for node in model.graph.node:
+        node.input[:] = [renamed.get(value, value) for value in node.input]
+    onnx.save(model, copy)
+    save_file(load_file(inputs) | {renamed[cut]: want[cut] for cut in cuts}, given)
+    got = outputs(folder, folder / "runonnx", copy, given, 1)
+    if not at_cuts:
+        for cut in cuts:
+            del got[cut], want[cut]
+    return difference(got, want)
+
+
+def hold(checks: Checks, what: str, error: float, bound: float = TOLERANCE) -> None:
+    checks.expect(error <= bound, f"{what}: {error:.2e}, and at most {bound:.2e}")
+
+
+def check_kokoro(checks: Checks, folder: Path) -> None:
+    """It reads the phases of bins that hold only rounding errors.
+
+    So one ULP in its style moves ONNX Runtime's own sound by 0.3 to 0.75.
+    """
+    error = staged_difference(folder, "kokoro", [ANGLES, SPECTRUM, PHASES])
+    hold(checks, "kokoro, in stages", error)
+    error = staged_difference(folder, "kokoro", [PHASES], at_cuts=False)
+    hold(checks, "kokoro, given only its phases", error, SINES_TOLERANCE)
+
+
+def check_bytes(checks: Checks, folder: Path, name: str, got: Tensors) -> None:
+    """One value that rounds to the next byte changes thousands a layer later."""
+    model, inputs = files(name)
+    nodes = onnx.load(model).graph.node
+    rounded = {n.input[0] for n in nodes if n.op_type == "DynamicQuantizeLinear"}
+    hold(checks, f"{name}, in stages", staged_difference(folder, name, sorted(rounded)))
+
+    exact = outputs(folder, *ONNX_RUNTIME, *files(name.removesuffix("-int8")), 1)
+    theirs = difference(outputs(folder, *ONNX_RUNTIME, model, inputs, 1), exact)
+    hold(checks, f"{name}, from float32", difference(got, exact), MOST_LOSS * theirs)
+
+
 def check(checks: Checks, folder: Path, name: str, tiers: list[str]) -> None:
     program, (model, inputs) = folder / "runonnx", files(name)
-    got = comparable = outputs(folder, program, model, inputs, 1)
-    steady = model
+    got = outputs(folder, program, model, inputs, 1)
     if name == "kokoro":
-        steady = without_phase(model, folder / "steady.onnx")
-        comparable = outputs(folder, program, steady, inputs, 1)
-    error = difference(comparable, outputs(folder, *ONNX_RUNTIME, steady, inputs, 1))
-    passed = error <= LOOSER.get(name, TOLERANCE)
-    what = name if steady == model else f"{name} without its phases"
-    checks.expect(passed, f"{what}: differs from ONNX Runtime by {error:.1e}")
+        check_kokoro(checks, folder)
+    elif name == "minilm-int8":
+        check_bytes(checks, folder, name, got)
+    else:
+        error = difference(got, outputs(folder, *ONNX_RUNTIME, model, inputs, 1))
+        hold(checks, name, error, PIPER_TOLERANCE if name == "piper" else TOLERANCE)
     for tier in "", *tiers:
         again = outputs(folder, program, model, inputs, 3, HILO_TIER=tier)
         same = all(got[k].tobytes() == again[k].tobytes() for k in got)

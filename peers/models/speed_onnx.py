@@ -1,8 +1,9 @@
 """Print the speed and memory of package onnx beside ONNX Runtime, on real models.
 
-Each has a process of its own, and they take turns. A time is the best run's. Memory is
-the growth of the process from before it opens the model to its peak, so Python's own
-doesn't count. A ratio is ONNX Runtime's figure over hilo's.
+Each has a process of its own, and they take turns. A time is the best run's, and the
+first result's is the best of several processes. Memory is the growth of the process
+from before it opens the model to its peak, so Python's own doesn't count. A ratio is
+ONNX Runtime's figure over hilo's.
 """
 
 import argparse
@@ -33,9 +34,17 @@ class Figures(NamedTuple):
     memory: float  # megabytes
 
 
-def race(program: Path, name: str, threads: int, rounds: int) -> list[Figures]:
+def first_result(*command: object, **variables: str) -> float:
+    with Server(*command, **variables) as server:
+        server.run(0)
+        return float(server.run(1)["Seconds"][0])
+
+
+def race(
+    program: Path, model: tuple[Path, Path], threads: int, rounds: int, openings: int
+) -> list[Figures]:
     """Return hilo's figures, and then ONNX Runtime's."""
-    arguments = *files(name), threads
+    arguments = *model, threads
     with open(arguments[0], "rb") as file:  # Both then find it in the page cache.
         while file.read(1 << 24):
             pass
@@ -55,6 +64,10 @@ def race(program: Path, name: str, threads: int, rounds: int) -> list[Figures]:
                 runs = max(int(TURN / best[i]), 1)
                 best[i] = min(best[i], *server.run(runs)["Seconds"])
         grown = [server.peak_memory() - idle[i] for i, server in enumerate(servers)]
+    for _ in range(openings - 1):
+        again = first_result(program, *arguments, GOMAXPROCS=str(threads))
+        first[0] = min(first[0], again)
+        first[1] = min(first[1], first_result(*ONNX_RUNTIME, *arguments))
     return [Figures(1e3 * best[i], 1e3 * first[i], grown[i] / 1e6) for i in range(2)]
 
 
@@ -66,11 +79,13 @@ def cells(ours: float, theirs: float, target: float) -> tuple[str, str]:
     return f"{ours:.4g} / {theirs:.4g}", verdict(theirs / ours, target)
 
 
-def table(program: Path, names: list[str], threads: int, rounds: int) -> None:
+def table(program: Path, threads: int, args: argparse.Namespace) -> None:
     ratios = []
-    for name in names:
+    models = {name: files(name) for name in ([] if args.file else args.models)}
+    models |= {str(model): (model, inputs) for model, inputs in args.file}
+    for name, model in models.items():
         try:
-            ours, theirs = race(program, name, threads, rounds)
+            ours, theirs = race(program, model, threads, args.rounds, args.openings)
         except Refused as error:
             row(name, threads, f"FAILED: {error}")
             continue
@@ -92,7 +107,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--models", choices=MODELS, nargs="+", default=MODELS)
+    parser.add_argument(
+        "--file",
+        type=Path,
+        nargs=2,
+        action="append",
+        default=[],
+        help="in place of those, a model and a safetensors file of its inputs",
+    )
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--openings", type=int, default=5)
     parser.add_argument("--program", type=Path, help="a runonnx that is built already")
     args = parser.parse_args()
     titles = "a run, ms", "to the first result, ms", "memory, MB"
@@ -103,7 +127,7 @@ def main() -> None:
     with nullcontext() if args.program else built(onnx_server.PACKAGE) as folder:
         program = folder / "runonnx" if folder else args.program
         for threads in args.threads:
-            table(program, args.models, threads, args.rounds)
+            table(program, threads, args)
 
 
 if __name__ == "__main__":
