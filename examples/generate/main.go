@@ -1,4 +1,4 @@
-// Generate streams text from a Llama, Qwen2 or Qwen3 model, through [infer.Generator].
+// Generate streams text from a language model, through [infer.Generator].
 //
 //	generate "Why is the sky blue?"
 //	generate -model SmolLM2-360M-Instruct-Q4_K_M.gguf "Why is the sky blue?"

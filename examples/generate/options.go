@@ -22,7 +22,7 @@ type options struct {
 }
 
 func parseOptions(args []string, stderr io.Writer) (o options, err error) {
-	const summary = "Answers or continues a prompt with a Llama, Qwen2 or Qwen3 model. With no prompt, on a terminal, it chats.\n" +
+	const summary = "Answers or continues a prompt with a language model. With no prompt, on a terminal, it chats.\n" +
 		"It takes the likeliest token, unless one of -temperature, -top-k, -top-p and -seed is given."
 	flags, r := cli.NewFlags(stderr, "generate", summary, "[PROMPT]"), &o.request
 	flags.StringVar(&o.model, "model", defaultModel, "a Hugging Face model's `name`, a folder, or a GGUF file")

@@ -14,7 +14,7 @@ from statistics import median
 from unittest.mock import patch
 
 import gguf_files
-from common import EXAMPLES, LLAMA, built, run, weights_file
+from common import EXAMPLES, LARGE_LLAMA, LLAMA, built, run, weights_file
 from timing import (
     NO_GUESSING,
     cache_size,
@@ -65,6 +65,7 @@ def target_name(folder: Path) -> str:
 def one_request(folder: Path, threads: int, rounds: int) -> None:
     """The two are so close that the best round would show only who was lucky."""
     for name, stored in MODELS:
+        gguf_files.make(name, stored)
         label = f"{name.split('-')[1]} {stored}"
         is_gguf = stored != "BF16"
         weights = gguf_files.path(name, stored) if is_gguf else weights_file(name)
@@ -91,6 +92,7 @@ def batched_bench(file: Path, threads: int, flash: str) -> dict[str, float]:
 
 
 def concurrent(folder: Path, threads: int, rounds: int) -> None:
+    gguf_files.make(MEDIUM, "Q4_0")
     file = gguf_files.path(MEDIUM, "Q4_0")
     ours, theirs = [], []
     for _ in range(rounds):
@@ -107,6 +109,7 @@ def concurrent(folder: Path, threads: int, rounds: int) -> None:
 
 def next_turn(folder: Path, threads: int, _rounds: int) -> None:
     """One round is enough for a ratio that is so far from its target."""
+    gguf_files.make(MEDIUM, "Q4_0")
     file = gguf_files.path(MEDIUM, "Q4_0")
     times = json.loads(run(folder / "timegenerate", file, "chat").stdout)
     label = f"360M Q4_0: first token after a chat of {times['tokens']} tokens, ms"
@@ -116,10 +119,21 @@ def next_turn(folder: Path, threads: int, _rounds: int) -> None:
     row(label, threads, ours, "no reuse", fresh, f"{ratio:.0f}x sooner", goal)
 
 
+def guessing(folder: Path, threads: int, rounds: int) -> None:
+    gguf_files.make(LARGE_LLAMA, "Q3_K_M")
+    command = folder / "timegenerate", gguf_files.path(LARGE_LLAMA, "Q3_K_M"), "guess"
+    runs = [json.loads(run(*command).stdout) for _ in range(rounds)]
+    for work, target in ("quote", 1.5), ("edit", 1.5), ("free", 0.97):
+        ours, plain = (max(r[work + s] for r in runs) for s in ("", " unguessed"))
+        label = f"1.7B Q3_K_M: {work}, tokens/s"
+        compare(label, threads, ours, "no guessing", plain, target)
+
+
 ROWS: dict[str, Callable[[Path, int, int], None]] = {
     "one": one_request,
     "concurrent": concurrent,
     "chat": next_turn,
+    "guess": guessing,
 }
 
 
@@ -129,8 +143,6 @@ def report(
     tiers: Sequence[str] = TIERS,
     rows: Sequence[str] = tuple(ROWS),
 ) -> None:
-    for name, stored in MODELS:
-        gguf_files.make(name, stored)
     with built("./generate", "./internal/cmd/timegenerate", "../cmd/hilo") as folder:
         for tier in tiers:
             with held_to(tier, 1):

@@ -5,6 +5,7 @@ peers/README.md has the method.
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import gguf_files
 from common import EXAMPLES, HYBRID, LARGE_LLAMA, MIXTURE, built, run
@@ -21,6 +23,7 @@ from workload import DECODE, DECODED, LONG_PROMPT, SHORT_PROMPT, prompt_ids, pro
 PEER = Path(__file__).resolve().parent / "peer_llama_cpp.py"
 FLASH = "off", "on"
 VNNI_PROMPT_TARGET = 2.0
+LOADING_TARGET = 1.5  # GB/s for each core
 
 
 @dataclass
@@ -105,6 +108,15 @@ def race(
     return peak
 
 
+def time_loading(program: Path, label: str, file: Path, threads: int) -> None:
+    """The best of three, since the first may have to read the disk."""
+    with patch.dict(os.environ, GOMAXPROCS=str(threads)):
+        runs = [json.loads(run(program, file, "open").stdout) for _ in range(3)]
+    rate = file.stat().st_size / 1e9 / min(r["seconds"] for r in runs)
+    wanted = LOADING_TARGET * threads
+    compare(label + "loading, GB/s", threads, rate, "the target", wanted, 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", choices=SUITES, nargs="+", default=SUITES)
@@ -114,12 +126,14 @@ def main() -> None:
     args = parser.parse_args()
 
     header()
-    with built("./generate") as folder:
+    with built("./generate", "./internal/cmd/timegenerate") as folder:
         for name in args.models:
             suite = SUITES[name]
             for stored in args.formats or suite.formats:
                 gguf_files.make(suite.model, stored)
                 file, label = gguf_files.path(suite.model, stored), f"{name} {stored}: "
+                for threads in args.threads:
+                    time_loading(folder / "timegenerate", label, file, threads)
                 peak = max(
                     race(folder / "generate", label, suite, file, threads, args.rounds)
                     for threads in args.threads

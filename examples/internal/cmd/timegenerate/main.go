@@ -1,6 +1,6 @@
-// Timegenerate times an infer.Generator for peers/models/speed_generator.py, and prints its figures as JSON.
+// Timegenerate times an infer.Generator for the scripts in peers/models, and prints its figures as JSON.
 //
-//	timegenerate MODEL batch|chat
+//	timegenerate MODEL open|batch|chat|guess
 package main
 
 import (
@@ -29,22 +29,25 @@ const (
 func main() { cli.Main("timegenerate", run) }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := cli.NewFlags(stderr, "timegenerate", "Times concurrent requests, or a chat's next turn.", "MODEL", "WORK")
+	flags := cli.NewFlags(stderr, "timegenerate", "Times loading, concurrent requests, a chat's next turn, or guessing.", "MODEL", "WORK")
 	operands, err := flags.Parse(args)
 	if err != nil {
 		return err
 	}
-	work := map[string]func(*bench) map[string]float64{"batch": (*bench).batch, "chat": (*bench).chat}[operands[1]]
+	work := map[string]func(*bench) map[string]float64{
+		"open": (*bench).open, "batch": (*bench).batch, "chat": (*bench).chat, "guess": (*bench).guess,
+	}[operands[1]]
 	if work == nil {
-		return flags.Misuse("WORK must be batch or chat")
+		return flags.Misuse("WORK must be open, batch, chat or guess")
 	}
+	start := time.Now()
 	g, err := infer.OpenGenerator(ctx, operands[0], infer.Options{})
 	if err != nil {
 		return err
 	}
 	defer g.Close()
 
-	b := &bench{ctx: ctx, Generator: g, random: rand.New(rand.NewPCG(1, 0))}
+	b := &bench{ctx: ctx, Generator: g, opening: time.Since(start), random: rand.New(rand.NewPCG(1, 0))}
 	b.generate(infer.Request{Prompt: "a", MaxTokens: 2}) // touches every weight
 	figures := work(b)
 	if b.err != nil {
@@ -55,8 +58,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 
 type bench struct {
 	*infer.Generator
-	ctx    context.Context
-	random *rand.Rand
+	ctx     context.Context
+	random  *rand.Rand
+	opening time.Duration
 
 	mutex sync.Mutex
 	err   error
@@ -78,6 +82,8 @@ func (b *bench) generate(r infer.Request) (text string) {
 	return text
 }
 
+func (b *bench) open() map[string]float64 { return map[string]float64{"seconds": b.opening.Seconds()} }
+
 func (b *bench) batch() map[string]float64 {
 	return map[string]float64{
 		"one": b.rate(1, false), "all": b.rate(requests, false),
@@ -92,7 +98,7 @@ func (b *bench) rate(count int, withPrompts bool) float64 {
 	prompted.Add(count)
 	start := time.Now()
 	for range count {
-		r := infer.Request{MaxTokens: 1 + decoded}
+		r := infer.Request{MaxTokens: 1 + decoded, NoGuessing: true}
 		for range promptTokens {
 			r.PromptIDs = append(r.PromptIDs, b.random.IntN(b.Info().Vocabulary))
 		}
