@@ -33,7 +33,7 @@ func (c *rowCost) observe(guesses int, took time.Duration) {
 	switch {
 	case guesses == 0:
 		c.plain = took
-		c.share += (firstRowCost - c.share) / 256 // or a disturbed measurement could end all guessing, and so all measuring
+		c.share += (firstRowCost - c.share) / 1024 // or a disturbed measurement could end all guessing, and so all measuring
 	case c.plain > 0:
 		share := (float32(took)/float32(c.plain) - 1) / float32(guesses)
 		c.share += (min(max(share, leastRowCost), highestRowCost) - c.share) / 4
