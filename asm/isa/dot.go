@@ -226,6 +226,9 @@ func (d Dot) Begin(shared ...Shared) *Products {
 
 // Of returns the I32 dot product of all groups of prepared codes with each of the shared ones.
 func (d Dot) Of(codes []Vec, f Factors, shared ...Shared) []Vec {
+	if len(shared) > 1 && !d.inOneStep() && !d.inPairs() { // A widening chain takes too many registers to run beside another.
+		return append(d.Of(codes, f, shared[0]), d.Of(codes, f, shared[1:]...)...)
+	}
 	p := d.Begin(shared...)
 	for g := range codes {
 		if d.inOneStep() { // Its latency is long, so the sections take turns.

@@ -6054,85 +6054,48 @@ panels:
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
+rows4:
 	FMOVQ 0(R8), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
 	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
 	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
 	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
-	FMOVQ 40(R8), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c07a // smull v26.8h, v3.8b, v25.8b
-	WORD $0x0e39c17b // smull v27.8h, v11.8b, v25.8b
-	WORD $0x4e39c07c // smull2 v28.8h, v3.16b, v25.16b
-	WORD $0x4e39c179 // smull2 v25.8h, v11.16b, v25.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80b5 // smlal v21.8h, v5.8b, v29.8b
-	WORD $0x0e3d81b6 // smlal v22.8h, v13.8b, v29.8b
-	WORD $0x4e3d80b7 // smlal2 v23.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b4 // smlal2 v20.8h, v13.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d80f5 // smlal v21.8h, v7.8b, v29.8b
-	WORD $0x0e3d81f6 // smlal v22.8h, v15.8b, v29.8b
-	WORD $0x4e3d80f7 // smlal2 v23.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f4 // smlal2 v20.8h, v15.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
 	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
 	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
 	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
-	WORD $0x4e1c0713 // dup v19.4s, v24.s[3]
-	WORD $0x0e33813a // smlal v26.8h, v9.8b, v19.8b
-	WORD $0x0e33823b // smlal v27.8h, v17.8b, v19.8b
-	WORD $0x4e33813c // smlal2 v28.8h, v9.16b, v19.16b
-	WORD $0x4e338239 // smlal2 v25.8h, v17.16b, v19.16b
 	FMOVQ 16(R8), F19
 	WORD $0x4e040678 // dup v24.4s, v19.s[0]
 	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
 	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
 	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
 	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
-	FMOVQ 56(R8), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
-	WORD $0x0e3d819b // smlal v27.8h, v12.8b, v29.8b
-	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
-	WORD $0x4e3d8199 // smlal2 v25.8h, v12.16b, v29.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80d5 // smlal v21.8h, v6.8b, v29.8b
-	WORD $0x0e3d81d6 // smlal v22.8h, v14.8b, v29.8b
-	WORD $0x4e3d80d7 // smlal2 v23.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d4 // smlal2 v20.8h, v14.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d8115 // smlal v21.8h, v8.8b, v29.8b
-	WORD $0x0e3d8216 // smlal v22.8h, v16.8b, v29.8b
-	WORD $0x4e3d8117 // smlal2 v23.8h, v8.16b, v29.16b
-	WORD $0x4e3d8214 // smlal2 v20.8h, v16.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
 	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
@@ -6144,48 +6107,207 @@ rows2:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	WORD $0x4e1c0715 // dup v21.4s, v24.s[3]
-	WORD $0x0e35815a // smlal v26.8h, v10.8b, v21.8b
-	WORD $0x0e35825b // smlal v27.8h, v18.8b, v21.8b
-	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e35815c // smlal2 v28.8h, v10.16b, v21.16b
-	WORD $0x4e358259 // smlal2 v25.8h, v18.16b, v21.16b
-	WORD $0x4e602b95 // saddlp v21.4s, v28.8h
-	WORD $0x4e602b38 // saddlp v24.4s, v25.8h
-	WORD $0x4eb5bed5 // addp v21.4s, v22.4s, v21.4s
-	WORD $0x4eb8bef6 // addp v22.4s, v23.4s, v24.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4eb78694 // add v20.4s, v20.4s, v23.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	FMOVS 76(R8), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
 	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R8), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
+	WORD $0x0e38c17a // smull v26.8h, v11.8b, v24.8b
+	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
+	WORD $0x4e38c178 // smull2 v24.8h, v11.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c81ba // smlal v26.8h, v13.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c81b8 // smlal2 v24.8h, v13.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c81fa // smlal v26.8h, v15.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c81f8 // smlal2 v24.8h, v15.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378139 // smlal v25.8h, v9.8b, v23.8b
+	WORD $0x0e37823a // smlal v26.8h, v17.8b, v23.8b
+	WORD $0x4e37813b // smlal2 v27.8h, v9.16b, v23.16b
+	WORD $0x4e378238 // smlal2 v24.8h, v17.16b, v23.16b
+	FMOVQ 96(R8), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8099 // smlal v25.8h, v4.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c809b // smlal2 v27.8h, v4.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80d9 // smlal v25.8h, v6.8b, v28.8b
+	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
+	WORD $0x4e3c80db // smlal2 v27.8h, v6.16b, v28.16b
+	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378159 // smlal v25.8h, v10.8b, v23.8b
+	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e37815b // smlal2 v27.8h, v10.16b, v23.16b
+	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVS 116(R8), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
+	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	FMOVQ 120(R8), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
+	WORD $0x0e3ac17c // smull v28.8h, v11.8b, v26.8b
+	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
+	WORD $0x4e3ac17a // smull2 v26.8h, v11.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e81bc // smlal v28.8h, v13.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e81ba // smlal2 v26.8h, v13.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e81fc // smlal v28.8h, v15.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e81fa // smlal2 v26.8h, v15.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39813b // smlal v27.8h, v9.8b, v25.8b
+	WORD $0x0e39823c // smlal v28.8h, v17.8b, v25.8b
+	WORD $0x4e39813d // smlal2 v29.8h, v9.16b, v25.16b
+	WORD $0x4e39823a // smlal2 v26.8h, v17.16b, v25.16b
+	FMOVQ 136(R8), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e809b // smlal v27.8h, v4.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e809d // smlal2 v29.8h, v4.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80db // smlal v27.8h, v6.8b, v30.8b
+	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
+	WORD $0x4e3e80dd // smlal2 v29.8h, v6.16b, v30.16b
+	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39815b // smlal v27.8h, v10.8b, v25.8b
+	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e39815d // smlal2 v29.8h, v10.16b, v25.16b
+	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 156(R8), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FLDPQ 0(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
-	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	FLDPQ 0(R9), (F27, F28)
+	FMOVS 32(R8), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
 	FLDPQ 128(R9), (F19, F20)
-	FMOVS 72(R8), F25
-	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FSTPQ.P (F23, F24), 256(R9)
-	FSTPQ (F19, F20), -128(R9)
-	ADD $80, R8, R8
+	FMOVS 72(R8), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
+	FLDPQ 256(R9), (F21, F22)
+	FMOVS 112(R8), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
+	FLDPQ 384(R9), (F23, F24)
+	FMOVS 152(R8), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FSTPQ.P (F27, F28), 512(R9)
+	FSTPQ (F19, F20), -384(R9)
+	FSTPQ (F21, F22), -256(R9)
+	FSTPQ (F23, F24), -128(R9)
+	ADD $160, R8, R8
 	CMP R10, R8
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -6298,85 +6420,48 @@ after_rows1:
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
+rows4_2:
 	FMOVQ 0(R8), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
 	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
 	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
 	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
-	FMOVQ 40(R8), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c07a // smull v26.8h, v3.8b, v25.8b
-	WORD $0x0e39c17b // smull v27.8h, v11.8b, v25.8b
-	WORD $0x4e39c07c // smull2 v28.8h, v3.16b, v25.16b
-	WORD $0x4e39c179 // smull2 v25.8h, v11.16b, v25.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80b5 // smlal v21.8h, v5.8b, v29.8b
-	WORD $0x0e3d81b6 // smlal v22.8h, v13.8b, v29.8b
-	WORD $0x4e3d80b7 // smlal2 v23.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b4 // smlal2 v20.8h, v13.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d80f5 // smlal v21.8h, v7.8b, v29.8b
-	WORD $0x0e3d81f6 // smlal v22.8h, v15.8b, v29.8b
-	WORD $0x4e3d80f7 // smlal2 v23.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f4 // smlal2 v20.8h, v15.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
 	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
 	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
 	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
-	WORD $0x4e1c0713 // dup v19.4s, v24.s[3]
-	WORD $0x0e33813a // smlal v26.8h, v9.8b, v19.8b
-	WORD $0x0e33823b // smlal v27.8h, v17.8b, v19.8b
-	WORD $0x4e33813c // smlal2 v28.8h, v9.16b, v19.16b
-	WORD $0x4e338239 // smlal2 v25.8h, v17.16b, v19.16b
 	FMOVQ 16(R8), F19
 	WORD $0x4e040678 // dup v24.4s, v19.s[0]
 	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
 	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
 	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
 	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
-	FMOVQ 56(R8), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
-	WORD $0x0e3d819b // smlal v27.8h, v12.8b, v29.8b
-	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
-	WORD $0x4e3d8199 // smlal2 v25.8h, v12.16b, v29.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80d5 // smlal v21.8h, v6.8b, v29.8b
-	WORD $0x0e3d81d6 // smlal v22.8h, v14.8b, v29.8b
-	WORD $0x4e3d80d7 // smlal2 v23.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d4 // smlal2 v20.8h, v14.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d8115 // smlal v21.8h, v8.8b, v29.8b
-	WORD $0x0e3d8216 // smlal v22.8h, v16.8b, v29.8b
-	WORD $0x4e3d8117 // smlal2 v23.8h, v8.16b, v29.16b
-	WORD $0x4e3d8214 // smlal2 v20.8h, v16.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
 	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
@@ -6388,49 +6473,208 @@ rows2_2:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	WORD $0x4e1c0715 // dup v21.4s, v24.s[3]
-	WORD $0x0e35815a // smlal v26.8h, v10.8b, v21.8b
-	WORD $0x0e35825b // smlal v27.8h, v18.8b, v21.8b
-	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e35815c // smlal2 v28.8h, v10.16b, v21.16b
-	WORD $0x4e358259 // smlal2 v25.8h, v18.16b, v21.16b
-	WORD $0x4e602b95 // saddlp v21.4s, v28.8h
-	WORD $0x4e602b38 // saddlp v24.4s, v25.8h
-	WORD $0x4eb5bed5 // addp v21.4s, v22.4s, v21.4s
-	WORD $0x4eb8bef6 // addp v22.4s, v23.4s, v24.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4eb78694 // add v20.4s, v20.4s, v23.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	FMOVS 76(R8), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
 	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R8), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
+	WORD $0x0e38c17a // smull v26.8h, v11.8b, v24.8b
+	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
+	WORD $0x4e38c178 // smull2 v24.8h, v11.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c81ba // smlal v26.8h, v13.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c81b8 // smlal2 v24.8h, v13.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c81fa // smlal v26.8h, v15.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c81f8 // smlal2 v24.8h, v15.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378139 // smlal v25.8h, v9.8b, v23.8b
+	WORD $0x0e37823a // smlal v26.8h, v17.8b, v23.8b
+	WORD $0x4e37813b // smlal2 v27.8h, v9.16b, v23.16b
+	WORD $0x4e378238 // smlal2 v24.8h, v17.16b, v23.16b
+	FMOVQ 96(R8), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8099 // smlal v25.8h, v4.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c809b // smlal2 v27.8h, v4.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80d9 // smlal v25.8h, v6.8b, v28.8b
+	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
+	WORD $0x4e3c80db // smlal2 v27.8h, v6.16b, v28.16b
+	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378159 // smlal v25.8h, v10.8b, v23.8b
+	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e37815b // smlal2 v27.8h, v10.16b, v23.16b
+	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVS 116(R8), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
+	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	FMOVQ 120(R8), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
+	WORD $0x0e3ac17c // smull v28.8h, v11.8b, v26.8b
+	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
+	WORD $0x4e3ac17a // smull2 v26.8h, v11.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e81bc // smlal v28.8h, v13.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e81ba // smlal2 v26.8h, v13.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e81fc // smlal v28.8h, v15.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e81fa // smlal2 v26.8h, v15.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39813b // smlal v27.8h, v9.8b, v25.8b
+	WORD $0x0e39823c // smlal v28.8h, v17.8b, v25.8b
+	WORD $0x4e39813d // smlal2 v29.8h, v9.16b, v25.16b
+	WORD $0x4e39823a // smlal2 v26.8h, v17.16b, v25.16b
+	FMOVQ 136(R8), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e809b // smlal v27.8h, v4.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e809d // smlal2 v29.8h, v4.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80db // smlal v27.8h, v6.8b, v30.8b
+	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
+	WORD $0x4e3e80dd // smlal2 v29.8h, v6.16b, v30.16b
+	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39815b // smlal v27.8h, v10.8b, v25.8b
+	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e39815d // smlal2 v29.8h, v10.16b, v25.16b
+	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 156(R8), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FLDPQ 32(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
-	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	FLDPQ 32(R9), (F27, F28)
+	FMOVS 32(R8), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
 	FLDPQ 160(R9), (F19, F20)
-	FMOVS 72(R8), F25
-	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 32(R9)
+	FMOVS 72(R8), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
+	FLDPQ 288(R9), (F21, F22)
+	FMOVS 112(R8), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
+	FLDPQ 416(R9), (F23, F24)
+	FMOVS 152(R8), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FSTPQ (F27, F28), 32(R9)
 	FSTPQ (F19, F20), 160(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	FSTPQ (F21, F22), 288(R9)
+	FSTPQ (F23, F24), 416(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -6544,85 +6788,48 @@ after_rows1_2:
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
+rows4_3:
 	FMOVQ 0(R8), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
 	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
 	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
 	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
-	FMOVQ 40(R8), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c07a // smull v26.8h, v3.8b, v25.8b
-	WORD $0x0e39c17b // smull v27.8h, v11.8b, v25.8b
-	WORD $0x4e39c07c // smull2 v28.8h, v3.16b, v25.16b
-	WORD $0x4e39c179 // smull2 v25.8h, v11.16b, v25.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80b5 // smlal v21.8h, v5.8b, v29.8b
-	WORD $0x0e3d81b6 // smlal v22.8h, v13.8b, v29.8b
-	WORD $0x4e3d80b7 // smlal2 v23.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b4 // smlal2 v20.8h, v13.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d80f5 // smlal v21.8h, v7.8b, v29.8b
-	WORD $0x0e3d81f6 // smlal v22.8h, v15.8b, v29.8b
-	WORD $0x4e3d80f7 // smlal2 v23.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f4 // smlal2 v20.8h, v15.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
 	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
 	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
 	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
-	WORD $0x4e1c0713 // dup v19.4s, v24.s[3]
-	WORD $0x0e33813a // smlal v26.8h, v9.8b, v19.8b
-	WORD $0x0e33823b // smlal v27.8h, v17.8b, v19.8b
-	WORD $0x4e33813c // smlal2 v28.8h, v9.16b, v19.16b
-	WORD $0x4e338239 // smlal2 v25.8h, v17.16b, v19.16b
 	FMOVQ 16(R8), F19
 	WORD $0x4e040678 // dup v24.4s, v19.s[0]
 	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
 	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
 	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
 	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
-	FMOVQ 56(R8), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
-	WORD $0x0e3d819b // smlal v27.8h, v12.8b, v29.8b
-	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
-	WORD $0x4e3d8199 // smlal2 v25.8h, v12.16b, v29.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80d5 // smlal v21.8h, v6.8b, v29.8b
-	WORD $0x0e3d81d6 // smlal v22.8h, v14.8b, v29.8b
-	WORD $0x4e3d80d7 // smlal2 v23.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d4 // smlal2 v20.8h, v14.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d8115 // smlal v21.8h, v8.8b, v29.8b
-	WORD $0x0e3d8216 // smlal v22.8h, v16.8b, v29.8b
-	WORD $0x4e3d8117 // smlal2 v23.8h, v8.16b, v29.16b
-	WORD $0x4e3d8214 // smlal2 v20.8h, v16.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
 	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
@@ -6634,49 +6841,208 @@ rows2_3:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	WORD $0x4e1c0715 // dup v21.4s, v24.s[3]
-	WORD $0x0e35815a // smlal v26.8h, v10.8b, v21.8b
-	WORD $0x0e35825b // smlal v27.8h, v18.8b, v21.8b
-	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e35815c // smlal2 v28.8h, v10.16b, v21.16b
-	WORD $0x4e358259 // smlal2 v25.8h, v18.16b, v21.16b
-	WORD $0x4e602b95 // saddlp v21.4s, v28.8h
-	WORD $0x4e602b38 // saddlp v24.4s, v25.8h
-	WORD $0x4eb5bed5 // addp v21.4s, v22.4s, v21.4s
-	WORD $0x4eb8bef6 // addp v22.4s, v23.4s, v24.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4eb78694 // add v20.4s, v20.4s, v23.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	FMOVS 76(R8), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
 	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R8), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
+	WORD $0x0e38c17a // smull v26.8h, v11.8b, v24.8b
+	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
+	WORD $0x4e38c178 // smull2 v24.8h, v11.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c81ba // smlal v26.8h, v13.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c81b8 // smlal2 v24.8h, v13.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c81fa // smlal v26.8h, v15.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c81f8 // smlal2 v24.8h, v15.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378139 // smlal v25.8h, v9.8b, v23.8b
+	WORD $0x0e37823a // smlal v26.8h, v17.8b, v23.8b
+	WORD $0x4e37813b // smlal2 v27.8h, v9.16b, v23.16b
+	WORD $0x4e378238 // smlal2 v24.8h, v17.16b, v23.16b
+	FMOVQ 96(R8), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8099 // smlal v25.8h, v4.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c809b // smlal2 v27.8h, v4.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80d9 // smlal v25.8h, v6.8b, v28.8b
+	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
+	WORD $0x4e3c80db // smlal2 v27.8h, v6.16b, v28.16b
+	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378159 // smlal v25.8h, v10.8b, v23.8b
+	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e37815b // smlal2 v27.8h, v10.16b, v23.16b
+	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVS 116(R8), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
+	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	FMOVQ 120(R8), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
+	WORD $0x0e3ac17c // smull v28.8h, v11.8b, v26.8b
+	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
+	WORD $0x4e3ac17a // smull2 v26.8h, v11.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e81bc // smlal v28.8h, v13.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e81ba // smlal2 v26.8h, v13.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e81fc // smlal v28.8h, v15.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e81fa // smlal2 v26.8h, v15.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39813b // smlal v27.8h, v9.8b, v25.8b
+	WORD $0x0e39823c // smlal v28.8h, v17.8b, v25.8b
+	WORD $0x4e39813d // smlal2 v29.8h, v9.16b, v25.16b
+	WORD $0x4e39823a // smlal2 v26.8h, v17.16b, v25.16b
+	FMOVQ 136(R8), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e809b // smlal v27.8h, v4.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e809d // smlal2 v29.8h, v4.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80db // smlal v27.8h, v6.8b, v30.8b
+	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
+	WORD $0x4e3e80dd // smlal2 v29.8h, v6.16b, v30.16b
+	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39815b // smlal v27.8h, v10.8b, v25.8b
+	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e39815d // smlal2 v29.8h, v10.16b, v25.16b
+	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 156(R8), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FLDPQ 64(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
-	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	FLDPQ 64(R9), (F27, F28)
+	FMOVS 32(R8), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
 	FLDPQ 192(R9), (F19, F20)
-	FMOVS 72(R8), F25
-	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 64(R9)
+	FMOVS 72(R8), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
+	FLDPQ 320(R9), (F21, F22)
+	FMOVS 112(R8), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
+	FLDPQ 448(R9), (F23, F24)
+	FMOVS 152(R8), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FSTPQ (F27, F28), 64(R9)
 	FSTPQ (F19, F20), 192(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	FSTPQ (F21, F22), 320(R9)
+	FSTPQ (F23, F24), 448(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -6791,85 +7157,48 @@ after_rows1_3:
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	MOVD R1, R7
 	MOVD R4, R8
-	SUB $80, R3, R9
+	SUB $160, R3, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
+rows4_4:
 	FMOVQ 0(R7), F19
 	WORD $0x4e040674 // dup v20.4s, v19.s[0]
 	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
 	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
 	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
 	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
-	FMOVQ 40(R7), F24
-	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c07a // smull v26.8h, v3.8b, v25.8b
-	WORD $0x0e39c17b // smull v27.8h, v11.8b, v25.8b
-	WORD $0x4e39c07c // smull2 v28.8h, v3.16b, v25.16b
-	WORD $0x4e39c179 // smull2 v25.8h, v11.16b, v25.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80b5 // smlal v21.8h, v5.8b, v29.8b
-	WORD $0x0e3d81b6 // smlal v22.8h, v13.8b, v29.8b
-	WORD $0x4e3d80b7 // smlal2 v23.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b4 // smlal2 v20.8h, v13.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
-	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
-	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
-	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d80f5 // smlal v21.8h, v7.8b, v29.8b
-	WORD $0x0e3d81f6 // smlal v22.8h, v15.8b, v29.8b
-	WORD $0x4e3d80f7 // smlal2 v23.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f4 // smlal2 v20.8h, v15.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
-	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
-	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
-	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
 	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
 	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
 	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
-	WORD $0x4e1c0713 // dup v19.4s, v24.s[3]
-	WORD $0x0e33813a // smlal v26.8h, v9.8b, v19.8b
-	WORD $0x0e33823b // smlal v27.8h, v17.8b, v19.8b
-	WORD $0x4e33813c // smlal2 v28.8h, v9.16b, v19.16b
-	WORD $0x4e338239 // smlal2 v25.8h, v17.16b, v19.16b
 	FMOVQ 16(R7), F19
 	WORD $0x4e040678 // dup v24.4s, v19.s[0]
 	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
 	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
 	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
 	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
-	FMOVQ 56(R7), F24
-	WORD $0x4e04071d // dup v29.4s, v24.s[0]
-	WORD $0x0e3d809a // smlal v26.8h, v4.8b, v29.8b
-	WORD $0x0e3d819b // smlal v27.8h, v12.8b, v29.8b
-	WORD $0x4e3d809c // smlal2 v28.8h, v4.16b, v29.16b
-	WORD $0x4e3d8199 // smlal2 v25.8h, v12.16b, v29.16b
-	WORD $0x4e0c067d // dup v29.4s, v19.s[1]
-	WORD $0x0e3d80d5 // smlal v21.8h, v6.8b, v29.8b
-	WORD $0x0e3d81d6 // smlal v22.8h, v14.8b, v29.8b
-	WORD $0x4e3d80d7 // smlal2 v23.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d4 // smlal2 v20.8h, v14.16b, v29.16b
-	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
-	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
-	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
-	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
-	WORD $0x4e14067d // dup v29.4s, v19.s[2]
-	WORD $0x0e3d8115 // smlal v21.8h, v8.8b, v29.8b
-	WORD $0x0e3d8216 // smlal v22.8h, v16.8b, v29.8b
-	WORD $0x4e3d8117 // smlal2 v23.8h, v8.16b, v29.16b
-	WORD $0x4e3d8214 // smlal2 v20.8h, v16.16b, v29.16b
-	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
-	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
-	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
-	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
 	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
 	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
 	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
@@ -6881,49 +7210,208 @@ rows2_4:
 	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
 	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
 	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
-	WORD $0x4e1c0715 // dup v21.4s, v24.s[3]
-	WORD $0x0e35815a // smlal v26.8h, v10.8b, v21.8b
-	WORD $0x0e35825b // smlal v27.8h, v18.8b, v21.8b
-	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
-	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
-	WORD $0x4e35815c // smlal2 v28.8h, v10.16b, v21.16b
-	WORD $0x4e358259 // smlal2 v25.8h, v18.16b, v21.16b
-	WORD $0x4e602b95 // saddlp v21.4s, v28.8h
-	WORD $0x4e602b38 // saddlp v24.4s, v25.8h
-	WORD $0x4eb5bed5 // addp v21.4s, v22.4s, v21.4s
-	WORD $0x4eb8bef6 // addp v22.4s, v23.4s, v24.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb78673 // add v19.4s, v19.4s, v23.4s
-	WORD $0x4eb78694 // add v20.4s, v20.4s, v23.4s
+	FMOVS 36(R7), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R7), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R7), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
 	FMOVS 76(R7), F23
 	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
 	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
 	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVQ 80(R7), F23
+	WORD $0x4e0406f8 // dup v24.4s, v23.s[0]
+	WORD $0x0e38c079 // smull v25.8h, v3.8b, v24.8b
+	WORD $0x0e38c17a // smull v26.8h, v11.8b, v24.8b
+	WORD $0x4e38c07b // smull2 v27.8h, v3.16b, v24.16b
+	WORD $0x4e38c178 // smull2 v24.8h, v11.16b, v24.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80b9 // smlal v25.8h, v5.8b, v28.8b
+	WORD $0x0e3c81ba // smlal v26.8h, v13.8b, v28.8b
+	WORD $0x4e3c80bb // smlal2 v27.8h, v5.16b, v28.16b
+	WORD $0x4e3c81b8 // smlal2 v24.8h, v13.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c80f9 // smlal v25.8h, v7.8b, v28.8b
+	WORD $0x0e3c81fa // smlal v26.8h, v15.8b, v28.8b
+	WORD $0x4e3c80fb // smlal2 v27.8h, v7.16b, v28.16b
+	WORD $0x4e3c81f8 // smlal2 v24.8h, v15.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378139 // smlal v25.8h, v9.8b, v23.8b
+	WORD $0x0e37823a // smlal v26.8h, v17.8b, v23.8b
+	WORD $0x4e37813b // smlal2 v27.8h, v9.16b, v23.16b
+	WORD $0x4e378238 // smlal2 v24.8h, v17.16b, v23.16b
+	FMOVQ 96(R7), F23
+	WORD $0x4e0406fc // dup v28.4s, v23.s[0]
+	WORD $0x0e3c8099 // smlal v25.8h, v4.8b, v28.8b
+	WORD $0x0e3c819a // smlal v26.8h, v12.8b, v28.8b
+	WORD $0x4e3c809b // smlal2 v27.8h, v4.16b, v28.16b
+	WORD $0x4e3c8198 // smlal2 v24.8h, v12.16b, v28.16b
+	WORD $0x4e0c06fc // dup v28.4s, v23.s[1]
+	WORD $0x0e3c80d9 // smlal v25.8h, v6.8b, v28.8b
+	WORD $0x0e3c81da // smlal v26.8h, v14.8b, v28.8b
+	WORD $0x4e3c80db // smlal2 v27.8h, v6.16b, v28.16b
+	WORD $0x4e3c81d8 // smlal2 v24.8h, v14.16b, v28.16b
+	WORD $0x4e1406fc // dup v28.4s, v23.s[2]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e1c06f7 // dup v23.4s, v23.s[3]
+	WORD $0x0e378159 // smlal v25.8h, v10.8b, v23.8b
+	WORD $0x0e37825a // smlal v26.8h, v18.8b, v23.8b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e37815b // smlal2 v27.8h, v10.16b, v23.16b
+	WORD $0x4e378258 // smlal2 v24.8h, v18.16b, v23.16b
+	WORD $0x4e602b77 // saddlp v23.4s, v27.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	FMOVS 116(R7), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
+	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	FMOVQ 120(R7), F25
+	WORD $0x4e04073a // dup v26.4s, v25.s[0]
+	WORD $0x0e3ac07b // smull v27.8h, v3.8b, v26.8b
+	WORD $0x0e3ac17c // smull v28.8h, v11.8b, v26.8b
+	WORD $0x4e3ac07d // smull2 v29.8h, v3.16b, v26.16b
+	WORD $0x4e3ac17a // smull2 v26.8h, v11.16b, v26.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80bb // smlal v27.8h, v5.8b, v30.8b
+	WORD $0x0e3e81bc // smlal v28.8h, v13.8b, v30.8b
+	WORD $0x4e3e80bd // smlal2 v29.8h, v5.16b, v30.16b
+	WORD $0x4e3e81ba // smlal2 v26.8h, v13.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e80fb // smlal v27.8h, v7.8b, v30.8b
+	WORD $0x0e3e81fc // smlal v28.8h, v15.8b, v30.8b
+	WORD $0x4e3e80fd // smlal2 v29.8h, v7.16b, v30.16b
+	WORD $0x4e3e81fa // smlal2 v26.8h, v15.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39813b // smlal v27.8h, v9.8b, v25.8b
+	WORD $0x0e39823c // smlal v28.8h, v17.8b, v25.8b
+	WORD $0x4e39813d // smlal2 v29.8h, v9.16b, v25.16b
+	WORD $0x4e39823a // smlal2 v26.8h, v17.16b, v25.16b
+	FMOVQ 136(R7), F25
+	WORD $0x4e04073e // dup v30.4s, v25.s[0]
+	WORD $0x0e3e809b // smlal v27.8h, v4.8b, v30.8b
+	WORD $0x0e3e819c // smlal v28.8h, v12.8b, v30.8b
+	WORD $0x4e3e809d // smlal2 v29.8h, v4.16b, v30.16b
+	WORD $0x4e3e819a // smlal2 v26.8h, v12.16b, v30.16b
+	WORD $0x4e0c073e // dup v30.4s, v25.s[1]
+	WORD $0x0e3e80db // smlal v27.8h, v6.8b, v30.8b
+	WORD $0x0e3e81dc // smlal v28.8h, v14.8b, v30.8b
+	WORD $0x4e3e80dd // smlal2 v29.8h, v6.16b, v30.16b
+	WORD $0x4e3e81da // smlal2 v26.8h, v14.16b, v30.16b
+	WORD $0x4e14073e // dup v30.4s, v25.s[2]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e1c0739 // dup v25.4s, v25.s[3]
+	WORD $0x0e39815b // smlal v27.8h, v10.8b, v25.8b
+	WORD $0x0e39825c // smlal v28.8h, v18.8b, v25.8b
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e39815d // smlal2 v29.8h, v10.16b, v25.16b
+	WORD $0x4e39825a // smlal2 v26.8h, v18.16b, v25.16b
+	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	FMOVS 156(R7), F27
+	WORD $0x4e04077b // dup v27.4s, v27.s[0]
+	WORD $0x4ebb8739 // add v25.4s, v25.4s, v27.4s
+	WORD $0x4ebb875a // add v26.4s, v26.4s, v27.4s
 	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
 	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
 	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FLDPQ 96(R8), (F23, F24)
-	FMOVS 32(R7), F25
-	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
-	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	FLDPQ 96(R8), (F27, F28)
+	FMOVS 32(R7), F29
+	WORD $0x4f9d127b // fmla v27.4s, v19.4s, v29.s[0]
+	WORD $0x4f9d129c // fmla v28.4s, v20.4s, v29.s[0]
 	FLDPQ 224(R8), (F19, F20)
-	FMOVS 72(R7), F25
-	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 96(R8)
+	FMOVS 72(R7), F29
+	WORD $0x4f9d12b3 // fmla v19.4s, v21.4s, v29.s[0]
+	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
+	FLDPQ 352(R8), (F21, F22)
+	FMOVS 112(R7), F29
+	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
+	WORD $0x4f9d1316 // fmla v22.4s, v24.4s, v29.s[0]
+	FLDPQ 480(R8), (F23, F24)
+	FMOVS 152(R7), F29
+	WORD $0x4f9d1337 // fmla v23.4s, v25.4s, v29.s[0]
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	FSTPQ (F27, F28), 96(R8)
 	FSTPQ (F19, F20), 224(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	FSTPQ (F21, F22), 352(R8)
+	FSTPQ (F23, F24), 480(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -7933,7 +8421,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ4_1NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ4_1NEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -7963,244 +8450,380 @@ panels:
 	ADD R5, R7, R7
 
 	// Outputs 0 to 7.
-	FMOVD 0(R5), F1
-	FMOVD 8(R5), F2
+	FMOVD 0(R5), F0
+	FMOVD 8(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 64(R5), F2
+	FMOVD 72(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 64(R5), F3
-	FMOVD 72(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 128(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 192(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 256(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 128(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 192(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 256(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	PRFM 0(R7), PLDL2KEEP
-	FMOVQ 320(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 144(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 208(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 320(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 144(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 208(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
 	PRFM 64(R7), PLDL2KEEP
-	FMOVQ 272(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 336(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 272(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	FMOVQ 336(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R8), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R8), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 0(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 128(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ.P (F25, F26), 256(R9)
-	FSTPQ (F21, F22), -128(R9)
-	ADD $80, R8, R8
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R8), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R8), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R8), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R8), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 0(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 256(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 384(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ.P (F28, F29), 512(R9)
+	FSTPQ (F20, F21), -384(R9)
+	FSTPQ (F22, F23), -256(R9)
+	FSTPQ (F24, F25), -128(R9)
+	ADD $160, R8, R8
 	CMP R10, R8
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R3, R8
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R8), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 0(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ.P (F23, F24), 128(R9)
+	FMOVS 36(R8), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 0(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ.P (F22, F23), 128(R9)
 	ADD $40, R8, R8
 	CMP R3, R8
 	BLT rows1
@@ -8208,246 +8831,382 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FMOVD 16(R5), F1
-	FMOVD 24(R5), F2
+	FMOVD 16(R5), F0
+	FMOVD 24(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 80(R5), F2
+	FMOVD 88(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 80(R5), F3
-	FMOVD 88(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 160(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 160(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
 	PRFM 128(R7), PLDL2KEEP
-	FMOVQ 224(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 288(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 352(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 224(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 288(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 352(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	PRFM 192(R7), PLDL2KEEP
-	FMOVQ 176(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 240(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 304(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 176(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 240(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 304(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	PRFM 256(R7), PLDL2KEEP
-	FMOVQ 368(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 368(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R8), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R8), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 32(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 160(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 32(R9)
-	FSTPQ (F21, F22), 160(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R8), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R8), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R8), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R8), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 32(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 288(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 416(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	FSTPQ (F22, F23), 288(R9)
+	FSTPQ (F24, F25), 416(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R8), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 32(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 32(R9)
+	FMOVS 36(R8), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 32(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 32(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -8456,245 +9215,381 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FMOVD 32(R5), F1
-	FMOVD 40(R5), F2
+	FMOVD 32(R5), F0
+	FMOVD 40(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 96(R5), F2
+	FMOVD 104(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 96(R5), F3
-	FMOVD 104(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 384(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 448(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 512(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 384(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 448(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 512(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	PRFM 320(R7), PLDL2KEEP
-	FMOVQ 576(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 400(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 464(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 576(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 400(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 464(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
 	PRFM 384(R7), PLDL2KEEP
-	FMOVQ 528(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 592(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 528(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	FMOVQ 592(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R8), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R8), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 64(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 192(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 64(R9)
-	FSTPQ (F21, F22), 192(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R8), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R8), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R8), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R8), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 64(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 320(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 448(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	FSTPQ (F22, F23), 320(R9)
+	FSTPQ (F24, F25), 448(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R8), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 64(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 64(R9)
+	FMOVS 36(R8), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 64(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 64(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -8703,246 +9598,382 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FMOVD 48(R5), F1
-	FMOVD 56(R5), F2
+	FMOVD 48(R5), F0
+	FMOVD 56(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 112(R5), F2
+	FMOVD 120(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 112(R5), F3
-	FMOVD 120(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 416(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 416(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
 	PRFM 448(R7), PLDL2KEEP
-	FMOVQ 480(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 544(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 608(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 480(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 0(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 544(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 0(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 608(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	PRFM 512(R7), PLDL2KEEP
-	FMOVQ 432(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 496(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 560(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 432(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 0(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 496(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 0(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 560(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 0(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	PRFM 576(R7), PLDL2KEEP
-	FMOVQ 624(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 624(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R7
 	MOVD R4, R8
-	SUB $80, R3, R9
+	SUB $160, R3, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R7), F26
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R7), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R7), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R7), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 96(R8), (F25, F26)
-	FMOVS 32(R7), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 224(R8), (F21, F22)
-	FMOVS 72(R7), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 96(R8)
-	FSTPQ (F21, F22), 224(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R7), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R7), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R7), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R7), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 96(R8), (F28, F29)
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 352(R8), (F22, F23)
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 480(R8), (F24, F25)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R7), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 96(R8), (F23, F24)
-	FMOVS 32(R7), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 96(R8)
+	FMOVS 36(R7), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 96(R8), (F22, F23)
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R3, R7
@@ -10009,7 +11040,6 @@ TEXT ·multiplyBlocksQ5_0NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ5_0NEONConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -10039,277 +11069,401 @@ panels:
 	ADD R5, R7, R7
 
 	// Outputs 0 to 7.
-	FMOVD 0(R5), F3
-	FMOVD 8(R5), F4
+	FMOVD 0(R5), F2
+	FMOVD 8(R5), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 64(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 48(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 128(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 192(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	FMOVQ 64(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 128(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 192(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	PRFM 0(R7), PLDL2KEEP
+	FMOVQ 256(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	PRFM 0(R7), PLDL2KEEP
-	FMOVQ 256(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 320(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 320(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 80(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 32(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 80(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 48(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 144(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 144(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	PRFM 64(R7), PLDL2KEEP
-	FMOVQ 208(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	FMOVQ 208(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 272(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 272(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 336(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 336(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R8), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
 	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
-	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
-	FLDPQ 0(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 128(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ.P (F25, F26), 256(R9)
-	FSTPQ (F21, F22), -128(R9)
-	ADD $80, R8, R8
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	FLDPQ 0(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 256(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 384(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ.P (F28, F29), 512(R9)
+	FSTPQ (F20, F21), -384(R9)
+	FSTPQ (F22, F23), -256(R9)
+	FSTPQ (F24, F25), -128(R9)
+	ADD $160, R8, R8
 	CMP R10, R8
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R3, R8
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
-	FLDPQ 0(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ.P (F23, F24), 128(R9)
+	FLDPQ 0(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ.P (F22, F23), 128(R9)
 	ADD $40, R8, R8
 	CMP R3, R8
 	BLT rows1
@@ -10317,279 +11471,403 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FMOVD 16(R5), F3
-	FMOVD 24(R5), F4
+	FMOVD 16(R5), F2
+	FMOVD 24(R5), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	PRFM 128(R7), PLDL2KEEP
-	FMOVQ 96(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 48(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 160(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 224(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	FMOVQ 96(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 160(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 224(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 288(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 288(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	PRFM 192(R7), PLDL2KEEP
-	FMOVQ 352(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 352(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 112(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 32(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 112(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 48(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 176(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 240(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	FMOVQ 176(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 240(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	PRFM 256(R7), PLDL2KEEP
+	FMOVQ 304(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	PRFM 256(R7), PLDL2KEEP
-	FMOVQ 304(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 368(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 368(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R8), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
 	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
-	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
-	FLDPQ 32(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 160(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 32(R9)
-	FSTPQ (F21, F22), 160(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	FLDPQ 32(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 288(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 416(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	FSTPQ (F22, F23), 288(R9)
+	FSTPQ (F24, F25), 416(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
-	FLDPQ 32(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 32(R9)
+	FLDPQ 32(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 32(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -10598,279 +11876,403 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FMOVD 32(R5), F3
-	FMOVD 40(R5), F4
+	FMOVD 32(R5), F2
+	FMOVD 40(R5), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 384(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 48(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 384(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
 	PRFM 320(R7), PLDL2KEEP
-	FMOVQ 448(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 512(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	FMOVQ 448(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	FMOVQ 512(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 576(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 576(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 640(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
-	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 640(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	PRFM 384(R7), PLDL2KEEP
-	FMOVQ 400(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 48(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 464(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 528(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	FMOVQ 400(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	FMOVQ 464(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 528(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 592(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 592(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	PRFM 448(R7), PLDL2KEEP
-	FMOVQ 656(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 656(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R8), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
 	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
-	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
-	FLDPQ 64(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 192(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 64(R9)
-	FSTPQ (F21, F22), 192(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	FLDPQ 64(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 320(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 448(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	FSTPQ (F22, F23), 320(R9)
+	FSTPQ (F24, F25), 448(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
-	FLDPQ 64(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 64(R9)
+	FLDPQ 64(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 64(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -10879,279 +12281,403 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FMOVD 48(R5), F3
-	FMOVD 56(R5), F4
+	FMOVD 48(R5), F2
+	FMOVD 56(R5), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 416(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 48(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 480(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 416(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 32(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	FMOVQ 480(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	PRFM 512(R7), PLDL2KEEP
-	FMOVQ 544(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	FMOVQ 544(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	FMOVQ 608(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
 	FMOVQ 80(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 608(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 672(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 672(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 432(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 32(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
 	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 432(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 48(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	PRFM 576(R7), PLDL2KEEP
-	FMOVQ 496(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 560(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	FMOVQ 496(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	FMOVQ 560(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	FMOVQ 624(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
 	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 624(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	WORD $0x4e221e73 // and v19.16b, v19.16b, v2.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	PRFM 640(R7), PLDL2KEEP
-	FMOVQ 688(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 688(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	MOVD R1, R7
 	MOVD R4, R8
-	SUB $80, R3, R9
+	SUB $160, R3, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R7), F26
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R7), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
 	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
-	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
-	FLDPQ 96(R8), (F25, F26)
-	FMOVS 32(R7), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 224(R8), (F21, F22)
-	FMOVS 72(R7), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 96(R8)
-	FSTPQ (F21, F22), 224(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
+	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e22df5a // fmul v26.4s, v26.4s, v2.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	FLDPQ 96(R8), (F28, F29)
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 352(R8), (F22, F23)
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 480(R8), (F24, F25)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
-	WORD $0x6e24ded6 // fmul v22.4s, v22.4s, v4.4s
-	FLDPQ 96(R8), (F23, F24)
-	FMOVS 32(R7), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 96(R8)
+	FLDPQ 96(R8), (F22, F23)
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R3, R7
@@ -11181,16 +12707,16 @@ DATA multiplyBlocksQ5_0NEONConstants<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA multiplyBlocksQ5_0NEONConstants<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA multiplyBlocksQ5_0NEONConstants<>+16(SB)/8, $0x0101010101010101
 DATA multiplyBlocksQ5_0NEONConstants<>+24(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ5_0NEONConstants<>+32(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_0NEONConstants<>+40(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ5_0NEONConstants<>+48(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_0NEONConstants<>+56(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_0NEONConstants<>+64(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_0NEONConstants<>+72(SB)/8, $0x1818181818181818
-DATA multiplyBlocksQ5_0NEONConstants<>+80(SB)/8, $0x0e0e0e0e0e0e0e0e
-DATA multiplyBlocksQ5_0NEONConstants<>+88(SB)/8, $0x0e0e0e0e0e0e0e0e
-DATA multiplyBlocksQ5_0NEONConstants<>+96(SB)/8, $0x1010101010101010
-DATA multiplyBlocksQ5_0NEONConstants<>+104(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_0NEONConstants<>+32(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_0NEONConstants<>+40(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_0NEONConstants<>+48(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_0NEONConstants<>+56(SB)/8, $0x1818181818181818
+DATA multiplyBlocksQ5_0NEONConstants<>+64(SB)/8, $0x0e0e0e0e0e0e0e0e
+DATA multiplyBlocksQ5_0NEONConstants<>+72(SB)/8, $0x0e0e0e0e0e0e0e0e
+DATA multiplyBlocksQ5_0NEONConstants<>+80(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_0NEONConstants<>+88(SB)/8, $0x1010101010101010
+DATA multiplyBlocksQ5_0NEONConstants<>+96(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ5_0NEONConstants<>+104(SB)/8, $0x0303030303030303
 DATA multiplyBlocksQ5_0NEONConstants<>+112(SB)/8, $0x1c1c1c1c1c1c1c1c
 DATA multiplyBlocksQ5_0NEONConstants<>+120(SB)/8, $0x1c1c1c1c1c1c1c1c
 GLOBL multiplyBlocksQ5_0NEONConstants<>(SB), RODATA|NOPTR, $128
@@ -12271,7 +13797,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ5_1NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksQ5_1NEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -12301,283 +13826,413 @@ panels:
 	ADD R5, R7, R7
 
 	// Outputs 0 to 7.
-	FMOVD 0(R5), F1
-	FMOVD 8(R5), F2
+	FMOVD 0(R5), F0
+	FMOVD 8(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 64(R5), F2
+	FMOVD 72(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 64(R5), F3
-	FMOVD 72(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 128(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 16(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 192(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 32(R26), F9
+	FMOVQ 128(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 192(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 256(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 48(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 256(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	PRFM 0(R7), PLDL2KEEP
-	FMOVQ 320(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 80(R26), F12
+	FMOVQ 320(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 80(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 16(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 384(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 16(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 384(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 144(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 0(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 144(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 16(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 64(R7), PLDL2KEEP
-	FMOVQ 208(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 32(R26), F17
+	FMOVQ 208(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 32(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 272(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 272(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 64(R26), F19
+	FMOVQ 336(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 336(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 80(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 16(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	PRFM 128(R7), PLDL2KEEP
-	FMOVQ 400(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 400(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R8), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R8), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 0(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 128(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ.P (F25, F26), 256(R9)
-	FSTPQ (F21, F22), -128(R9)
-	ADD $80, R8, R8
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R8), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R8), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R8), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R8), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 0(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 256(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 384(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ.P (F28, F29), 512(R9)
+	FSTPQ (F20, F21), -384(R9)
+	FSTPQ (F22, F23), -256(R9)
+	FSTPQ (F24, F25), -128(R9)
+	ADD $160, R8, R8
 	CMP R10, R8
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R3, R8
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R8), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 0(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ.P (F23, F24), 128(R9)
+	FMOVS 36(R8), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 0(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ.P (F22, F23), 128(R9)
 	ADD $40, R8, R8
 	CMP R3, R8
 	BLT rows1
@@ -12585,284 +14240,414 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FMOVD 16(R5), F1
-	FMOVD 24(R5), F2
+	FMOVD 16(R5), F0
+	FMOVD 24(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 80(R5), F2
+	FMOVD 88(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 80(R5), F3
-	FMOVD 88(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 160(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 16(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 224(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 32(R26), F9
+	FMOVQ 160(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 224(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 288(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 48(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 288(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	PRFM 192(R7), PLDL2KEEP
-	FMOVQ 352(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 80(R26), F12
+	FMOVQ 352(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 80(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 16(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 416(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 16(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 416(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 176(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 0(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 176(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 16(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 256(R7), PLDL2KEEP
-	FMOVQ 240(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 32(R26), F17
+	FMOVQ 240(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 32(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 304(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 304(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 64(R26), F19
+	FMOVQ 368(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 368(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 80(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 16(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	PRFM 320(R7), PLDL2KEEP
-	FMOVQ 432(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 432(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R8), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R8), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 32(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 160(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 32(R9)
-	FSTPQ (F21, F22), 160(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R8), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R8), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R8), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R8), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 32(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 288(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 416(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	FSTPQ (F22, F23), 288(R9)
+	FSTPQ (F24, F25), 416(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R8), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 32(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 32(R9)
+	FMOVS 36(R8), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 32(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 32(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -12871,284 +14656,414 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FMOVD 32(R5), F1
-	FMOVD 40(R5), F2
+	FMOVD 32(R5), F0
+	FMOVD 40(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 96(R5), F2
+	FMOVD 104(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 96(R5), F3
-	FMOVD 104(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 448(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 16(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 512(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 32(R26), F9
+	FMOVQ 448(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 512(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 576(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 48(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 576(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	PRFM 384(R7), PLDL2KEEP
-	FMOVQ 640(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 80(R26), F12
+	FMOVQ 640(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 80(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 16(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 704(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 16(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 704(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 464(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 0(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 464(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 16(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 448(R7), PLDL2KEEP
-	FMOVQ 528(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 32(R26), F17
+	FMOVQ 528(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 32(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 592(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 592(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 64(R26), F19
+	FMOVQ 656(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 656(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 80(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 16(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	PRFM 512(R7), PLDL2KEEP
-	FMOVQ 720(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 720(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R8), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R8), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 64(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 192(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 64(R9)
-	FSTPQ (F21, F22), 192(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R8), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R8), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R8), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R8), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 64(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 320(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 448(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	FSTPQ (F22, F23), 320(R9)
+	FSTPQ (F24, F25), 448(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R8), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 64(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 64(R9)
+	FMOVS 36(R8), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 64(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 64(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -13157,284 +15072,414 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FMOVD 48(R5), F1
-	FMOVD 56(R5), F2
+	FMOVD 48(R5), F0
+	FMOVD 56(R5), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FMOVD 112(R5), F2
+	FMOVD 120(R5), F3
 	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FMOVD 112(R5), F3
-	FMOVD 120(R5), F4
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	FMOVQ 480(R5), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 16(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 544(R5), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 32(R26), F9
+	FMOVQ 480(R5), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 0(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 544(R5), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 32(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 608(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 64(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 48(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 608(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	PRFM 576(R7), PLDL2KEEP
-	FMOVQ 672(R5), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 80(R26), F12
+	FMOVQ 672(R5), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 80(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 16(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 736(R5), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 112(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 16(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 736(R5), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 112(R26), F14
+	FMOVQ 496(R5), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 0(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 496(R5), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 16(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 640(R7), PLDL2KEEP
-	FMOVQ 560(R5), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 32(R26), F17
+	FMOVQ 560(R5), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 32(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 624(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 64(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 624(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 64(R26), F19
+	FMOVQ 688(R5), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 80(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 688(R5), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 80(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 16(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	PRFM 704(R7), PLDL2KEEP
-	FMOVQ 752(R5), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 112(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 752(R5), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 112(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVD R1, R7
 	MOVD R4, R8
-	SUB $80, R3, R9
+	SUB $160, R3, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R7), F26
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R7), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R7), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R7), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 96(R8), (F25, F26)
-	FMOVS 32(R7), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 224(R8), (F21, F22)
-	FMOVS 72(R7), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 96(R8)
-	FSTPQ (F21, F22), 224(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R7), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R7), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R7), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R7), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 96(R8), (F28, F29)
+	FMOVS 32(R7), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 72(R7), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 352(R8), (F22, F23)
+	FMOVS 112(R7), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 480(R8), (F24, F25)
+	FMOVS 152(R7), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R7), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 96(R8), (F23, F24)
-	FMOVS 32(R7), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 96(R8)
+	FMOVS 36(R7), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 96(R8), (F22, F23)
+	FMOVS 32(R7), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R3, R7
@@ -13460,10 +15505,10 @@ after_panels:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ5_1NEONConstants<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_1NEONConstants<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_1NEONConstants<>+16(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_1NEONConstants<>+24(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_1NEONConstants<>+0(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_1NEONConstants<>+8(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_1NEONConstants<>+16(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA multiplyBlocksQ5_1NEONConstants<>+24(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA multiplyBlocksQ5_1NEONConstants<>+32(SB)/8, $0x1818181818181818
 DATA multiplyBlocksQ5_1NEONConstants<>+40(SB)/8, $0x1818181818181818
 DATA multiplyBlocksQ5_1NEONConstants<>+48(SB)/8, $0x0101010101010101
@@ -14729,6 +16774,154 @@ panels:
 	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
+	SUB $72, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
+	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
+	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
+	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
+	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
+	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c0b9 // smull v25.8h, v5.8b, v24.8b
+	WORD $0x0e38c1ba // smull v26.8h, v13.8b, v24.8b
+	WORD $0x4e38c0bb // smull2 v27.8h, v5.16b, v24.16b
+	WORD $0x4e38c1b8 // smull2 v24.8h, v13.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d9 // smlal v25.8h, v6.8b, v19.8b
+	WORD $0x0e3381da // smlal v26.8h, v14.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3380db // smlal2 v27.8h, v6.16b, v19.16b
+	WORD $0x4e3381d8 // smlal2 v24.8h, v14.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	FMOVQ 16(R8), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e38c0f9 // smull v25.8h, v7.8b, v24.8b
+	WORD $0x0e38c1fa // smull v26.8h, v15.8b, v24.8b
+	WORD $0x4e38c0fb // smull2 v27.8h, v7.16b, v24.16b
+	WORD $0x4e38c1f8 // smull2 v24.8h, v15.16b, v24.16b
+	WORD $0x4e0c067c // dup v28.4s, v19.s[1]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c139 // smull v25.8h, v9.8b, v24.8b
+	WORD $0x0e38c23a // smull v26.8h, v17.8b, v24.8b
+	WORD $0x4e38c13b // smull2 v27.8h, v9.16b, v24.16b
+	WORD $0x4e38c238 // smull2 v24.8h, v17.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338159 // smlal v25.8h, v10.8b, v19.8b
+	WORD $0x0e33825a // smlal v26.8h, v18.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e33815b // smlal2 v27.8h, v10.16b, v19.16b
+	WORD $0x4e338258 // smlal2 v24.8h, v18.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4eb7beb3 // addp v19.4s, v21.4s, v23.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVQ 36(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac0bb // smull v27.8h, v5.8b, v26.8b
+	WORD $0x0e3ac1bc // smull v28.8h, v13.8b, v26.8b
+	WORD $0x4e3ac0bd // smull2 v29.8h, v5.16b, v26.16b
+	WORD $0x4e3ac1ba // smull2 v26.8h, v13.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580db // smlal v27.8h, v6.8b, v21.8b
+	WORD $0x0e3581dc // smlal v28.8h, v14.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3580dd // smlal2 v29.8h, v6.16b, v21.16b
+	WORD $0x4e3581da // smlal2 v26.8h, v14.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	FMOVQ 52(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3ac0fb // smull v27.8h, v7.8b, v26.8b
+	WORD $0x0e3ac1fc // smull v28.8h, v15.8b, v26.8b
+	WORD $0x4e3ac0fd // smull2 v29.8h, v7.16b, v26.16b
+	WORD $0x4e3ac1fa // smull2 v26.8h, v15.16b, v26.16b
+	WORD $0x4e0c06be // dup v30.4s, v21.s[1]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac13b // smull v27.8h, v9.8b, v26.8b
+	WORD $0x0e3ac23c // smull v28.8h, v17.8b, v26.8b
+	WORD $0x4e3ac13d // smull2 v29.8h, v9.16b, v26.16b
+	WORD $0x4e3ac23a // smull2 v26.8h, v17.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e35815b // smlal v27.8h, v10.8b, v21.8b
+	WORD $0x0e35825c // smlal v28.8h, v18.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e35815d // smlal2 v29.8h, v10.16b, v21.16b
+	WORD $0x4e35825a // smlal2 v26.8h, v18.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4eb9bef5 // addp v21.4s, v23.4s, v25.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	FLDPQ 0(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 128(R9), (F19, F20)
+	FMOVS 68(R8), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ.P (F23, F24), 256(R9)
+	FSTPQ (F19, F20), -128(R9)
+	ADD $72, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -14851,6 +17044,155 @@ after_rows1:
 	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
+	SUB $72, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
+	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
+	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
+	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
+	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
+	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c0b9 // smull v25.8h, v5.8b, v24.8b
+	WORD $0x0e38c1ba // smull v26.8h, v13.8b, v24.8b
+	WORD $0x4e38c0bb // smull2 v27.8h, v5.16b, v24.16b
+	WORD $0x4e38c1b8 // smull2 v24.8h, v13.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d9 // smlal v25.8h, v6.8b, v19.8b
+	WORD $0x0e3381da // smlal v26.8h, v14.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3380db // smlal2 v27.8h, v6.16b, v19.16b
+	WORD $0x4e3381d8 // smlal2 v24.8h, v14.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	FMOVQ 16(R8), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e38c0f9 // smull v25.8h, v7.8b, v24.8b
+	WORD $0x0e38c1fa // smull v26.8h, v15.8b, v24.8b
+	WORD $0x4e38c0fb // smull2 v27.8h, v7.16b, v24.16b
+	WORD $0x4e38c1f8 // smull2 v24.8h, v15.16b, v24.16b
+	WORD $0x4e0c067c // dup v28.4s, v19.s[1]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c139 // smull v25.8h, v9.8b, v24.8b
+	WORD $0x0e38c23a // smull v26.8h, v17.8b, v24.8b
+	WORD $0x4e38c13b // smull2 v27.8h, v9.16b, v24.16b
+	WORD $0x4e38c238 // smull2 v24.8h, v17.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338159 // smlal v25.8h, v10.8b, v19.8b
+	WORD $0x0e33825a // smlal v26.8h, v18.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e33815b // smlal2 v27.8h, v10.16b, v19.16b
+	WORD $0x4e338258 // smlal2 v24.8h, v18.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4eb7beb3 // addp v19.4s, v21.4s, v23.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVQ 36(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac0bb // smull v27.8h, v5.8b, v26.8b
+	WORD $0x0e3ac1bc // smull v28.8h, v13.8b, v26.8b
+	WORD $0x4e3ac0bd // smull2 v29.8h, v5.16b, v26.16b
+	WORD $0x4e3ac1ba // smull2 v26.8h, v13.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580db // smlal v27.8h, v6.8b, v21.8b
+	WORD $0x0e3581dc // smlal v28.8h, v14.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3580dd // smlal2 v29.8h, v6.16b, v21.16b
+	WORD $0x4e3581da // smlal2 v26.8h, v14.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	FMOVQ 52(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3ac0fb // smull v27.8h, v7.8b, v26.8b
+	WORD $0x0e3ac1fc // smull v28.8h, v15.8b, v26.8b
+	WORD $0x4e3ac0fd // smull2 v29.8h, v7.16b, v26.16b
+	WORD $0x4e3ac1fa // smull2 v26.8h, v15.16b, v26.16b
+	WORD $0x4e0c06be // dup v30.4s, v21.s[1]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac13b // smull v27.8h, v9.8b, v26.8b
+	WORD $0x0e3ac23c // smull v28.8h, v17.8b, v26.8b
+	WORD $0x4e3ac13d // smull2 v29.8h, v9.16b, v26.16b
+	WORD $0x4e3ac23a // smull2 v26.8h, v17.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e35815b // smlal v27.8h, v10.8b, v21.8b
+	WORD $0x0e35825c // smlal v28.8h, v18.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e35815d // smlal2 v29.8h, v10.16b, v21.16b
+	WORD $0x4e35825a // smlal2 v26.8h, v18.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4eb9bef5 // addp v21.4s, v23.4s, v25.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	FLDPQ 32(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 160(R9), (F19, F20)
+	FMOVS 68(R8), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 32(R9)
+	FSTPQ (F19, F20), 160(R9)
+	ADD $72, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -14974,6 +17316,155 @@ after_rows1_2:
 	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	MOVD R1, R8
 	MOVD R4, R9
+	SUB $72, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
+	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
+	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
+	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
+	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
+	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c0b9 // smull v25.8h, v5.8b, v24.8b
+	WORD $0x0e38c1ba // smull v26.8h, v13.8b, v24.8b
+	WORD $0x4e38c0bb // smull2 v27.8h, v5.16b, v24.16b
+	WORD $0x4e38c1b8 // smull2 v24.8h, v13.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d9 // smlal v25.8h, v6.8b, v19.8b
+	WORD $0x0e3381da // smlal v26.8h, v14.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3380db // smlal2 v27.8h, v6.16b, v19.16b
+	WORD $0x4e3381d8 // smlal2 v24.8h, v14.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	FMOVQ 16(R8), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e38c0f9 // smull v25.8h, v7.8b, v24.8b
+	WORD $0x0e38c1fa // smull v26.8h, v15.8b, v24.8b
+	WORD $0x4e38c0fb // smull2 v27.8h, v7.16b, v24.16b
+	WORD $0x4e38c1f8 // smull2 v24.8h, v15.16b, v24.16b
+	WORD $0x4e0c067c // dup v28.4s, v19.s[1]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c139 // smull v25.8h, v9.8b, v24.8b
+	WORD $0x0e38c23a // smull v26.8h, v17.8b, v24.8b
+	WORD $0x4e38c13b // smull2 v27.8h, v9.16b, v24.16b
+	WORD $0x4e38c238 // smull2 v24.8h, v17.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338159 // smlal v25.8h, v10.8b, v19.8b
+	WORD $0x0e33825a // smlal v26.8h, v18.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e33815b // smlal2 v27.8h, v10.16b, v19.16b
+	WORD $0x4e338258 // smlal2 v24.8h, v18.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4eb7beb3 // addp v19.4s, v21.4s, v23.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVQ 36(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac0bb // smull v27.8h, v5.8b, v26.8b
+	WORD $0x0e3ac1bc // smull v28.8h, v13.8b, v26.8b
+	WORD $0x4e3ac0bd // smull2 v29.8h, v5.16b, v26.16b
+	WORD $0x4e3ac1ba // smull2 v26.8h, v13.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580db // smlal v27.8h, v6.8b, v21.8b
+	WORD $0x0e3581dc // smlal v28.8h, v14.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3580dd // smlal2 v29.8h, v6.16b, v21.16b
+	WORD $0x4e3581da // smlal2 v26.8h, v14.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	FMOVQ 52(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3ac0fb // smull v27.8h, v7.8b, v26.8b
+	WORD $0x0e3ac1fc // smull v28.8h, v15.8b, v26.8b
+	WORD $0x4e3ac0fd // smull2 v29.8h, v7.16b, v26.16b
+	WORD $0x4e3ac1fa // smull2 v26.8h, v15.16b, v26.16b
+	WORD $0x4e0c06be // dup v30.4s, v21.s[1]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac13b // smull v27.8h, v9.8b, v26.8b
+	WORD $0x0e3ac23c // smull v28.8h, v17.8b, v26.8b
+	WORD $0x4e3ac13d // smull2 v29.8h, v9.16b, v26.16b
+	WORD $0x4e3ac23a // smull2 v26.8h, v17.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e35815b // smlal v27.8h, v10.8b, v21.8b
+	WORD $0x0e35825c // smlal v28.8h, v18.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e35815d // smlal2 v29.8h, v10.16b, v21.16b
+	WORD $0x4e35825a // smlal2 v26.8h, v18.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4eb9bef5 // addp v21.4s, v23.4s, v25.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	FLDPQ 64(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 192(R9), (F19, F20)
+	FMOVS 68(R8), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 64(R9)
+	FSTPQ (F19, F20), 192(R9)
+	ADD $72, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -15098,6 +17589,155 @@ after_rows1_3:
 	WORD $0x6e201e52 // eor v18.16b, v18.16b, v0.16b
 	MOVD R1, R7
 	MOVD R4, R8
+	SUB $72, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c075 // smull v21.8h, v3.8b, v20.8b
+	WORD $0x0e34c176 // smull v22.8h, v11.8b, v20.8b
+	WORD $0x4e34c077 // smull2 v23.8h, v3.16b, v20.16b
+	WORD $0x4e34c174 // smull2 v20.8h, v11.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e388095 // smlal v21.8h, v4.8b, v24.8b
+	WORD $0x0e388196 // smlal v22.8h, v12.8b, v24.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e388097 // smlal2 v23.8h, v4.16b, v24.16b
+	WORD $0x4e388194 // smlal2 v20.8h, v12.16b, v24.16b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c0b9 // smull v25.8h, v5.8b, v24.8b
+	WORD $0x0e38c1ba // smull v26.8h, v13.8b, v24.8b
+	WORD $0x4e38c0bb // smull2 v27.8h, v5.16b, v24.16b
+	WORD $0x4e38c1b8 // smull2 v24.8h, v13.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d9 // smlal v25.8h, v6.8b, v19.8b
+	WORD $0x0e3381da // smlal v26.8h, v14.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3380db // smlal2 v27.8h, v6.16b, v19.16b
+	WORD $0x4e3381d8 // smlal2 v24.8h, v14.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	FMOVQ 16(R7), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e38c0f9 // smull v25.8h, v7.8b, v24.8b
+	WORD $0x0e38c1fa // smull v26.8h, v15.8b, v24.8b
+	WORD $0x4e38c0fb // smull2 v27.8h, v7.16b, v24.16b
+	WORD $0x4e38c1f8 // smull2 v24.8h, v15.16b, v24.16b
+	WORD $0x4e0c067c // dup v28.4s, v19.s[1]
+	WORD $0x0e3c8119 // smlal v25.8h, v8.8b, v28.8b
+	WORD $0x0e3c821a // smlal v26.8h, v16.8b, v28.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e3c811b // smlal2 v27.8h, v8.16b, v28.16b
+	WORD $0x4e3c8218 // smlal2 v24.8h, v16.16b, v28.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e38c139 // smull v25.8h, v9.8b, v24.8b
+	WORD $0x0e38c23a // smull v26.8h, v17.8b, v24.8b
+	WORD $0x4e38c13b // smull2 v27.8h, v9.16b, v24.16b
+	WORD $0x4e38c238 // smull2 v24.8h, v17.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338159 // smlal v25.8h, v10.8b, v19.8b
+	WORD $0x0e33825a // smlal v26.8h, v18.8b, v19.8b
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e33815b // smlal2 v27.8h, v10.16b, v19.16b
+	WORD $0x4e338258 // smlal2 v24.8h, v18.16b, v19.16b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b14 // sadalp v20.4s, v24.8h
+	WORD $0x4eb7beb3 // addp v19.4s, v21.4s, v23.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVQ 36(R7), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c077 // smull v23.8h, v3.8b, v22.8b
+	WORD $0x0e36c178 // smull v24.8h, v11.8b, v22.8b
+	WORD $0x4e36c079 // smull2 v25.8h, v3.16b, v22.16b
+	WORD $0x4e36c176 // smull2 v22.8h, v11.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8097 // smlal v23.8h, v4.8b, v26.8b
+	WORD $0x0e3a8198 // smlal v24.8h, v12.8b, v26.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3a8099 // smlal2 v25.8h, v4.16b, v26.16b
+	WORD $0x4e3a8196 // smlal2 v22.8h, v12.16b, v26.16b
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac0bb // smull v27.8h, v5.8b, v26.8b
+	WORD $0x0e3ac1bc // smull v28.8h, v13.8b, v26.8b
+	WORD $0x4e3ac0bd // smull2 v29.8h, v5.16b, v26.16b
+	WORD $0x4e3ac1ba // smull2 v26.8h, v13.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580db // smlal v27.8h, v6.8b, v21.8b
+	WORD $0x0e3581dc // smlal v28.8h, v14.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3580dd // smlal2 v29.8h, v6.16b, v21.16b
+	WORD $0x4e3581da // smlal2 v26.8h, v14.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	FMOVQ 52(R7), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3ac0fb // smull v27.8h, v7.8b, v26.8b
+	WORD $0x0e3ac1fc // smull v28.8h, v15.8b, v26.8b
+	WORD $0x4e3ac0fd // smull2 v29.8h, v7.16b, v26.16b
+	WORD $0x4e3ac1fa // smull2 v26.8h, v15.16b, v26.16b
+	WORD $0x4e0c06be // dup v30.4s, v21.s[1]
+	WORD $0x0e3e811b // smlal v27.8h, v8.8b, v30.8b
+	WORD $0x0e3e821c // smlal v28.8h, v16.8b, v30.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e3e811d // smlal2 v29.8h, v8.16b, v30.16b
+	WORD $0x4e3e821a // smlal2 v26.8h, v16.16b, v30.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3ac13b // smull v27.8h, v9.8b, v26.8b
+	WORD $0x0e3ac23c // smull v28.8h, v17.8b, v26.8b
+	WORD $0x4e3ac13d // smull2 v29.8h, v9.16b, v26.16b
+	WORD $0x4e3ac23a // smull2 v26.8h, v17.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e35815b // smlal v27.8h, v10.8b, v21.8b
+	WORD $0x0e35825c // smlal v28.8h, v18.8b, v21.8b
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e35815d // smlal2 v29.8h, v10.16b, v21.16b
+	WORD $0x4e35825a // smlal2 v26.8h, v18.16b, v21.16b
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4eb9bef5 // addp v21.4s, v23.4s, v25.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	FLDPQ 96(R8), (F23, F24)
+	FMOVS 32(R7), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 224(R8), (F19, F20)
+	FMOVS 68(R7), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 96(R8)
+	FSTPQ (F19, F20), 224(R8)
+	ADD $72, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -17813,8 +20453,6 @@ TEXT ·multiplyBlocksQ3_KNEON(SB), NOSPLIT, $528-24
 	MOVD $multiplyBlocksQ3_KNEONConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -17836,26 +20474,26 @@ units:
 	MOVD 72(R5), R5
 
 heads:
-	FMOVD 0(R3), F4
-	FMOVD 8(R3), F5
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FSTPQ.P (F4, F5), 128(R4)
-	FMOVD 16(R3), F4
-	FMOVD 24(R3), F5
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FSTPQ (F4, F5), -96(R4)
-	FMOVD 32(R3), F4
-	FMOVD 40(R3), F5
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FSTPQ (F4, F5), -64(R4)
-	FMOVD 48(R3), F4
-	FMOVD 56(R3), F5
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	FSTPQ (F4, F5), -32(R4)
+	FMOVD 0(R3), F2
+	FMOVD 8(R3), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FSTPQ.P (F2, F3), 128(R4)
+	FMOVD 16(R3), F2
+	FMOVD 24(R3), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FSTPQ (F2, F3), -96(R4)
+	FMOVD 32(R3), F2
+	FMOVD 40(R3), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FSTPQ (F2, F3), -64(R4)
+	FMOVD 48(R3), F2
+	FMOVD 56(R3), F3
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FSTPQ (F2, F3), -32(R4)
 	MOVD t+8(FP), R6
 	MOVD 80(R6), R6
 	ADD R6, R3, R3
@@ -17885,170 +20523,322 @@ panels:
 	ADD R8, R10, R10
 
 	// Outputs 0 to 7.
-	FLDPQ 0(R7), (F4, F5)
-	FMOVD 64(R8), F6
-	FMOVD 72(R8), F7
-	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4e0200e7 // tbl v7.16b, {v7.16b}, v2.16b
-	FMOVQ 128(R8), F8
-	WORD $0x6f3d0509 // ushr v9.4s, v8.4s, #3
+	FLDPQ 0(R7), (F2, F3)
+	FMOVD 64(R8), F4
+	FMOVD 72(R8), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVQ 32(R26), F6
+	WORD $0x4e060084 // tbl v4.16b, {v4.16b}, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e0600a5 // tbl v5.16b, {v5.16b}, v6.16b
+	FMOVQ 128(R8), F6
+	WORD $0x6f3d04c7 // ushr v7.4s, v6.4s, #3
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x6f3a04c8 // ushr v8.4s, v6.4s, #6
+	FMOVQ 48(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 192(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
+	FMOVQ 64(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 192(R8), F11
-	WORD $0x6f3f056c // ushr v12.4s, v11.4s, #1
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	PRFM 0(R10), PLDL2KEEP
-	FMOVQ 256(R8), F14
-	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x6f3b05cf // ushr v15.4s, v14.4s, #5
+	FMOVQ 256(R8), F12
+	WORD $0x6f3e058d // ushr v13.4s, v12.4s, #2
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 144(R8), F14
+	WORD $0x6f3d05cf // ushr v15.4s, v14.4s, #3
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
+	FMOVQ 48(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	FMOVQ 144(R8), F16
-	WORD $0x6f3d0611 // ushr v17.4s, v16.4s, #3
+	FMOVQ 208(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x6f390633 // ushr v19.4s, v17.4s, #7
+	FMOVQ 64(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	FMOVQ 64(R26), F19
-	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 208(R8), F19
-	WORD $0x6f3f0674 // ushr v20.4s, v19.4s, #1
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x6f390675 // ushr v21.4s, v19.4s, #7
-	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
-	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	PRFM 64(R10), PLDL2KEEP
-	FMOVQ 272(R8), F22
-	WORD $0x6f3e06d7 // ushr v23.4s, v22.4s, #2
-	FMOVQ 80(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x6f3b06d7 // ushr v23.4s, v22.4s, #5
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
-	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
-	WORD $0x4e269d08 // mul v8.16b, v8.16b, v6.16b
-	WORD $0x4e279e10 // mul v16.16b, v16.16b, v7.16b
-	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
-	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
-	WORD $0x4e269d6b // mul v11.16b, v11.16b, v6.16b
-	WORD $0x4e279e73 // mul v19.16b, v19.16b, v7.16b
+	FMOVQ 272(R8), F20
+	WORD $0x6f3e0695 // ushr v21.4s, v20.4s, #2
+	FMOVQ 80(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	WORD $0x6f3b0695 // ushr v21.4s, v20.4s, #5
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x6e268406 // sub v6.16b, v0.16b, v6.16b
 	WORD $0x6e2e840e // sub v14.16b, v0.16b, v14.16b
-	WORD $0x6e368416 // sub v22.16b, v0.16b, v22.16b
-	WORD $0x4e269dce // mul v14.16b, v14.16b, v6.16b
-	WORD $0x4e279ed6 // mul v22.16b, v22.16b, v7.16b
+	WORD $0x4e249cc6 // mul v6.16b, v6.16b, v4.16b
+	WORD $0x4e259dce // mul v14.16b, v14.16b, v5.16b
 	WORD $0x6e298409 // sub v9.16b, v0.16b, v9.16b
 	WORD $0x6e318411 // sub v17.16b, v0.16b, v17.16b
-	WORD $0x4e269d29 // mul v9.16b, v9.16b, v6.16b
-	WORD $0x4e279e31 // mul v17.16b, v17.16b, v7.16b
-	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
-	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
-	WORD $0x4e269d4a // mul v10.16b, v10.16b, v6.16b
-	WORD $0x4e279e52 // mul v18.16b, v18.16b, v7.16b
+	WORD $0x4e249d29 // mul v9.16b, v9.16b, v4.16b
+	WORD $0x4e259e31 // mul v17.16b, v17.16b, v5.16b
 	WORD $0x6e2c840c // sub v12.16b, v0.16b, v12.16b
 	WORD $0x6e348414 // sub v20.16b, v0.16b, v20.16b
-	WORD $0x4e269d8c // mul v12.16b, v12.16b, v6.16b
-	WORD $0x4e279e94 // mul v20.16b, v20.16b, v7.16b
+	WORD $0x4e249d8c // mul v12.16b, v12.16b, v4.16b
+	WORD $0x4e259e94 // mul v20.16b, v20.16b, v5.16b
+	WORD $0x6e278407 // sub v7.16b, v0.16b, v7.16b
+	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
+	WORD $0x4e249ce7 // mul v7.16b, v7.16b, v4.16b
+	WORD $0x4e259def // mul v15.16b, v15.16b, v5.16b
+	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
+	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
+	WORD $0x4e249d08 // mul v8.16b, v8.16b, v4.16b
+	WORD $0x4e259e10 // mul v16.16b, v16.16b, v5.16b
+	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
+	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
+	WORD $0x4e249d4a // mul v10.16b, v10.16b, v4.16b
+	WORD $0x4e259e52 // mul v18.16b, v18.16b, v5.16b
+	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
+	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
+	WORD $0x4e249d6b // mul v11.16b, v11.16b, v4.16b
+	WORD $0x4e259e73 // mul v19.16b, v19.16b, v5.16b
 	WORD $0x6e2d840d // sub v13.16b, v0.16b, v13.16b
 	WORD $0x6e358415 // sub v21.16b, v0.16b, v21.16b
-	WORD $0x4e269dad // mul v13.16b, v13.16b, v6.16b
-	WORD $0x4e279eb5 // mul v21.16b, v21.16b, v7.16b
-	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
-	WORD $0x6e378417 // sub v23.16b, v0.16b, v23.16b
-	WORD $0x4e269de6 // mul v6.16b, v15.16b, v6.16b
-	WORD $0x4e279ee7 // mul v7.16b, v23.16b, v7.16b
+	WORD $0x4e249da4 // mul v4.16b, v13.16b, v4.16b
+	WORD $0x4e259ea5 // mul v5.16b, v21.16b, v5.16b
 	MOVD R1, R11
 	MOVD R6, R12
+	SUB $72, R5, R13
+	CMP R13, R11
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R11), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680fc // smlal v28.8h, v7.8b, v22.8b
+	WORD $0x0e3681fd // smlal v29.8h, v15.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3680fe // smlal2 v30.8h, v7.16b, v22.16b
+	WORD $0x4e3681fb // smlal2 v27.8h, v15.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc17c // smull v28.8h, v11.8b, v27.8b
+	WORD $0x0e3bc27d // smull v29.8h, v19.8b, v27.8b
+	WORD $0x4e3bc17e // smull2 v30.8h, v11.16b, v27.16b
+	WORD $0x4e3bc27b // smull2 v27.8h, v19.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36809c // smlal v28.8h, v4.8b, v22.8b
+	WORD $0x0e3680bd // smlal v29.8h, v5.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36809e // smlal2 v30.8h, v4.16b, v22.16b
+	WORD $0x4e3680bb // smlal2 v27.8h, v5.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 0(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a11b8 // fmla v24.4s, v13.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R12), (F13, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12cd // fmla v13.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R12)
+	FSTPQ (F13, F21), -128(R12)
+	ADD $72, R11, R11
+	CMP R13, R11
+	BLE rows2
+
+after_rows2:
 	CMP R5, R11
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R11), F15
-	WORD $0x4e0405f7 // dup v23.4s, v15.s[0]
-	WORD $0x0e37c118 // smull v24.8h, v8.8b, v23.8b
-	WORD $0x0e37c219 // smull v25.8h, v16.8b, v23.8b
-	WORD $0x4e37c11a // smull2 v26.8h, v8.16b, v23.16b
-	WORD $0x4e37c217 // smull2 v23.8h, v16.16b, v23.16b
-	WORD $0x4e0c05fb // dup v27.4s, v15.s[1]
-	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
-	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
-	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	FMOVQ 0(R11), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f813c // smlal v28.8h, v9.8b, v15.8b
-	WORD $0x0e2f823d // smlal v29.8h, v17.8b, v15.8b
-	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f813e // smlal2 v30.8h, v9.16b, v15.16b
-	WORD $0x4e2f823b // smlal2 v27.8h, v17.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	FMOVQ 16(R11), F15
-	WORD $0x4e0405fb // dup v27.4s, v15.s[0]
-	WORD $0x0e3bc15c // smull v28.8h, v10.8b, v27.8b
-	WORD $0x0e3bc25d // smull v29.8h, v18.8b, v27.8b
-	WORD $0x4e3bc15e // smull2 v30.8h, v10.16b, v27.16b
-	WORD $0x4e3bc25b // smull2 v27.8h, v18.16b, v27.16b
-	WORD $0x4e0c05ff // dup v31.4s, v15.s[1]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1bc // smull v28.8h, v13.8b, v27.8b
-	WORD $0x0e3bc2bd // smull v29.8h, v21.8b, v27.8b
-	WORD $0x4e3bc1be // smull2 v30.8h, v13.16b, v27.16b
-	WORD $0x4e3bc2bb // smull2 v27.8h, v21.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f80dc // smlal v28.8h, v6.8b, v15.8b
-	WORD $0x0e2f80fd // smlal v29.8h, v7.8b, v15.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f80de // smlal2 v30.8h, v6.16b, v15.16b
-	WORD $0x4e2f80fb // smlal2 v27.8h, v7.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4ebabf0f // addp v15.4s, v24.4s, v26.4s
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x6e24ddef // fmul v15.4s, v15.4s, v4.4s
-	WORD $0x6e25def7 // fmul v23.4s, v23.4s, v5.4s
-	FLDPQ 0(R12), (F24, F25)
-	FMOVS 32(R11), F26
-	WORD $0x4f9a11f8 // fmla v24.4s, v15.4s, v26.s[0]
-	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
-	FSTPQ.P (F24, F25), 128(R12)
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	FLDPQ 0(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f9811b6 // fmla v22.4s, v13.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ.P (F22, F23), 128(R12)
 	ADD $36, R11, R11
 	CMP R5, R11
 	BLT rows1
@@ -18056,170 +20846,323 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FLDPQ 32(R7), (F4, F5)
-	FMOVD 80(R8), F6
-	FMOVD 88(R8), F7
-	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4e0200e7 // tbl v7.16b, {v7.16b}, v2.16b
-	FMOVQ 160(R8), F8
-	WORD $0x6f3d0509 // ushr v9.4s, v8.4s, #3
+	FLDPQ 32(R7), (F2, F3)
+	FMOVD 80(R8), F4
+	FMOVD 88(R8), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVQ 32(R26), F6
+	WORD $0x4e060084 // tbl v4.16b, {v4.16b}, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e0600a5 // tbl v5.16b, {v5.16b}, v6.16b
+	FMOVQ 160(R8), F6
+	WORD $0x6f3d04c7 // ushr v7.4s, v6.4s, #3
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x6f3a04c8 // ushr v8.4s, v6.4s, #6
+	FMOVQ 48(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 224(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
+	FMOVQ 64(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 224(R8), F11
-	WORD $0x6f3f056c // ushr v12.4s, v11.4s, #1
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	PRFM 128(R10), PLDL2KEEP
-	FMOVQ 288(R8), F14
-	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x6f3b05cf // ushr v15.4s, v14.4s, #5
+	FMOVQ 288(R8), F12
+	WORD $0x6f3e058d // ushr v13.4s, v12.4s, #2
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 176(R8), F14
+	WORD $0x6f3d05cf // ushr v15.4s, v14.4s, #3
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
+	FMOVQ 48(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	FMOVQ 176(R8), F16
-	WORD $0x6f3d0611 // ushr v17.4s, v16.4s, #3
+	FMOVQ 240(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x6f390633 // ushr v19.4s, v17.4s, #7
+	FMOVQ 64(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	FMOVQ 64(R26), F19
-	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 240(R8), F19
-	WORD $0x6f3f0674 // ushr v20.4s, v19.4s, #1
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x6f390675 // ushr v21.4s, v19.4s, #7
-	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
-	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	PRFM 192(R10), PLDL2KEEP
-	FMOVQ 304(R8), F22
-	WORD $0x6f3e06d7 // ushr v23.4s, v22.4s, #2
-	FMOVQ 80(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x6f3b06d7 // ushr v23.4s, v22.4s, #5
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
-	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
-	WORD $0x4e269d08 // mul v8.16b, v8.16b, v6.16b
-	WORD $0x4e279e10 // mul v16.16b, v16.16b, v7.16b
-	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
-	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
-	WORD $0x4e269d6b // mul v11.16b, v11.16b, v6.16b
-	WORD $0x4e279e73 // mul v19.16b, v19.16b, v7.16b
+	FMOVQ 304(R8), F20
+	WORD $0x6f3e0695 // ushr v21.4s, v20.4s, #2
+	FMOVQ 80(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	WORD $0x6f3b0695 // ushr v21.4s, v20.4s, #5
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x6e268406 // sub v6.16b, v0.16b, v6.16b
 	WORD $0x6e2e840e // sub v14.16b, v0.16b, v14.16b
-	WORD $0x6e368416 // sub v22.16b, v0.16b, v22.16b
-	WORD $0x4e269dce // mul v14.16b, v14.16b, v6.16b
-	WORD $0x4e279ed6 // mul v22.16b, v22.16b, v7.16b
+	WORD $0x4e249cc6 // mul v6.16b, v6.16b, v4.16b
+	WORD $0x4e259dce // mul v14.16b, v14.16b, v5.16b
 	WORD $0x6e298409 // sub v9.16b, v0.16b, v9.16b
 	WORD $0x6e318411 // sub v17.16b, v0.16b, v17.16b
-	WORD $0x4e269d29 // mul v9.16b, v9.16b, v6.16b
-	WORD $0x4e279e31 // mul v17.16b, v17.16b, v7.16b
-	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
-	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
-	WORD $0x4e269d4a // mul v10.16b, v10.16b, v6.16b
-	WORD $0x4e279e52 // mul v18.16b, v18.16b, v7.16b
+	WORD $0x4e249d29 // mul v9.16b, v9.16b, v4.16b
+	WORD $0x4e259e31 // mul v17.16b, v17.16b, v5.16b
 	WORD $0x6e2c840c // sub v12.16b, v0.16b, v12.16b
 	WORD $0x6e348414 // sub v20.16b, v0.16b, v20.16b
-	WORD $0x4e269d8c // mul v12.16b, v12.16b, v6.16b
-	WORD $0x4e279e94 // mul v20.16b, v20.16b, v7.16b
+	WORD $0x4e249d8c // mul v12.16b, v12.16b, v4.16b
+	WORD $0x4e259e94 // mul v20.16b, v20.16b, v5.16b
+	WORD $0x6e278407 // sub v7.16b, v0.16b, v7.16b
+	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
+	WORD $0x4e249ce7 // mul v7.16b, v7.16b, v4.16b
+	WORD $0x4e259def // mul v15.16b, v15.16b, v5.16b
+	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
+	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
+	WORD $0x4e249d08 // mul v8.16b, v8.16b, v4.16b
+	WORD $0x4e259e10 // mul v16.16b, v16.16b, v5.16b
+	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
+	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
+	WORD $0x4e249d4a // mul v10.16b, v10.16b, v4.16b
+	WORD $0x4e259e52 // mul v18.16b, v18.16b, v5.16b
+	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
+	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
+	WORD $0x4e249d6b // mul v11.16b, v11.16b, v4.16b
+	WORD $0x4e259e73 // mul v19.16b, v19.16b, v5.16b
 	WORD $0x6e2d840d // sub v13.16b, v0.16b, v13.16b
 	WORD $0x6e358415 // sub v21.16b, v0.16b, v21.16b
-	WORD $0x4e269dad // mul v13.16b, v13.16b, v6.16b
-	WORD $0x4e279eb5 // mul v21.16b, v21.16b, v7.16b
-	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
-	WORD $0x6e378417 // sub v23.16b, v0.16b, v23.16b
-	WORD $0x4e269de6 // mul v6.16b, v15.16b, v6.16b
-	WORD $0x4e279ee7 // mul v7.16b, v23.16b, v7.16b
+	WORD $0x4e249da4 // mul v4.16b, v13.16b, v4.16b
+	WORD $0x4e259ea5 // mul v5.16b, v21.16b, v5.16b
 	MOVD R1, R11
 	MOVD R6, R12
+	SUB $72, R5, R13
+	CMP R13, R11
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R11), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680fc // smlal v28.8h, v7.8b, v22.8b
+	WORD $0x0e3681fd // smlal v29.8h, v15.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3680fe // smlal2 v30.8h, v7.16b, v22.16b
+	WORD $0x4e3681fb // smlal2 v27.8h, v15.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc17c // smull v28.8h, v11.8b, v27.8b
+	WORD $0x0e3bc27d // smull v29.8h, v19.8b, v27.8b
+	WORD $0x4e3bc17e // smull2 v30.8h, v11.16b, v27.16b
+	WORD $0x4e3bc27b // smull2 v27.8h, v19.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36809c // smlal v28.8h, v4.8b, v22.8b
+	WORD $0x0e3680bd // smlal v29.8h, v5.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36809e // smlal2 v30.8h, v4.16b, v22.16b
+	WORD $0x4e3680bb // smlal2 v27.8h, v5.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 32(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a11b8 // fmla v24.4s, v13.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R12), (F13, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12cd // fmla v13.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R12)
+	FSTPQ (F13, F21), 160(R12)
+	ADD $72, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R5, R11
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R11), F15
-	WORD $0x4e0405f7 // dup v23.4s, v15.s[0]
-	WORD $0x0e37c118 // smull v24.8h, v8.8b, v23.8b
-	WORD $0x0e37c219 // smull v25.8h, v16.8b, v23.8b
-	WORD $0x4e37c11a // smull2 v26.8h, v8.16b, v23.16b
-	WORD $0x4e37c217 // smull2 v23.8h, v16.16b, v23.16b
-	WORD $0x4e0c05fb // dup v27.4s, v15.s[1]
-	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
-	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
-	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	FMOVQ 0(R11), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f813c // smlal v28.8h, v9.8b, v15.8b
-	WORD $0x0e2f823d // smlal v29.8h, v17.8b, v15.8b
-	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f813e // smlal2 v30.8h, v9.16b, v15.16b
-	WORD $0x4e2f823b // smlal2 v27.8h, v17.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	FMOVQ 16(R11), F15
-	WORD $0x4e0405fb // dup v27.4s, v15.s[0]
-	WORD $0x0e3bc15c // smull v28.8h, v10.8b, v27.8b
-	WORD $0x0e3bc25d // smull v29.8h, v18.8b, v27.8b
-	WORD $0x4e3bc15e // smull2 v30.8h, v10.16b, v27.16b
-	WORD $0x4e3bc25b // smull2 v27.8h, v18.16b, v27.16b
-	WORD $0x4e0c05ff // dup v31.4s, v15.s[1]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1bc // smull v28.8h, v13.8b, v27.8b
-	WORD $0x0e3bc2bd // smull v29.8h, v21.8b, v27.8b
-	WORD $0x4e3bc1be // smull2 v30.8h, v13.16b, v27.16b
-	WORD $0x4e3bc2bb // smull2 v27.8h, v21.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f80dc // smlal v28.8h, v6.8b, v15.8b
-	WORD $0x0e2f80fd // smlal v29.8h, v7.8b, v15.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f80de // smlal2 v30.8h, v6.16b, v15.16b
-	WORD $0x4e2f80fb // smlal2 v27.8h, v7.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4ebabf0f // addp v15.4s, v24.4s, v26.4s
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x6e24ddef // fmul v15.4s, v15.4s, v4.4s
-	WORD $0x6e25def7 // fmul v23.4s, v23.4s, v5.4s
-	FLDPQ 32(R12), (F24, F25)
-	FMOVS 32(R11), F26
-	WORD $0x4f9a11f8 // fmla v24.4s, v15.4s, v26.s[0]
-	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
-	FSTPQ (F24, F25), 32(R12)
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	FLDPQ 32(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f9811b6 // fmla v22.4s, v13.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 32(R12)
 	ADD $36, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -18228,170 +21171,323 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FLDPQ 64(R7), (F4, F5)
-	FMOVD 96(R8), F6
-	FMOVD 104(R8), F7
-	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4e0200e7 // tbl v7.16b, {v7.16b}, v2.16b
-	FMOVQ 320(R8), F8
-	WORD $0x6f3d0509 // ushr v9.4s, v8.4s, #3
+	FLDPQ 64(R7), (F2, F3)
+	FMOVD 96(R8), F4
+	FMOVD 104(R8), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVQ 32(R26), F6
+	WORD $0x4e060084 // tbl v4.16b, {v4.16b}, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e0600a5 // tbl v5.16b, {v5.16b}, v6.16b
+	FMOVQ 320(R8), F6
+	WORD $0x6f3d04c7 // ushr v7.4s, v6.4s, #3
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x6f3a04c8 // ushr v8.4s, v6.4s, #6
+	FMOVQ 48(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 384(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
+	FMOVQ 64(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 384(R8), F11
-	WORD $0x6f3f056c // ushr v12.4s, v11.4s, #1
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	PRFM 256(R10), PLDL2KEEP
-	FMOVQ 448(R8), F14
-	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x6f3b05cf // ushr v15.4s, v14.4s, #5
+	FMOVQ 448(R8), F12
+	WORD $0x6f3e058d // ushr v13.4s, v12.4s, #2
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 336(R8), F14
+	WORD $0x6f3d05cf // ushr v15.4s, v14.4s, #3
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
+	FMOVQ 48(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	FMOVQ 336(R8), F16
-	WORD $0x6f3d0611 // ushr v17.4s, v16.4s, #3
+	FMOVQ 400(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x6f390633 // ushr v19.4s, v17.4s, #7
+	FMOVQ 64(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	FMOVQ 64(R26), F19
-	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 400(R8), F19
-	WORD $0x6f3f0674 // ushr v20.4s, v19.4s, #1
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x6f390675 // ushr v21.4s, v19.4s, #7
-	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
-	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	PRFM 320(R10), PLDL2KEEP
-	FMOVQ 464(R8), F22
-	WORD $0x6f3e06d7 // ushr v23.4s, v22.4s, #2
-	FMOVQ 80(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x6f3b06d7 // ushr v23.4s, v22.4s, #5
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
-	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
-	WORD $0x4e269d08 // mul v8.16b, v8.16b, v6.16b
-	WORD $0x4e279e10 // mul v16.16b, v16.16b, v7.16b
-	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
-	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
-	WORD $0x4e269d6b // mul v11.16b, v11.16b, v6.16b
-	WORD $0x4e279e73 // mul v19.16b, v19.16b, v7.16b
+	FMOVQ 464(R8), F20
+	WORD $0x6f3e0695 // ushr v21.4s, v20.4s, #2
+	FMOVQ 80(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	WORD $0x6f3b0695 // ushr v21.4s, v20.4s, #5
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x6e268406 // sub v6.16b, v0.16b, v6.16b
 	WORD $0x6e2e840e // sub v14.16b, v0.16b, v14.16b
-	WORD $0x6e368416 // sub v22.16b, v0.16b, v22.16b
-	WORD $0x4e269dce // mul v14.16b, v14.16b, v6.16b
-	WORD $0x4e279ed6 // mul v22.16b, v22.16b, v7.16b
+	WORD $0x4e249cc6 // mul v6.16b, v6.16b, v4.16b
+	WORD $0x4e259dce // mul v14.16b, v14.16b, v5.16b
 	WORD $0x6e298409 // sub v9.16b, v0.16b, v9.16b
 	WORD $0x6e318411 // sub v17.16b, v0.16b, v17.16b
-	WORD $0x4e269d29 // mul v9.16b, v9.16b, v6.16b
-	WORD $0x4e279e31 // mul v17.16b, v17.16b, v7.16b
-	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
-	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
-	WORD $0x4e269d4a // mul v10.16b, v10.16b, v6.16b
-	WORD $0x4e279e52 // mul v18.16b, v18.16b, v7.16b
+	WORD $0x4e249d29 // mul v9.16b, v9.16b, v4.16b
+	WORD $0x4e259e31 // mul v17.16b, v17.16b, v5.16b
 	WORD $0x6e2c840c // sub v12.16b, v0.16b, v12.16b
 	WORD $0x6e348414 // sub v20.16b, v0.16b, v20.16b
-	WORD $0x4e269d8c // mul v12.16b, v12.16b, v6.16b
-	WORD $0x4e279e94 // mul v20.16b, v20.16b, v7.16b
+	WORD $0x4e249d8c // mul v12.16b, v12.16b, v4.16b
+	WORD $0x4e259e94 // mul v20.16b, v20.16b, v5.16b
+	WORD $0x6e278407 // sub v7.16b, v0.16b, v7.16b
+	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
+	WORD $0x4e249ce7 // mul v7.16b, v7.16b, v4.16b
+	WORD $0x4e259def // mul v15.16b, v15.16b, v5.16b
+	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
+	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
+	WORD $0x4e249d08 // mul v8.16b, v8.16b, v4.16b
+	WORD $0x4e259e10 // mul v16.16b, v16.16b, v5.16b
+	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
+	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
+	WORD $0x4e249d4a // mul v10.16b, v10.16b, v4.16b
+	WORD $0x4e259e52 // mul v18.16b, v18.16b, v5.16b
+	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
+	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
+	WORD $0x4e249d6b // mul v11.16b, v11.16b, v4.16b
+	WORD $0x4e259e73 // mul v19.16b, v19.16b, v5.16b
 	WORD $0x6e2d840d // sub v13.16b, v0.16b, v13.16b
 	WORD $0x6e358415 // sub v21.16b, v0.16b, v21.16b
-	WORD $0x4e269dad // mul v13.16b, v13.16b, v6.16b
-	WORD $0x4e279eb5 // mul v21.16b, v21.16b, v7.16b
-	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
-	WORD $0x6e378417 // sub v23.16b, v0.16b, v23.16b
-	WORD $0x4e269de6 // mul v6.16b, v15.16b, v6.16b
-	WORD $0x4e279ee7 // mul v7.16b, v23.16b, v7.16b
+	WORD $0x4e249da4 // mul v4.16b, v13.16b, v4.16b
+	WORD $0x4e259ea5 // mul v5.16b, v21.16b, v5.16b
 	MOVD R1, R11
 	MOVD R6, R12
+	SUB $72, R5, R13
+	CMP R13, R11
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R11), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680fc // smlal v28.8h, v7.8b, v22.8b
+	WORD $0x0e3681fd // smlal v29.8h, v15.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3680fe // smlal2 v30.8h, v7.16b, v22.16b
+	WORD $0x4e3681fb // smlal2 v27.8h, v15.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc17c // smull v28.8h, v11.8b, v27.8b
+	WORD $0x0e3bc27d // smull v29.8h, v19.8b, v27.8b
+	WORD $0x4e3bc17e // smull2 v30.8h, v11.16b, v27.16b
+	WORD $0x4e3bc27b // smull2 v27.8h, v19.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36809c // smlal v28.8h, v4.8b, v22.8b
+	WORD $0x0e3680bd // smlal v29.8h, v5.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36809e // smlal2 v30.8h, v4.16b, v22.16b
+	WORD $0x4e3680bb // smlal2 v27.8h, v5.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 64(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a11b8 // fmla v24.4s, v13.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R12), (F13, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12cd // fmla v13.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R12)
+	FSTPQ (F13, F21), 192(R12)
+	ADD $72, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R5, R11
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R11), F15
-	WORD $0x4e0405f7 // dup v23.4s, v15.s[0]
-	WORD $0x0e37c118 // smull v24.8h, v8.8b, v23.8b
-	WORD $0x0e37c219 // smull v25.8h, v16.8b, v23.8b
-	WORD $0x4e37c11a // smull2 v26.8h, v8.16b, v23.16b
-	WORD $0x4e37c217 // smull2 v23.8h, v16.16b, v23.16b
-	WORD $0x4e0c05fb // dup v27.4s, v15.s[1]
-	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
-	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
-	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	FMOVQ 0(R11), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f813c // smlal v28.8h, v9.8b, v15.8b
-	WORD $0x0e2f823d // smlal v29.8h, v17.8b, v15.8b
-	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f813e // smlal2 v30.8h, v9.16b, v15.16b
-	WORD $0x4e2f823b // smlal2 v27.8h, v17.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	FMOVQ 16(R11), F15
-	WORD $0x4e0405fb // dup v27.4s, v15.s[0]
-	WORD $0x0e3bc15c // smull v28.8h, v10.8b, v27.8b
-	WORD $0x0e3bc25d // smull v29.8h, v18.8b, v27.8b
-	WORD $0x4e3bc15e // smull2 v30.8h, v10.16b, v27.16b
-	WORD $0x4e3bc25b // smull2 v27.8h, v18.16b, v27.16b
-	WORD $0x4e0c05ff // dup v31.4s, v15.s[1]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1bc // smull v28.8h, v13.8b, v27.8b
-	WORD $0x0e3bc2bd // smull v29.8h, v21.8b, v27.8b
-	WORD $0x4e3bc1be // smull2 v30.8h, v13.16b, v27.16b
-	WORD $0x4e3bc2bb // smull2 v27.8h, v21.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f80dc // smlal v28.8h, v6.8b, v15.8b
-	WORD $0x0e2f80fd // smlal v29.8h, v7.8b, v15.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f80de // smlal2 v30.8h, v6.16b, v15.16b
-	WORD $0x4e2f80fb // smlal2 v27.8h, v7.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4ebabf0f // addp v15.4s, v24.4s, v26.4s
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x6e24ddef // fmul v15.4s, v15.4s, v4.4s
-	WORD $0x6e25def7 // fmul v23.4s, v23.4s, v5.4s
-	FLDPQ 64(R12), (F24, F25)
-	FMOVS 32(R11), F26
-	WORD $0x4f9a11f8 // fmla v24.4s, v15.4s, v26.s[0]
-	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
-	FSTPQ (F24, F25), 64(R12)
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	FLDPQ 64(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f9811b6 // fmla v22.4s, v13.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 64(R12)
 	ADD $36, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -18400,170 +21496,323 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FLDPQ 96(R7), (F4, F5)
-	FMOVD 112(R8), F6
-	FMOVD 120(R8), F7
-	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x4e0200c6 // tbl v6.16b, {v6.16b}, v2.16b
-	WORD $0x4e0200e7 // tbl v7.16b, {v7.16b}, v2.16b
-	FMOVQ 352(R8), F8
-	WORD $0x6f3d0509 // ushr v9.4s, v8.4s, #3
+	FLDPQ 96(R7), (F2, F3)
+	FMOVD 112(R8), F4
+	FMOVD 120(R8), F5
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	FMOVQ 32(R26), F6
+	WORD $0x4e060084 // tbl v4.16b, {v4.16b}, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e0600a5 // tbl v5.16b, {v5.16b}, v6.16b
+	FMOVQ 352(R8), F6
+	WORD $0x6f3d04c7 // ushr v7.4s, v6.4s, #3
+	WORD $0x4e211ce7 // and v7.16b, v7.16b, v1.16b
+	WORD $0x6f3a04c8 // ushr v8.4s, v6.4s, #6
+	FMOVQ 48(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	WORD $0x4e211cc6 // and v6.16b, v6.16b, v1.16b
+	FMOVQ 416(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
+	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
+	WORD $0x4e211d4a // and v10.16b, v10.16b, v1.16b
+	WORD $0x6f39052b // ushr v11.4s, v9.4s, #7
+	FMOVQ 64(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
 	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x6f3a050a // ushr v10.4s, v8.4s, #6
-	FMOVQ 64(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4e211d08 // and v8.16b, v8.16b, v1.16b
-	FMOVQ 416(R8), F11
-	WORD $0x6f3f056c // ushr v12.4s, v11.4s, #1
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
-	WORD $0x6f39056d // ushr v13.4s, v11.4s, #7
-	WORD $0x4e231dad // and v13.16b, v13.16b, v3.16b
-	WORD $0x4e211d6b // and v11.16b, v11.16b, v1.16b
 	PRFM 384(R10), PLDL2KEEP
-	FMOVQ 480(R8), F14
-	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
-	FMOVQ 80(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x6f3b05cf // ushr v15.4s, v14.4s, #5
+	FMOVQ 480(R8), F12
+	WORD $0x6f3e058d // ushr v13.4s, v12.4s, #2
+	FMOVQ 80(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
+	WORD $0x4e211d8c // and v12.16b, v12.16b, v1.16b
+	FMOVQ 368(R8), F14
+	WORD $0x6f3d05cf // ushr v15.4s, v14.4s, #3
 	WORD $0x4e211def // and v15.16b, v15.16b, v1.16b
+	WORD $0x6f3a05d0 // ushr v16.4s, v14.4s, #6
+	FMOVQ 48(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
 	WORD $0x4e211dce // and v14.16b, v14.16b, v1.16b
-	FMOVQ 368(R8), F16
-	WORD $0x6f3d0611 // ushr v17.4s, v16.4s, #3
+	FMOVQ 432(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
+	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
+	WORD $0x4e211e52 // and v18.16b, v18.16b, v1.16b
+	WORD $0x6f390633 // ushr v19.4s, v17.4s, #7
+	FMOVQ 64(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x6f3a0612 // ushr v18.4s, v16.4s, #6
-	FMOVQ 64(R26), F19
-	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4e211e10 // and v16.16b, v16.16b, v1.16b
-	FMOVQ 432(R8), F19
-	WORD $0x6f3f0674 // ushr v20.4s, v19.4s, #1
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
-	WORD $0x6f390675 // ushr v21.4s, v19.4s, #7
-	WORD $0x4e231eb5 // and v21.16b, v21.16b, v3.16b
-	WORD $0x4e211e73 // and v19.16b, v19.16b, v1.16b
 	PRFM 448(R10), PLDL2KEEP
-	FMOVQ 496(R8), F22
-	WORD $0x6f3e06d7 // ushr v23.4s, v22.4s, #2
-	FMOVQ 80(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x6f3b06d7 // ushr v23.4s, v22.4s, #5
-	WORD $0x4e211ef7 // and v23.16b, v23.16b, v1.16b
-	WORD $0x4e211ed6 // and v22.16b, v22.16b, v1.16b
-	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
-	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
-	WORD $0x4e269d08 // mul v8.16b, v8.16b, v6.16b
-	WORD $0x4e279e10 // mul v16.16b, v16.16b, v7.16b
-	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
-	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
-	WORD $0x4e269d6b // mul v11.16b, v11.16b, v6.16b
-	WORD $0x4e279e73 // mul v19.16b, v19.16b, v7.16b
+	FMOVQ 496(R8), F20
+	WORD $0x6f3e0695 // ushr v21.4s, v20.4s, #2
+	FMOVQ 80(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	WORD $0x6f3b0695 // ushr v21.4s, v20.4s, #5
+	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
+	WORD $0x4e211e94 // and v20.16b, v20.16b, v1.16b
+	WORD $0x6e268406 // sub v6.16b, v0.16b, v6.16b
 	WORD $0x6e2e840e // sub v14.16b, v0.16b, v14.16b
-	WORD $0x6e368416 // sub v22.16b, v0.16b, v22.16b
-	WORD $0x4e269dce // mul v14.16b, v14.16b, v6.16b
-	WORD $0x4e279ed6 // mul v22.16b, v22.16b, v7.16b
+	WORD $0x4e249cc6 // mul v6.16b, v6.16b, v4.16b
+	WORD $0x4e259dce // mul v14.16b, v14.16b, v5.16b
 	WORD $0x6e298409 // sub v9.16b, v0.16b, v9.16b
 	WORD $0x6e318411 // sub v17.16b, v0.16b, v17.16b
-	WORD $0x4e269d29 // mul v9.16b, v9.16b, v6.16b
-	WORD $0x4e279e31 // mul v17.16b, v17.16b, v7.16b
-	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
-	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
-	WORD $0x4e269d4a // mul v10.16b, v10.16b, v6.16b
-	WORD $0x4e279e52 // mul v18.16b, v18.16b, v7.16b
+	WORD $0x4e249d29 // mul v9.16b, v9.16b, v4.16b
+	WORD $0x4e259e31 // mul v17.16b, v17.16b, v5.16b
 	WORD $0x6e2c840c // sub v12.16b, v0.16b, v12.16b
 	WORD $0x6e348414 // sub v20.16b, v0.16b, v20.16b
-	WORD $0x4e269d8c // mul v12.16b, v12.16b, v6.16b
-	WORD $0x4e279e94 // mul v20.16b, v20.16b, v7.16b
+	WORD $0x4e249d8c // mul v12.16b, v12.16b, v4.16b
+	WORD $0x4e259e94 // mul v20.16b, v20.16b, v5.16b
+	WORD $0x6e278407 // sub v7.16b, v0.16b, v7.16b
+	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
+	WORD $0x4e249ce7 // mul v7.16b, v7.16b, v4.16b
+	WORD $0x4e259def // mul v15.16b, v15.16b, v5.16b
+	WORD $0x6e288408 // sub v8.16b, v0.16b, v8.16b
+	WORD $0x6e308410 // sub v16.16b, v0.16b, v16.16b
+	WORD $0x4e249d08 // mul v8.16b, v8.16b, v4.16b
+	WORD $0x4e259e10 // mul v16.16b, v16.16b, v5.16b
+	WORD $0x6e2a840a // sub v10.16b, v0.16b, v10.16b
+	WORD $0x6e328412 // sub v18.16b, v0.16b, v18.16b
+	WORD $0x4e249d4a // mul v10.16b, v10.16b, v4.16b
+	WORD $0x4e259e52 // mul v18.16b, v18.16b, v5.16b
+	WORD $0x6e2b840b // sub v11.16b, v0.16b, v11.16b
+	WORD $0x6e338413 // sub v19.16b, v0.16b, v19.16b
+	WORD $0x4e249d6b // mul v11.16b, v11.16b, v4.16b
+	WORD $0x4e259e73 // mul v19.16b, v19.16b, v5.16b
 	WORD $0x6e2d840d // sub v13.16b, v0.16b, v13.16b
 	WORD $0x6e358415 // sub v21.16b, v0.16b, v21.16b
-	WORD $0x4e269dad // mul v13.16b, v13.16b, v6.16b
-	WORD $0x4e279eb5 // mul v21.16b, v21.16b, v7.16b
-	WORD $0x6e2f840f // sub v15.16b, v0.16b, v15.16b
-	WORD $0x6e378417 // sub v23.16b, v0.16b, v23.16b
-	WORD $0x4e269de6 // mul v6.16b, v15.16b, v6.16b
-	WORD $0x4e279ee7 // mul v7.16b, v23.16b, v7.16b
+	WORD $0x4e249da4 // mul v4.16b, v13.16b, v4.16b
+	WORD $0x4e259ea5 // mul v5.16b, v21.16b, v5.16b
 	MOVD R1, R10
 	MOVD R6, R11
+	SUB $72, R5, R12
+	CMP R12, R10
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R10), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R10), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680fc // smlal v28.8h, v7.8b, v22.8b
+	WORD $0x0e3681fd // smlal v29.8h, v15.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3680fe // smlal2 v30.8h, v7.16b, v22.16b
+	WORD $0x4e3681fb // smlal2 v27.8h, v15.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
+	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
+	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc17c // smull v28.8h, v11.8b, v27.8b
+	WORD $0x0e3bc27d // smull v29.8h, v19.8b, v27.8b
+	WORD $0x4e3bc17e // smull2 v30.8h, v11.16b, v27.16b
+	WORD $0x4e3bc27b // smull2 v27.8h, v19.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36809c // smlal v28.8h, v4.8b, v22.8b
+	WORD $0x0e3680bd // smlal v29.8h, v5.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36809e // smlal2 v30.8h, v4.16b, v22.16b
+	WORD $0x4e3680bb // smlal2 v27.8h, v5.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 96(R11), (F24, F25)
+	FMOVS 32(R10), F26
+	WORD $0x4f9a11b8 // fmla v24.4s, v13.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R11), (F13, F21)
+	FMOVS 68(R10), F26
+	WORD $0x4f9a12cd // fmla v13.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R11)
+	FSTPQ (F13, F21), 224(R11)
+	ADD $72, R10, R10
+	ADD $256, R11, R11
+	CMP R12, R10
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R5, R10
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R10), F15
-	WORD $0x4e0405f7 // dup v23.4s, v15.s[0]
-	WORD $0x0e37c118 // smull v24.8h, v8.8b, v23.8b
-	WORD $0x0e37c219 // smull v25.8h, v16.8b, v23.8b
-	WORD $0x4e37c11a // smull2 v26.8h, v8.16b, v23.16b
-	WORD $0x4e37c217 // smull2 v23.8h, v16.16b, v23.16b
-	WORD $0x4e0c05fb // dup v27.4s, v15.s[1]
-	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
-	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
-	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
-	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
-	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	FMOVQ 0(R10), F13
+	WORD $0x4e0405b5 // dup v21.4s, v13.s[0]
+	WORD $0x0e35c0d6 // smull v22.8h, v6.8b, v21.8b
+	WORD $0x0e35c1d7 // smull v23.8h, v14.8b, v21.8b
+	WORD $0x4e35c0d8 // smull2 v24.8h, v6.16b, v21.16b
+	WORD $0x4e35c1d5 // smull2 v21.8h, v14.16b, v21.16b
+	WORD $0x4e0c05b9 // dup v25.4s, v13.s[1]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
 	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f813c // smlal v28.8h, v9.8b, v15.8b
-	WORD $0x0e2f823d // smlal v29.8h, v17.8b, v15.8b
-	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f813e // smlal2 v30.8h, v9.16b, v15.16b
-	WORD $0x4e2f823b // smlal2 v27.8h, v17.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d80fa // smlal v26.8h, v7.8b, v13.8b
+	WORD $0x0e2d81fb // smlal v27.8h, v15.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	FMOVQ 16(R10), F15
-	WORD $0x4e0405fb // dup v27.4s, v15.s[0]
-	WORD $0x0e3bc15c // smull v28.8h, v10.8b, v27.8b
-	WORD $0x0e3bc25d // smull v29.8h, v18.8b, v27.8b
-	WORD $0x4e3bc15e // smull2 v30.8h, v10.16b, v27.16b
-	WORD $0x4e3bc25b // smull2 v27.8h, v18.16b, v27.16b
-	WORD $0x4e0c05ff // dup v31.4s, v15.s[1]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
+	WORD $0x4e2d80fc // smlal2 v28.8h, v7.16b, v13.16b
+	WORD $0x4e2d81f9 // smlal2 v25.8h, v15.16b, v13.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R10), F13
+	WORD $0x4e0405b9 // dup v25.4s, v13.s[0]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e0c05bd // dup v29.4s, v13.s[1]
+	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
+	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4e1405fb // dup v27.4s, v15.s[2]
-	WORD $0x0e3bc1bc // smull v28.8h, v13.8b, v27.8b
-	WORD $0x0e3bc2bd // smull v29.8h, v21.8b, v27.8b
-	WORD $0x4e3bc1be // smull2 v30.8h, v13.16b, v27.16b
-	WORD $0x4e3bc2bb // smull2 v27.8h, v21.16b, v27.16b
-	WORD $0x4e1c05ef // dup v15.4s, v15.s[3]
-	WORD $0x0e2f80dc // smlal v28.8h, v6.8b, v15.8b
-	WORD $0x0e2f80fd // smlal v29.8h, v7.8b, v15.8b
+	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
+	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
 	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
-	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
-	WORD $0x4e2f80de // smlal2 v30.8h, v6.16b, v15.16b
-	WORD $0x4e2f80fb // smlal2 v27.8h, v7.16b, v15.16b
-	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e1405b9 // dup v25.4s, v13.s[2]
+	WORD $0x0e39c17a // smull v26.8h, v11.8b, v25.8b
+	WORD $0x0e39c27b // smull v27.8h, v19.8b, v25.8b
+	WORD $0x4e39c17c // smull2 v28.8h, v11.16b, v25.16b
+	WORD $0x4e39c279 // smull2 v25.8h, v19.16b, v25.16b
+	WORD $0x4e1c05ad // dup v13.4s, v13.s[3]
+	WORD $0x0e2d809a // smlal v26.8h, v4.8b, v13.8b
+	WORD $0x0e2d80bb // smlal v27.8h, v5.8b, v13.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
 	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
-	WORD $0x4ebabf0f // addp v15.4s, v24.4s, v26.4s
-	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
-	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
-	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
-	WORD $0x6e24ddef // fmul v15.4s, v15.4s, v4.4s
-	WORD $0x6e25def7 // fmul v23.4s, v23.4s, v5.4s
-	FLDPQ 96(R11), (F24, F25)
-	FMOVS 32(R10), F26
-	WORD $0x4f9a11f8 // fmla v24.4s, v15.4s, v26.s[0]
-	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
-	FSTPQ (F24, F25), 96(R11)
+	WORD $0x4e2d809c // smlal2 v28.8h, v4.16b, v13.16b
+	WORD $0x4e2d80b9 // smlal2 v25.8h, v5.16b, v13.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8becd // addp v13.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x6e22ddad // fmul v13.4s, v13.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	FLDPQ 96(R11), (F22, F23)
+	FMOVS 32(R10), F24
+	WORD $0x4f9811b6 // fmla v22.4s, v13.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 96(R11)
 	ADD $36, R10, R10
 	ADD $128, R11, R11
 	CMP R5, R10
@@ -18600,10 +21849,10 @@ DATA multiplyBlocksQ3_KNEONConstants<>+16(SB)/8, $0x0707070707070707
 DATA multiplyBlocksQ3_KNEONConstants<>+24(SB)/8, $0x0707070707070707
 DATA multiplyBlocksQ3_KNEONConstants<>+32(SB)/8, $0x0606040402020000
 DATA multiplyBlocksQ3_KNEONConstants<>+40(SB)/8, $0x0e0e0c0c0a0a0808
-DATA multiplyBlocksQ3_KNEONConstants<>+48(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ3_KNEONConstants<>+56(SB)/8, $0x0101010101010101
-DATA multiplyBlocksQ3_KNEONConstants<>+64(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ3_KNEONConstants<>+72(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ3_KNEONConstants<>+48(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ3_KNEONConstants<>+56(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ3_KNEONConstants<>+64(SB)/8, $0x0101010101010101
+DATA multiplyBlocksQ3_KNEONConstants<>+72(SB)/8, $0x0101010101010101
 DATA multiplyBlocksQ3_KNEONConstants<>+80(SB)/8, $0x0606060606060606
 DATA multiplyBlocksQ3_KNEONConstants<>+88(SB)/8, $0x0606060606060606
 GLOBL multiplyBlocksQ3_KNEONConstants<>(SB), RODATA|NOPTR, $96
@@ -19827,7 +23076,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ4_KNEON(SB), $1040-24
 	MOVD $multiplyBlocksQ4_KNEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -19849,46 +23097,46 @@ units:
 	MOVD 72(R5), R5
 
 heads:
-	FMOVD 0(R3), F1
-	FMOVD 8(R3), F2
+	FMOVD 0(R3), F0
+	FMOVD 8(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ.P (F1, F2), 256(R4)
-	FMOVD 16(R3), F1
-	FMOVD 24(R3), F2
+	FSTPQ.P (F0, F1), 256(R4)
+	FMOVD 16(R3), F0
+	FMOVD 24(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -224(R4)
-	FMOVD 32(R3), F1
-	FMOVD 40(R3), F2
+	FSTPQ (F0, F1), -224(R4)
+	FMOVD 32(R3), F0
+	FMOVD 40(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -192(R4)
-	FMOVD 48(R3), F1
-	FMOVD 56(R3), F2
+	FSTPQ (F0, F1), -192(R4)
+	FMOVD 48(R3), F0
+	FMOVD 56(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -160(R4)
-	FMOVD 64(R3), F1
-	FMOVD 72(R3), F2
+	FSTPQ (F0, F1), -160(R4)
+	FMOVD 64(R3), F0
+	FMOVD 72(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -128(R4)
-	FMOVD 80(R3), F1
-	FMOVD 88(R3), F2
+	FSTPQ (F0, F1), -128(R4)
+	FMOVD 80(R3), F0
+	FMOVD 88(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -96(R4)
-	FMOVD 96(R3), F1
-	FMOVD 104(R3), F2
+	FSTPQ (F0, F1), -96(R4)
+	FMOVD 96(R3), F0
+	FMOVD 104(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -64(R4)
-	FMOVD 112(R3), F1
-	FMOVD 120(R3), F2
+	FSTPQ (F0, F1), -64(R4)
+	FMOVD 112(R3), F0
+	FMOVD 120(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -32(R4)
+	FSTPQ (F0, F1), -32(R4)
 	MOVD t+8(FP), R6
 	MOVD 80(R6), R6
 	ADD R6, R3, R3
@@ -19918,256 +23166,392 @@ panels:
 	ADD R8, R10, R10
 
 	// Outputs 0 to 7.
-	FLDPQ 0(R7), (F1, F2)
-	FLDPQ 128(R7), (F3, F4)
-	FMOVD 128(R8), F5
-	FMOVD 136(R8), F6
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 128(R7), (F2, F3)
+	FMOVD 128(R8), F4
+	FMOVD 136(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 192(R8), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 256(R8), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 192(R8), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 256(R8), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	PRFM 0(R10), PLDL2KEEP
-	FMOVQ 320(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 384(R8), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 208(R8), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 320(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 384(R8), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 208(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 64(R10), PLDL2KEEP
-	FMOVQ 272(R8), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 336(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 400(R8), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 272(R8), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 336(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	FMOVQ 400(R8), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	SUB $80, R5, R13
+	SUB $160, R5, R13
 	CMP R13, R11
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R11), F26
+rows4:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R11), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R11), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R11), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R11), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R11), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 0(R12), (F25, F26)
-	FMOVS 32(R11), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 128(R12), (F21, F22)
-	FMOVS 72(R11), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ.P (F25, F26), 256(R12)
-	FSTPQ (F21, F22), -128(R12)
-	ADD $80, R11, R11
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R11), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R11), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R11), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 0(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 128(R12), (F20, F21)
+	FMOVS 72(R11), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 256(R12), (F22, F23)
+	FMOVS 112(R11), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 384(R12), (F24, F25)
+	FMOVS 152(R11), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ.P (F28, F29), 512(R12)
+	FSTPQ (F20, F21), -384(R12)
+	FSTPQ (F22, F23), -256(R12)
+	FSTPQ (F24, F25), -128(R12)
+	ADD $160, R11, R11
 	CMP R13, R11
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R11
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R11), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 0(R12), (F23, F24)
-	FMOVS 32(R11), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ.P (F23, F24), 128(R12)
+	FMOVS 36(R11), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 0(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ.P (F22, F23), 128(R12)
 	ADD $40, R11, R11
 	CMP R5, R11
 	BLT rows1
@@ -20175,258 +23559,394 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FLDPQ 32(R7), (F1, F2)
-	FLDPQ 160(R7), (F3, F4)
-	FMOVD 144(R8), F5
-	FMOVD 152(R8), F6
+	FLDPQ 32(R7), (F0, F1)
+	FLDPQ 160(R7), (F2, F3)
+	FMOVD 144(R8), F4
+	FMOVD 152(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	PRFM 128(R10), PLDL2KEEP
-	FMOVQ 224(R8), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 288(R8), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 352(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	FMOVQ 224(R8), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 288(R8), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 352(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
 	PRFM 192(R10), PLDL2KEEP
-	FMOVQ 416(R8), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 240(R8), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 304(R8), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 416(R8), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 240(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 304(R8), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
 	PRFM 256(R10), PLDL2KEEP
-	FMOVQ 368(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 432(R8), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 368(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
+	FMOVQ 432(R8), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	SUB $80, R5, R13
+	SUB $160, R5, R13
 	CMP R13, R11
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R11), F26
+rows4_2:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R11), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R11), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R11), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R11), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R11), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 32(R12), (F25, F26)
-	FMOVS 32(R11), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 160(R12), (F21, F22)
-	FMOVS 72(R11), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 32(R12)
-	FSTPQ (F21, F22), 160(R12)
-	ADD $80, R11, R11
-	ADD $256, R12, R12
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R11), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R11), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R11), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 32(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 160(R12), (F20, F21)
+	FMOVS 72(R11), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 288(R12), (F22, F23)
+	FMOVS 112(R11), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 416(R12), (F24, F25)
+	FMOVS 152(R11), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 32(R12)
+	FSTPQ (F20, F21), 160(R12)
+	FSTPQ (F22, F23), 288(R12)
+	FSTPQ (F24, F25), 416(R12)
+	ADD $160, R11, R11
+	ADD $512, R12, R12
 	CMP R13, R11
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R11
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R11), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 32(R12), (F23, F24)
-	FMOVS 32(R11), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 32(R12)
+	FMOVS 36(R11), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 32(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 32(R12)
 	ADD $40, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -20435,258 +23955,394 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FLDPQ 64(R7), (F1, F2)
-	FLDPQ 192(R7), (F3, F4)
-	FMOVD 160(R8), F5
-	FMOVD 168(R8), F6
+	FLDPQ 64(R7), (F0, F1)
+	FLDPQ 192(R7), (F2, F3)
+	FMOVD 160(R8), F4
+	FMOVD 168(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 448(R8), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 448(R8), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
 	PRFM 320(R10), PLDL2KEEP
-	FMOVQ 512(R8), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 576(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 640(R8), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	FMOVQ 512(R8), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 576(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 640(R8), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
 	PRFM 384(R10), PLDL2KEEP
-	FMOVQ 464(R8), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 528(R8), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 592(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 464(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 528(R8), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 592(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	PRFM 448(R10), PLDL2KEEP
-	FMOVQ 656(R8), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 656(R8), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	SUB $80, R5, R13
+	SUB $160, R5, R13
 	CMP R13, R11
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R11), F26
+rows4_3:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R11), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R11), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R11), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R11), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R11), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 64(R12), (F25, F26)
-	FMOVS 32(R11), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 192(R12), (F21, F22)
-	FMOVS 72(R11), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 64(R12)
-	FSTPQ (F21, F22), 192(R12)
-	ADD $80, R11, R11
-	ADD $256, R12, R12
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R11), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R11), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R11), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 64(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 192(R12), (F20, F21)
+	FMOVS 72(R11), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 320(R12), (F22, F23)
+	FMOVS 112(R11), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 448(R12), (F24, F25)
+	FMOVS 152(R11), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 64(R12)
+	FSTPQ (F20, F21), 192(R12)
+	FSTPQ (F22, F23), 320(R12)
+	FSTPQ (F24, F25), 448(R12)
+	ADD $160, R11, R11
+	ADD $512, R12, R12
 	CMP R13, R11
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R11
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R11), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 64(R12), (F23, F24)
-	FMOVS 32(R11), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 64(R12)
+	FMOVS 36(R11), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 64(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 64(R12)
 	ADD $40, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -20695,258 +24351,394 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FLDPQ 96(R7), (F1, F2)
-	FLDPQ 224(R7), (F3, F4)
-	FMOVD 176(R8), F5
-	FMOVD 184(R8), F6
+	FLDPQ 96(R7), (F0, F1)
+	FLDPQ 224(R7), (F2, F3)
+	FMOVD 176(R8), F4
+	FMOVD 184(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 480(R8), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 544(R8), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 480(R8), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 16(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 544(R8), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
+	FMOVQ 16(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	PRFM 512(R10), PLDL2KEEP
-	FMOVQ 608(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 672(R8), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 496(R8), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 608(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d08 // and v8.16b, v8.16b, v10.16b
+	FMOVQ 672(R8), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 496(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 576(R10), PLDL2KEEP
-	FMOVQ 560(R8), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 624(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	FMOVQ 560(R8), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
+	FMOVQ 16(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 624(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e10 // and v16.16b, v16.16b, v18.16b
 	PRFM 640(R10), PLDL2KEEP
-	FMOVQ 688(R8), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
+	FMOVQ 688(R8), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	MOVD R1, R10
 	MOVD R6, R11
-	SUB $80, R5, R12
+	SUB $160, R5, R12
 	CMP R12, R10
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R10), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R10), F26
+rows4_4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R10), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R10), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R10), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R10), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R10), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R10), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 96(R11), (F25, F26)
-	FMOVS 32(R10), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 224(R11), (F21, F22)
-	FMOVS 72(R10), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 96(R11)
-	FSTPQ (F21, F22), 224(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R10), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R10), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R10), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R10), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 96(R11), (F28, F29)
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 224(R11), (F20, F21)
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 352(R11), (F22, F23)
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 480(R11), (F24, F25)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	FSTPQ (F22, F23), 352(R11)
+	FSTPQ (F24, F25), 480(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R10
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R10), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R10), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R10), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 96(R11), (F23, F24)
-	FMOVS 32(R10), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 96(R11)
+	FMOVS 36(R10), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 96(R11), (F22, F23)
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 96(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R5, R10
@@ -20977,10 +24769,10 @@ after_panels:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ4_KNEONConstants<>+0(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA multiplyBlocksQ4_KNEONConstants<>+8(SB)/8, $0x0f0f0f0f0f0f0f0f
-DATA multiplyBlocksQ4_KNEONConstants<>+16(SB)/8, $0x000000ff000000ff
-DATA multiplyBlocksQ4_KNEONConstants<>+24(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ4_KNEONConstants<>+0(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ4_KNEONConstants<>+8(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ4_KNEONConstants<>+16(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA multiplyBlocksQ4_KNEONConstants<>+24(SB)/8, $0x0f0f0f0f0f0f0f0f
 GLOBL multiplyBlocksQ4_KNEONConstants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·multiplyBlocksQ4_KNEONDot(SB), $1040-24
@@ -22135,7 +25927,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ5_KNEON(SB), $1040-24
 	MOVD $multiplyBlocksQ5_KNEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -22157,46 +25948,46 @@ units:
 	MOVD 72(R5), R5
 
 heads:
-	FMOVD 0(R3), F1
-	FMOVD 8(R3), F2
+	FMOVD 0(R3), F0
+	FMOVD 8(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ.P (F1, F2), 256(R4)
-	FMOVD 16(R3), F1
-	FMOVD 24(R3), F2
+	FSTPQ.P (F0, F1), 256(R4)
+	FMOVD 16(R3), F0
+	FMOVD 24(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -224(R4)
-	FMOVD 32(R3), F1
-	FMOVD 40(R3), F2
+	FSTPQ (F0, F1), -224(R4)
+	FMOVD 32(R3), F0
+	FMOVD 40(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -192(R4)
-	FMOVD 48(R3), F1
-	FMOVD 56(R3), F2
+	FSTPQ (F0, F1), -192(R4)
+	FMOVD 48(R3), F0
+	FMOVD 56(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -160(R4)
-	FMOVD 64(R3), F1
-	FMOVD 72(R3), F2
+	FSTPQ (F0, F1), -160(R4)
+	FMOVD 64(R3), F0
+	FMOVD 72(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -128(R4)
-	FMOVD 80(R3), F1
-	FMOVD 88(R3), F2
+	FSTPQ (F0, F1), -128(R4)
+	FMOVD 80(R3), F0
+	FMOVD 88(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -96(R4)
-	FMOVD 96(R3), F1
-	FMOVD 104(R3), F2
+	FSTPQ (F0, F1), -96(R4)
+	FMOVD 96(R3), F0
+	FMOVD 104(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -64(R4)
-	FMOVD 112(R3), F1
-	FMOVD 120(R3), F2
+	FSTPQ (F0, F1), -64(R4)
+	FMOVD 112(R3), F0
+	FMOVD 120(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	FSTPQ (F1, F2), -32(R4)
+	FSTPQ (F0, F1), -32(R4)
 	MOVD t+8(FP), R6
 	MOVD 80(R6), R6
 	ADD R6, R3, R3
@@ -22226,295 +26017,425 @@ panels:
 	ADD R8, R10, R10
 
 	// Outputs 0 to 7.
-	FLDPQ 0(R7), (F1, F2)
-	FLDPQ 128(R7), (F3, F4)
-	FMOVD 128(R8), F5
-	FMOVD 136(R8), F6
+	FLDPQ 0(R7), (F0, F1)
+	FLDPQ 128(R7), (F2, F3)
+	FMOVD 128(R8), F4
+	FMOVD 136(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 192(R8), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 32(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 256(R8), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 48(R26), F9
+	FMOVQ 192(R8), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 256(R8), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 64(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 320(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 80(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 32(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 320(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 80(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	PRFM 0(R10), PLDL2KEEP
-	FMOVQ 384(R8), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
+	FMOVQ 384(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 32(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 448(R8), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 128(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 32(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 112(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 448(R8), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 128(R26), F14
+	FMOVQ 208(R8), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 16(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 208(R8), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 32(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 64(R10), PLDL2KEEP
-	FMOVQ 272(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
+	FMOVQ 272(R8), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 64(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 32(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 336(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 80(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 32(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 336(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 80(R26), F19
+	FMOVQ 400(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 400(R8), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 112(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 112(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 32(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	PRFM 128(R10), PLDL2KEEP
-	FMOVQ 464(R8), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 464(R8), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 128(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 32(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	SUB $80, R5, R13
+	SUB $160, R5, R13
 	CMP R13, R11
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R11), F26
+rows4:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R11), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R11), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R11), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R11), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R11), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 0(R12), (F25, F26)
-	FMOVS 32(R11), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 128(R12), (F21, F22)
-	FMOVS 72(R11), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ.P (F25, F26), 256(R12)
-	FSTPQ (F21, F22), -128(R12)
-	ADD $80, R11, R11
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R11), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R11), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R11), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 0(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 128(R12), (F20, F21)
+	FMOVS 72(R11), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 256(R12), (F22, F23)
+	FMOVS 112(R11), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 384(R12), (F24, F25)
+	FMOVS 152(R11), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ.P (F28, F29), 512(R12)
+	FSTPQ (F20, F21), -384(R12)
+	FSTPQ (F22, F23), -256(R12)
+	FSTPQ (F24, F25), -128(R12)
+	ADD $160, R11, R11
 	CMP R13, R11
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R5, R11
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R11), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 0(R12), (F23, F24)
-	FMOVS 32(R11), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ.P (F23, F24), 128(R12)
+	FMOVS 36(R11), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 0(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ.P (F22, F23), 128(R12)
 	ADD $40, R11, R11
 	CMP R5, R11
 	BLT rows1
@@ -22522,296 +26443,426 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FLDPQ 32(R7), (F1, F2)
-	FLDPQ 160(R7), (F3, F4)
-	FMOVD 144(R8), F5
-	FMOVD 152(R8), F6
+	FLDPQ 32(R7), (F0, F1)
+	FLDPQ 160(R7), (F2, F3)
+	FMOVD 144(R8), F4
+	FMOVD 152(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 224(R8), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 32(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 288(R8), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 48(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	FMOVQ 224(R8), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 288(R8), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 64(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	PRFM 192(R10), PLDL2KEEP
-	FMOVQ 352(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 80(R26), F11
+	FMOVQ 352(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 80(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 32(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	FMOVQ 416(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 96(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 416(R8), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 32(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 480(R8), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 128(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 32(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 112(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 480(R8), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 128(R26), F14
-	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
 	PRFM 256(R10), PLDL2KEEP
-	FMOVQ 240(R8), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 32(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 304(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
+	FMOVQ 240(R8), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 304(R8), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 64(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 32(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 368(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 80(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 32(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 368(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 80(R26), F19
-	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	PRFM 320(R10), PLDL2KEEP
-	FMOVQ 432(R8), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
+	FMOVQ 432(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 96(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 112(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 32(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	FMOVQ 496(R8), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 128(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 32(R26), F20
 	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 112(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 496(R8), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	SUB $80, R5, R13
+	SUB $160, R5, R13
 	CMP R13, R11
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R11), F26
+rows4_2:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R11), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R11), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R11), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R11), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R11), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 32(R12), (F25, F26)
-	FMOVS 32(R11), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 160(R12), (F21, F22)
-	FMOVS 72(R11), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 32(R12)
-	FSTPQ (F21, F22), 160(R12)
-	ADD $80, R11, R11
-	ADD $256, R12, R12
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R11), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R11), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R11), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 32(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 160(R12), (F20, F21)
+	FMOVS 72(R11), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 288(R12), (F22, F23)
+	FMOVS 112(R11), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 416(R12), (F24, F25)
+	FMOVS 152(R11), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 32(R12)
+	FSTPQ (F20, F21), 160(R12)
+	FSTPQ (F22, F23), 288(R12)
+	FSTPQ (F24, F25), 416(R12)
+	ADD $160, R11, R11
+	ADD $512, R12, R12
 	CMP R13, R11
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R5, R11
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R11), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 32(R12), (F23, F24)
-	FMOVS 32(R11), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 32(R12)
+	FMOVS 36(R11), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 32(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 32(R12)
 	ADD $40, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -22820,296 +26871,426 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FLDPQ 64(R7), (F1, F2)
-	FLDPQ 192(R7), (F3, F4)
-	FMOVD 160(R8), F5
-	FMOVD 168(R8), F6
+	FLDPQ 64(R7), (F0, F1)
+	FLDPQ 192(R7), (F2, F3)
+	FMOVD 160(R8), F4
+	FMOVD 168(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
-	FMOVQ 512(R8), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 32(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
+	FMOVQ 512(R8), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
 	PRFM 384(R10), PLDL2KEEP
-	FMOVQ 576(R8), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 48(R26), F9
+	FMOVQ 576(R8), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 64(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 640(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 80(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 32(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 640(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 80(R26), F11
+	FMOVQ 704(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 96(R26), F11
 	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
-	FMOVQ 704(R8), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 112(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 32(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
 	PRFM 448(R10), PLDL2KEEP
-	FMOVQ 768(R8), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 128(R26), F14
+	FMOVQ 768(R8), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 128(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 32(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 528(R8), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 16(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 528(R8), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 32(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
-	FMOVQ 592(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
+	FMOVQ 592(R8), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 64(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 32(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
 	PRFM 512(R10), PLDL2KEEP
-	FMOVQ 656(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 80(R26), F19
+	FMOVQ 656(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 80(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 32(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
+	FMOVQ 720(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 720(R8), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 112(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 32(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
+	FMOVQ 784(R8), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 128(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 32(R26), F20
 	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 112(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 784(R8), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	SUB $80, R5, R13
+	SUB $160, R5, R13
 	CMP R13, R11
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R11), F26
+rows4_3:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R11), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R11), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R11), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R11), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R11), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 64(R12), (F25, F26)
-	FMOVS 32(R11), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 192(R12), (F21, F22)
-	FMOVS 72(R11), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 64(R12)
-	FSTPQ (F21, F22), 192(R12)
-	ADD $80, R11, R11
-	ADD $256, R12, R12
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R11), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R11), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R11), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 64(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 192(R12), (F20, F21)
+	FMOVS 72(R11), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 320(R12), (F22, F23)
+	FMOVS 112(R11), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 448(R12), (F24, F25)
+	FMOVS 152(R11), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 64(R12)
+	FSTPQ (F20, F21), 192(R12)
+	FSTPQ (F22, F23), 320(R12)
+	FSTPQ (F24, F25), 448(R12)
+	ADD $160, R11, R11
+	ADD $512, R12, R12
 	CMP R13, R11
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R5, R11
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R11), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R11), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R11), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 64(R12), (F23, F24)
-	FMOVS 32(R11), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 64(R12)
+	FMOVS 36(R11), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 64(R12), (F22, F23)
+	FMOVS 32(R11), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 64(R12)
 	ADD $40, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -23118,297 +27299,427 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FLDPQ 96(R7), (F1, F2)
-	FLDPQ 224(R7), (F3, F4)
-	FMOVD 176(R8), F5
-	FMOVD 184(R8), F6
+	FLDPQ 96(R7), (F0, F1)
+	FLDPQ 224(R7), (F2, F3)
+	FMOVD 176(R8), F4
+	FMOVD 184(R8), F5
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
-	FMOVQ 16(R26), F7
+	FMOVQ 0(R26), F6
+	WORD $0x4e261c86 // and v6.16b, v4.16b, v6.16b
+	FMOVQ 0(R26), F7
 	WORD $0x4e271ca7 // and v7.16b, v5.16b, v7.16b
-	FMOVQ 16(R26), F8
-	WORD $0x4e281cc8 // and v8.16b, v6.16b, v8.16b
-	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
-	WORD $0x6f3804c6 // ushr v6.4s, v6.4s, #8
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD $0x6f380484 // ushr v4.4s, v4.4s, #8
+	WORD $0x6f3804a5 // ushr v5.4s, v5.4s, #8
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	PRFM 576(R10), PLDL2KEEP
-	FMOVQ 544(R8), F5
-	WORD $0x6f3b04a6 // ushr v6.4s, v5.4s, #5
-	FMOVQ 32(R26), F7
-	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	FMOVQ 608(R8), F7
-	WORD $0x6f3e04e8 // ushr v8.4s, v7.4s, #2
-	FMOVQ 48(R26), F9
+	FMOVQ 544(R8), F4
+	WORD $0x6f3b0485 // ushr v5.4s, v4.4s, #5
+	FMOVQ 16(R26), F6
+	WORD $0x4e261ca5 // and v5.16b, v5.16b, v6.16b
+	FMOVQ 32(R26), F6
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	FMOVQ 608(R8), F6
+	WORD $0x6f3e04c7 // ushr v7.4s, v6.4s, #2
+	FMOVQ 48(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6f3904c7 // ushr v7.4s, v6.4s, #7
+	FMOVQ 64(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 32(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 672(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 80(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 32(R26), F9
 	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6f3904e8 // ushr v8.4s, v7.4s, #7
-	FMOVQ 64(R26), F9
-	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	FMOVQ 672(R8), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	FMOVQ 80(R26), F11
-	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	PRFM 640(R10), PLDL2KEEP
-	FMOVQ 736(R8), F10
-	WORD $0x6f3f054b // ushr v11.4s, v10.4s, #1
-	FMOVQ 96(R26), F12
+	FMOVQ 736(R8), F9
+	WORD $0x6f3f052a // ushr v10.4s, v9.4s, #1
+	FMOVQ 96(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	WORD $0x6f3a052a // ushr v10.4s, v9.4s, #6
+	FMOVQ 112(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	FMOVQ 32(R26), F11
+	WORD $0x4e2b1d29 // and v9.16b, v9.16b, v11.16b
+	FMOVQ 800(R8), F11
+	WORD $0x6f3d056c // ushr v12.4s, v11.4s, #3
+	FMOVQ 128(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	FMOVQ 32(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
-	FMOVQ 112(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 800(R8), F12
-	WORD $0x6f3d058d // ushr v13.4s, v12.4s, #3
-	FMOVQ 128(R26), F14
+	FMOVQ 560(R8), F12
+	WORD $0x6f3b058d // ushr v13.4s, v12.4s, #5
+	FMOVQ 16(R26), F14
 	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 560(R8), F13
-	WORD $0x6f3b05ae // ushr v14.4s, v13.4s, #5
-	FMOVQ 32(R26), F15
-	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
-	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1d8c // and v12.16b, v12.16b, v14.16b
 	PRFM 704(R10), PLDL2KEEP
-	FMOVQ 624(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
+	FMOVQ 624(R8), F14
+	WORD $0x6f3e05cf // ushr v15.4s, v14.4s, #2
+	FMOVQ 48(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
+	WORD $0x6f3905cf // ushr v15.4s, v14.4s, #7
+	FMOVQ 64(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 32(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 688(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 80(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 32(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4eae1e0e // orr v14.16b, v16.16b, v14.16b
-	WORD $0x6f3905f0 // ushr v16.4s, v15.4s, #7
-	FMOVQ 64(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 688(R8), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	FMOVQ 80(R26), F19
+	FMOVQ 752(R8), F17
+	WORD $0x6f3f0632 // ushr v18.4s, v17.4s, #1
+	FMOVQ 96(R26), F19
 	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
-	WORD $0x4eb01e50 // orr v16.16b, v18.16b, v16.16b
-	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
-	FMOVQ 752(R8), F18
-	WORD $0x6f3f0653 // ushr v19.4s, v18.4s, #1
-	FMOVQ 96(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb01e70 // orr v16.16b, v19.16b, v16.16b
-	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
-	FMOVQ 112(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	WORD $0x6f3a0632 // ushr v18.4s, v17.4s, #6
+	FMOVQ 112(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	FMOVQ 32(R26), F19
+	WORD $0x4e331e31 // and v17.16b, v17.16b, v19.16b
 	PRFM 768(R10), PLDL2KEEP
-	FMOVQ 816(R8), F20
-	WORD $0x6f3d0695 // ushr v21.4s, v20.4s, #3
-	FMOVQ 128(R26), F22
-	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
-	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 816(R8), F19
+	WORD $0x6f3d0674 // ushr v20.4s, v19.4s, #3
+	FMOVQ 128(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	WORD $0x4eb21e92 // orr v18.16b, v20.16b, v18.16b
+	FMOVQ 32(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
 	MOVD R1, R10
 	MOVD R6, R11
-	SUB $80, R5, R12
+	SUB $160, R5, R12
 	CMP R12, R10
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R10), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R10), F26
+rows4_4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368138 // smlal v24.8h, v9.8b, v22.8b
+	WORD $0x0e368239 // smlal v25.8h, v17.8b, v22.8b
+	WORD $0x4e36813a // smlal2 v26.8h, v9.16b, v22.16b
+	WORD $0x4e368237 // smlal2 v23.8h, v17.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8178 // smlal v24.8h, v11.8b, v27.8b
+	WORD $0x0e3b8279 // smlal v25.8h, v19.8b, v27.8b
+	WORD $0x4e3b817a // smlal2 v26.8h, v11.16b, v27.16b
+	WORD $0x4e3b8277 // smlal2 v23.8h, v19.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 80(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38813a // smlal v26.8h, v9.8b, v24.8b
+	WORD $0x0e38823b // smlal v27.8h, v17.8b, v24.8b
+	WORD $0x4e38813c // smlal2 v28.8h, v9.16b, v24.16b
+	WORD $0x4e388239 // smlal2 v25.8h, v17.16b, v24.16b
+	FMOVQ 96(R10), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
+	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
+	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
+	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 120(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
-	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
-	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
-	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35815c // smlal v28.8h, v10.8b, v21.8b
-	WORD $0x0e35825d // smlal v29.8h, v18.8b, v21.8b
-	WORD $0x4e35815e // smlal2 v30.8h, v10.16b, v21.16b
-	WORD $0x4e35825b // smlal2 v27.8h, v18.16b, v21.16b
-	FMOVQ 16(R10), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	FMOVQ 56(R10), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f819c // smlal v28.8h, v12.8b, v31.8b
-	WORD $0x0e3f829d // smlal v29.8h, v20.8b, v31.8b
-	WORD $0x4e3f819e // smlal2 v30.8h, v12.16b, v31.16b
-	WORD $0x4e3f829b // smlal2 v27.8h, v20.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80d7 // smlal v23.8h, v6.8b, v31.8b
-	WORD $0x0e3f81d8 // smlal v24.8h, v14.8b, v31.8b
-	WORD $0x4e3f80d9 // smlal2 v25.8h, v6.16b, v31.16b
-	WORD $0x4e3f81d6 // smlal2 v22.8h, v14.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
 	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
 	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
 	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
 	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
 	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
 	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37817c // smlal v28.8h, v11.8b, v23.8b
-	WORD $0x0e37827d // smlal v29.8h, v19.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37817e // smlal2 v30.8h, v11.16b, v23.16b
-	WORD $0x4e37827b // smlal2 v27.8h, v19.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a813c // smlal v28.8h, v9.8b, v26.8b
+	WORD $0x0e3a823d // smlal v29.8h, v17.8b, v26.8b
+	WORD $0x4e3a813e // smlal2 v30.8h, v9.16b, v26.16b
+	WORD $0x4e3a823b // smlal2 v27.8h, v17.16b, v26.16b
+	FMOVQ 136(R10), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f817c // smlal v28.8h, v11.8b, v31.8b
+	WORD $0x0e3f827d // smlal v29.8h, v19.8b, v31.8b
+	WORD $0x4e3f817e // smlal2 v30.8h, v11.16b, v31.16b
+	WORD $0x4e3f827b // smlal2 v27.8h, v19.16b, v31.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
 	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	FMOVS 36(R10), F25
-	WORD $0x4f991075 // fmla v21.4s, v3.4s, v25.s[0]
-	WORD $0x4f991096 // fmla v22.4s, v4.4s, v25.s[0]
-	FMOVS 76(R10), F25
-	WORD $0x4f991077 // fmla v23.4s, v3.4s, v25.s[0]
-	WORD $0x4f991098 // fmla v24.4s, v4.4s, v25.s[0]
-	FLDPQ 96(R11), (F25, F26)
-	FMOVS 32(R10), F27
-	WORD $0x4f9b12b9 // fmla v25.4s, v21.4s, v27.s[0]
-	WORD $0x4f9b12da // fmla v26.4s, v22.4s, v27.s[0]
-	FLDPQ 224(R11), (F21, F22)
-	FMOVS 72(R10), F27
-	WORD $0x4f9b12f5 // fmla v21.4s, v23.4s, v27.s[0]
-	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
-	FSTPQ (F25, F26), 96(R11)
-	FSTPQ (F21, F22), 224(R11)
-	ADD $80, R10, R10
-	ADD $256, R11, R11
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
+	WORD $0x6e20df5a // fmul v26.4s, v26.4s, v0.4s
+	WORD $0x6e21df7b // fmul v27.4s, v27.4s, v1.4s
+	FMOVS 36(R10), F28
+	WORD $0x4f9c1054 // fmla v20.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1075 // fmla v21.4s, v3.4s, v28.s[0]
+	FMOVS 76(R10), F28
+	WORD $0x4f9c1056 // fmla v22.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1077 // fmla v23.4s, v3.4s, v28.s[0]
+	FMOVS 116(R10), F28
+	WORD $0x4f9c1058 // fmla v24.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c1079 // fmla v25.4s, v3.4s, v28.s[0]
+	FMOVS 156(R10), F28
+	WORD $0x4f9c105a // fmla v26.4s, v2.4s, v28.s[0]
+	WORD $0x4f9c107b // fmla v27.4s, v3.4s, v28.s[0]
+	FLDPQ 96(R11), (F28, F29)
+	FMOVS 32(R10), F30
+	WORD $0x4f9e129c // fmla v28.4s, v20.4s, v30.s[0]
+	WORD $0x4f9e12bd // fmla v29.4s, v21.4s, v30.s[0]
+	FLDPQ 224(R11), (F20, F21)
+	FMOVS 72(R10), F30
+	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
+	WORD $0x4f9e12f5 // fmla v21.4s, v23.4s, v30.s[0]
+	FLDPQ 352(R11), (F22, F23)
+	FMOVS 112(R10), F30
+	WORD $0x4f9e1316 // fmla v22.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e1337 // fmla v23.4s, v25.4s, v30.s[0]
+	FLDPQ 480(R11), (F24, F25)
+	FMOVS 152(R10), F30
+	WORD $0x4f9e1358 // fmla v24.4s, v26.4s, v30.s[0]
+	WORD $0x4f9e1379 // fmla v25.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	FSTPQ (F22, F23), 352(R11)
+	FSTPQ (F24, F25), 480(R11)
+	ADD $160, R10, R10
+	ADD $512, R11, R11
 	CMP R12, R10
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R5, R10
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R10), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
-	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
-	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
-	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
-	FMOVQ 16(R10), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a8197 // smlal v23.8h, v12.8b, v26.8b
-	WORD $0x0e3a8298 // smlal v24.8h, v20.8b, v26.8b
-	WORD $0x4e3a8199 // smlal2 v25.8h, v12.16b, v26.16b
-	WORD $0x4e3a8296 // smlal2 v22.8h, v20.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348136 // smlal v22.8h, v9.8b, v20.8b
+	WORD $0x0e348237 // smlal v23.8h, v17.8b, v20.8b
+	WORD $0x4e348138 // smlal2 v24.8h, v9.16b, v20.16b
+	WORD $0x4e348235 // smlal2 v21.8h, v17.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398176 // smlal v22.8h, v11.8b, v25.8b
+	WORD $0x0e398277 // smlal v23.8h, v19.8b, v25.8b
+	WORD $0x4e398178 // smlal2 v24.8h, v11.16b, v25.16b
+	WORD $0x4e398275 // smlal2 v21.8h, v19.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
 	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
-	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
-	FMOVS 36(R10), F23
-	WORD $0x4f971075 // fmla v21.4s, v3.4s, v23.s[0]
-	WORD $0x4f971096 // fmla v22.4s, v4.4s, v23.s[0]
-	FLDPQ 96(R11), (F23, F24)
-	FMOVS 32(R10), F25
-	WORD $0x4f9912b7 // fmla v23.4s, v21.4s, v25.s[0]
-	WORD $0x4f9912d8 // fmla v24.4s, v22.4s, v25.s[0]
-	FSTPQ (F23, F24), 96(R11)
+	FMOVS 36(R10), F22
+	WORD $0x4f961054 // fmla v20.4s, v2.4s, v22.s[0]
+	WORD $0x4f961075 // fmla v21.4s, v3.4s, v22.s[0]
+	FLDPQ 96(R11), (F22, F23)
+	FMOVS 32(R10), F24
+	WORD $0x4f981296 // fmla v22.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b7 // fmla v23.4s, v21.4s, v24.s[0]
+	FSTPQ (F22, F23), 96(R11)
 	ADD $40, R10, R10
 	ADD $128, R11, R11
 	CMP R5, R10
@@ -23439,12 +27750,12 @@ after_panels:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ5_KNEONConstants<>+0(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_KNEONConstants<>+8(SB)/8, $0x1f1f1f1f1f1f1f1f
-DATA multiplyBlocksQ5_KNEONConstants<>+16(SB)/8, $0x000000ff000000ff
-DATA multiplyBlocksQ5_KNEONConstants<>+24(SB)/8, $0x000000ff000000ff
-DATA multiplyBlocksQ5_KNEONConstants<>+32(SB)/8, $0x0707070707070707
-DATA multiplyBlocksQ5_KNEONConstants<>+40(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_KNEONConstants<>+0(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ5_KNEONConstants<>+8(SB)/8, $0x000000ff000000ff
+DATA multiplyBlocksQ5_KNEONConstants<>+16(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_KNEONConstants<>+24(SB)/8, $0x0707070707070707
+DATA multiplyBlocksQ5_KNEONConstants<>+32(SB)/8, $0x1f1f1f1f1f1f1f1f
+DATA multiplyBlocksQ5_KNEONConstants<>+40(SB)/8, $0x1f1f1f1f1f1f1f1f
 DATA multiplyBlocksQ5_KNEONConstants<>+48(SB)/8, $0x1818181818181818
 DATA multiplyBlocksQ5_KNEONConstants<>+56(SB)/8, $0x1818181818181818
 DATA multiplyBlocksQ5_KNEONConstants<>+64(SB)/8, $0x0101010101010101
@@ -24755,8 +29066,6 @@ dotprod:
 
 TEXT ·multiplyBlocksQ6_KNEON(SB), NOSPLIT, $528-24
 	MOVD $multiplyBlocksQ6_KNEONConstants<>(SB), R26
-	FMOVQ 0(R26), F0
-	FMOVQ 16(R26), F1
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -24778,26 +29087,26 @@ units:
 	MOVD 72(R5), R5
 
 heads:
-	FMOVD 0(R3), F2
-	FMOVD 8(R3), F3
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FSTPQ.P (F2, F3), 128(R4)
-	FMOVD 16(R3), F2
-	FMOVD 24(R3), F3
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FSTPQ (F2, F3), -96(R4)
-	FMOVD 32(R3), F2
-	FMOVD 40(R3), F3
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FSTPQ (F2, F3), -64(R4)
-	FMOVD 48(R3), F2
-	FMOVD 56(R3), F3
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	FSTPQ (F2, F3), -32(R4)
+	FMOVD 0(R3), F0
+	FMOVD 8(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FSTPQ.P (F0, F1), 128(R4)
+	FMOVD 16(R3), F0
+	FMOVD 24(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FSTPQ (F0, F1), -96(R4)
+	FMOVD 32(R3), F0
+	FMOVD 40(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FSTPQ (F0, F1), -64(R4)
+	FMOVD 48(R3), F0
+	FMOVD 56(R3), F1
+	WORD $0x0e217800 // fcvtl v0.4s, v0.4h
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	FSTPQ (F0, F1), -32(R4)
 	MOVD t+8(FP), R6
 	MOVD 80(R6), R6
 	ADD R6, R3, R3
@@ -24827,167 +29136,347 @@ panels:
 	ADD R8, R10, R10
 
 	// Outputs 0 to 7.
-	FLDPQ 0(R7), (F2, F3)
-	FMOVD 64(R8), F4
-	FMOVD 72(R8), F5
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
-	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
-	WORD $0x4f3004c6 // sshr v6.4s, v6.4s, #16
-	WORD $0x4f3004e7 // sshr v7.4s, v7.4s, #16
+	FLDPQ 0(R7), (F0, F1)
+	FMOVD 64(R8), F2
+	FMOVD 72(R8), F3
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x4f305444 // shl v4.4s, v2.4s, #16
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4f300484 // sshr v4.4s, v4.4s, #16
 	WORD $0x4f3004a5 // sshr v5.4s, v5.4s, #16
-	FMOVQ 128(R8), F8
-	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 192(R8), F10
-	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
-	FMOVQ 32(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 256(R8), F11
-	WORD $0x6f3e056c // ushr v12.4s, v11.4s, #2
-	FMOVQ 48(R26), F13
-	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
-	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4f300442 // sshr v2.4s, v2.4s, #16
+	WORD $0x4f300463 // sshr v3.4s, v3.4s, #16
+	FMOVQ 128(R8), F6
+	WORD $0x6f3a04c7 // ushr v7.4s, v6.4s, #6
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 192(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 32(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	FMOVQ 256(R8), F9
+	WORD $0x6f3e052a // ushr v10.4s, v9.4s, #2
+	FMOVQ 48(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	PRFM 0(R10), PLDL2KEEP
-	FMOVQ 320(R8), F12
-	WORD $0x6f3a058d // ushr v13.4s, v12.4s, #6
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 384(R8), F14
-	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 448(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 320(R8), F10
+	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 384(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ 16(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	FMOVQ 448(R8), F13
+	WORD $0x6f3e05ae // ushr v14.4s, v13.4s, #2
+	FMOVQ 48(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	PRFM 64(R10), PLDL2KEEP
-	FMOVQ 144(R8), F16
-	WORD $0x6f3a0611 // ushr v17.4s, v16.4s, #6
-	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 208(R8), F18
-	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
-	FMOVQ 32(R26), F20
+	FMOVQ 144(R8), F14
+	WORD $0x6f3a05cf // ushr v15.4s, v14.4s, #6
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 208(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 32(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
+	FMOVQ 272(R8), F17
+	WORD $0x6f3e0632 // ushr v18.4s, v17.4s, #2
+	FMOVQ 48(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 336(R8), F18
+	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
+	FMOVQ 0(R26), F20
 	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 272(R8), F19
-	WORD $0x6f3e0674 // ushr v20.4s, v19.4s, #2
-	FMOVQ 48(R26), F21
-	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
-	WORD $0x4eb11e91 // orr v17.16b, v20.16b, v17.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVQ 336(R8), F20
-	WORD $0x6f3a0695 // ushr v21.4s, v20.4s, #6
-	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	PRFM 128(R10), PLDL2KEEP
-	FMOVQ 400(R8), F22
-	WORD $0x6f3c06d7 // ushr v23.4s, v22.4s, #4
-	FMOVQ 32(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
-	FMOVQ 464(R8), F23
-	WORD $0x6f3e06f8 // ushr v24.4s, v23.4s, #2
-	FMOVQ 48(R26), F25
-	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
-	WORD $0x4eb51f15 // orr v21.16b, v24.16b, v21.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
+	FMOVQ 400(R8), F20
+	WORD $0x6f3c0695 // ushr v21.4s, v20.4s, #4
+	FMOVQ 32(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	FMOVQ 16(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	FMOVQ 464(R8), F21
+	WORD $0x6f3e06b6 // ushr v22.4s, v21.4s, #2
+	FMOVQ 48(R26), F23
+	WORD $0x4e371ed6 // and v22.16b, v22.16b, v23.16b
+	WORD $0x4eb31ed3 // orr v19.16b, v22.16b, v19.16b
+	FMOVQ 16(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	CMP R5, R11
-	BGE after_rows1
+	SUB $88, R5, R13
+	CMP R13, R11
+	BGT after_rows2
 
-rows1:
-	FMOVQ 0(R11), F24
+rows2:
+	FMOVQ 0(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R11), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
-	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
-	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
-	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
 	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
-	WORD $0x0e38829b // smlal v27.8h, v20.8b, v24.8b
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
-	WORD $0x4e388299 // smlal2 v25.8h, v20.16b, v24.16b
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 16(R11), F26
+	FMOVS 36(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	FMOVQ 44(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
+	WORD $0x0e39c1db // smull v27.8h, v14.8b, v25.8b
+	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
+	WORD $0x4e39c1d9 // smull2 v25.8h, v14.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 60(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f81fc // smlal v28.8h, v15.8b, v31.8b
-	WORD $0x0e3f82fd // smlal v29.8h, v23.8b, v31.8b
-	WORD $0x4e3f81fe // smlal2 v30.8h, v15.16b, v31.16b
-	WORD $0x4e3f82fb // smlal2 v27.8h, v23.16b, v31.16b
+	WORD $0x0e3f81bc // smlal v28.8h, v13.8b, v31.8b
+	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
+	WORD $0x4e3f81be // smlal2 v30.8h, v13.16b, v31.16b
+	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81bc // smlal v28.8h, v13.8b, v26.8b
-	WORD $0x0e3a82bd // smlal v29.8h, v21.8b, v26.8b
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a81be // smlal2 v30.8h, v13.16b, v26.16b
-	WORD $0x4e3a82bb // smlal2 v27.8h, v21.16b, v26.16b
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
-	FMOVS 36(R11), F28
+	FMOVS 80(R11), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
 	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
-	WORD $0x4ea69f18 // mul v24.4s, v24.4s, v6.4s
-	WORD $0x4ea79f39 // mul v25.4s, v25.4s, v7.4s
-	FMOVS 40(R11), F28
+	WORD $0x4ea49f18 // mul v24.4s, v24.4s, v4.4s
+	WORD $0x4ea59f39 // mul v25.4s, v25.4s, v5.4s
+	FMOVS 84(R11), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4ea49f5a // mul v26.4s, v26.4s, v4.4s
-	WORD $0x4ea59f7b // mul v27.4s, v27.4s, v5.4s
+	WORD $0x4ea29f5a // mul v26.4s, v26.4s, v2.4s
+	WORD $0x4ea39f7b // mul v27.4s, v27.4s, v3.4s
 	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
 	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
 	FLDPQ 0(R12), (F26, F27)
 	FMOVS 32(R11), F28
-	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
-	FSTPQ.P (F26, F27), 128(R12)
+	WORD $0x4f9c12da // fmla v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12fb // fmla v27.4s, v23.4s, v28.s[0]
+	FLDPQ 128(R12), (F22, F23)
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1316 // fmla v22.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1337 // fmla v23.4s, v25.4s, v28.s[0]
+	FSTPQ.P (F26, F27), 256(R12)
+	FSTPQ (F22, F23), -128(R12)
+	ADD $88, R11, R11
+	CMP R13, R11
+	BLE rows2
+
+after_rows2:
+	CMP R5, R11
+	BGE after_rows1
+
+rows1:
+	FMOVQ 0(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 36(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FLDPQ 0(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a12d8 // fmla v24.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 128(R12)
 	ADD $44, R11, R11
 	CMP R5, R11
 	BLT rows1
@@ -24995,168 +29484,349 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FLDPQ 32(R7), (F2, F3)
-	FMOVD 80(R8), F4
-	FMOVD 88(R8), F5
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
-	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
-	WORD $0x4f3004c6 // sshr v6.4s, v6.4s, #16
-	WORD $0x4f3004e7 // sshr v7.4s, v7.4s, #16
+	FLDPQ 32(R7), (F0, F1)
+	FMOVD 80(R8), F2
+	FMOVD 88(R8), F3
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x4f305444 // shl v4.4s, v2.4s, #16
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4f300484 // sshr v4.4s, v4.4s, #16
 	WORD $0x4f3004a5 // sshr v5.4s, v5.4s, #16
-	FMOVQ 160(R8), F8
-	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4f300442 // sshr v2.4s, v2.4s, #16
+	WORD $0x4f300463 // sshr v3.4s, v3.4s, #16
+	FMOVQ 160(R8), F6
+	WORD $0x6f3a04c7 // ushr v7.4s, v6.4s, #6
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	PRFM 192(R10), PLDL2KEEP
-	FMOVQ 224(R8), F10
-	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
-	FMOVQ 32(R26), F12
+	FMOVQ 224(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 32(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	FMOVQ 288(R8), F9
+	WORD $0x6f3e052a // ushr v10.4s, v9.4s, #2
+	FMOVQ 48(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 352(R8), F10
+	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
+	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 288(R8), F11
-	WORD $0x6f3e056c // ushr v12.4s, v11.4s, #2
-	FMOVQ 48(R26), F13
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 416(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ 16(R26), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
-	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 352(R8), F12
-	WORD $0x6f3a058d // ushr v13.4s, v12.4s, #6
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 416(R8), F14
-	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	PRFM 256(R10), PLDL2KEEP
-	FMOVQ 480(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
+	FMOVQ 480(R8), F13
+	WORD $0x6f3e05ae // ushr v14.4s, v13.4s, #2
+	FMOVQ 48(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 176(R8), F14
+	WORD $0x6f3a05cf // ushr v15.4s, v14.4s, #6
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 240(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 32(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 176(R8), F16
-	WORD $0x6f3a0611 // ushr v17.4s, v16.4s, #6
-	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 240(R8), F18
-	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
-	FMOVQ 32(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	PRFM 320(R10), PLDL2KEEP
-	FMOVQ 304(R8), F19
-	WORD $0x6f3e0674 // ushr v20.4s, v19.4s, #2
-	FMOVQ 48(R26), F21
+	FMOVQ 304(R8), F17
+	WORD $0x6f3e0632 // ushr v18.4s, v17.4s, #2
+	FMOVQ 48(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 368(R8), F18
+	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	FMOVQ 432(R8), F20
+	WORD $0x6f3c0695 // ushr v21.4s, v20.4s, #4
+	FMOVQ 32(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	FMOVQ 16(R26), F21
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
-	WORD $0x4eb11e91 // orr v17.16b, v20.16b, v17.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVQ 368(R8), F20
-	WORD $0x6f3a0695 // ushr v21.4s, v20.4s, #6
-	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	FMOVQ 432(R8), F22
-	WORD $0x6f3c06d7 // ushr v23.4s, v22.4s, #4
-	FMOVQ 32(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
 	PRFM 384(R10), PLDL2KEEP
-	FMOVQ 496(R8), F23
-	WORD $0x6f3e06f8 // ushr v24.4s, v23.4s, #2
-	FMOVQ 48(R26), F25
-	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
-	WORD $0x4eb51f15 // orr v21.16b, v24.16b, v21.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
+	FMOVQ 496(R8), F21
+	WORD $0x6f3e06b6 // ushr v22.4s, v21.4s, #2
+	FMOVQ 48(R26), F23
+	WORD $0x4e371ed6 // and v22.16b, v22.16b, v23.16b
+	WORD $0x4eb31ed3 // orr v19.16b, v22.16b, v19.16b
+	FMOVQ 16(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	CMP R5, R11
-	BGE after_rows1_2
+	SUB $88, R5, R13
+	CMP R13, R11
+	BGT after_rows2_2
 
-rows1_2:
-	FMOVQ 0(R11), F24
+rows2_2:
+	FMOVQ 0(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R11), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
-	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
-	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
-	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
 	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
-	WORD $0x0e38829b // smlal v27.8h, v20.8b, v24.8b
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
-	WORD $0x4e388299 // smlal2 v25.8h, v20.16b, v24.16b
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 16(R11), F26
+	FMOVS 36(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	FMOVQ 44(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
+	WORD $0x0e39c1db // smull v27.8h, v14.8b, v25.8b
+	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
+	WORD $0x4e39c1d9 // smull2 v25.8h, v14.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 60(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f81fc // smlal v28.8h, v15.8b, v31.8b
-	WORD $0x0e3f82fd // smlal v29.8h, v23.8b, v31.8b
-	WORD $0x4e3f81fe // smlal2 v30.8h, v15.16b, v31.16b
-	WORD $0x4e3f82fb // smlal2 v27.8h, v23.16b, v31.16b
+	WORD $0x0e3f81bc // smlal v28.8h, v13.8b, v31.8b
+	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
+	WORD $0x4e3f81be // smlal2 v30.8h, v13.16b, v31.16b
+	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81bc // smlal v28.8h, v13.8b, v26.8b
-	WORD $0x0e3a82bd // smlal v29.8h, v21.8b, v26.8b
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a81be // smlal2 v30.8h, v13.16b, v26.16b
-	WORD $0x4e3a82bb // smlal2 v27.8h, v21.16b, v26.16b
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
-	FMOVS 36(R11), F28
+	FMOVS 80(R11), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
 	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
-	WORD $0x4ea69f18 // mul v24.4s, v24.4s, v6.4s
-	WORD $0x4ea79f39 // mul v25.4s, v25.4s, v7.4s
-	FMOVS 40(R11), F28
+	WORD $0x4ea49f18 // mul v24.4s, v24.4s, v4.4s
+	WORD $0x4ea59f39 // mul v25.4s, v25.4s, v5.4s
+	FMOVS 84(R11), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4ea49f5a // mul v26.4s, v26.4s, v4.4s
-	WORD $0x4ea59f7b // mul v27.4s, v27.4s, v5.4s
+	WORD $0x4ea29f5a // mul v26.4s, v26.4s, v2.4s
+	WORD $0x4ea39f7b // mul v27.4s, v27.4s, v3.4s
 	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
 	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
 	FLDPQ 32(R12), (F26, F27)
 	FMOVS 32(R11), F28
-	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c12da // fmla v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12fb // fmla v27.4s, v23.4s, v28.s[0]
+	FLDPQ 160(R12), (F22, F23)
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1316 // fmla v22.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1337 // fmla v23.4s, v25.4s, v28.s[0]
 	FSTPQ (F26, F27), 32(R12)
+	FSTPQ (F22, F23), 160(R12)
+	ADD $88, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_2
+
+after_rows2_2:
+	CMP R5, R11
+	BGE after_rows1_2
+
+rows1_2:
+	FMOVQ 0(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 36(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FLDPQ 32(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a12d8 // fmla v24.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R12)
 	ADD $44, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -25165,167 +29835,348 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FLDPQ 64(R7), (F2, F3)
-	FMOVD 96(R8), F4
-	FMOVD 104(R8), F5
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
-	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
-	WORD $0x4f3004c6 // sshr v6.4s, v6.4s, #16
-	WORD $0x4f3004e7 // sshr v7.4s, v7.4s, #16
+	FLDPQ 64(R7), (F0, F1)
+	FMOVD 96(R8), F2
+	FMOVD 104(R8), F3
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x4f305444 // shl v4.4s, v2.4s, #16
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4f300484 // sshr v4.4s, v4.4s, #16
 	WORD $0x4f3004a5 // sshr v5.4s, v5.4s, #16
-	FMOVQ 512(R8), F8
-	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	FMOVQ 576(R8), F10
-	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
-	FMOVQ 32(R26), F12
-	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 640(R8), F11
-	WORD $0x6f3e056c // ushr v12.4s, v11.4s, #2
-	FMOVQ 48(R26), F13
-	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
-	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4f300442 // sshr v2.4s, v2.4s, #16
+	WORD $0x4f300463 // sshr v3.4s, v3.4s, #16
+	FMOVQ 512(R8), F6
+	WORD $0x6f3a04c7 // ushr v7.4s, v6.4s, #6
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 576(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 32(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	FMOVQ 640(R8), F9
+	WORD $0x6f3e052a // ushr v10.4s, v9.4s, #2
+	FMOVQ 48(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
 	PRFM 448(R10), PLDL2KEEP
-	FMOVQ 704(R8), F12
-	WORD $0x6f3a058d // ushr v13.4s, v12.4s, #6
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 768(R8), F14
-	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	FMOVQ 832(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
-	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	FMOVQ 704(R8), F10
+	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
+	FMOVQ 0(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 768(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ 16(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	FMOVQ 832(R8), F13
+	WORD $0x6f3e05ae // ushr v14.4s, v13.4s, #2
+	FMOVQ 48(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
 	PRFM 512(R10), PLDL2KEEP
-	FMOVQ 528(R8), F16
-	WORD $0x6f3a0611 // ushr v17.4s, v16.4s, #6
-	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 592(R8), F18
-	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
-	FMOVQ 32(R26), F20
+	FMOVQ 528(R8), F14
+	WORD $0x6f3a05cf // ushr v15.4s, v14.4s, #6
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 592(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 32(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
+	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
+	FMOVQ 656(R8), F17
+	WORD $0x6f3e0632 // ushr v18.4s, v17.4s, #2
+	FMOVQ 48(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 720(R8), F18
+	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
+	FMOVQ 0(R26), F20
 	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	FMOVQ 656(R8), F19
-	WORD $0x6f3e0674 // ushr v20.4s, v19.4s, #2
-	FMOVQ 48(R26), F21
-	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
-	WORD $0x4eb11e91 // orr v17.16b, v20.16b, v17.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVQ 720(R8), F20
-	WORD $0x6f3a0695 // ushr v21.4s, v20.4s, #6
-	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
 	PRFM 576(R10), PLDL2KEEP
-	FMOVQ 784(R8), F22
-	WORD $0x6f3c06d7 // ushr v23.4s, v22.4s, #4
-	FMOVQ 32(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
-	FMOVQ 848(R8), F23
-	WORD $0x6f3e06f8 // ushr v24.4s, v23.4s, #2
-	FMOVQ 48(R26), F25
-	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
-	WORD $0x4eb51f15 // orr v21.16b, v24.16b, v21.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
+	FMOVQ 784(R8), F20
+	WORD $0x6f3c0695 // ushr v21.4s, v20.4s, #4
+	FMOVQ 32(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	FMOVQ 16(R26), F21
+	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
+	FMOVQ 848(R8), F21
+	WORD $0x6f3e06b6 // ushr v22.4s, v21.4s, #2
+	FMOVQ 48(R26), F23
+	WORD $0x4e371ed6 // and v22.16b, v22.16b, v23.16b
+	WORD $0x4eb31ed3 // orr v19.16b, v22.16b, v19.16b
+	FMOVQ 16(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
 	MOVD R1, R11
 	MOVD R6, R12
-	CMP R5, R11
-	BGE after_rows1_3
+	SUB $88, R5, R13
+	CMP R13, R11
+	BGT after_rows2_3
 
-rows1_3:
-	FMOVQ 0(R11), F24
+rows2_3:
+	FMOVQ 0(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R11), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
-	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
-	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
-	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
 	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
-	WORD $0x0e38829b // smlal v27.8h, v20.8b, v24.8b
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
-	WORD $0x4e388299 // smlal2 v25.8h, v20.16b, v24.16b
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 16(R11), F26
+	FMOVS 36(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	FMOVQ 44(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
+	WORD $0x0e39c1db // smull v27.8h, v14.8b, v25.8b
+	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
+	WORD $0x4e39c1d9 // smull2 v25.8h, v14.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 60(R11), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f81fc // smlal v28.8h, v15.8b, v31.8b
-	WORD $0x0e3f82fd // smlal v29.8h, v23.8b, v31.8b
-	WORD $0x4e3f81fe // smlal2 v30.8h, v15.16b, v31.16b
-	WORD $0x4e3f82fb // smlal2 v27.8h, v23.16b, v31.16b
+	WORD $0x0e3f81bc // smlal v28.8h, v13.8b, v31.8b
+	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
+	WORD $0x4e3f81be // smlal2 v30.8h, v13.16b, v31.16b
+	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81bc // smlal v28.8h, v13.8b, v26.8b
-	WORD $0x0e3a82bd // smlal v29.8h, v21.8b, v26.8b
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a81be // smlal2 v30.8h, v13.16b, v26.16b
-	WORD $0x4e3a82bb // smlal2 v27.8h, v21.16b, v26.16b
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
-	FMOVS 36(R11), F28
+	FMOVS 80(R11), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
 	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
-	WORD $0x4ea69f18 // mul v24.4s, v24.4s, v6.4s
-	WORD $0x4ea79f39 // mul v25.4s, v25.4s, v7.4s
-	FMOVS 40(R11), F28
+	WORD $0x4ea49f18 // mul v24.4s, v24.4s, v4.4s
+	WORD $0x4ea59f39 // mul v25.4s, v25.4s, v5.4s
+	FMOVS 84(R11), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4ea49f5a // mul v26.4s, v26.4s, v4.4s
-	WORD $0x4ea59f7b // mul v27.4s, v27.4s, v5.4s
+	WORD $0x4ea29f5a // mul v26.4s, v26.4s, v2.4s
+	WORD $0x4ea39f7b // mul v27.4s, v27.4s, v3.4s
 	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
 	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
 	FLDPQ 64(R12), (F26, F27)
 	FMOVS 32(R11), F28
-	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c12da // fmla v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12fb // fmla v27.4s, v23.4s, v28.s[0]
+	FLDPQ 192(R12), (F22, F23)
+	FMOVS 76(R11), F28
+	WORD $0x4f9c1316 // fmla v22.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1337 // fmla v23.4s, v25.4s, v28.s[0]
 	FSTPQ (F26, F27), 64(R12)
+	FSTPQ (F22, F23), 192(R12)
+	ADD $88, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_3
+
+after_rows2_3:
+	CMP R5, R11
+	BGE after_rows1_3
+
+rows1_3:
+	FMOVQ 0(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R11), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 36(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R11), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FLDPQ 64(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a12d8 // fmla v24.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R12)
 	ADD $44, R11, R11
 	ADD $128, R12, R12
 	CMP R5, R11
@@ -25334,168 +30185,349 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FLDPQ 96(R7), (F2, F3)
-	FMOVD 112(R8), F4
-	FMOVD 120(R8), F5
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x4f305486 // shl v6.4s, v4.4s, #16
-	WORD $0x4f3054a7 // shl v7.4s, v5.4s, #16
-	WORD $0x4f3004c6 // sshr v6.4s, v6.4s, #16
-	WORD $0x4f3004e7 // sshr v7.4s, v7.4s, #16
+	FLDPQ 96(R7), (F0, F1)
+	FMOVD 112(R8), F2
+	FMOVD 120(R8), F3
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x4f305444 // shl v4.4s, v2.4s, #16
+	WORD $0x4f305465 // shl v5.4s, v3.4s, #16
 	WORD $0x4f300484 // sshr v4.4s, v4.4s, #16
 	WORD $0x4f3004a5 // sshr v5.4s, v5.4s, #16
-	FMOVQ 544(R8), F8
-	WORD $0x6f3a0509 // ushr v9.4s, v8.4s, #6
-	WORD $0x4e211d29 // and v9.16b, v9.16b, v1.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4f300442 // sshr v2.4s, v2.4s, #16
+	WORD $0x4f300463 // sshr v3.4s, v3.4s, #16
+	FMOVQ 544(R8), F6
+	WORD $0x6f3a04c7 // ushr v7.4s, v6.4s, #6
+	FMOVQ 0(R26), F8
+	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
+	FMOVQ 16(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	PRFM 640(R10), PLDL2KEEP
-	FMOVQ 608(R8), F10
-	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
-	FMOVQ 32(R26), F12
+	FMOVQ 608(R8), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
+	FMOVQ 32(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x4ea71d27 // orr v7.16b, v9.16b, v7.16b
+	FMOVQ 16(R26), F9
+	WORD $0x4e291d08 // and v8.16b, v8.16b, v9.16b
+	FMOVQ 672(R8), F9
+	WORD $0x6f3e052a // ushr v10.4s, v9.4s, #2
+	FMOVQ 48(R26), F11
+	WORD $0x4e2b1d4a // and v10.16b, v10.16b, v11.16b
+	WORD $0x4ea71d47 // orr v7.16b, v10.16b, v7.16b
+	FMOVQ 16(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	FMOVQ 736(R8), F10
+	WORD $0x6f3a054b // ushr v11.4s, v10.4s, #6
+	FMOVQ 0(R26), F12
 	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
-	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	FMOVQ 672(R8), F11
-	WORD $0x6f3e056c // ushr v12.4s, v11.4s, #2
-	FMOVQ 48(R26), F13
+	FMOVQ 16(R26), F12
+	WORD $0x4e2c1d4a // and v10.16b, v10.16b, v12.16b
+	FMOVQ 800(R8), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
+	FMOVQ 32(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
+	FMOVQ 16(R26), F13
 	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
-	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
-	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
-	FMOVQ 736(R8), F12
-	WORD $0x6f3a058d // ushr v13.4s, v12.4s, #6
-	WORD $0x4e211dad // and v13.16b, v13.16b, v1.16b
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	FMOVQ 800(R8), F14
-	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
-	FMOVQ 32(R26), F16
-	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
-	WORD $0x4ead1ded // orr v13.16b, v15.16b, v13.16b
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
 	PRFM 704(R10), PLDL2KEEP
-	FMOVQ 864(R8), F15
-	WORD $0x6f3e05f0 // ushr v16.4s, v15.4s, #2
-	FMOVQ 48(R26), F17
+	FMOVQ 864(R8), F13
+	WORD $0x6f3e05ae // ushr v14.4s, v13.4s, #2
+	FMOVQ 48(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4eab1dcb // orr v11.16b, v14.16b, v11.16b
+	FMOVQ 16(R26), F14
+	WORD $0x4e2e1dad // and v13.16b, v13.16b, v14.16b
+	FMOVQ 560(R8), F14
+	WORD $0x6f3a05cf // ushr v15.4s, v14.4s, #6
+	FMOVQ 0(R26), F16
+	WORD $0x4e301def // and v15.16b, v15.16b, v16.16b
+	FMOVQ 16(R26), F16
+	WORD $0x4e301dce // and v14.16b, v14.16b, v16.16b
+	FMOVQ 624(R8), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	FMOVQ 32(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	WORD $0x4eaf1e2f // orr v15.16b, v17.16b, v15.16b
+	FMOVQ 16(R26), F17
 	WORD $0x4e311e10 // and v16.16b, v16.16b, v17.16b
-	WORD $0x4ead1e0d // orr v13.16b, v16.16b, v13.16b
-	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
-	FMOVQ 560(R8), F16
-	WORD $0x6f3a0611 // ushr v17.4s, v16.4s, #6
-	WORD $0x4e211e31 // and v17.16b, v17.16b, v1.16b
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	FMOVQ 624(R8), F18
-	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
-	FMOVQ 32(R26), F20
-	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
-	WORD $0x4eb11e71 // orr v17.16b, v19.16b, v17.16b
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
 	PRFM 768(R10), PLDL2KEEP
-	FMOVQ 688(R8), F19
-	WORD $0x6f3e0674 // ushr v20.4s, v19.4s, #2
-	FMOVQ 48(R26), F21
+	FMOVQ 688(R8), F17
+	WORD $0x6f3e0632 // ushr v18.4s, v17.4s, #2
+	FMOVQ 48(R26), F19
+	WORD $0x4e331e52 // and v18.16b, v18.16b, v19.16b
+	WORD $0x4eaf1e4f // orr v15.16b, v18.16b, v15.16b
+	FMOVQ 16(R26), F18
+	WORD $0x4e321e31 // and v17.16b, v17.16b, v18.16b
+	FMOVQ 752(R8), F18
+	WORD $0x6f3a0653 // ushr v19.4s, v18.4s, #6
+	FMOVQ 0(R26), F20
+	WORD $0x4e341e73 // and v19.16b, v19.16b, v20.16b
+	FMOVQ 16(R26), F20
+	WORD $0x4e341e52 // and v18.16b, v18.16b, v20.16b
+	FMOVQ 816(R8), F20
+	WORD $0x6f3c0695 // ushr v21.4s, v20.4s, #4
+	FMOVQ 32(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
+	WORD $0x4eb31eb3 // orr v19.16b, v21.16b, v19.16b
+	FMOVQ 16(R26), F21
 	WORD $0x4e351e94 // and v20.16b, v20.16b, v21.16b
-	WORD $0x4eb11e91 // orr v17.16b, v20.16b, v17.16b
-	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
-	FMOVQ 752(R8), F20
-	WORD $0x6f3a0695 // ushr v21.4s, v20.4s, #6
-	WORD $0x4e211eb5 // and v21.16b, v21.16b, v1.16b
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	FMOVQ 816(R8), F22
-	WORD $0x6f3c06d7 // ushr v23.4s, v22.4s, #4
-	FMOVQ 32(R26), F24
-	WORD $0x4e381ef7 // and v23.16b, v23.16b, v24.16b
-	WORD $0x4eb51ef5 // orr v21.16b, v23.16b, v21.16b
-	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
 	PRFM 832(R10), PLDL2KEEP
-	FMOVQ 880(R8), F23
-	WORD $0x6f3e06f8 // ushr v24.4s, v23.4s, #2
-	FMOVQ 48(R26), F25
-	WORD $0x4e391f18 // and v24.16b, v24.16b, v25.16b
-	WORD $0x4eb51f15 // orr v21.16b, v24.16b, v21.16b
-	WORD $0x4e201ef7 // and v23.16b, v23.16b, v0.16b
+	FMOVQ 880(R8), F21
+	WORD $0x6f3e06b6 // ushr v22.4s, v21.4s, #2
+	FMOVQ 48(R26), F23
+	WORD $0x4e371ed6 // and v22.16b, v22.16b, v23.16b
+	WORD $0x4eb31ed3 // orr v19.16b, v22.16b, v19.16b
+	FMOVQ 16(R26), F22
+	WORD $0x4e361eb5 // and v21.16b, v21.16b, v22.16b
 	MOVD R1, R10
 	MOVD R6, R11
-	CMP R5, R10
-	BGE after_rows1_4
+	SUB $88, R5, R12
+	CMP R12, R10
+	BGT after_rows2_4
 
-rows1_4:
-	FMOVQ 0(R10), F24
+rows2_4:
+	FMOVQ 0(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R10), F24
 	WORD $0x4e040719 // dup v25.4s, v24.s[0]
-	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
-	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
-	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
-	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
 	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
-	WORD $0x0e3d815a // smlal v26.8h, v10.8b, v29.8b
-	WORD $0x0e3d825b // smlal v27.8h, v18.8b, v29.8b
-	WORD $0x4e3d815c // smlal2 v28.8h, v10.16b, v29.16b
-	WORD $0x4e3d8259 // smlal2 v25.8h, v18.16b, v29.16b
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
 	WORD $0x4e14071d // dup v29.4s, v24.s[2]
-	WORD $0x0e3d817a // smlal v26.8h, v11.8b, v29.8b
-	WORD $0x0e3d827b // smlal v27.8h, v19.8b, v29.8b
-	WORD $0x4e3d817c // smlal2 v28.8h, v11.16b, v29.16b
-	WORD $0x4e3d8279 // smlal2 v25.8h, v19.16b, v29.16b
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
 	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
-	WORD $0x0e38819a // smlal v26.8h, v12.8b, v24.8b
-	WORD $0x0e38829b // smlal v27.8h, v20.8b, v24.8b
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
 	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
-	WORD $0x4e38819c // smlal2 v28.8h, v12.16b, v24.16b
-	WORD $0x4e388299 // smlal2 v25.8h, v20.16b, v24.16b
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
 	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
 	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
 	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
 	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
-	FMOVQ 16(R10), F26
+	FMOVS 36(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	FMOVQ 44(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c0da // smull v26.8h, v6.8b, v25.8b
+	WORD $0x0e39c1db // smull v27.8h, v14.8b, v25.8b
+	WORD $0x4e39c0dc // smull2 v28.8h, v6.16b, v25.16b
+	WORD $0x4e39c1d9 // smull2 v25.8h, v14.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVQ 60(R10), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc1dc // smull v28.8h, v14.8b, v27.8b
-	WORD $0x0e3bc2dd // smull v29.8h, v22.8b, v27.8b
-	WORD $0x4e3bc1de // smull2 v30.8h, v14.16b, v27.16b
-	WORD $0x4e3bc2db // smull2 v27.8h, v22.16b, v27.16b
+	WORD $0x0e3bc19c // smull v28.8h, v12.8b, v27.8b
+	WORD $0x0e3bc29d // smull v29.8h, v20.8b, v27.8b
+	WORD $0x4e3bc19e // smull2 v30.8h, v12.16b, v27.16b
+	WORD $0x4e3bc29b // smull2 v27.8h, v20.16b, v27.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f81fc // smlal v28.8h, v15.8b, v31.8b
-	WORD $0x0e3f82fd // smlal v29.8h, v23.8b, v31.8b
-	WORD $0x4e3f81fe // smlal2 v30.8h, v15.16b, v31.16b
-	WORD $0x4e3f82fb // smlal2 v27.8h, v23.16b, v31.16b
+	WORD $0x0e3f81bc // smlal v28.8h, v13.8b, v31.8b
+	WORD $0x0e3f82bd // smlal v29.8h, v21.8b, v31.8b
+	WORD $0x4e3f81be // smlal2 v30.8h, v13.16b, v31.16b
+	WORD $0x4e3f82bb // smlal2 v27.8h, v21.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
-	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
-	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
-	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
 	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
-	WORD $0x0e3a81bc // smlal v28.8h, v13.8b, v26.8b
-	WORD $0x0e3a82bd // smlal v29.8h, v21.8b, v26.8b
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
 	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
 	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
-	WORD $0x4e3a81be // smlal2 v30.8h, v13.16b, v26.16b
-	WORD $0x4e3a82bb // smlal2 v27.8h, v21.16b, v26.16b
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
 	WORD $0x4e602bda // saddlp v26.4s, v30.8h
 	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
 	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
 	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
-	FMOVS 36(R10), F28
+	FMOVS 80(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc8718 // add v24.4s, v24.4s, v28.4s
 	WORD $0x4ebc8739 // add v25.4s, v25.4s, v28.4s
-	WORD $0x4ea69f18 // mul v24.4s, v24.4s, v6.4s
-	WORD $0x4ea79f39 // mul v25.4s, v25.4s, v7.4s
-	FMOVS 40(R10), F28
+	WORD $0x4ea49f18 // mul v24.4s, v24.4s, v4.4s
+	WORD $0x4ea59f39 // mul v25.4s, v25.4s, v5.4s
+	FMOVS 84(R10), F28
 	WORD $0x4e04079c // dup v28.4s, v28.s[0]
 	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
 	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
-	WORD $0x4ea49f5a // mul v26.4s, v26.4s, v4.4s
-	WORD $0x4ea59f7b // mul v27.4s, v27.4s, v5.4s
+	WORD $0x4ea29f5a // mul v26.4s, v26.4s, v2.4s
+	WORD $0x4ea39f7b // mul v27.4s, v27.4s, v3.4s
 	WORD $0x4eb88758 // add v24.4s, v26.4s, v24.4s
 	WORD $0x4eb98779 // add v25.4s, v27.4s, v25.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
 	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
-	WORD $0x6e22df18 // fmul v24.4s, v24.4s, v2.4s
-	WORD $0x6e23df39 // fmul v25.4s, v25.4s, v3.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	WORD $0x6e20df18 // fmul v24.4s, v24.4s, v0.4s
+	WORD $0x6e21df39 // fmul v25.4s, v25.4s, v1.4s
 	FLDPQ 96(R11), (F26, F27)
 	FMOVS 32(R10), F28
-	WORD $0x4f9c131a // fmla v26.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c133b // fmla v27.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c12da // fmla v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12fb // fmla v27.4s, v23.4s, v28.s[0]
+	FLDPQ 224(R11), (F22, F23)
+	FMOVS 76(R10), F28
+	WORD $0x4f9c1316 // fmla v22.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1337 // fmla v23.4s, v25.4s, v28.s[0]
 	FSTPQ (F26, F27), 96(R11)
+	FSTPQ (F22, F23), 224(R11)
+	ADD $88, R10, R10
+	ADD $256, R11, R11
+	CMP R12, R10
+	BLE rows2_4
+
+after_rows2_4:
+	CMP R5, R10
+	BGE after_rows1_4
+
+rows1_4:
+	FMOVQ 0(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0d8 // smull v24.8h, v6.8b, v23.8b
+	WORD $0x0e37c1d9 // smull v25.8h, v14.8b, v23.8b
+	WORD $0x4e37c0da // smull2 v26.8h, v6.16b, v23.16b
+	WORD $0x4e37c1d7 // smull2 v23.8h, v14.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVQ 16(R10), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c19a // smull v26.8h, v12.8b, v25.8b
+	WORD $0x0e39c29b // smull v27.8h, v20.8b, v25.8b
+	WORD $0x4e39c19c // smull2 v28.8h, v12.16b, v25.16b
+	WORD $0x4e39c299 // smull2 v25.8h, v20.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d81ba // smlal v26.8h, v13.8b, v29.8b
+	WORD $0x0e3d82bb // smlal v27.8h, v21.8b, v29.8b
+	WORD $0x4e3d81bc // smlal2 v28.8h, v13.16b, v29.16b
+	WORD $0x4e3d82b9 // smlal2 v25.8h, v21.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 36(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba86d6 // add v22.4s, v22.4s, v26.4s
+	WORD $0x4eba86f7 // add v23.4s, v23.4s, v26.4s
+	WORD $0x4ea49ed6 // mul v22.4s, v22.4s, v4.4s
+	WORD $0x4ea59ef7 // mul v23.4s, v23.4s, v5.4s
+	FMOVS 40(R10), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	WORD $0x4ea29f18 // mul v24.4s, v24.4s, v2.4s
+	WORD $0x4ea39f39 // mul v25.4s, v25.4s, v3.4s
+	WORD $0x4eb68716 // add v22.4s, v24.4s, v22.4s
+	WORD $0x4eb78737 // add v23.4s, v25.4s, v23.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FLDPQ 96(R11), (F24, F25)
+	FMOVS 32(R10), F26
+	WORD $0x4f9a12d8 // fmla v24.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f9 // fmla v25.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R11)
 	ADD $44, R10, R10
 	ADD $128, R11, R11
 	CMP R5, R10
@@ -25526,10 +30558,10 @@ after_panels:
 	BNE units
 	RET
 
-DATA multiplyBlocksQ6_KNEONConstants<>+0(SB)/8, $0x3f3f3f3f3f3f3f3f
-DATA multiplyBlocksQ6_KNEONConstants<>+8(SB)/8, $0x3f3f3f3f3f3f3f3f
-DATA multiplyBlocksQ6_KNEONConstants<>+16(SB)/8, $0x0303030303030303
-DATA multiplyBlocksQ6_KNEONConstants<>+24(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ6_KNEONConstants<>+0(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ6_KNEONConstants<>+8(SB)/8, $0x0303030303030303
+DATA multiplyBlocksQ6_KNEONConstants<>+16(SB)/8, $0x3f3f3f3f3f3f3f3f
+DATA multiplyBlocksQ6_KNEONConstants<>+24(SB)/8, $0x3f3f3f3f3f3f3f3f
 DATA multiplyBlocksQ6_KNEONConstants<>+32(SB)/8, $0x0c0c0c0c0c0c0c0c
 DATA multiplyBlocksQ6_KNEONConstants<>+40(SB)/8, $0x0c0c0c0c0c0c0c0c
 DATA multiplyBlocksQ6_KNEONConstants<>+48(SB)/8, $0x3030303030303030
@@ -26231,6 +31263,154 @@ panels:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R8
 	MOVD R4, R9
+	SUB $72, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 0(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 68(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R9)
+	FSTPQ (F20, F21), -128(R9)
+	ADD $72, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -26367,6 +31547,155 @@ after_rows1:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R8
 	MOVD R4, R9
+	SUB $72, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 32(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 68(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	ADD $72, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -26504,6 +31833,155 @@ after_rows1_2:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R8
 	MOVD R4, R9
+	SUB $72, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 64(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 68(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	ADD $72, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -26642,6 +32120,155 @@ after_rows1_3:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R7
 	MOVD R4, R8
+	SUB $72, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 96(R8), (F24, F25)
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 68(R7), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	ADD $72, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -27907,6 +33534,154 @@ panels:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R11
 	MOVD R6, R12
+	SUB $72, R5, R13
+	CMP R13, R11
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 0(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R12), (F20, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R12)
+	FSTPQ (F20, F21), -128(R12)
+	ADD $72, R11, R11
+	CMP R13, R11
+	BLE rows2
+
+after_rows2:
 	CMP R5, R11
 	BGE after_rows1
 
@@ -28051,6 +33826,155 @@ after_rows1:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R11
 	MOVD R6, R12
+	SUB $72, R5, R13
+	CMP R13, R11
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 32(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R12), (F20, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R12)
+	FSTPQ (F20, F21), 160(R12)
+	ADD $72, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R5, R11
 	BGE after_rows1_2
 
@@ -28195,6 +34119,155 @@ after_rows1_2:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R11
 	MOVD R6, R12
+	SUB $72, R5, R13
+	CMP R13, R11
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 64(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R12), (F20, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R12)
+	FSTPQ (F20, F21), 192(R12)
+	ADD $72, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R5, R11
 	BGE after_rows1_3
 
@@ -28340,6 +34413,155 @@ after_rows1_3:
 	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R10
 	MOVD R6, R11
+	SUB $72, R5, R12
+	CMP R12, R10
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c11a // smull v26.8h, v8.8b, v25.8b
+	WORD $0x0e39c21b // smull v27.8h, v16.8b, v25.8b
+	WORD $0x4e39c11c // smull2 v28.8h, v8.16b, v25.16b
+	WORD $0x4e39c219 // smull2 v25.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34815a // smlal v26.8h, v10.8b, v20.8b
+	WORD $0x0e34825b // smlal v27.8h, v18.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34815c // smlal2 v28.8h, v10.16b, v20.16b
+	WORD $0x4e348259 // smlal2 v25.8h, v18.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e39c0ba // smull v26.8h, v5.8b, v25.8b
+	WORD $0x0e39c1bb // smull v27.8h, v13.8b, v25.8b
+	WORD $0x4e39c0bc // smull2 v28.8h, v5.16b, v25.16b
+	WORD $0x4e39c1b9 // smull2 v25.8h, v13.16b, v25.16b
+	WORD $0x4e0c069d // dup v29.4s, v20.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e39c13a // smull v26.8h, v9.8b, v25.8b
+	WORD $0x0e39c23b // smull v27.8h, v17.8b, v25.8b
+	WORD $0x4e39c13c // smull2 v28.8h, v9.16b, v25.16b
+	WORD $0x4e39c239 // smull2 v25.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e34817a // smlal v26.8h, v11.8b, v20.8b
+	WORD $0x0e34827b // smlal v27.8h, v19.8b, v20.8b
+	WORD $0x4e606b56 // sadalp v22.4s, v26.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e34817c // smlal2 v28.8h, v11.16b, v20.16b
+	WORD $0x4e348279 // smlal2 v25.8h, v19.16b, v20.16b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606b35 // sadalp v21.4s, v25.8h
+	WORD $0x4eb8bed4 // addp v20.4s, v22.4s, v24.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 36(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc11c // smull v28.8h, v8.8b, v27.8b
+	WORD $0x0e3bc21d // smull v29.8h, v16.8b, v27.8b
+	WORD $0x4e3bc11e // smull2 v30.8h, v8.16b, v27.16b
+	WORD $0x4e3bc21b // smull2 v27.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36815c // smlal v28.8h, v10.8b, v22.8b
+	WORD $0x0e36825d // smlal v29.8h, v18.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36815e // smlal2 v30.8h, v10.16b, v22.16b
+	WORD $0x4e36825b // smlal2 v27.8h, v18.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	FMOVQ 52(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
+	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
+	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
+	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
+	WORD $0x4e0c06df // dup v31.4s, v22.s[1]
+	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
+	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
+	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3bc13c // smull v28.8h, v9.8b, v27.8b
+	WORD $0x0e3bc23d // smull v29.8h, v17.8b, v27.8b
+	WORD $0x4e3bc13e // smull2 v30.8h, v9.16b, v27.16b
+	WORD $0x4e3bc23b // smull2 v27.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e36817c // smlal v28.8h, v11.8b, v22.8b
+	WORD $0x0e36827d // smlal v29.8h, v19.8b, v22.8b
+	WORD $0x4e606b98 // sadalp v24.4s, v28.8h
+	WORD $0x4e606bb9 // sadalp v25.4s, v29.8h
+	WORD $0x4e36817e // smlal2 v30.8h, v11.16b, v22.16b
+	WORD $0x4e36827b // smlal2 v27.8h, v19.16b, v22.16b
+	WORD $0x4e606bda // sadalp v26.4s, v30.8h
+	WORD $0x4e606b77 // sadalp v23.4s, v27.8h
+	WORD $0x4ebabf16 // addp v22.4s, v24.4s, v26.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 96(R11), (F24, F25)
+	FMOVS 32(R10), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R11), (F20, F21)
+	FMOVS 68(R10), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	ADD $72, R10, R10
+	ADD $256, R11, R11
+	CMP R12, R10
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R5, R10
 	BGE after_rows1_4
 
@@ -29552,7 +35774,6 @@ TEXT ·multiplyBlocksMXFP4NEON(SB), NOSPLIT, $0-24
 	MOVD $multiplyBlocksMXFP4NEONConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
 	MOVD t+8(FP), R0
 	MOVD 0(R0), R0
 	MOVD t+8(FP), R1
@@ -29582,274 +35803,402 @@ panels:
 	ADD R5, R7, R7
 
 	// Outputs 0 to 7.
-	FMOVS 0(R5), F3
-	FMOVS 4(R5), F4
+	FMOVS 0(R5), F2
+	FMOVS 4(R5), F3
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4ea28465 // add v5.4s, v3.4s, v2.4s
-	WORD $0x4ea28486 // add v6.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F4
+	WORD $0x4ea48444 // add v4.4s, v2.4s, v4.4s
+	FMOVQ 32(R26), F5
+	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
+	WORD $0x4f355484 // shl v4.4s, v4.4s, #21
 	WORD $0x4f3554a5 // shl v5.4s, v5.4s, #21
-	WORD $0x4f3554c6 // shl v6.4s, v6.4s, #21
-	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
-	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68463 // sub v3.4s, v3.4s, v6.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
-	FMOVQ 32(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 32(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
-	FMOVQ 96(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	FMOVQ 96(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	FMOVQ 160(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 160(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
 	PRFM 0(R7), PLDL2KEEP
-	FMOVQ 224(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	FMOVQ 224(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	FMOVQ 48(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	FMOVQ 48(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
-	FMOVQ 112(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	FMOVQ 112(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	FMOVQ 176(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	FMOVQ 176(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
 	PRFM 64(R7), PLDL2KEEP
-	FMOVQ 240(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e140034 // tbl v20.16b, {v1.16b}, v20.16b
+	FMOVQ 240(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2
+	BGT after_rows4
 
-rows2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R8), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FLDPQ 0(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3cceb9 // fmla v25.4s, v21.4s, v28.4s
-	WORD $0x4e3bceda // fmla v26.4s, v22.4s, v27.4s
-	FLDPQ 128(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3ccef5 // fmla v21.4s, v23.4s, v28.4s
-	WORD $0x4e3bcf16 // fmla v22.4s, v24.4s, v27.4s
-	FSTPQ.P (F25, F26), 256(R9)
-	FSTPQ (F21, F22), -128(R9)
-	ADD $80, R8, R8
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FLDPQ 0(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
+	FLDPQ 256(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
+	FLDPQ 384(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FSTPQ.P (F28, F29), 512(R9)
+	FSTPQ (F20, F21), -384(R9)
+	FSTPQ (F22, F23), -256(R9)
+	FSTPQ (F24, F25), -128(R9)
+	ADD $160, R8, R8
 	CMP R10, R8
-	BLE rows2
+	BLE rows4
 
-after_rows2:
+after_rows4:
 	CMP R3, R8
 	BGE after_rows1
 
 rows1:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FLDPQ 0(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39dc7a // fmul v26.4s, v3.4s, v25.4s
-	WORD $0x6e39dc99 // fmul v25.4s, v4.4s, v25.4s
-	WORD $0x4e3aceb7 // fmla v23.4s, v21.4s, v26.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FSTPQ.P (F23, F24), 128(R9)
+	FLDPQ 0(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38dc59 // fmul v25.4s, v2.4s, v24.4s
+	WORD $0x6e38dc78 // fmul v24.4s, v3.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FSTPQ.P (F22, F23), 128(R9)
 	ADD $40, R8, R8
 	CMP R3, R8
 	BLT rows1
@@ -29857,275 +36206,403 @@ rows1:
 after_rows1:
 
 	// Outputs 8 to 15.
-	FMOVS 8(R5), F3
-	FMOVS 12(R5), F4
+	FMOVS 8(R5), F2
+	FMOVS 12(R5), F3
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4ea28465 // add v5.4s, v3.4s, v2.4s
-	WORD $0x4ea28486 // add v6.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F4
+	WORD $0x4ea48444 // add v4.4s, v2.4s, v4.4s
+	FMOVQ 32(R26), F5
+	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
+	WORD $0x4f355484 // shl v4.4s, v4.4s, #21
 	WORD $0x4f3554a5 // shl v5.4s, v5.4s, #21
-	WORD $0x4f3554c6 // shl v6.4s, v6.4s, #21
-	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
-	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68463 // sub v3.4s, v3.4s, v6.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
-	FMOVQ 64(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 64(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
-	FMOVQ 128(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	FMOVQ 128(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
 	PRFM 128(R7), PLDL2KEEP
-	FMOVQ 192(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	FMOVQ 192(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
-	FMOVQ 256(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	FMOVQ 256(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	FMOVQ 80(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	FMOVQ 80(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
-	FMOVQ 144(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	FMOVQ 144(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
 	PRFM 192(R7), PLDL2KEEP
-	FMOVQ 208(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	FMOVQ 208(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
-	FMOVQ 272(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e140034 // tbl v20.16b, {v1.16b}, v20.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	FMOVQ 272(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_2
+	BGT after_rows4_2
 
-rows2_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R8), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FLDPQ 32(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3cceb9 // fmla v25.4s, v21.4s, v28.4s
-	WORD $0x4e3bceda // fmla v26.4s, v22.4s, v27.4s
-	FLDPQ 160(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3ccef5 // fmla v21.4s, v23.4s, v28.4s
-	WORD $0x4e3bcf16 // fmla v22.4s, v24.4s, v27.4s
-	FSTPQ (F25, F26), 32(R9)
-	FSTPQ (F21, F22), 160(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FLDPQ 32(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
+	FLDPQ 288(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
+	FLDPQ 416(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FSTPQ (F28, F29), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	FSTPQ (F22, F23), 288(R9)
+	FSTPQ (F24, F25), 416(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_2
+	BLE rows4_2
 
-after_rows2_2:
+after_rows4_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
 rows1_2:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FLDPQ 32(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39dc7a // fmul v26.4s, v3.4s, v25.4s
-	WORD $0x6e39dc99 // fmul v25.4s, v4.4s, v25.4s
-	WORD $0x4e3aceb7 // fmla v23.4s, v21.4s, v26.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FSTPQ (F23, F24), 32(R9)
+	FLDPQ 32(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38dc59 // fmul v25.4s, v2.4s, v24.4s
+	WORD $0x6e38dc78 // fmul v24.4s, v3.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FSTPQ (F22, F23), 32(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -30134,275 +36611,403 @@ rows1_2:
 after_rows1_2:
 
 	// Outputs 16 to 23.
-	FMOVS 16(R5), F3
-	FMOVS 20(R5), F4
+	FMOVS 16(R5), F2
+	FMOVS 20(R5), F3
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4ea28465 // add v5.4s, v3.4s, v2.4s
-	WORD $0x4ea28486 // add v6.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F4
+	WORD $0x4ea48444 // add v4.4s, v2.4s, v4.4s
+	FMOVQ 32(R26), F5
+	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
+	WORD $0x4f355484 // shl v4.4s, v4.4s, #21
 	WORD $0x4f3554a5 // shl v5.4s, v5.4s, #21
-	WORD $0x4f3554c6 // shl v6.4s, v6.4s, #21
-	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
-	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68463 // sub v3.4s, v3.4s, v6.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
-	FMOVQ 288(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 288(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
 	PRFM 256(R7), PLDL2KEEP
-	FMOVQ 352(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	FMOVQ 352(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	FMOVQ 416(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 416(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
-	FMOVQ 480(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	FMOVQ 480(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
-	FMOVQ 304(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	FMOVQ 304(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
 	PRFM 320(R7), PLDL2KEEP
-	FMOVQ 368(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	FMOVQ 368(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	FMOVQ 432(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	FMOVQ 432(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
-	FMOVQ 496(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e140034 // tbl v20.16b, {v1.16b}, v20.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	FMOVQ 496(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R8
 	MOVD R4, R9
-	SUB $80, R3, R10
+	SUB $160, R3, R10
 	CMP R10, R8
-	BGT after_rows2_3
+	BGT after_rows4_3
 
-rows2_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R8), F26
+rows4_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R8), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R8), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R8), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R8), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R8), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R8), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FLDPQ 64(R9), (F25, F26)
-	FMOVS 32(R8), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3cceb9 // fmla v25.4s, v21.4s, v28.4s
-	WORD $0x4e3bceda // fmla v26.4s, v22.4s, v27.4s
-	FLDPQ 192(R9), (F21, F22)
-	FMOVS 72(R8), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3ccef5 // fmla v21.4s, v23.4s, v28.4s
-	WORD $0x4e3bcf16 // fmla v22.4s, v24.4s, v27.4s
-	FSTPQ (F25, F26), 64(R9)
-	FSTPQ (F21, F22), 192(R9)
-	ADD $80, R8, R8
-	ADD $256, R9, R9
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FLDPQ 64(R9), (F28, F29)
+	FMOVS 32(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 72(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
+	FLDPQ 320(R9), (F22, F23)
+	FMOVS 112(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
+	FLDPQ 448(R9), (F24, F25)
+	FMOVS 152(R8), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FSTPQ (F28, F29), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	FSTPQ (F22, F23), 320(R9)
+	FSTPQ (F24, F25), 448(R9)
+	ADD $160, R8, R8
+	ADD $512, R9, R9
 	CMP R10, R8
-	BLE rows2_3
+	BLE rows4_3
 
-after_rows2_3:
+after_rows4_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
 rows1_3:
-	FMOVQ 0(R8), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R8), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R8), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FLDPQ 64(R9), (F23, F24)
-	FMOVS 32(R8), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39dc7a // fmul v26.4s, v3.4s, v25.4s
-	WORD $0x6e39dc99 // fmul v25.4s, v4.4s, v25.4s
-	WORD $0x4e3aceb7 // fmla v23.4s, v21.4s, v26.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FSTPQ (F23, F24), 64(R9)
+	FLDPQ 64(R9), (F22, F23)
+	FMOVS 32(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38dc59 // fmul v25.4s, v2.4s, v24.4s
+	WORD $0x6e38dc78 // fmul v24.4s, v3.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FSTPQ (F22, F23), 64(R9)
 	ADD $40, R8, R8
 	ADD $128, R9, R9
 	CMP R3, R8
@@ -30411,276 +37016,404 @@ rows1_3:
 after_rows1_3:
 
 	// Outputs 24 to 31.
-	FMOVS 24(R5), F3
-	FMOVS 28(R5), F4
+	FMOVS 24(R5), F2
+	FMOVS 28(R5), F3
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
 	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
-	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
 	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4ea28465 // add v5.4s, v3.4s, v2.4s
-	WORD $0x4ea28486 // add v6.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F4
+	WORD $0x4ea48444 // add v4.4s, v2.4s, v4.4s
+	FMOVQ 32(R26), F5
+	WORD $0x4ea58465 // add v5.4s, v3.4s, v5.4s
+	WORD $0x4f355484 // shl v4.4s, v4.4s, #21
 	WORD $0x4f3554a5 // shl v5.4s, v5.4s, #21
-	WORD $0x4f3554c6 // shl v6.4s, v6.4s, #21
-	WORD $0x6ea28463 // sub v3.4s, v3.4s, v2.4s
-	WORD $0x6ea28484 // sub v4.4s, v4.4s, v2.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68442 // sub v2.4s, v2.4s, v6.4s
+	FMOVQ 32(R26), F6
+	WORD $0x6ea68463 // sub v3.4s, v3.4s, v6.4s
+	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
 	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
+	WORD $0x4ea26482 // smax v2.4s, v4.4s, v2.4s
 	WORD $0x4ea364a3 // smax v3.4s, v5.4s, v3.4s
-	WORD $0x4ea464c4 // smax v4.4s, v6.4s, v4.4s
 	PRFM 384(R7), PLDL2KEEP
-	FMOVQ 320(R5), F5
-	WORD $0x6f3c04a6 // ushr v6.4s, v5.4s, #4
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 320(R5), F4
+	WORD $0x6f3c0485 // ushr v5.4s, v4.4s, #4
 	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
 	WORD $0x4e050025 // tbl v5.16b, {v1.16b}, v5.16b
-	FMOVQ 384(R5), F7
-	WORD $0x6f3c04e8 // ushr v8.4s, v7.4s, #4
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x4e040024 // tbl v4.16b, {v1.16b}, v4.16b
+	FMOVQ 384(R5), F6
+	WORD $0x6f3c04c7 // ushr v7.4s, v6.4s, #4
 	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
 	WORD $0x4e070027 // tbl v7.16b, {v1.16b}, v7.16b
-	FMOVQ 448(R5), F9
-	WORD $0x6f3c052a // ushr v10.4s, v9.4s, #4
-	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
-	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e060026 // tbl v6.16b, {v1.16b}, v6.16b
+	FMOVQ 448(R5), F8
+	WORD $0x6f3c0509 // ushr v9.4s, v8.4s, #4
 	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
 	WORD $0x4e090029 // tbl v9.16b, {v1.16b}, v9.16b
-	FMOVQ 512(R5), F11
-	WORD $0x6f3c056c // ushr v12.4s, v11.4s, #4
-	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
-	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e080028 // tbl v8.16b, {v1.16b}, v8.16b
+	FMOVQ 512(R5), F10
+	WORD $0x6f3c054b // ushr v11.4s, v10.4s, #4
 	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
 	WORD $0x4e0b002b // tbl v11.16b, {v1.16b}, v11.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e0a002a // tbl v10.16b, {v1.16b}, v10.16b
 	PRFM 448(R7), PLDL2KEEP
-	FMOVQ 336(R5), F13
-	WORD $0x6f3c05ae // ushr v14.4s, v13.4s, #4
-	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
-	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	FMOVQ 336(R5), F12
+	WORD $0x6f3c058d // ushr v13.4s, v12.4s, #4
 	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
 	WORD $0x4e0d002d // tbl v13.16b, {v1.16b}, v13.16b
-	FMOVQ 400(R5), F15
-	WORD $0x6f3c05f0 // ushr v16.4s, v15.4s, #4
-	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
-	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e0c002c // tbl v12.16b, {v1.16b}, v12.16b
+	FMOVQ 400(R5), F14
+	WORD $0x6f3c05cf // ushr v15.4s, v14.4s, #4
 	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
 	WORD $0x4e0f002f // tbl v15.16b, {v1.16b}, v15.16b
-	FMOVQ 464(R5), F17
-	WORD $0x6f3c0632 // ushr v18.4s, v17.4s, #4
-	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
-	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e0e002e // tbl v14.16b, {v1.16b}, v14.16b
+	FMOVQ 464(R5), F16
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
 	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
 	WORD $0x4e110031 // tbl v17.16b, {v1.16b}, v17.16b
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4e100030 // tbl v16.16b, {v1.16b}, v16.16b
 	PRFM 512(R7), PLDL2KEEP
-	FMOVQ 528(R5), F19
-	WORD $0x6f3c0674 // ushr v20.4s, v19.4s, #4
-	WORD $0x4e201e94 // and v20.16b, v20.16b, v0.16b
-	WORD $0x4e140034 // tbl v20.16b, {v1.16b}, v20.16b
+	FMOVQ 528(R5), F18
+	WORD $0x6f3c0653 // ushr v19.4s, v18.4s, #4
 	WORD $0x4e201e73 // and v19.16b, v19.16b, v0.16b
 	WORD $0x4e130033 // tbl v19.16b, {v1.16b}, v19.16b
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4e120032 // tbl v18.16b, {v1.16b}, v18.16b
 	MOVD R1, R7
 	MOVD R4, R8
-	SUB $80, R3, R9
+	SUB $160, R3, R9
 	CMP R9, R7
-	BGT after_rows2_4
+	BGT after_rows4_4
 
-rows2_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	FMOVQ 40(R7), F26
+rows4_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c098 // smull v24.8h, v4.8b, v23.8b
+	WORD $0x0e37c199 // smull v25.8h, v12.8b, v23.8b
+	WORD $0x4e37c09a // smull2 v26.8h, v4.16b, v23.16b
+	WORD $0x4e37c197 // smull2 v23.8h, v12.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b80b8 // smlal v24.8h, v5.8b, v27.8b
+	WORD $0x0e3b81b9 // smlal v25.8h, v13.8b, v27.8b
+	WORD $0x4e3b80ba // smlal2 v26.8h, v5.16b, v27.16b
+	WORD $0x4e3b81b7 // smlal2 v23.8h, v13.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	FMOVQ 80(R7), F24
+	WORD $0x4e040719 // dup v25.4s, v24.s[0]
+	WORD $0x0e39c09a // smull v26.8h, v4.8b, v25.8b
+	WORD $0x0e39c19b // smull v27.8h, v12.8b, v25.8b
+	WORD $0x4e39c09c // smull2 v28.8h, v4.16b, v25.16b
+	WORD $0x4e39c199 // smull2 v25.8h, v12.16b, v25.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80da // smlal v26.8h, v6.8b, v29.8b
+	WORD $0x0e3d81db // smlal v27.8h, v14.8b, v29.8b
+	WORD $0x4e3d80dc // smlal2 v28.8h, v6.16b, v29.16b
+	WORD $0x4e3d81d9 // smlal2 v25.8h, v14.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d811a // smlal v26.8h, v8.8b, v29.8b
+	WORD $0x0e3d821b // smlal v27.8h, v16.8b, v29.8b
+	WORD $0x4e3d811c // smlal2 v28.8h, v8.16b, v29.16b
+	WORD $0x4e3d8219 // smlal2 v25.8h, v16.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38815a // smlal v26.8h, v10.8b, v24.8b
+	WORD $0x0e38825b // smlal v27.8h, v18.8b, v24.8b
+	WORD $0x4e38815c // smlal2 v28.8h, v10.16b, v24.16b
+	WORD $0x4e388259 // smlal2 v25.8h, v18.16b, v24.16b
+	FMOVQ 96(R7), F24
+	WORD $0x4e04071d // dup v29.4s, v24.s[0]
+	WORD $0x0e3d80ba // smlal v26.8h, v5.8b, v29.8b
+	WORD $0x0e3d81bb // smlal v27.8h, v13.8b, v29.8b
+	WORD $0x4e3d80bc // smlal2 v28.8h, v5.16b, v29.16b
+	WORD $0x4e3d81b9 // smlal2 v25.8h, v13.16b, v29.16b
+	WORD $0x4e0c071d // dup v29.4s, v24.s[1]
+	WORD $0x0e3d80fa // smlal v26.8h, v7.8b, v29.8b
+	WORD $0x0e3d81fb // smlal v27.8h, v15.8b, v29.8b
+	WORD $0x4e3d80fc // smlal2 v28.8h, v7.16b, v29.16b
+	WORD $0x4e3d81f9 // smlal2 v25.8h, v15.16b, v29.16b
+	WORD $0x4e14071d // dup v29.4s, v24.s[2]
+	WORD $0x0e3d813a // smlal v26.8h, v9.8b, v29.8b
+	WORD $0x0e3d823b // smlal v27.8h, v17.8b, v29.8b
+	WORD $0x4e3d813c // smlal2 v28.8h, v9.16b, v29.16b
+	WORD $0x4e3d8239 // smlal2 v25.8h, v17.16b, v29.16b
+	WORD $0x4e1c0718 // dup v24.4s, v24.s[3]
+	WORD $0x0e38817a // smlal v26.8h, v11.8b, v24.8b
+	WORD $0x0e38827b // smlal v27.8h, v19.8b, v24.8b
+	WORD $0x4e602b5a // saddlp v26.4s, v26.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4e38817c // smlal2 v28.8h, v11.16b, v24.16b
+	WORD $0x4e388279 // smlal2 v25.8h, v19.16b, v24.16b
+	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4eb8bf58 // addp v24.4s, v26.4s, v24.4s
+	WORD $0x4eb9bf79 // addp v25.4s, v27.4s, v25.4s
+	FMOVS 116(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x4eba8718 // add v24.4s, v24.4s, v26.4s
+	WORD $0x4eba8739 // add v25.4s, v25.4s, v26.4s
+	FMOVQ 120(R7), F26
 	WORD $0x4e04075b // dup v27.4s, v26.s[0]
-	WORD $0x0e3bc0bc // smull v28.8h, v5.8b, v27.8b
-	WORD $0x0e3bc1bd // smull v29.8h, v13.8b, v27.8b
-	WORD $0x4e3bc0be // smull2 v30.8h, v5.16b, v27.16b
-	WORD $0x4e3bc1bb // smull2 v27.8h, v13.16b, v27.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f80f7 // smlal v23.8h, v7.8b, v31.8b
-	WORD $0x0e3f81f8 // smlal v24.8h, v15.8b, v31.8b
-	WORD $0x4e3f80f9 // smlal2 v25.8h, v7.16b, v31.16b
-	WORD $0x4e3f81f6 // smlal2 v22.8h, v15.16b, v31.16b
+	WORD $0x0e3bc09c // smull v28.8h, v4.8b, v27.8b
+	WORD $0x0e3bc19d // smull v29.8h, v12.8b, v27.8b
+	WORD $0x4e3bc09e // smull2 v30.8h, v4.16b, v27.16b
+	WORD $0x4e3bc19b // smull2 v27.8h, v12.16b, v27.16b
+	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
+	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
+	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
+	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
+	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
+	WORD $0x4e14075f // dup v31.4s, v26.s[2]
+	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
+	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
+	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
+	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a815c // smlal v28.8h, v10.8b, v26.8b
+	WORD $0x0e3a825d // smlal v29.8h, v18.8b, v26.8b
+	WORD $0x4e3a815e // smlal2 v30.8h, v10.16b, v26.16b
+	WORD $0x4e3a825b // smlal2 v27.8h, v18.16b, v26.16b
+	FMOVQ 136(R7), F26
+	WORD $0x4e04075f // dup v31.4s, v26.s[0]
+	WORD $0x0e3f80bc // smlal v28.8h, v5.8b, v31.8b
+	WORD $0x0e3f81bd // smlal v29.8h, v13.8b, v31.8b
+	WORD $0x4e3f80be // smlal2 v30.8h, v5.16b, v31.16b
+	WORD $0x4e3f81bb // smlal2 v27.8h, v13.16b, v31.16b
 	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
 	WORD $0x0e3f80fc // smlal v28.8h, v7.8b, v31.8b
 	WORD $0x0e3f81fd // smlal v29.8h, v15.8b, v31.8b
 	WORD $0x4e3f80fe // smlal2 v30.8h, v7.16b, v31.16b
 	WORD $0x4e3f81fb // smlal2 v27.8h, v15.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8137 // smlal v23.8h, v9.8b, v31.8b
-	WORD $0x0e3f8238 // smlal v24.8h, v17.8b, v31.8b
-	WORD $0x4e3f8139 // smlal2 v25.8h, v9.16b, v31.16b
-	WORD $0x4e3f8236 // smlal2 v22.8h, v17.16b, v31.16b
 	WORD $0x4e14075f // dup v31.4s, v26.s[2]
 	WORD $0x0e3f813c // smlal v28.8h, v9.8b, v31.8b
 	WORD $0x0e3f823d // smlal v29.8h, v17.8b, v31.8b
 	WORD $0x4e3f813e // smlal2 v30.8h, v9.16b, v31.16b
 	WORD $0x4e3f823b // smlal2 v27.8h, v17.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	WORD $0x4e1c0755 // dup v21.4s, v26.s[3]
-	WORD $0x0e35817c // smlal v28.8h, v11.8b, v21.8b
-	WORD $0x0e35827d // smlal v29.8h, v19.8b, v21.8b
-	WORD $0x4e35817e // smlal2 v30.8h, v11.16b, v21.16b
-	WORD $0x4e35827b // smlal2 v27.8h, v19.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	FMOVQ 56(R7), F26
-	WORD $0x4e04075f // dup v31.4s, v26.s[0]
-	WORD $0x0e3f80dc // smlal v28.8h, v6.8b, v31.8b
-	WORD $0x0e3f81dd // smlal v29.8h, v14.8b, v31.8b
-	WORD $0x4e3f80de // smlal2 v30.8h, v6.16b, v31.16b
-	WORD $0x4e3f81db // smlal2 v27.8h, v14.16b, v31.16b
-	WORD $0x4e0c06bf // dup v31.4s, v21.s[1]
-	WORD $0x0e3f8117 // smlal v23.8h, v8.8b, v31.8b
-	WORD $0x0e3f8218 // smlal v24.8h, v16.8b, v31.8b
-	WORD $0x4e3f8119 // smlal2 v25.8h, v8.16b, v31.16b
-	WORD $0x4e3f8216 // smlal2 v22.8h, v16.16b, v31.16b
-	WORD $0x4e0c075f // dup v31.4s, v26.s[1]
-	WORD $0x0e3f811c // smlal v28.8h, v8.8b, v31.8b
-	WORD $0x0e3f821d // smlal v29.8h, v16.8b, v31.8b
-	WORD $0x4e3f811e // smlal2 v30.8h, v8.16b, v31.16b
-	WORD $0x4e3f821b // smlal2 v27.8h, v16.16b, v31.16b
-	WORD $0x4e1406bf // dup v31.4s, v21.s[2]
-	WORD $0x0e3f8157 // smlal v23.8h, v10.8b, v31.8b
-	WORD $0x0e3f8258 // smlal v24.8h, v18.8b, v31.8b
-	WORD $0x4e3f8159 // smlal2 v25.8h, v10.16b, v31.16b
-	WORD $0x4e3f8256 // smlal2 v22.8h, v18.16b, v31.16b
-	WORD $0x4e14075f // dup v31.4s, v26.s[2]
-	WORD $0x0e3f815c // smlal v28.8h, v10.8b, v31.8b
-	WORD $0x0e3f825d // smlal v29.8h, v18.8b, v31.8b
-	WORD $0x4e3f815e // smlal2 v30.8h, v10.16b, v31.16b
-	WORD $0x4e3f825b // smlal2 v27.8h, v18.16b, v31.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
-	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
-	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	WORD $0x4e1c0757 // dup v23.4s, v26.s[3]
-	WORD $0x0e37819c // smlal v28.8h, v12.8b, v23.8b
-	WORD $0x0e37829d // smlal v29.8h, v20.8b, v23.8b
-	WORD $0x4e602b98 // saddlp v24.4s, v28.8h
-	WORD $0x4e602bb9 // saddlp v25.4s, v29.8h
-	WORD $0x4e37819e // smlal2 v30.8h, v12.16b, v23.16b
-	WORD $0x4e37829b // smlal2 v27.8h, v20.16b, v23.16b
-	WORD $0x4e602bd7 // saddlp v23.4s, v30.8h
-	WORD $0x4e602b7a // saddlp v26.4s, v27.8h
-	WORD $0x4eb7bf17 // addp v23.4s, v24.4s, v23.4s
-	WORD $0x4ebabf38 // addp v24.4s, v25.4s, v26.4s
-	FMOVS 36(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986b5 // add v21.4s, v21.4s, v25.4s
-	WORD $0x4eb986d6 // add v22.4s, v22.4s, v25.4s
-	FMOVS 76(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4eb986f7 // add v23.4s, v23.4s, v25.4s
-	WORD $0x4eb98718 // add v24.4s, v24.4s, v25.4s
+	WORD $0x4e1c075a // dup v26.4s, v26.s[3]
+	WORD $0x0e3a817c // smlal v28.8h, v11.8b, v26.8b
+	WORD $0x0e3a827d // smlal v29.8h, v19.8b, v26.8b
+	WORD $0x4e602b9c // saddlp v28.4s, v28.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e3a817e // smlal2 v30.8h, v11.16b, v26.16b
+	WORD $0x4e3a827b // smlal2 v27.8h, v19.16b, v26.16b
+	WORD $0x4e602bda // saddlp v26.4s, v30.8h
+	WORD $0x4e602b7b // saddlp v27.4s, v27.8h
+	WORD $0x4ebabf9a // addp v26.4s, v28.4s, v26.4s
+	WORD $0x4ebbbfbb // addp v27.4s, v29.4s, v27.4s
+	FMOVS 156(R7), F28
+	WORD $0x4e04079c // dup v28.4s, v28.s[0]
+	WORD $0x4ebc875a // add v26.4s, v26.4s, v28.4s
+	WORD $0x4ebc877b // add v27.4s, v27.4s, v28.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
 	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
 	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
 	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
-	FLDPQ 96(R8), (F25, F26)
-	FMOVS 32(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3cceb9 // fmla v25.4s, v21.4s, v28.4s
-	WORD $0x4e3bceda // fmla v26.4s, v22.4s, v27.4s
-	FLDPQ 224(R8), (F21, F22)
-	FMOVS 72(R7), F27
-	WORD $0x4e04077b // dup v27.4s, v27.s[0]
-	WORD $0x6e3bdc7c // fmul v28.4s, v3.4s, v27.4s
-	WORD $0x6e3bdc9b // fmul v27.4s, v4.4s, v27.4s
-	WORD $0x4e3ccef5 // fmla v21.4s, v23.4s, v28.4s
-	WORD $0x4e3bcf16 // fmla v22.4s, v24.4s, v27.4s
-	FSTPQ (F25, F26), 96(R8)
-	FSTPQ (F21, F22), 224(R8)
-	ADD $80, R7, R7
-	ADD $256, R8, R8
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	WORD $0x4e21db7b // scvtf v27.4s, v27.4s
+	FLDPQ 96(R8), (F28, F29)
+	FMOVS 32(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fce9c // fmla v28.4s, v20.4s, v31.4s
+	WORD $0x4e3ecebd // fmla v29.4s, v21.4s, v30.4s
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 72(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fced4 // fmla v20.4s, v22.4s, v31.4s
+	WORD $0x4e3ecef5 // fmla v21.4s, v23.4s, v30.4s
+	FLDPQ 352(R8), (F22, F23)
+	FMOVS 112(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf16 // fmla v22.4s, v24.4s, v31.4s
+	WORD $0x4e3ecf37 // fmla v23.4s, v25.4s, v30.4s
+	FLDPQ 480(R8), (F24, F25)
+	FMOVS 152(R7), F30
+	WORD $0x4e0407de // dup v30.4s, v30.s[0]
+	WORD $0x6e3edc5f // fmul v31.4s, v2.4s, v30.4s
+	WORD $0x6e3edc7e // fmul v30.4s, v3.4s, v30.4s
+	WORD $0x4e3fcf58 // fmla v24.4s, v26.4s, v31.4s
+	WORD $0x4e3ecf79 // fmla v25.4s, v27.4s, v30.4s
+	FSTPQ (F28, F29), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	FSTPQ (F22, F23), 352(R8)
+	FSTPQ (F24, F25), 480(R8)
+	ADD $160, R7, R7
+	ADD $512, R8, R8
 	CMP R9, R7
-	BLE rows2_4
+	BLE rows4_4
 
-after_rows2_4:
+after_rows4_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
 rows1_4:
-	FMOVQ 0(R7), F21
-	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
-	WORD $0x0e36c0b7 // smull v23.8h, v5.8b, v22.8b
-	WORD $0x0e36c1b8 // smull v24.8h, v13.8b, v22.8b
-	WORD $0x4e36c0b9 // smull2 v25.8h, v5.16b, v22.16b
-	WORD $0x4e36c1b6 // smull2 v22.8h, v13.16b, v22.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
-	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
-	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
-	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8137 // smlal v23.8h, v9.8b, v26.8b
-	WORD $0x0e3a8238 // smlal v24.8h, v17.8b, v26.8b
-	WORD $0x4e3a8139 // smlal2 v25.8h, v9.16b, v26.16b
-	WORD $0x4e3a8236 // smlal2 v22.8h, v17.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358177 // smlal v23.8h, v11.8b, v21.8b
-	WORD $0x0e358278 // smlal v24.8h, v19.8b, v21.8b
-	WORD $0x4e358179 // smlal2 v25.8h, v11.16b, v21.16b
-	WORD $0x4e358276 // smlal2 v22.8h, v19.16b, v21.16b
-	FMOVQ 16(R7), F21
-	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
-	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
-	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
-	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
-	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
-	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
-	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
-	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
-	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
-	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
-	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
-	WORD $0x0e3a8157 // smlal v23.8h, v10.8b, v26.8b
-	WORD $0x0e3a8258 // smlal v24.8h, v18.8b, v26.8b
-	WORD $0x4e3a8159 // smlal2 v25.8h, v10.16b, v26.16b
-	WORD $0x4e3a8256 // smlal2 v22.8h, v18.16b, v26.16b
-	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
-	WORD $0x0e358197 // smlal v23.8h, v12.8b, v21.8b
-	WORD $0x0e358298 // smlal v24.8h, v20.8b, v21.8b
-	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
-	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
-	WORD $0x4e358199 // smlal2 v25.8h, v12.16b, v21.16b
-	WORD $0x4e358296 // smlal2 v22.8h, v20.16b, v21.16b
-	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c096 // smull v22.8h, v4.8b, v21.8b
+	WORD $0x0e35c197 // smull v23.8h, v12.8b, v21.8b
+	WORD $0x4e35c098 // smull2 v24.8h, v4.16b, v21.16b
+	WORD $0x4e35c195 // smull2 v21.8h, v12.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e3980b6 // smlal v22.8h, v5.8b, v25.8b
+	WORD $0x0e3981b7 // smlal v23.8h, v13.8b, v25.8b
+	WORD $0x4e3980b8 // smlal2 v24.8h, v5.16b, v25.16b
+	WORD $0x4e3981b5 // smlal2 v21.8h, v13.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
 	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
 	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
-	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
-	FMOVS 36(R7), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
-	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
 	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
-	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
-	FLDPQ 96(R8), (F23, F24)
-	FMOVS 32(R7), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x6e39dc7a // fmul v26.4s, v3.4s, v25.4s
-	WORD $0x6e39dc99 // fmul v25.4s, v4.4s, v25.4s
-	WORD $0x4e3aceb7 // fmla v23.4s, v21.4s, v26.4s
-	WORD $0x4e39ced8 // fmla v24.4s, v22.4s, v25.4s
-	FSTPQ (F23, F24), 96(R8)
+	FLDPQ 96(R8), (F22, F23)
+	FMOVS 32(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x6e38dc59 // fmul v25.4s, v2.4s, v24.4s
+	WORD $0x6e38dc78 // fmul v24.4s, v3.4s, v24.4s
+	WORD $0x4e39ce96 // fmla v22.4s, v20.4s, v25.4s
+	WORD $0x4e38ceb7 // fmla v23.4s, v21.4s, v24.4s
+	FSTPQ (F22, F23), 96(R8)
 	ADD $40, R7, R7
 	ADD $128, R8, R8
 	CMP R3, R7

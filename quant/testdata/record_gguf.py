@@ -11,7 +11,9 @@ from typing import Any
 import gguf
 import numpy as np
 
-READ = "F32 F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4"
+READ = """
+F32 F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4
+"""
 WRITTEN = "Q4_0 Q4_1 Q5_0 Q5_1 Q8_0"
 BLOCKS = 2003
 
