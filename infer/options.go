@@ -29,7 +29,7 @@ type Options struct {
 	// Cache is the format of a Generator's keys and values: "f16", "bf16" or "f32". "" means "f16".
 	Cache string
 
-	// CacheBytes bounds the memory of a Generator's keys and values. 0 means the default of [OpenGenerator].
+	// CacheBytes bounds the memory of a Generator's keys, values and recurrent states. 0 means the default of [OpenGenerator].
 	CacheBytes int64
 
 	// Progress, if set, is told how far each download has come.

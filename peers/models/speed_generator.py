@@ -120,13 +120,14 @@ def next_turn(folder: Path, threads: int, _rounds: int) -> None:
 
 
 def guessing(folder: Path, threads: int, rounds: int) -> None:
-    gguf_files.make(LARGE_LLAMA, "Q3_K_M")
-    command = folder / "timegenerate", gguf_files.path(LARGE_LLAMA, "Q3_K_M"), "guess"
-    runs = [json.loads(run(*command).stdout) for _ in range(rounds)]
-    for work, target in ("quote", 1.5), ("edit", 1.5), ("free", 0.97):
-        ours, plain = (max(r[work + s] for r in runs) for s in ("", " unguessed"))
-        label = f"1.7B Q3_K_M: {work}, tokens/s"
-        compare(label, threads, ours, "no guessing", plain, target)
+    for name, stored in (LLAMA, "BF16"), (LARGE_LLAMA, "Q3_K_M"):
+        gguf_files.make(name, stored)
+        command = folder / "timeguessing", "-threads", threads, "-rounds", rounds
+        for work, target in ("edit", 1.5), ("code", 1.5), ("free", 0.97):
+            printed = run(*command, gguf_files.path(name, stored), work).stdout
+            plain, ours = map(float, re.findall(r"\d+\.\d+", printed)[:2])
+            label = f"{name.split('-')[1]} {stored}: {work}, tokens/s"
+            compare(label, threads, ours, "no guessing", plain, target)
 
 
 ROWS: dict[str, Callable[[Path, int, int], None]] = {
@@ -143,7 +144,8 @@ def report(
     tiers: Sequence[str] = TIERS,
     rows: Sequence[str] = tuple(ROWS),
 ) -> None:
-    with built("./generate", "./internal/cmd/timegenerate", "../cmd/hilo") as folder:
+    timers = "./internal/cmd/timegenerate", "./internal/cmd/timeguessing"
+    with built("./generate", *timers, "../cmd/hilo") as folder:
         for tier in tiers:
             with held_to(tier, 1):
                 row(f"**{target_name(folder)}**", *[""] * 6)

@@ -1,6 +1,6 @@
 // Timegenerate times an infer.Generator for the scripts in peers/models, and prints its figures as JSON.
 //
-//	timegenerate MODEL open|batch|chat|guess
+//	timegenerate MODEL open|batch|chat
 package main
 
 import (
@@ -29,16 +29,16 @@ const (
 func main() { cli.Main("timegenerate", run) }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
-	flags := cli.NewFlags(stderr, "timegenerate", "Times loading, concurrent requests, a chat's next turn, or guessing.", "MODEL", "WORK")
+	flags := cli.NewFlags(stderr, "timegenerate", "Times loading, concurrent requests, or a chat's next turn.", "MODEL", "WORK")
 	operands, err := flags.Parse(args)
 	if err != nil {
 		return err
 	}
 	work := map[string]func(*bench) map[string]float64{
-		"open": (*bench).open, "batch": (*bench).batch, "chat": (*bench).chat, "guess": (*bench).guess,
+		"open": (*bench).open, "batch": (*bench).batch, "chat": (*bench).chat,
 	}[operands[1]]
 	if work == nil {
-		return flags.Misuse("WORK must be open, batch, chat or guess")
+		return flags.Misuse("WORK must be open, batch or chat")
 	}
 	start := time.Now()
 	g, err := infer.OpenGenerator(ctx, operands[0], infer.Options{})
