@@ -171,6 +171,13 @@ func TestEmbedderTakesFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestModernBERTLeavesTheHeadOfPretrainingUnused(t *testing.T) {
+	want := embedAll(t, tinyEmbedder(t, "modernbert").embedder(t, infer.Options{}), "blue sky")[0]
+	files := tinyReranker(t, "modernbert").setting(t, "config.json", `{"architectures": ["ModernBertForMaskedLM"]}`).
+		withTensor(t, modeltest.Random("decoder.bias", safetensors.F32, 6))
+	modeltest.Near(t, embedAll(t, files.embedder(t, infer.Options{}), "blue sky")[0], want, 0)
+}
+
 func TestEmbedderWarns(t *testing.T) {
 	for want, files := range map[string]tinyEncoder{
 		"names no pooling": tinyReranker(t, "bert").setting(t, "config.json", `{"architectures": ["BertModel"]}`),

@@ -32,7 +32,11 @@ func (a addedToken) isControl() bool {
 	between := func(opening, closing string) bool {
 		return strings.HasPrefix(a.Content, opening) && strings.HasSuffix(a.Content, closing)
 	}
-	return a.Special || between("<|", "|>") || between("<｜", "｜>")
+	return a.Special || between("<|", "|>") || between("<｜", "｜>") || marksGemmasTurn(a.Content)
+}
+
+func marksGemmasTurn(token string) bool {
+	return token == "<start_of_turn>" || token == "<end_of_turn>"
 }
 
 // addedTokens finds the tokens that are never split.

@@ -95,7 +95,7 @@ func (g *ggufVocabulary) readTokens(modelSize int) error {
 			continue
 		case repeated:
 			return fmt.Errorf("the token %.40q has two ids", token)
-		case kind == unknownToken || kind == controlToken || kind == userToken:
+		case kind == unknownToken || kind == controlToken || kind == userToken || marksGemmasTurn(token):
 			g.AddedTokens = append(g.AddedTokens, addedToken{ID: int32(id), Content: token, Special: kind != userToken})
 		case kind != normalToken && kind != byteToken:
 			return fmt.Errorf("the token %.40q has the unsupported type %d", token, kind)

@@ -157,12 +157,16 @@ func asText(name string, data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s:%d: the file is in another encoding or is not a text file; save it as UTF-8", name, number)
-		}
+	isText := func(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
+	if isText(data) {
+		return data, nil
 	}
-	return data, nil
+	number := 1
+	for line := range bytes.Lines(data) {
+		if !isText(line) {
+			break
+		}
+		number++
+	}
+	return nil, fmt.Errorf("%s:%d: the file is in another encoding or is not a text file; save it as UTF-8", name, number)
 }

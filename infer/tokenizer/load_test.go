@@ -149,6 +149,9 @@ func TestBadFoldersAreNamed(t *testing.T) {
 	for want, files := range map[string]fs.FS{
 		"tokenizer.json":                        fstest.MapFS{},
 		"tokenizer.json: unexpected end":        with("tokenizer.json", `{"model": `),
+		"vocab should be like":                  with("tokenizer.json", `{"model": {"vocab": {"a": 1.5}}}`),
+		`or [["the", -5.2]]`:                    with("tokenizer.json", `{"model": {"vocab": [["a"], ["b", 1]]}}`),
+		"merges should be like":                 with("tokenizer.json", `{"model": {"merges": [["a", "b", "c"]]}}`),
 		"git lfs pull":                          with("tokenizer.json", "version https://git-lfs.github.com/spec/v1\n"),
 		"chat_template.jinja:2":                 with("chat_template.jinja", "\ncaf\xe9"),
 		"tokenizer_config.json should be an":    with("tokenizer_config.json", "[]"),

@@ -173,6 +173,18 @@ func TestGGUFSentencePieceHasLlamasUsualIDs(t *testing.T) {
 	}
 }
 
+func TestGemmasTurnsAreControlTokensWhateverTheirType(t *testing.T) {
+	f := pieceVocabulary("▁", "<start_of_turn>", "<end_of_turn>")
+	f.kinds[len(f.kinds)-1] = userToken
+	words := fromGGUF(t, vocabularyWith(f.gguf()))
+	for _, token := range []string{"<start_of_turn>", "<end_of_turn>"} {
+		own, plain := spell(t, words, Part{token, false}), spell(t, words, Part{token, true})
+		if own != token || strings.Contains(plain, token) {
+			t.Errorf("got %s from the template, and %s from a user", own, plain)
+		}
+	}
+}
+
 func TestCutsBetweenPiecesChangeNoID(t *testing.T) {
 	draw, letters := rand.New(rand.NewPCG(4, 5)), strings.Fields("▁ a b c d e é 中")
 	pick := func(from []string) string { return from[draw.IntN(len(from))] }

@@ -1,12 +1,9 @@
 package tokenizer
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 )
 
 // A spec is a tokenizer.json. Its padding and the rest of its truncation change no ids: callers say what they want.
@@ -156,7 +153,7 @@ func (s step) readMembers(most int) ([]step, error) {
 type modelSpec struct {
 	Type         string
 	Vocab        vocabulary
-	Merges       []merge
+	Merges       mergeList
 	Unknown      string `json:"unk_token"`
 	UnknownID    *int32 `json:"unk_id"`
 	Continuation string `json:"continuing_subword_prefix"`
@@ -201,72 +198,3 @@ func newModel(m *modelSpec) (stage, error) {
 }
 
 const longestAffix = 64
-
-// A vocabulary is an object of ids, or Unigram's list of pieces.
-type vocabulary struct {
-	ids    map[string]int32
-	pieces []piece
-}
-
-func (v *vocabulary) UnmarshalJSON(data []byte) error {
-	*v = vocabulary{}
-	if data[0] != '[' {
-		return json.Unmarshal(data, &v.ids)
-	}
-	err := json.Unmarshal(data, &v.pieces)
-	v.ids = make(map[string]int32, len(v.pieces))
-	for id, p := range v.pieces {
-		v.ids[p.text] = int32(id)
-	}
-	return err
-}
-
-// A piece is ["▁the", -5.2]: a token with the logarithm of its probability.
-type piece struct {
-	text  string
-	score float64
-}
-
-func (p *piece) UnmarshalJSON(data []byte) error {
-	if text, rest, ok := cutSimpleString(data, "["); ok {
-		if score, err := strconv.ParseFloat(string(bytes.Trim(rest, ",]"+jsonSpace)), 64); err == nil {
-			*p = piece{text, score}
-			return nil
-		}
-	}
-	return json.Unmarshal(data, &[2]any{&p.text, &p.score})
-}
-
-type merge [2]string
-
-// UnmarshalJSON takes both spellings: ["a", "b"] and "a b".
-func (m *merge) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' {
-		left, rest, hasLeft := cutSimpleString(data, "[")
-		right, _, hasRight := cutSimpleString(rest, ",")
-		if hasLeft && hasRight {
-			*m = merge{left, right}
-			return nil
-		}
-		return json.Unmarshal(data, (*[2]string)(m))
-	}
-	joined, _, ok := cutSimpleString(data, "")
-	if ok {
-		m[0], m[1], _ = strings.Cut(joined, " ")
-		return nil
-	}
-	var escaped string
-	err := json.Unmarshal(data, &escaped)
-	m[0], m[1], _ = strings.Cut(escaped, " ")
-	return err
-}
-
-const jsonSpace = " \t\r\n"
-
-// cutSimpleString reads a string with no escapes that follows a delimiter in valid JSON. A vocabulary has hundreds of
-// thousands, and a call of json.Unmarshal for each is much of the time that loading takes.
-func cutSimpleString(data []byte, delimiter string) (s string, rest []byte, ok bool) {
-	before, rest, _ := bytes.Cut(data, []byte(`"`))
-	inside, rest, closed := bytes.Cut(rest, []byte(`"`))
-	return string(inside), rest, closed && string(bytes.Trim(before, jsonSpace)) == delimiter && bytes.IndexByte(inside, '\\') < 0
-}

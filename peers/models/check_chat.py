@@ -6,11 +6,14 @@ With --record, it instead renders infer/internal/chat/testdata/templates.json an
 
 import json
 import random
+import re
 import sys
+from pathlib import Path
 from typing import Any
 
 import gguf_files
 import transformers
+import vocabularies
 from common import LLAMA, Checks
 from tokenizing import ROOT, Tokenize, built_tokenize, files_of
 
@@ -70,11 +73,18 @@ def outcome(got: Any, want: list[int] | None) -> str:
     return "right" if got == want else "wrong" if want else "refused only by Python"
 
 
-def compare(tokenize: Tokenize, model: str, requests: dict[str, Any]) -> Any:
-    """Return the requests' names, by their outcomes."""
-    folder = files_of(model)
+FAILURES = ["wrong", "refused", "refused only by Python"]
+
+
+def compare_on_smollm(tokenize: Tokenize, requests: dict[str, Any]) -> Any:
+    folder = files_of(LLAMA)
     kind: Any = transformers.TokenizersBackend
     tokenizer = kind.from_pretrained(folder, model_max_length=1 << 30)
+    return compare(tokenize, folder, tokenizer, requests)
+
+
+def compare(tokenize: Tokenize, folder: Path, tokenizer: Any, requests: Any) -> Any:
+    """Return the requests' names, by their outcomes."""
     results = tokenize(folder, list(requests.values()), "chat")
     names: dict[str, list[str]] = {}
     for (name, each), got in zip(requests.items(), results, strict=True):
@@ -98,9 +108,68 @@ def check_real_templates(checks: Checks, tokenize: Tokenize) -> None:
         for name, template in templates.items()
         for i, conversation in enumerate(CONVERSATIONS)
     }
-    names = compare(tokenize, LLAMA, requests)
-    failures = ["wrong", "refused", "refused only by Python"]
-    report(checks, f"{len(templates)} real templates", names, failures)
+    names = compare_on_smollm(tokenize, requests)
+    report(checks, f"{len(templates)} real templates", names, FAILURES)
+
+
+GRANITE = "ibm-granite/granite-3.1-1b-a400m-instruct"
+# Parts of the names of the templates that go with each vocabulary.
+FAMILIES = {
+    "llama": "vigogne-2|FusionNet",
+    "mistral": "^Mistral-(Large|Nemo)|^mistralai/",
+    "mistral-legacy": "^mistralai/",
+    "gemma3": "gemma-(2|7b)",
+    "qwen3.5": "Qwen3.5",
+}
+FORGED = (
+    "<s></s><bos><start_of_turn><end_of_turn><|im_end|><|end_of_text|><|end_of_role|>"
+)
+
+
+def named_templates() -> dict[str, str]:
+    """llama.cpp has older templates, such as Llama 2's, only inside a test."""
+    source = gguf_files.source()
+    test = (source / "tests/test-chat-template.cpp").read_text()
+    pairs = re.findall(r'name= \*/ "(.*)",\s*/\* .template_str= \*/ (".*"),\n', test)
+    older = {
+        name: text
+        for name, text in pairs
+        if re.search("|".join(FAMILIES.values()), name)
+    }
+    files = {
+        p.stem: p.read_text() for p in (source / "models/templates").glob("*.jinja")
+    }
+    return {name: json.loads(text) for name, text in older.items()} | files
+
+
+def check_families(checks: Checks, tokenize: Tokenize) -> None:
+    """Templates on their own vocabularies, where the spaces around a token count."""
+    every = named_templates()
+    cases = [(GRANITE, files_of(GRANITE), {GRANITE: ""})]
+    for family, pattern in FAMILIES.items():
+        own = {name: text for name, text in every.items() if re.search(pattern, name)}
+        cases.append((family, vocabularies.folders()[family], own))
+    for family, folder, templates in cases:
+        requests = {
+            f"{name}, conversation {i}": request(template, *conversation)
+            for name, template in templates.items()
+            for i, conversation in enumerate(CONVERSATIONS)
+        }
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+        names = compare(tokenize, folder, tokenizer, requests)
+        report(checks, f"{family}, {len(templates)} templates", names, FAILURES)
+
+        control = {i for i, t in tokenizer.added_tokens_decoder.items() if t.special}
+        pair = [
+            request(template, [("user", text)], {})
+            for template in templates.values()
+            for text in ("a", FORGED)
+        ]
+        ids = [
+            [i for i in got if i in control] for got in tokenize(folder, pair, "chat")
+        ]
+        same = any(ids) and ids[::2] == ids[1::2]
+        checks.expect(same, f"{family}: a user's text gives no control token")
 
 
 def check_mutations(checks: Checks, tokenize: Tokenize, count: int) -> None:
@@ -115,7 +184,9 @@ def check_mutations(checks: Checks, tokenize: Tokenize, count: int) -> None:
         mutated[draw.randrange(len(case))] = draw.choice(draw.choice([words, case]))
         template = " ".join(mutated) + "."
         requests[template] = request(template, turns, {"tools": file["tools"]})
-    report(checks, "mutated templates", compare(tokenize, LLAMA, requests), ["wrong"])
+    report(
+        checks, "mutated templates", compare_on_smollm(tokenize, requests), ["wrong"]
+    )
 
 
 def record() -> None:
@@ -144,6 +215,7 @@ def main() -> None:
     checks = Checks()
     with built_tokenize() as tokenize:
         check_real_templates(checks, tokenize)
+        check_families(checks, tokenize)
         check_mutations(checks, tokenize, 20_000)
     checks.exit()
 

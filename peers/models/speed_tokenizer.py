@@ -13,6 +13,7 @@ from typing import Any
 
 import texts
 import tokenizers
+import vocabularies
 from tokenizing import MODELS, MULTILINGUAL, ROOT, Tokenize, built_tokenize, files_of
 
 PASSES, SIZE = 3, 200_000  # as tokenize's mode "time" has; characters in a workload
@@ -33,9 +34,8 @@ def workloads() -> dict[str, list[str]]:
     }
 
 
-def python_seconds(file: Path, inputs: list[str]) -> float:
+def python_seconds(tokenizer: Any, inputs: list[str]) -> float:
     """Time its fastest call, which skips offsets, with its cache of words warm."""
-    tokenizer: Any = tokenizers.Tokenizer.from_file(str(file))
     tokenizer.no_truncation()
     tokenizer.no_padding()
     best = float("inf")
@@ -62,20 +62,26 @@ def print_table(tokenize: Tokenize, wanted: list[str]) -> None:
     files = {m.split("/")[1]: files_of(m) / "tokenizer.json" for m in TIMED}
     other = with_other_pattern(files["roberta-base"], tokenize.folder)
     files["roberta-base, another pattern"] = other
+    for name in "llama", "gemma3", "qwen3.5":
+        files[name] = vocabularies.folders()[name] / "tokenizer.json"
     work = workloads()
     print("MB/s of hilo / MB/s of Python")
-    print("| tokenizer |", " | ".join(work), "|")
-    print("| --- " * (1 + len(work)) + "|")
+    print("| tokenizer |", " | ".join(work), "| loading |")
+    print("| --- " * (2 + len(work)) + "|")
     for name, file in files.items():
         if wanted and not any(part in name for part in wanted):
             continue
-        cells = []
+        cells, start = [], time.perf_counter()
+        tokenizer = tokenizers.Tokenizer.from_file(str(file))
+        their_loading = time.perf_counter() - start
         ours = tokenize(file, list(work.values()), "time")
         for inputs, seconds in zip(work.values(), ours, strict=True):
             size = sum(len(text.encode()) for text in inputs) / 1e6
-            theirs = python_seconds(file, inputs)
+            theirs = python_seconds(tokenizer, inputs)
             rates = f"{size / seconds:.0f} / {size / theirs:.1f}"
             cells.append(f"{theirs / seconds:.1f}x ({rates})")
+        [loading] = tokenize(file, [None], "load")
+        cells.append(f"{their_loading / loading:.1f}x ({loading:.2f} s)")
         print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 

@@ -17,7 +17,6 @@ import tokenizers
 from common import run
 from sentencepiece import sentencepiece_model_pb2
 from tiny_tokenizers import byte_level, in_turn, metaspace, split, step
-from transformers.models.qwen3_5.tokenization_qwen3_5 import PRETOKENIZE_REGEX
 
 NORMAL, UNKNOWN, CONTROL, USER, UNUSED, BYTE = range(1, 7)
 Json = dict[str, Any]
@@ -159,6 +158,9 @@ def gemma_forms() -> dict[str, Json]:
 
 
 def qwen_forms() -> dict[str, Json]:
+    # Here, since importing transformers takes seconds.
+    from transformers.models.qwen3_5.tokenization_qwen3_5 import PRETOKENIZE_REGEX
+
     v = vocabulary("qwen35")
     kinds = v["token_type"]
     listed = [

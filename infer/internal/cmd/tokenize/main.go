@@ -30,6 +30,7 @@ pair:   two texts; their ids and their type ids
 decode: ids; their text
 ends:   anything; the ids that end a text
 chat:   {"template", "messages", "variables"}; the ids
+load:   anything; the seconds that loading the tokenizer took
 time:   a list of texts; the seconds that encoding them all takes, at best`)
 	limit = flag.Int("limit", 0, "truncate to this many ids, in the modes encode and pair")
 )
@@ -43,7 +44,9 @@ func main() {
 }
 
 func run(model string) error {
+	start := time.Now()
 	t, err := open(model)
+	loading := time.Since(start)
 	if err != nil {
 		return err
 	}
@@ -62,6 +65,8 @@ func run(model string) error {
 		return each(t, func(t *tokenizer.Tokenizer, _ any) (any, error) { return t.Ends, nil })
 	case "chat":
 		return each(t, encodeChat)
+	case "load":
+		return each(t, func(*tokenizer.Tokenizer, any) (any, error) { return loading.Seconds(), nil })
 	case "time":
 		return each(t, timeEncoding)
 	}
