@@ -19,16 +19,28 @@ func (t trace) tensor(name string, rows int) safetensors.Tensor {
 	return safetensors.NewTensor(name, safetensors.F32, []float32(t), int64(rows), int64(len(t)/rows))
 }
 
+// retrace returns the logits after each of the tokens, by having the model say them one at a time.
+func (s session) retrace(ctx context.Context, ids []int) (t trace, err error) {
+	r := infer.Request{PromptIDs: ids[:1], MaxTokens: len(ids), IgnoreEnd: true}
+	r.Logits = func(generated []int, logits []float32) {
+		t.record(generated, logits)
+		clear(logits)
+		logits[ids[(len(generated)+1)%len(ids)]] = 1
+	}
+	for _, err := range s.Generate(ctx, r) {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
 func (s session) saveTrace(ctx context.Context, t trace, prompt, generated []int) error {
 	tensors := []safetensors.Tensor{t.tensor("logits", len(generated))}
 	if s.tracePrompt {
-		var ofPrompt trace
-		for i := range prompt { // Each prefix reuses most of the one before.
-			for _, err := range s.Generate(ctx, infer.Request{PromptIDs: prompt[:i+1], MaxTokens: 1, Logits: ofPrompt.record}) {
-				if err != nil {
-					return err
-				}
-			}
+		ofPrompt, err := s.retrace(ctx, prompt)
+		if err != nil {
+			return err
 		}
 		tensors = append(tensors, ofPrompt.tensor("prompt_logits", len(prompt)))
 	}
