@@ -15,7 +15,8 @@ type Dot struct {
 	// other than 0 is over half of Largest.
 	Largest, Center int
 
-	b *Builder
+	b     *Builder
+	seeds Int // see WithSeeds
 }
 
 // Dot adapts d to the machine. One that multiplies signed bytes wants codes past 127 signed, with a Center of 0.
@@ -41,7 +42,7 @@ func (d Dot) prepared() Dot {
 	if !d.scalesCodes() {
 		return d
 	}
-	scaled := Dot{Groups: d.Groups, Sections: 1, Largest: 63}
+	scaled := Dot{Groups: d.Groups, Sections: 1, Largest: 63, seeds: d.seeds}
 	if d.negates() {
 		scaled.Largest, scaled.Center = math.MaxUint8, 128
 	}
@@ -169,11 +170,14 @@ type Shared struct {
 	held []Vec // what chain.group returns
 }
 
-// Hold loads the shared bytes into registers, for many dot products.
+// Hold loads the shared bytes into registers, for many dot products. If d is Seeded, only bytes that are held can have starts.
 func (d Dot) Hold(s Shared) Shared {
 	c := chain{Shared: s}
 	for g := range d.Sections * d.Groups {
 		s.held = append(s.held, c.group(g))
+	}
+	if d.Seeded() && d.HasStarts() {
+		d.seedStarts(c)
 	}
 	return s
 }
@@ -224,7 +228,7 @@ func (d Dot) Begin(shared ...Shared) *Products {
 	return p
 }
 
-// Of returns the I32 dot product of all groups of prepared codes with each of the shared ones.
+// Of returns the dot product of all groups of prepared codes with each of the shared ones, as [Products.Sums] does.
 func (d Dot) Of(codes []Vec, f Factors, shared ...Shared) []Vec {
 	if len(shared) > 1 && !d.inOneStep() && !d.inPairs() { // A widening chain takes too many registers to run beside another.
 		return append(d.Of(codes, f, shared[0]), d.Of(codes, f, shared[1:]...)...)
@@ -264,9 +268,19 @@ func (p *Products) Add(g, shift int, codes Vec) {
 	p.added[section]++
 }
 
-// Sums returns each dot product, as I32.
+// Sums returns each dot product, as I32 unless it is [Dot.Seeded].
 func (p *Products) Sums(f Factors) []Vec {
 	d, sums := p.dot, make([]Vec, len(p.chains[0]))
+	if d.Seeded() {
+		for i := range sums {
+			var sections []Vec
+			for _, chains := range p.chains {
+				sections = append(sections, chains[i].sum.As(I32))
+			}
+			sums[i] = d.seededSum(f, sections...)
+		}
+		return sums
+	}
 	factorsWiden := d.Interleaved || d.Sections > 1 && d.wraps() // A section is then one run.
 	for section, chains := range p.chains {
 		for i, c := range chains {
@@ -301,7 +315,9 @@ func plus(t Type, sum, term Vec) Vec {
 
 func (p *Products) oneStep(c *chain, g int, codes Vec) {
 	d := p.dot
-	if c.sum.b == nil {
+	if c.sum.b == nil && d.Seeded() {
+		c.sum = d.seed(g/d.Groups, codes.Parts())
+	} else if c.sum.b == nil {
 		start := d.b.Const(I32, 0)
 		if d.Center != 0 {
 			start = c.start(g / d.Groups)

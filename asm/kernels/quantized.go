@@ -17,6 +17,9 @@ import (
 func multiplyBlocks(b *isa.Builder, f block.Format) {
 	// A strip's eight groups of codes take half the registers.
 	s := newStrip(b, f, b.Registers()/2/block.Groups)
+	if s.r.Seeded() && !s.Interleaved() { // The rows share their seeds, so the codes are signed instead.
+		s.r.Center = 0
+	}
 	if s.r.Crosses() {
 		b.If("wide", b.Arg("Rows").Ge(fewestWidenedRows), func() {
 			multiplyCrossed(b, f)
@@ -58,13 +61,15 @@ func multiplyRow(b *isa.Builder, f block.Format) {
 // A recordRow is one row's record for the block.
 type recordRow struct {
 	isa.Shared
-	at   int // bytes from Shared.At
-	held map[int]isa.Vec
+	index int
+	at    int     // bytes from Shared.At
+	words isa.Vec // the scale and the first sum, if one load has fetched both
+	held  map[int]isa.Vec
 }
 
 func (s *strip) row(records isa.Int, i int) recordRow {
 	at := i * s.r.bytes()
-	return recordRow{Shared: isa.Shared{At: records, Digits: at, Starts: at + s.r.sumAt(0)}, at: at}
+	return recordRow{Shared: isa.Shared{At: records, Digits: at, Starts: at + s.r.sumAt(0)}, index: i, at: at}
 }
 
 // hold loads the record into registers.
@@ -89,6 +94,9 @@ func (x *recordRow) times(offset int, v, c isa.Vec) isa.Vec {
 	if held, ok := x.held[offset]; ok {
 		return v.MulAdd(held, c)
 	}
+	if x.words.Builder() != nil {
+		return x.words.Multiplier((offset-block.Size)/4)(v, c)
+	}
 	return x.At.To(isa.F32).Multiplier((x.at+offset)/4)(v, c)
 }
 
@@ -101,28 +109,44 @@ func (s *strip) addTerms(sums isa.Int, terms []isa.Vec, by stripScales, halves s
 		}
 	}
 	r := s.r
-	stage(func(_ int, dot isa.Vec) isa.Vec { return dot.ToFloat32() })
+	if !r.Seeded() {
+		stage(func(_ int, dot isa.Vec) isa.Vec { return dot.ToFloat32() })
+	}
 	if s.Scaling != block.PowerOfTwo {
 		stage(func(_ int, dot isa.Vec) isa.Vec { return dot.Mul(by.scale) })
 	}
 	if s.HasMinimum() {
 		stage(func(i int, term isa.Vec) isa.Vec {
 			if !s.InHalves() {
+				if r.Seeded() && rows[i].held == nil {
+					rows[i].words = rows[i].At.To(isa.F32).Load((rows[i].at+r.scaleAt())/4, isa.Span{Parts: 1, Lanes: 2})
+				}
 				return rows[i].times(r.sumAt(0), by.minimum, term)
 			}
 			return by.minimum.NegMulAdd(halves.minimums.MulSmallPairs(rows[i].word(r.sumAt(0))).ToFloat32(), term)
 		})
 	}
 	stage(func(i int, term isa.Vec) isa.Vec {
-		sum := sums.Load(i*block.Outputs+s.first, s.span)
+		sum := sums.Load(rows[i].index*block.Outputs+s.first, s.span)
 		if s.Scaling == block.PowerOfTwo {
 			return term.MulAdd(by.scale.Mul(rows[i].word(r.scaleAt())), sum)
 		}
 		return rows[i].times(r.scaleAt(), term, sum)
 	})
 	for i, sum := range terms {
-		sums.Store(i*block.Outputs+s.first, s.span, sum)
+		sums.Store(rows[i].index*block.Outputs+s.first, s.span, sum)
 	}
+}
+
+// rowsTogether is how many rows of a step advance side by side. Minimums and factors take some of their registers.
+func (s *strip) rowsTogether() int {
+	switch {
+	case s.r.Seeded() && s.r.Sections > 1:
+		return 1
+	case s.r.Seeded() && s.HasMinimum():
+		return 2
+	}
+	return layout.BlockRows
 }
 
 // multiplyRows takes the records up to end.
@@ -140,15 +164,19 @@ func (s *strip) multiplyRows(end isa.Int) {
 	for g, codes := range groups {
 		groups[g] = s.r.Prepare(codes, func() isa.Factors { return halves.factors })
 	}
+	halves.factors = s.r.ForMany(halves.factors)
 	x, sums, size := s.records.Copy(), s.sums.Copy(), s.r.bytes()
 	step := func(count int) func() {
 		return func() {
-			rows, shared := make([]recordRow, count), make([]isa.Shared, count)
-			for i := range rows {
-				rows[i] = s.row(x, i)
-				shared[i] = rows[i].Shared
+			together := min(count, s.rowsTogether())
+			for first := 0; first < count; first += together {
+				rows, shared := make([]recordRow, together), make([]isa.Shared, together)
+				for i := range rows {
+					rows[i] = s.row(x, first+i)
+					shared[i] = rows[i].Shared
+				}
+				s.addTerms(sums, s.r.Of(groups[:], halves.factors, shared...), scales, halves, rows...)
 			}
-			s.addTerms(sums, s.r.Of(groups[:], halves.factors, shared...), scales, halves, rows...)
 			x.Inc(count * size)
 			sums.IncElements(count * block.Outputs)
 		}

@@ -28,6 +28,7 @@ type strip struct {
 
 func newStrip(b *isa.Builder, f block.Format, parts int) *strip {
 	s := &strip{b: b, Panel: f.Layout().Panel(), r: recordFor(b, f.Layout()), span: b.Whole(isa.I32, parts)}
+	s.r.Dot = s.r.WithSeeds()
 	if s.Blocks() > 1 {
 		local := b.Local(isa.F32, tuning.Streams*s.Head/2+s.span.Lanes)
 		s.wideHeads = func() isa.Int { return local().Add(b.Width() - 1).And(-b.Width()) }
@@ -120,6 +121,9 @@ type unpackedGroup struct{ number, shift int }
 // codes undoes block.Panel.Put for some of the strip's parts. It yields each group once that is
 // whole. If it may leave codes spareBits too high, neighbouring fields share one shift of their plane.
 func (s *strip) codes(part, parts, spareBits int) iter.Seq2[unpackedGroup, isa.Vec] {
+	if s.b.InsertsBits() {
+		return s.insertedCodes(part, parts)
+	}
 	return func(yield func(unpackedGroup, isa.Vec) bool) {
 		var plane, unfinished isa.Vec
 		var lowered map[int]isa.Vec // the plane, shifted right by the key
@@ -144,20 +148,58 @@ func (s *strip) codes(part, parts, spareBits int) iter.Seq2[unpackedGroup, isa.V
 			if f.InGroup > 0 {
 				codes = codes.Or(unfinished)
 			}
-			switch {
-			case int(f.InGroup+f.Width) < s.Bits:
+			if int(f.InGroup+f.Width) < s.Bits {
 				unfinished = codes
-				continue
-			case s.Table != nil:
-				codes = codes.LookUp(tableOf(s.Layout, s.r.Center))
-			case s.r.Center != s.Center:
-				codes = codes.Xor(0x80 * eachByte)
-			}
-			if !yield(g, codes) {
+			} else if !yield(g, s.values(codes)) {
 				return
 			}
 		}
 	}
+}
+
+// insertedCodes is codes for an isa.BitInserter. A group that is spread over planes gathers at the top of its bytes,
+// at one instruction for most fields.
+func (s *strip) insertedCodes(part, parts int) iter.Seq2[unpackedGroup, isa.Vec] {
+	return func(yield func(unpackedGroup, isa.Vec) bool) {
+		var unfinished isa.Vec
+		for index := range s.Bits {
+			plane := s.plane(index, s.first+part*s.span.Lanes, s.b.Whole(isa.U32, parts))
+			// The plane's own group goes first, since an insertion overwrites the plane.
+			if !yield(unpackedGroup{number: index}, s.values(moveBits(plane, 0, 0, s.Bits))) {
+				return
+			}
+			for _, f := range s.Fields() {
+				if int(f.Plane) != index || f.InPlane == 0 {
+					continue
+				}
+				top := plane.Regroup(isa.U8)
+				if above := 8 - int(f.InPlane+f.Width); above > 0 {
+					top = top.ShiftLeft(above)
+				}
+				if f.InGroup > 0 {
+					top = top.InsertRight(unfinished, int(f.Width))
+				}
+				if int(f.InGroup+f.Width) < s.Bits {
+					unfinished = top
+				} else if !yield(unpackedGroup{number: int(f.Group)}, s.values(top.ShiftRight(8-s.Bits).Regroup(isa.U32))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// values turns a group's codes into the bytes that s.r multiplies.
+func (s *strip) values(codes isa.Vec) isa.Vec {
+	switch {
+	case s.Table != nil:
+		return codes.LookUp(tableOf(s.Layout, s.r.Center))
+	case s.r.Center == s.Center:
+		return codes
+	case s.Bits == 8:
+		return codes.Xor(0x80 * eachByte)
+	}
+	return codes.Regroup(isa.U8).Sub(s.Center).Regroup(isa.U32)
 }
 
 // stripSubs is the Factors and MinimumFactors of block.Layout.Scales.
@@ -188,11 +230,16 @@ func (s *strip) scales() (by stripScales) {
 	if s.Scaling == block.PowerOfTwo {
 		return stripScales{scale: powerOfTwo(s.head.Load(s.first, s.span).Widen(isa.U32))}
 	}
+	// NEON widens either half of a register, so one load serves two parts.
+	inPairs, halfSpan := s.b.Has(isa.WidenUpper, isa.F16) && s.span.Parts > 1, s.span
+	if inPairs {
+		halfSpan = s.b.Whole(isa.U16, s.span.Parts/2)
+	}
 	load := func(index int) isa.Vec {
 		if s.Blocks() > 1 {
 			return s.head.Load(index, s.span)
 		}
-		return widen(s.head.To(isa.F16).Load(index, s.span))
+		return widen(s.head.To(isa.F16).Load(index, halfSpan))
 	}
 	by.scale = load(s.first)
 	if s.HasMinimum() {
@@ -202,9 +249,12 @@ func (s *strip) scales() (by stripScales) {
 	case block.SubScaled:
 		by.scale = by.scale.Mul(s.body.To(isa.I8).Load(s.Head+s.first, s.span).Widen(isa.I32).ToFloat32())
 	case block.SubShifted:
-		subs := s.body.To(isa.U16).Load(s.Head/2+s.first, s.span).Widen(isa.U32)
-		by.scale = by.scale.Mul(subs.And(0xff).ToFloat32())
-		by.minimum = by.minimum.Mul(subs.ShiftRight(8).ToFloat32())
+		subs, convert := s.body.To(isa.U16).Load(s.Head/2+s.first, halfSpan), isa.Vec.SmallToFloat32
+		if !inPairs {
+			subs, convert = subs.Widen(isa.U32), isa.Vec.ToFloat32
+		}
+		by.scale = by.scale.Mul(convert(subs.And(0xff)))
+		by.minimum = by.minimum.Mul(convert(subs.ShiftRight(8)))
 	}
 	return by
 }

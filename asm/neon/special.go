@@ -36,6 +36,7 @@ var specialForms = map[typedOp]specialForm{
 	{isa.WidenAddPairs, isa.U32}:   {word: 0x6e606800, text: "uadalp v{0}.4s, v{1}.8h", accumulates: true},
 	{isa.MulAddLow, isa.I32}:       {word: 0x0e608000, text: "smlal v{0}.4s, v{1}.4h, v{2}.4h", accumulates: true},
 	{isa.MulAddHigh, isa.I32}:      {word: 0x4e608000, text: "smlal2 v{0}.4s, v{1}.8h, v{2}.8h", accumulates: true},
+	{isa.MulAdd, isa.I32}:          {word: 0x4ea09400, text: "mla v{0}.4s, v{1}.4s, v{2}.4s", accumulates: true},
 	{isa.CountBits, isa.U8}:        {word: 0x4e205800, text: "cnt v{0}.16b, v{1}.16b"},
 	{isa.DotLikeBytes, isa.I32}:    {word: 0x4e809400, text: "sdot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},
 	{isa.DotLikeBytes, isa.U32}:    {word: 0x6e809400, text: "udot v{0}.4s, v{1}.16b, v{2}.16b", accumulates: true, feature: "ASIMDDP"},

@@ -127,6 +127,10 @@ func (m *machine) Shift(op isa.Op, t isa.Type, x isa.Reg, count int) isa.Reg {
 	return m.vector(f.word|uint32(field)<<16, fmt.Sprintf("%s, #%d", text, count), x)
 }
 
+func (m *machine) InsertRight(top, below isa.Reg, count int) isa.Reg {
+	return m.update(0x6f004400|uint32(16-count)<<16, fmt.Sprintf("sri v{0}.16b, v{1}.16b, #%d", count), top, below)
+}
+
 func (m *machine) Compare(r isa.Relation, t isa.Type, a, b isa.Reg) isa.Reg {
 	switch {
 	case t.Kind != isa.Float:
