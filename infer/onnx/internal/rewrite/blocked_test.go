@@ -31,7 +31,8 @@ func TestBlockedWeightsStayCodes(t *testing.T) {
 		blocks := slices.Clone(shape)
 		blocks[axis] = (shape[axis] + block - 1) / block
 		code, bits := tensor.Bytes[random.IntN(2)], 2<<random.IntN(3)
-		w, scales, zeros := narrowCodes(random, code, bits, shape...), someScales(random, blocks...), narrowCodes(random, code, bits, blocks...)
+		w, scales := narrowCodes(random, code, bits, shape...), someScales(random, blocks...)
+		zeros := narrowCodes(random, code, bits, blocks...)
 		if random.IntN(2) == 0 {
 			zeros = nil
 		}
@@ -40,7 +41,8 @@ func TestBlockedWeightsStayCodes(t *testing.T) {
 		build := func() *graph.Graph {
 			b := &graph.Builder{Version: 21}
 			product := b.Op("MatMul", b.Input("x", x.Type), b.Op("DequantizeLinear", w, scales, zeros, attributes))
-			return b.Finish(product, b.Op("Gather", b.Op("DequantizeLinear", w, scales, zeros, attributes), b.Input("indices", indices.Type)))
+			table := b.Op("DequantizeLinear", w, scales, zeros, attributes)
+			return b.Finish(product, b.Op("Gather", table, b.Input("indices", indices.Type)))
 		}
 		for i, r := range []*rule{&findBlockedProduct, &findQuantizedTable} {
 			if applied := holds(t, r, 1e-5, build, x, indices); (applied == 1) != (axis == i && block != 24) {

@@ -13,7 +13,8 @@ func TestPhasesFollowONNXRuntime(t *testing.T) {
 	phaseOf := func(numbers string) string {
 		x, y := "last:Gather("+numbers+", re)", "last:Gather("+numbers+", im)"
 		angle := "Atan(" + y + " / " + x + ")"
-		return "Where(Less(" + x + ", 0), Where(Greater(" + y + ", 0), " + angle + " + 3.1415927, " + angle + " - 3.1415927), " + angle + ")"
+		turned := "Where(Greater(" + y + ", 0), " + angle + " + 3.1415927, " + angle + " - 3.1415927)"
+		return "Where(Less(" + x + ", 0), " + turned + ", " + angle + ")"
 	}
 	s := speller{
 		Builder: graph.Builder{Version: 20},

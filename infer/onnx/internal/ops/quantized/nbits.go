@@ -152,7 +152,8 @@ func matMulNBits(n *engine.Node) engine.Plan {
 func gatherBlockQuantized(n *engine.Node, b *graph.Builder) values {
 	codes, indices, scales, zeros := n.Input(0), n.Input(1), n.Input(2), n.Input(3)
 	if codes.Constant == nil || codes.Constant.Bits == 0 {
-		return values{b.Op("hilo.GatherBlocks", codes, indices, scales, zeros, n.Pass("bits", "block_size", "gather_axis", "quantize_axis"))}
+		attributes := n.Pass("bits", "block_size", "gather_axis", "quantize_axis")
+		return values{b.Op("hilo.GatherBlocks", codes, indices, scales, zeros, attributes)}
 	}
 	n.Ignore("bits")
 	blocks := graph.Attributes{"axis": int64(n.Int("quantize_axis", 1)), "block_size": int64(n.Int("block_size", usualTableBlock))}

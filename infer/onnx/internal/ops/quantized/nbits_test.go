@@ -56,10 +56,12 @@ func randomBlocked(random *rand.Rand, out, in, bits, block int, zeroType tensor.
 func TestMatMulNBits(t *testing.T) {
 	random, rounded := rand.New(rand.NewPCG(1, 1)), 0
 	for range 100 {
-		bits, block, out, in := 2<<random.IntN(3), 16<<random.IntN(5), []int{1, 5, 131}[random.IntN(3)], []int{7, 32, 40, 96, 288}[random.IntN(5)]
+		bits, block := 2<<random.IntN(3), 16<<random.IntN(5)
+		out, in := []int{1, 5, 131}[random.IntN(3)], []int{7, 32, 40, 96, 288}[random.IntN(5)]
 		zeroType := []tensor.Type{tensor.Undefined, tensor.Uint8, tensor.Float32}[random.IntN(3)]
 		codes, scales, zeros, weights := randomBlocked(random, out, in, bits, block, zeroType)
-		x, bias := onnxtest.Random(random, tensor.Float32, []int{1, 3, 3, 67}[random.IntN(4)], in), onnxtest.Random(random, tensor.Float32, out)
+		x := onnxtest.Random(random, tensor.Float32, []int{1, 3, 3, 67}[random.IntN(4)], in)
+		bias := onnxtest.Random(random, tensor.Float32, out)
 		a := attributes{"N": int64(out), "K": int64(in), "bits": int64(bits), "block_size": int64(block)}
 		want := run(t, "Gemm", attributes{"transB": int64(1)}, x, weights, bias)
 		exact := run(t, matMulNBits, a, x, codes, scales, zeros, nil, bias)
