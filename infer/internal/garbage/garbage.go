@@ -36,7 +36,7 @@ func Loaded[T any](model *T, bytes int64) {
 	}
 }
 
-// Limit starts a collection if one is due, and doesn't wait for it. It takes about a microsecond.
+// Limit starts a collection if one is due, and waits for it only on a single processor. Otherwise it takes about a microsecond.
 func Limit() {
 	weights := held.Load()
 	if weights <= leastAllowance || !looking.TryLock() {
@@ -48,10 +48,15 @@ func Limit() {
 		looking.Unlock()
 		return
 	}
-	go func() {
+	collect := func() {
 		defer looking.Unlock()
 		runtime.GC()
-	}()
+	}
+	if runtime.GOMAXPROCS(0) == 1 { // A collection yields as it sweeps, so beside a busy caller it would take seconds.
+		collect()
+		return
+	}
+	go collect()
 }
 
 // isDue follows GOGC, whose percentage is negative if the collector is off.

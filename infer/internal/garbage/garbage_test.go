@@ -59,10 +59,31 @@ func TestWeightsMakeNoRoomForGarbage(t *testing.T) {
 		t.Errorf("the collector is off, but the heap stayed at %d bytes", heap)
 	}
 	runtime.KeepAlive(model)
+	awaitRelease(t)
+}
 
+func awaitRelease(t *testing.T) {
 	for deadline := time.Now().Add(time.Minute); held.Load() != 0; runtime.GC() {
 		if time.Now().After(deadline) {
 			t.Fatal("weights that are gone still count")
 		}
 	}
+}
+
+func TestOneProcessorCollectsAtOnce(t *testing.T) {
+	const size = 64 * megabyte
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	model := &struct{ weights []byte }{make([]byte, size)}
+	Loaded(model, size)
+	sink = make([]byte, size/4)
+	sink = nil
+	Limit()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	if stats.HeapAlloc > size*6/5 {
+		t.Errorf("the heap still has %d bytes, with %d of weights", stats.HeapAlloc, size)
+	}
+	runtime.KeepAlive(model)
+	awaitRelease(t)
 }
