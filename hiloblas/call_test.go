@@ -16,6 +16,7 @@ import (
 type call struct {
 	routine
 	random   *rand.Rand
+	smallest int
 	largest  int          // of the sizes
 	oddities []complex128 // drawn now and then in place of an ordinary number
 	filler   complex128   // wherever the routine has no business
@@ -31,7 +32,11 @@ type call struct {
 type span struct{ start, end int }
 
 func newCall(r routine, random *rand.Rand, largest int) *call {
-	c := &call{routine: r, random: random, largest: largest, writes: map[int]complex128{}}
+	return newCallBetween(r, random, 0, largest)
+}
+
+func newCallBetween(r routine, random *rand.Rand, smallest, largest int) *call {
+	c := &call{routine: r, random: random, smallest: smallest, largest: largest, writes: map[int]complex128{}}
 	nan, inf := complex(math.NaN(), 0), complex(math.Inf(1), 0)
 	choices := [][]complex128{nil, nil, {0}, {nan}, {inf, -inf, nan}}
 	if !r.maySkipZeros() {
@@ -55,7 +60,8 @@ func add[T any](c *call, arg T) T {
 }
 
 func (c *call) size() int {
-	return add(c, c.random.IntN(1+pick(c, min(c.largest, 4), c.largest, c.largest)))
+	spread := c.largest - c.smallest
+	return add(c, c.smallest+c.random.IntN(1+pick(c, min(spread, 4), spread, spread)))
 }
 
 func (c *call) side() blas.Side { return add(c, pick(c, blas.Left, blas.Right)) }

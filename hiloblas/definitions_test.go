@@ -200,7 +200,7 @@ func (c *call) diagonals() int {
 	if c.matrixType[1] != 'b' {
 		return 0
 	}
-	return add(c, pick(c, 0, 1, 2, c.random.IntN(c.largest)))
+	return add(c, c.smallest/2+pick(c, 0, 1, 2, c.random.IntN(c.largest)))
 }
 
 func defineGemv(c *call) {

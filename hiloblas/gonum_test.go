@@ -6,7 +6,6 @@ import (
 	"github.com/hilo/hilo/hiloblas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/blas/testblas"
-	lapack "gonum.org/v1/gonum/lapack/gonum"
 	"gonum.org/v1/gonum/lapack/testlapack"
 )
 
@@ -61,7 +60,7 @@ func TestGonumsLAPACKSuite(t *testing.T) {
 	old := blas64.Implementation()
 	t.Cleanup(func() { blas64.Use(old) })
 	blas64.Use(hiloblas.Implementation{Pool: newPool(t)})
-	l := lapack.Implementation{}
+	l := hiloblas.LAPACK{Pool: newPool(t)}
 	run(t, "Dgetf2", testlapack.Dgetf2Test, l)
 	run(t, "Dgetrf", testlapack.DgetrfTest, l)
 	run(t, "Dgetrs", testlapack.DgetrsTest, l)
@@ -82,6 +81,11 @@ func TestGonumsLAPACKSuite(t *testing.T) {
 	run(t, "Dorgqr", testlapack.DorgqrTest, l)
 	run(t, "Dormqr", testlapack.DormqrTest, l)
 	run(t, "Dgels", testlapack.DgelsTest, l)
+	run(t, "Dlange", testlapack.DlangeTest, l)
+	run(t, "Dlansy", testlapack.DlansyTest, l)
+	run(t, "Dlantr", testlapack.DlantrTest, l)
+	run(t, "Dtrcon", testlapack.DtrconTest, l)
+	run(t, "Dsyev", testlapack.DsyevTest, l)
 	run(t, "Dgebrd", testlapack.DgebrdTest, l)
 	run(t, "Dbdsqr", testlapack.DbdsqrTest, l)
 	run(t, "Dgesvd", func(t *testing.T, l testlapack.Dgesvder) { testlapack.DgesvdTest(t, l, 1e-13) }, l)

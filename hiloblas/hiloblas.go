@@ -1,9 +1,10 @@
-// Package hiloblas speeds up gonum's BLAS, and so its mat and LAPACK, with one line and no cgo:
+// Package hiloblas speeds up gonum's BLAS and LAPACK, and so its mat, with a line for each and no cgo:
 //
 //	blas64.Use(hiloblas.Implementation{})
+//	lapack64.Use(hiloblas.LAPACK{})
 //
-// In both precisions it takes gemm, syrk, trsm, trmm, gemv, ger, dot, axpy, scal, nrm2 and asum.
-// gonum's own code takes the other routines, many of the smallest sizes, level 1 with an increment other than 1,
+// In both precisions [Implementation] takes all of real BLAS but copy, rotg, rotmg, dsdot and sdsdot.
+// gonum's own code takes those, the complex routines, small sizes and narrow bands, level 1 with an increment other than 1,
 // gemv with a negative one, results that overlap a source, and bad arguments, on which it panics.
 // A call that gonum would get wrong is corrected, or kept from it.
 //

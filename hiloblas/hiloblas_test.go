@@ -21,9 +21,10 @@ func newPool(t *testing.T) *nn.Pool {
 
 // accelerated reports whether the routine's path depends on its sizes.
 func (r routine) accelerated() bool {
-	names := []string{"dot", "nrm2", "asum", "axpy", "scal", "gemv", "ger", "gemm", "syrk", "trsm", "trmm"}
-	return !isComplex(r.element) && slices.Contains(names, r.name[1:])
+	return !isComplex(r.element) && !r.endsWith("copy") && !r.endsWith("sdot")
 }
+
+func (r routine) isLevel3() bool { return r.endsWith("mm") || r.endsWith("sm") || r.endsWith("k") }
 
 func TestResults(t *testing.T) {
 	eachRoutine(t, func(t *testing.T, r routine) {
@@ -43,8 +44,12 @@ func TestResultsOfLargerCalls(t *testing.T) {
 			return
 		}
 		random := kt.Random()
-		for i := range 96 / kt.Stride(8) {
-			c := newCall(r, random, sizes[i%len(sizes)])
+		for i := range 48 / kt.Stride(4) {
+			size := sizes[i%len(sizes)]
+			if !r.isLevel3() && i%4 == 3 {
+				size = 170 // Levels 1 and 2 leave more sizes to gonum.
+			}
+			c := newCall(r, random, size)
 			got := c.on(hiloblas.Implementation{})
 			c.check(t, got)
 			if !slices.EqualFunc(c.on(pooled).memory, got.memory, same) {
@@ -52,6 +57,28 @@ func TestResultsOfLargerCalls(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Random sizes seldom reach the paths that need both a large order and a wide band, and never trmv's without a transpose.
+func TestResultsOfLongRows(t *testing.T) {
+	eachRoutine(t, func(t *testing.T, r routine) {
+		if !r.accelerated() || r.isLevel3() || !r.endsWith("v") && !r.endsWith("r") && !r.endsWith("r2") {
+			return
+		}
+		random := kt.Random()
+		for range 8 / kt.Stride(4) {
+			c := newCallBetween(r, random, 128, 140)
+			c.check(t, c.on(hiloblas.Implementation{}))
+		}
+	})
+	const n = 515
+	a, x := kt.Ordinary[float64](kt.Random(), n*n), kt.Ordinary[float64](kt.Random(), n)
+	for _, ul := range []blas.Uplo{blas.Upper, blas.Lower} {
+		got, want := slices.Clone(x), slices.Clone(x)
+		hiloblas.Implementation{}.Dtrmv(ul, blas.NoTrans, blas.NonUnit, n, a, n, got, 1)
+		gonum.Implementation{}.Dtrmv(ul, blas.NoTrans, blas.NonUnit, n, a, n, want, 1)
+		near(t, "trmv", column(got), column(want), n, largest(want))
+	}
 }
 
 // A read outside a slice can leave the result right, and still crash a program now and then.
@@ -68,6 +95,9 @@ func TestNoAccessOutsideTheSlices(t *testing.T) {
 		}()
 		for i := range 60 / kt.Stride(4) {
 			c = newCall(r, random, 11)
+			if r.accelerated() && !r.isLevel3() && i%5 == 0 {
+				c = newCall(r, random, 150) // Only long rows reach the kernels of levels 1 and 2.
+			}
 			method.Call(c.arguments(func(s span) reflect.Value {
 				n := s.end - s.start
 				bytes := kt.Guarded(t, make([]byte, n*int(r.element.Size())), i%2 == 0)
@@ -81,8 +111,11 @@ func TestBadArgumentsPanicAsInGonum(t *testing.T) {
 	eachRoutine(t, func(t *testing.T, r routine) {
 		random, panics := kt.Random(), 0
 		calls, sizes := 4, []int{5}
-		if r.accelerated() {
+		switch {
+		case r.accelerated() && r.isLevel3():
 			calls, sizes = 24, []int{5, 12, 70}
+		case r.accelerated():
+			calls, sizes = 12, []int{5, 40, 150} // Levels 1 and 2 leave more sizes to gonum.
 		}
 		for i := range calls {
 			c := newCall(r, random, sizes[i%len(sizes)])
@@ -166,6 +199,11 @@ func TestNoAllocationOnceWarm(t *testing.T) {
 			h.Dger(n, n, 1, a, -1, b, -n, c, n)
 			h.Dgemm(blas.Trans, blas.Trans, 3, 3, 3, 1, a, n, b, n, 0, c, n)
 			h.Dtrmm(blas.Right, blas.Lower, blas.NoTrans, blas.Unit, 1, 20, 1, a, n, c, n)
+			h.Dsymv(blas.Upper, n, 1, a, n, b, 2, 0, c, -1)
+			h.Dspr2(blas.Lower, n, 1, a, 1, b, 2, c)
+			h.Dtbsv(blas.Lower, blas.Trans, blas.Unit, n, n-1, b, n, c, 3)
+			h.Dsymm(blas.Left, blas.Upper, n, n, 1, a, n, b, n, 0, c, n)
+			h.Dsyr2k(blas.Upper, blas.Trans, n, n, 1, a, n, b, n, 0, c, n)
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo"
 	kernels "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/pool"
+	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"gonum.org/v1/gonum/blas"
 )
@@ -22,7 +23,7 @@ func gemv[T number](h Implementation, t blas.Transpose, m, n int, alpha T, a []T
 	reportRead(&ma)
 	reportRead(&vx)
 	reportWrite(&vy)
-	if incY == 1 && (trans || incX == 1) {
+	if incY == 1 && (incX == 1 || trans && product.IsSmall[T](1, outputs, inputs)) {
 		multiplyVector(h.pool(), trans, alpha, &ma, &vx, beta, vy.Data)
 		return true
 	}
@@ -30,6 +31,10 @@ func gemv[T number](h Implementation, t blas.Transpose, m, n int, alpha T, a []T
 	defer loan.end()
 	vx.Data = gather(memory[:inputs], x, incX)
 	vx.Stride = 1
+	if incY == 1 {
+		multiplyVector(h.pool(), trans, alpha, &ma, &vx, beta, vy.Data)
+		return true
+	}
 	y = gather(memory[inputs:], y, incY)
 	multiplyVector(h.pool(), trans, alpha, &ma, &vx, beta, y)
 	scalar.Transpose(vy.Data, y, 1, outputs, incY, outputs)

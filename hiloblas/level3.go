@@ -34,12 +34,12 @@ func gemm[T number](h Implementation, tA, tB blas.Transpose, m, n, k int, alpha 
 	return true
 }
 
-// rankUpdate is a call of syrk.
+// rankUpdate sets one triangle of c to that of alpha*a*b' + beta*c or, with trans, of alpha*a'*b + beta*c.
 type rankUpdate[T number] struct {
 	pool         *pool.Pool
 	upper, trans bool
 	alpha, beta  T
-	a, c         hilo.Matrix[T]
+	a, b, c      hilo.Matrix[T]
 	square       []T
 }
 
@@ -57,20 +57,38 @@ func syrk[T number](h Implementation, ul blas.Uplo, t blas.Transpose, n, k int, 
 	if !viewAs(&u.a, t, a, n, k, lda) || !view(&u.c, c, n, n, ldc) || !apart(&u.c, &u.a) {
 		return false
 	}
+	u.b = u.a
+	u.compute()
+	return true
+}
+
+func syr2k[T number](h Implementation, ul blas.Uplo, t blas.Transpose, n, k int, alpha T, a []T, lda int,
+	b []T, ldb int, beta T, c []T, ldc int) bool {
+	u := rankUpdate[T]{pool: h.pool(), upper: ul == blas.Upper, trans: t != blas.NoTrans, alpha: alpha, beta: beta}
+	if alpha == 0 || !isTriangle(ul) || !viewAs(&u.a, t, a, n, k, lda) || !viewAs(&u.b, t, b, n, k, ldb) ||
+		!view(&u.c, c, n, n, ldc) || !apart(&u.c, &u.a) || !apart(&u.c, &u.b) {
+		return false
+	}
+	u.compute()
+	u.a, u.b, u.beta = u.b, u.a, 1
+	u.compute()
+	return true
+}
+
+func (u *rankUpdate[T]) compute() {
 	reportRead(&u.a)
 	loan, memory := borrow[T](widestSquare * widestSquare)
 	defer loan.end()
 	u.square = memory
-	u.update(0, n)
-	return true
+	u.update(0, u.c.Rows)
 }
 
-// factor is the part of a that makes those rows or columns of c.
-func (u *rankUpdate[T]) factor(first, n int) hilo.Matrix[T] {
+// factor is the part of a or b that makes those rows or columns of c.
+func (u *rankUpdate[T]) factor(m *hilo.Matrix[T], first, n int) hilo.Matrix[T] {
 	if u.trans {
-		return part(&u.a, 0, u.a.Rows, first, n)
+		return part(m, 0, m.Rows, first, n)
 	}
-	return part(&u.a, first, n, 0, u.a.Cols)
+	return part(m, first, n, 0, m.Cols)
 }
 
 // update takes the triangle of n from row first on, as two triangles and the rectangle between them.
@@ -86,14 +104,15 @@ func (u *rankUpdate[T]) update(first, n int) {
 	if !u.upper {
 		row, rows, col, cols = col, cols, row, rows
 	}
-	left, right, c := u.factor(row, rows), u.factor(col, cols), part(&u.c, row, rows, col, cols)
+	left, right, c := u.factor(&u.a, row, rows), u.factor(&u.b, col, cols), part(&u.c, row, rows, col, cols)
 	reportWrite(&c)
 	kernels.Gemm(u.pool, u.trans, !u.trans, u.alpha, &left, &right, u.beta, &c)
 }
 
 func (u *rankUpdate[T]) updateSquare(first, n int) {
-	a, c, square := u.factor(first, n), part(&u.c, first, n, first, n), hilo.Matrix[T]{Rows: n, Cols: n, Stride: n, Data: u.square}
-	kernels.Gemm(u.pool, u.trans, !u.trans, u.alpha, &a, &a, 0, &square)
+	a, b := u.factor(&u.a, first, n), u.factor(&u.b, first, n)
+	c, square := part(&u.c, first, n, first, n), hilo.Matrix[T]{Rows: n, Cols: n, Stride: n, Data: u.square}
+	kernels.Gemm(u.pool, u.trans, !u.trans, u.alpha, &a, &b, 0, &square)
 	for i := range n {
 		from, to := triangleColumns(u.upper, i, n)
 		dst, sums := dense.Row(&c, i)[from:to], dense.Row(&square, i)[from:to]

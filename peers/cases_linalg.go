@@ -10,6 +10,9 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/blas/gonum"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack"
+	gonumlapack "gonum.org/v1/gonum/lapack/gonum"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/hilo/hilo/hiloblas"
@@ -31,6 +34,17 @@ func linalgWorks(add addWork) {
 	add("LU 1024", factorize("numpy.linalg.slogdet(a)", func(a *mat.SymDense, m *mat.Dense) { lu.Factorize(m) }))
 	add("Cholesky 1024", factorize("numpy.linalg.cholesky(a)", func(a *mat.SymDense, _ *mat.Dense) { cholesky.Factorize(a) }))
 	add("QR 1024", factorize("numpy.linalg.qr(a, 'raw')", func(_ *mat.SymDense, m *mat.Dense) { qr.Factorize(m) }))
+	var eigen mat.EigenSym
+	var svd mat.SVD
+	add("EigenSym 500, values", decompose(4, "numpy.linalg.eigvalsh(a, 'U')", func(n int, a []float64) {
+		eigen.Factorize(mat.NewSymDense(n, a), false)
+	}))
+	add("EigenSym 500, vectors", decompose(4, "numpy.linalg.eigh(a, 'U')", func(n int, a []float64) {
+		eigen.Factorize(mat.NewSymDense(n, a), true)
+	}))
+	add("SVD 500, thin", decompose(3, "numpy.linalg.svd(a, False)", func(n int, a []float64) {
+		svd.Factorize(mat.NewDense(n, n, a), mat.SVDThin)
+	}))
 	for _, n := range []int{1024, 4096} {
 		for _, name := range []string{"Dot", "Sum", "Norm", "Distance"} {
 			add(fmt.Sprint(name, " float64 ", n), func(b *bench) { sumOfDoubles(b, name, n) })
@@ -42,14 +56,15 @@ func linalgWorks(add addWork) {
 
 // throughMat times a call of gonum's with each implementation in use.
 func (b *bench) throughMat(target float64, call func()) {
-	using := func(implementation blas.Float64) func() {
+	using := func(implementation blas.Float64, factorizations lapack.Float64) func() {
 		return func() {
 			blas64.Use(implementation)
+			lapack64.Use(factorizations)
 			call()
 		}
 	}
-	b.hilo(using(hiloblas.Implementation{}))
-	b.against(target, b.onOneThread("gonum", using(gonum.Implementation{})))
+	b.hilo(using(hiloblas.Implementation{}, hiloblas.LAPACK{}))
+	b.against(target, b.onOneThread("gonum", using(gonum.Implementation{}, gonumlapack.Implementation{})))
 }
 
 func denseMul(n, transposeX, transposeY int) func(*bench) {
@@ -77,6 +92,16 @@ func factorize(inNumpy string, call func(*mat.SymDense, *mat.Dense)) func(*bench
 			a[i*n+i] = 64
 		}
 		b.throughMat(3, func() { call(mat.NewSymDense(n, a), mat.NewDense(n, n, a)) })
+		b.against(0.9, b.python("numpy", inNumpy))
+	}
+}
+
+// decompose works on a random matrix. numpy finds vectors by divide and conquer, which takes fewer steps than the QR iteration.
+func decompose(target float64, inNumpy string, call func(n int, a []float64)) func(*bench) {
+	return func(b *bench) {
+		const n = 500
+		a := input[float64](b, "a", n, n)
+		b.throughMat(target, func() { call(n, a) })
 		b.against(noTarget, b.python("numpy", inNumpy))
 	}
 }

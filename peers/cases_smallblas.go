@@ -30,8 +30,8 @@ type implementation interface {
 // atSmallSizes has a ratio for each size. hilo's time is that of the first, and the others are scaled to it.
 func atSmallSizes[T float32 | float64](name string, routines func(h implementation, n int, a, x, y []T) map[string]func()) func(*bench) {
 	return func(b *bench) {
-		const largest = 64
-		for _, n := range []int{2, 3, 4, 6, 8, 12, 16, 24, 33, largest} {
+		const largest = 100
+		for _, n := range []int{2, 3, 4, 6, 8, 12, 16, 24, 33, 64, largest} {
 			// Near the identity, a leaves its operand ordinary however often it is applied.
 			a, x, y := uniform[T](b, "a", -1e-9, 1e-9, n, n), input[T](b, "x", n, n), input[T](b, "y", n, n)
 			for i := range n {
@@ -68,6 +68,14 @@ func doubleRoutines(h implementation, n int, a, x, y []float64) map[string]func(
 		"trsm":        func() { h.Dtrsm(blas.Left, blas.Lower, asIs, blas.NonUnit, n, n, 1, a, n, y, n) },
 		"trsm, right": func() { h.Dtrsm(blas.Right, blas.Upper, transposed, blas.NonUnit, n, n, 1, a, n, y, n) },
 		"trmm":        func() { h.Dtrmm(blas.Left, blas.Upper, transposed, blas.Unit, n, n, 1, a, n, y, n) },
+		"swap":        func() { h.Dswap(n, x, 1, y, 1) },
+		"rot":         func() { h.Drot(n, x, 1, y, 1, 0.6, 0.8) },
+		"symv":        func() { h.Dsymv(blas.Upper, n, 1, a, n, x, 1, 0, y, 1) },
+		"syr2":        func() { h.Dsyr2(blas.Upper, n, 0.5, x, 1, a, 1, y, n) },
+		"trmv":        func() { h.Dtrmv(blas.Upper, asIs, blas.NonUnit, n, a, n, y, 1) },
+		"trsv, A'":    func() { h.Dtrsv(blas.Upper, transposed, blas.NonUnit, n, a, n, y, 1) },
+		"symm":        func() { h.Dsymm(blas.Left, blas.Upper, n, n, 1, a, n, x, n, 0, y, n) },
+		"syr2k":       func() { h.Dsyr2k(blas.Upper, asIs, n, n, 1, a, n, x, n, 0, y, n) },
 		"trmm, right": func() { h.Dtrmm(blas.Right, blas.Lower, asIs, blas.NonUnit, n, n, 1, a, n, y, n) },
 	}
 }
@@ -86,6 +94,14 @@ func singleRoutines(h implementation, n int, a, x, y []float32) map[string]func(
 		"gemm, B'":    func() { h.Sgemm(asIs, transposed, n, n, n, 1, a, n, x, n, 0, y, n) },
 		"syrk":        func() { h.Ssyrk(blas.Upper, asIs, n, n, 1, x, n, 0, y, n) },
 		"trsm":        func() { h.Strsm(blas.Left, blas.Lower, asIs, blas.NonUnit, n, n, 1, a, n, y, n) },
+		"swap":        func() { h.Sswap(n, x, 1, y, 1) },
+		"rot":         func() { h.Srot(n, x, 1, y, 1, 0.6, 0.8) },
+		"symv":        func() { h.Ssymv(blas.Upper, n, 1, a, n, x, 1, 0, y, 1) },
+		"syr2":        func() { h.Ssyr2(blas.Upper, n, 0.5, x, 1, a, 1, y, n) },
+		"trmv":        func() { h.Strmv(blas.Upper, asIs, blas.NonUnit, n, a, n, y, 1) },
+		"trsv, A'":    func() { h.Strsv(blas.Upper, transposed, blas.NonUnit, n, a, n, y, 1) },
+		"symm":        func() { h.Ssymm(blas.Left, blas.Upper, n, n, 1, a, n, x, n, 0, y, n) },
+		"syr2k":       func() { h.Ssyr2k(blas.Upper, asIs, n, n, 1, a, n, x, n, 0, y, n) },
 		"trmm, right": func() { h.Strmm(blas.Right, blas.Lower, asIs, blas.NonUnit, n, n, 1, a, n, y, n) },
 	}
 }

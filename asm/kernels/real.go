@@ -3,6 +3,7 @@ package kernels
 import (
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/asm/shape"
+	"github.com/hilo/hilo/internal/scalar"
 )
 
 // addOuter is scalar.AddOuter, for at least one row.
@@ -17,6 +18,94 @@ func addOuter(b *isa.Builder) {
 		a.IncElements(b.Arg("stride"))
 		rows.Inc(-1)
 	})
+}
+
+// swap is scalar.Swap.
+func swap(b *isa.Builder) {
+	x, y := b.Arg("x"), b.Arg("y")
+	shape.Sweep(b, b.Arg("n"), b.Whole(x.Elem, 4), []isa.Int{x, y}, func(s isa.Span) {
+		oldX, oldY := x.Load(0, s), y.Load(0, s)
+		x.Store(0, s, oldY)
+		y.Store(0, s, oldX)
+	})
+}
+
+// mixPairs is scalar.MixPairs.
+func mixPairs(b *isa.Builder) {
+	x, y := b.Arg("x"), b.Arg("y")
+	xx, xy, yx, yy := b.Scalar("xx"), b.Scalar("xy"), b.Scalar("yx"), b.Scalar("yy")
+	shape.Sweep(b, b.Arg("n"), b.Whole(x.Elem, 2), []isa.Int{x, y}, func(s isa.Span) {
+		oldX, oldY := x.Load(0, s), y.Load(0, s)
+		x.Store(0, s, oldX.MulAdd(xx, oldY.Mul(xy)))
+		y.Store(0, s, oldX.MulAdd(yx, oldY.Mul(yy)))
+	})
+}
+
+// mirroredRows is scalar.MirroredRows. Each element is loaded once for its two products.
+func mirroredRows(b *isa.Builder) {
+	x, y, values, n := b.Arg("x"), b.Arg("y"), b.Arg("values"), b.Arg("n")
+	t := x.Elem
+	one, line := b.Whole(t, 1), panelOf(t)
+	sums := zeroSums(b, t, scalar.MirroredHeight, line/one.Lanes)
+	rows, factors := []isa.Int{b.Arg("a")}, []isa.Vec{values.Broadcast(0)}
+	for i := 1; i < len(sums); i++ {
+		rows = append(rows, rows[i-1].AddElements(b.Arg("stride")))
+		factors = append(factors, values.Broadcast(i))
+	}
+	b.HotWhile("lines", n.Ne(0), func() {
+		for part := range line / one.Lanes {
+			at := part * one.Lanes
+			input, output := x.Load(at, one), y.Load(at, one)
+			for i, row := range rows {
+				element, sum := row.Load(at, one), sums[i].Part(part)
+				sum.Set(element.MulAdd(input, sum))
+				output = element.MulAdd(factors[i], output)
+			}
+			y.Store(at, one, output)
+		}
+		for _, p := range append(rows, x, y) {
+			p.IncElements(line)
+		}
+		n.Inc(-line)
+	})
+	for i, sum := range sums {
+		values.StoreLane(i, sum.Fold(func(lo, hi isa.Vec) isa.Vec { return lo.Add(hi) }))
+	}
+}
+
+// shearRows is scalar.ShearRows. The row that one step hands to the next stays in registers.
+func shearRows(b *isa.Builder) {
+	factors, n := b.Arg("factors"), b.Arg("n")
+	t := factors.Elem
+	row, step := b.Arg("rows").AddElements(b.Arg("first")), b.Arg("step").Mul(t.Size)
+	one, whole := b.Whole(t, 1), row.Lanes(t, scalar.ShearWidth)
+	carried := row.Load(0, whole).Copy()
+	steps := func(count int) func() {
+		return func() {
+			rows := []isa.Int{row}
+			var down, up []isa.Vec
+			for k := range count {
+				rows = append(rows, rows[k].Add(step))
+				up, down = append(up, factors.Broadcast(2*k)), append(down, factors.Broadcast(2*k+1))
+			}
+			for part := range whole.Parts {
+				at, x := part*one.Lanes, carried.Part(part)
+				for k := range count {
+					y := rows[k+1].Load(at, one)
+					next := x.MulAdd(down[k], y)
+					rows[k].Store(at, one, y.MulAdd(up[k], x))
+					x = next
+				}
+				carried.Part(part).Set(x)
+			}
+			row.Set(rows[count])
+			factors.IncElements(2 * count)
+			n.Inc(-2 * count)
+		}
+	}
+	b.HotWhile("pairs", n.Ge(4), steps(2))
+	b.If("last", n.Ne(0), steps(1))
+	row.Store(0, whole, carried)
 }
 
 // realKernels has nn's sums again, in the caller's own type.
@@ -36,5 +125,11 @@ func realKernels() (list []shape.Function) {
 	}
 	return append(list,
 		shape.Sums{Name: "dotRows", Signature: "[T Real](dst, m, x []T, w *scalar.RowWalk)", Step: addProduct, Widen: asIs}.Rows(),
-		shape.Function{Name: "addOuter", Signature: "[T Real](y, x, a []T, alpha T, rows, step, stride int)", Twin: "scalar.AddOuter", Body: addOuter})
+		shape.Function{Name: "addOuter", Signature: "[T Real](y, x, a []T, alpha T, rows, step, stride int)", Twin: "scalar.AddOuter", Body: addOuter},
+		shape.Function{Name: "swap", Signature: "[T Real](x, y []T)", Twin: "scalar.Swap", Body: swap},
+		shape.Function{Name: "mixPairs", Signature: "[T Real](x, y []T, xx, xy, yx, yy T)", Twin: "scalar.MixPairs", Body: mixPairs},
+		shape.Function{
+			Name: "mirroredRows", Signature: "[T Real](x, y, a, values []T, stride int)", Twin: "scalar.MirroredRows", Body: mirroredRows,
+		},
+		shape.Function{Name: "ShearRows", Signature: "(factors, rows []float64, first, step int)", Twin: "scalar.ShearRows", Body: shearRows})
 }

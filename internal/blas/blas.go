@@ -105,3 +105,55 @@ func Ger[T format.Real](alpha T, x []T, step int, y []T, a *hilo.Matrix[T]) {
 		}
 	}
 }
+
+// Swap exchanges x with as much of y.
+func Swap[T format.Real](x, y []T) {
+	for i := 0; i < len(x); i += layout.Piece {
+		swap(x[i:min(i+layout.Piece, len(x))], y[i:])
+	}
+}
+
+// MixPairs is scalar.MixPairs.
+func MixPairs[T format.Real](x, y []T, xx, xy, yx, yy T) {
+	for i := 0; i < len(x); i += layout.Piece {
+		mixPairs(x[i:min(i+layout.Piece, len(x))], y[i:], xx, xy, yx, yy)
+	}
+}
+
+// Symv adds alpha*A*x to y, and reads one triangle of the symmetric A.
+func Symv[T format.Real](upper bool, alpha T, a []T, stride int, x, y []T) {
+	n, line := len(x), scalar.PanelOf[T]()
+	for top := 0; top < n; {
+		// The kernel takes the whole lines beside a group of rows. The rows that make no group are the shortest.
+		height := min(scalar.MirroredHeight, n-top)
+		if !upper && top == 0 && n%height != 0 {
+			height = n % height
+		}
+		from, to := 0, top&-line
+		if upper {
+			from, to = n-(n-top-height)&-line, n
+		}
+		var sums [scalar.MirroredHeight]T
+		if from < to {
+			for i := range sums {
+				sums[i] = alpha * x[top+i]
+			}
+			mirroredRows(x[from:to], y[from:to], a[top*stride+from:], sums[:], stride)
+		}
+		for i := top; i < top+height; i++ {
+			first, end := to, i
+			if upper {
+				first, end = i+1, from
+			}
+			factor, sum := T(alpha*x[i]), T(a[i*stride+i]*x[i])
+			row := a[i*stride+first : i*stride+end]
+			inputs, outputs := x[first:][:len(row)], y[first:][:len(row)]
+			for j, v := range row {
+				sum += T(v * inputs[j])
+				outputs[j] += T(v * factor)
+			}
+			y[i] += T(alpha * (sum + sums[i-top]))
+		}
+		top += height
+	}
+}

@@ -5394,6 +5394,1698 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func swapF32(x uintptr, y uintptr, n int)
+TEXT ·swapF32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·swapF32AVX2+0(SB)
+
+avx512:
+	JMP ·swapF32AVX512+0(SB)
+
+// func swapF32AVX2(x uintptr, y uintptr, n int)
+// Requires: AVX
+TEXT ·swapF32AVX2(SB), NOSPLIT, $0-24
+	MOVQ x+0(FP), AX
+	MOVQ y+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS Y6, 64(AX)
+	VMOVUPS Y7, 96(AX)
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       AX, SI
+	ADDQ       BX, SI
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       CX, SI
+	ADDQ       BX, SI
+	TESTQ      $+1, DX
+	JEQ        after_load1_2
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1_2:
+	TESTQ       $+2, DX
+	JEQ         after_load2_2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2_2:
+	TESTQ       $+4, DX
+	JEQ         after_load4_2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4_2:
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X1, (AX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X1, (AX)
+
+after_store1:
+	TESTQ        $+4, DX
+	JEQ          after_store4_2
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+after_store4_2:
+	TESTQ     $+2, DX
+	JEQ       after_store2_2
+	VMOVSD    X0, (CX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, CX
+
+after_store2_2:
+	TESTQ  $+1, DX
+	JEQ    after_store1_2
+	VMOVSS X0, (CX)
+
+after_store1_2:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func swapF32AVX512(x uintptr, y uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·swapF32AVX512(SB), NOSPLIT, $0-24
+	MOVQ x+0(FP), AX
+	MOVQ y+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, DX
+	CMPQ    DX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8   Z1, K1, (AX)
+	SHLQ       $0x02, DX
+	MOVQ       $-1, AX
+	BZHIQ      DX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func swapF64(x uintptr, y uintptr, n int)
+TEXT ·swapF64(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·swapF64AVX2+0(SB)
+
+avx512:
+	JMP ·swapF64AVX512+0(SB)
+
+// func swapF64AVX2(x uintptr, y uintptr, n int)
+// Requires: AVX
+TEXT ·swapF64AVX2(SB), NOSPLIT, $0-24
+	MOVQ x+0(FP), AX
+	MOVQ y+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (AX), Y0
+	VMOVUPS 32(AX), Y1
+	VMOVUPS 64(AX), Y2
+	VMOVUPS 96(AX), Y3
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS Y6, 64(AX)
+	VMOVUPS Y7, 96(AX)
+	VMOVUPS Y0, (CX)
+	VMOVUPS Y1, 32(CX)
+	VMOVUPS Y2, 64(CX)
+	VMOVUPS Y3, 96(CX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Y0
+	VMOVUPS (CX), Y1
+	VMOVUPS Y1, (AX)
+	VMOVUPS Y0, (CX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        AX, SI
+	ADDQ        BX, SI
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VXORPS      X1, X1, X1
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        CX, SI
+	ADDQ        BX, SI
+	TESTQ       $+1, DX
+	JEQ         after_load1_2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1_2:
+	TESTQ       $+2, DX
+	JEQ         after_load2_2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2_2:
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X1, (AX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X1, (AX)
+
+after_store1:
+	TESTQ        $+2, DX
+	JEQ          after_store2_2
+	VMOVUPS      X0, (CX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, CX
+
+after_store2_2:
+	TESTQ  $+1, DX
+	JEQ    after_store1_2
+	VMOVSD X0, (CX)
+
+after_store1_2:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func swapF64AVX512(x uintptr, y uintptr, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·swapF64AVX512(SB), NOSPLIT, $0-24
+	MOVQ x+0(FP), AX
+	MOVQ y+8(FP), CX
+	MOVQ n+16(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	VMOVUPS Z0, (CX)
+	VMOVUPS Z1, 64(CX)
+	VMOVUPS Z2, 128(CX)
+	VMOVUPS Z3, 192(CX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (AX), Z0
+	VMOVUPS (CX), Z1
+	VMOVUPS Z1, (AX)
+	VMOVUPS Z0, (CX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (AX), K1, Z0
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8   Z1, K1, (AX)
+	SHLQ       $0x03, DX
+	MOVQ       $-1, AX
+	BZHIQ      DX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mixPairsF32(x uintptr, y uintptr, xx float32, xy float32, yx float32, yy float32, n int)
+TEXT ·mixPairsF32(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mixPairsF32AVX2+0(SB)
+
+avx512:
+	JMP ·mixPairsF32AVX512+0(SB)
+
+// func mixPairsF32AVX2(x uintptr, y uintptr, xx float32, xy float32, yx float32, yy float32, n int)
+// Requires: AVX, FMA3
+TEXT ·mixPairsF32AVX2(SB), NOSPLIT, $0-40
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	VBROADCASTSS xx+16(FP), Y0
+	VBROADCASTSS xy+20(FP), Y1
+	VBROADCASTSS yx+24(FP), Y2
+	VBROADCASTSS yy+28(FP), Y3
+	MOVQ         n+32(FP), DX
+
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (AX), Y4
+	VMOVUPS     32(AX), Y5
+	VMOVUPS     (CX), Y6
+	VMOVUPS     32(CX), Y7
+	VMULPS      Y1, Y6, Y8
+	VMULPS      Y1, Y7, Y9
+	VFMADD231PS Y0, Y4, Y8
+	VFMADD231PS Y0, Y5, Y9
+	VMOVUPS     Y8, (AX)
+	VMOVUPS     Y9, 32(AX)
+	VMULPS      Y3, Y6, Y6
+	VMULPS      Y3, Y7, Y7
+	VFMADD213PS Y6, Y2, Y4
+	VFMADD213PS Y7, Y2, Y5
+	VMOVUPS     Y4, (CX)
+	VMOVUPS     Y5, 32(CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (AX), Y4
+	VMOVUPS     (CX), Y5
+	VMULPS      Y1, Y5, Y6
+	VFMADD231PS Y0, Y4, Y6
+	VMOVUPS     Y6, (AX)
+	VMULPS      Y3, Y5, Y5
+	VFMADD213PS Y5, Y2, Y4
+	VMOVUPS     Y4, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X4, X4, X4
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       AX, SI
+	ADDQ       BX, SI
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4:
+	VXORPS     X5, X5, X5
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       CX, SI
+	ADDQ       BX, SI
+	TESTQ      $+1, DX
+	JEQ        after_load1_2
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X6
+	VPUNPCKLDQ X5, X6, X5
+
+after_load1_2:
+	TESTQ       $+2, DX
+	JEQ         after_load2_2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load2_2:
+	TESTQ       $+4, DX
+	JEQ         after_load4_2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load4_2:
+	VMULPS       Y1, Y5, Y1
+	VFMADD213PS  Y1, Y4, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+	VMULPS       Y3, Y5, Y0
+	VFMADD213PS  Y0, Y2, Y4
+	TESTQ        $+4, DX
+	JEQ          after_store4_2
+	VMOVUPS      X4, (CX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, CX
+
+after_store4_2:
+	TESTQ     $+2, DX
+	JEQ       after_store2_2
+	VMOVSD    X4, (CX)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, CX
+
+after_store2_2:
+	TESTQ  $+1, DX
+	JEQ    after_store1_2
+	VMOVSS X4, (CX)
+
+after_store1_2:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mixPairsF32AVX512(x uintptr, y uintptr, xx float32, xy float32, yx float32, yy float32, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mixPairsF32AVX512(SB), NOSPLIT, $0-40
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	VBROADCASTSS xx+16(FP), Z0
+	VBROADCASTSS xy+20(FP), Z1
+	VBROADCASTSS yx+24(FP), Z2
+	VBROADCASTSS yy+28(FP), Z3
+	MOVQ         n+32(FP), DX
+
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (AX), Z4
+	VMOVUPS     64(AX), Z5
+	VMOVUPS     (CX), Z6
+	VMOVUPS     64(CX), Z7
+	VMULPS      Z1, Z6, Z8
+	VMULPS      Z1, Z7, Z9
+	VFMADD231PS Z0, Z4, Z8
+	VFMADD231PS Z0, Z5, Z9
+	VMOVUPS     Z8, (AX)
+	VMOVUPS     Z9, 64(AX)
+	VMULPS      Z3, Z6, Z6
+	VMULPS      Z3, Z7, Z7
+	VFMADD213PS Z6, Z2, Z4
+	VFMADD213PS Z7, Z2, Z5
+	VMOVUPS     Z4, (CX)
+	VMOVUPS     Z5, 64(CX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $-32, DX
+	CMPQ        DX, $+32
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (AX), Z4
+	VMOVUPS     (CX), Z5
+	VMULPS      Z1, Z5, Z6
+	VFMADD231PS Z0, Z4, Z6
+	VMOVUPS     Z6, (AX)
+	VMULPS      Z3, Z5, Z5
+	VFMADD213PS Z5, Z2, Z4
+	VMOVUPS     Z4, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	MOVQ        DX, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (AX), K1, Z4
+	MOVQ        DX, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (CX), K1, Z5
+	VMULPS      Z1, Z5, Z1
+	VFMADD213PS Z1, Z4, Z0
+	MOVQ        DX, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z0, K1, (AX)
+	VMULPS      Z3, Z5, Z0
+	VFMADD213PS Z0, Z2, Z4
+	SHLQ        $0x02, DX
+	MOVQ        $-1, AX
+	BZHIQ       DX, AX, AX
+	KMOVQ       AX, K1
+	VMOVDQU8    Z4, K1, (CX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mixPairsF64(x uintptr, y uintptr, xx float64, xy float64, yx float64, yy float64, n int)
+TEXT ·mixPairsF64(SB), NOSPLIT, $0-56
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mixPairsF64AVX2+0(SB)
+
+avx512:
+	JMP ·mixPairsF64AVX512+0(SB)
+
+// func mixPairsF64AVX2(x uintptr, y uintptr, xx float64, xy float64, yx float64, yy float64, n int)
+// Requires: AVX, FMA3
+TEXT ·mixPairsF64AVX2(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	VBROADCASTSD xx+16(FP), Y0
+	VBROADCASTSD xy+24(FP), Y1
+	VBROADCASTSD yx+32(FP), Y2
+	VBROADCASTSD yy+40(FP), Y3
+	MOVQ         n+48(FP), DX
+
+	// 8 elements at a time.
+	CMPQ    DX, $+8
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (AX), Y4
+	VMOVUPS     32(AX), Y5
+	VMOVUPS     (CX), Y6
+	VMOVUPS     32(CX), Y7
+	VMULPD      Y1, Y6, Y8
+	VMULPD      Y1, Y7, Y9
+	VFMADD231PD Y0, Y4, Y8
+	VFMADD231PD Y0, Y5, Y9
+	VMOVUPS     Y8, (AX)
+	VMOVUPS     Y9, 32(AX)
+	VMULPD      Y3, Y6, Y6
+	VMULPD      Y3, Y7, Y7
+	VFMADD213PD Y6, Y2, Y4
+	VFMADD213PD Y7, Y2, Y5
+	VMOVUPS     Y4, (CX)
+	VMOVUPS     Y5, 32(CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (AX), Y4
+	VMOVUPS     (CX), Y5
+	VMULPD      Y1, Y5, Y6
+	VFMADD231PD Y0, Y4, Y6
+	VMOVUPS     Y6, (AX)
+	VMULPD      Y3, Y5, Y5
+	VFMADD213PD Y5, Y2, Y4
+	VMOVUPS     Y4, (CX)
+	ADDQ        $+32, AX
+	ADDQ        $+32, CX
+	ADDQ        $-4, DX
+	CMPQ        DX, $+4
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X4, X4, X4
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        AX, SI
+	ADDQ        BX, SI
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2:
+	VXORPS      X5, X5, X5
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        CX, SI
+	ADDQ        BX, SI
+	TESTQ       $+1, DX
+	JEQ         after_load1_2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X6
+	VPUNPCKLQDQ X5, X6, X5
+
+after_load1_2:
+	TESTQ       $+2, DX
+	JEQ         after_load2_2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X6
+	VINSERTF128 $0x01, X5, Y6, Y5
+
+after_load2_2:
+	VMULPD       Y1, Y5, Y1
+	VFMADD213PD  Y1, Y4, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+	VMULPD       Y3, Y5, Y0
+	VFMADD213PD  Y0, Y2, Y4
+	TESTQ        $+2, DX
+	JEQ          after_store2_2
+	VMOVUPS      X4, (CX)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, CX
+
+after_store2_2:
+	TESTQ  $+1, DX
+	JEQ    after_store1_2
+	VMOVSD X4, (CX)
+
+after_store1_2:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mixPairsF64AVX512(x uintptr, y uintptr, xx float64, xy float64, yx float64, yy float64, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mixPairsF64AVX512(SB), NOSPLIT, $0-56
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	VBROADCASTSD xx+16(FP), Z0
+	VBROADCASTSD xy+24(FP), Z1
+	VBROADCASTSD yx+32(FP), Z2
+	VBROADCASTSD yy+40(FP), Z3
+	MOVQ         n+48(FP), DX
+
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (AX), Z4
+	VMOVUPS     64(AX), Z5
+	VMOVUPS     (CX), Z6
+	VMOVUPS     64(CX), Z7
+	VMULPD      Z1, Z6, Z8
+	VMULPD      Z1, Z7, Z9
+	VFMADD231PD Z0, Z4, Z8
+	VFMADD231PD Z0, Z5, Z9
+	VMOVUPS     Z8, (AX)
+	VMOVUPS     Z9, 64(AX)
+	VMULPD      Z3, Z6, Z6
+	VMULPD      Z3, Z7, Z7
+	VFMADD213PD Z6, Z2, Z4
+	VFMADD213PD Z7, Z2, Z5
+	VMOVUPS     Z4, (CX)
+	VMOVUPS     Z5, 64(CX)
+	ADDQ        $+128, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (AX), Z4
+	VMOVUPS     (CX), Z5
+	VMULPD      Z1, Z5, Z6
+	VFMADD231PD Z0, Z4, Z6
+	VMOVUPS     Z6, (AX)
+	VMULPD      Z3, Z5, Z5
+	VFMADD213PD Z5, Z2, Z4
+	VMOVUPS     Z4, (CX)
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (AX), K1, Z4
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (CX), K1, Z5
+	VMULPD      Z1, Z5, Z1
+	VFMADD213PD Z1, Z4, Z0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z0, K1, (AX)
+	VMULPD      Z3, Z5, Z0
+	VFMADD213PD Z0, Z2, Z4
+	SHLQ        $0x03, DX
+	MOVQ        $-1, AX
+	BZHIQ       DX, AX, AX
+	KMOVQ       AX, K1
+	VMOVDQU8    Z4, K1, (CX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mirroredRowsF32(x uintptr, y uintptr, a uintptr, values uintptr, stride int, n int)
+TEXT ·mirroredRowsF32(SB), NOSPLIT, $0-48
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mirroredRowsF32AVX2+0(SB)
+
+avx512:
+	JMP ·mirroredRowsF32AVX512+0(SB)
+
+// func mirroredRowsF32AVX2(x uintptr, y uintptr, a uintptr, values uintptr, stride int, n int)
+// Requires: AVX, FMA3
+TEXT ·mirroredRowsF32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         values+24(FP), DX
+	MOVQ         n+40(FP), BX
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	VXORPS       X6, X6, X6
+	VXORPS       X7, X7, X7
+	MOVQ         a+16(FP), SI
+	VBROADCASTSS (DX), Y8
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	VBROADCASTSS 4(DX), Y9
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	VBROADCASTSS 8(DX), Y10
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         R9, R10
+	ADDQ         DI, R10
+	VBROADCASTSS 12(DX), Y11
+	CMPQ         BX, $+0
+	JEQ          after_lines
+	PCALIGN      $+64
+
+lines:
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (SI), Y13
+	VFMADD231PS Y12, Y13, Y0
+	VFMADD213PS (CX), Y8, Y13
+	VMOVUPS     (R8), Y14
+	VFMADD231PS Y12, Y14, Y2
+	VFMADD213PS Y13, Y9, Y14
+	VMOVUPS     (R9), Y13
+	VFMADD231PS Y12, Y13, Y4
+	VFMADD213PS Y14, Y10, Y13
+	VMOVUPS     (R10), Y14
+	VFMADD231PS Y12, Y14, Y6
+	VFMADD213PS Y13, Y11, Y14
+	VMOVUPS     Y14, (CX)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(SI), Y13
+	VFMADD231PS Y12, Y13, Y1
+	VFMADD213PS 32(CX), Y8, Y13
+	VMOVUPS     32(R8), Y14
+	VFMADD231PS Y12, Y14, Y3
+	VFMADD213PS Y13, Y9, Y14
+	VMOVUPS     32(R9), Y13
+	VFMADD231PS Y12, Y13, Y5
+	VFMADD213PS Y14, Y10, Y13
+	VMOVUPS     32(R10), Y14
+	VFMADD231PS Y12, Y14, Y7
+	VFMADD213PS Y13, Y11, Y14
+	VMOVUPS     Y14, 32(CX)
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, BX
+	CMPQ        BX, $+0
+	JNE         lines
+
+after_lines:
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, (DX)
+	VADDPS       Y3, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, 4(DX)
+	VADDPS       Y5, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, 8(DX)
+	VADDPS       Y7, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSHDUP    X0, X1
+	VADDPS       Y1, Y0, Y0
+	VMOVSS       X0, 12(DX)
+	VZEROUPPER
+	RET
+
+// func mirroredRowsF32AVX512(x uintptr, y uintptr, a uintptr, values uintptr, stride int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·mirroredRowsF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         values+24(FP), DX
+	MOVQ         n+40(FP), BX
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	MOVQ         a+16(FP), SI
+	VBROADCASTSS (DX), Z4
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	VBROADCASTSS 4(DX), Z5
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	VBROADCASTSS 8(DX), Z6
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	MOVQ         R9, R10
+	ADDQ         DI, R10
+	VBROADCASTSS 12(DX), Z7
+	CMPQ         BX, $+0
+	JEQ          after_lines
+	PCALIGN      $+64
+
+lines:
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (SI), Z9
+	VFMADD231PS Z8, Z9, Z0
+	VFMADD213PS (CX), Z4, Z9
+	VMOVUPS     (R8), Z10
+	VFMADD231PS Z8, Z10, Z1
+	VFMADD213PS Z9, Z5, Z10
+	VMOVUPS     (R9), Z9
+	VFMADD231PS Z8, Z9, Z2
+	VFMADD213PS Z10, Z6, Z9
+	VMOVUPS     (R10), Z10
+	VFMADD231PS Z8, Z10, Z3
+	VFMADD213PS Z9, Z7, Z10
+	VMOVUPS     Z10, (CX)
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-16, BX
+	CMPQ        BX, $+0
+	JNE         lines
+
+after_lines:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Z4, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        Z4, Z0, Z0
+	VUNPCKHPD     X0, X0, X4
+	VADDPS        Z4, Z0, Z0
+	VMOVSHDUP     X0, X4
+	VADDPS        Z4, Z0, Z0
+	VMOVSS        X0, (DX)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPS        Z0, Z1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, 4(DX)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPS        Z0, Z2, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, 8(DX)
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPS        Z0, Z3, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSHDUP     X0, X1
+	VADDPS        Z1, Z0, Z0
+	VMOVSS        X0, 12(DX)
+	VZEROUPPER
+	RET
+
+// func mirroredRowsF64(x uintptr, y uintptr, a uintptr, values uintptr, stride int, n int)
+TEXT ·mirroredRowsF64(SB), NOSPLIT, $0-48
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mirroredRowsF64AVX2+0(SB)
+
+avx512:
+	JMP ·mirroredRowsF64AVX512+0(SB)
+
+// func mirroredRowsF64AVX2(x uintptr, y uintptr, a uintptr, values uintptr, stride int, n int)
+// Requires: AVX, FMA3
+TEXT ·mirroredRowsF64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         values+24(FP), DX
+	MOVQ         n+40(FP), BX
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	VXORPS       X4, X4, X4
+	VXORPS       X5, X5, X5
+	VXORPS       X6, X6, X6
+	VXORPS       X7, X7, X7
+	MOVQ         a+16(FP), SI
+	VBROADCASTSD (DX), Y8
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	VBROADCASTSD 8(DX), Y9
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	VBROADCASTSD 16(DX), Y10
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         R9, R10
+	ADDQ         DI, R10
+	VBROADCASTSD 24(DX), Y11
+	CMPQ         BX, $+0
+	JEQ          after_lines
+	PCALIGN      $+64
+
+lines:
+	VMOVUPS     (AX), Y12
+	VMOVUPS     (SI), Y13
+	VFMADD231PD Y12, Y13, Y0
+	VFMADD213PD (CX), Y8, Y13
+	VMOVUPS     (R8), Y14
+	VFMADD231PD Y12, Y14, Y2
+	VFMADD213PD Y13, Y9, Y14
+	VMOVUPS     (R9), Y13
+	VFMADD231PD Y12, Y13, Y4
+	VFMADD213PD Y14, Y10, Y13
+	VMOVUPS     (R10), Y14
+	VFMADD231PD Y12, Y14, Y6
+	VFMADD213PD Y13, Y11, Y14
+	VMOVUPS     Y14, (CX)
+	VMOVUPS     32(AX), Y12
+	VMOVUPS     32(SI), Y13
+	VFMADD231PD Y12, Y13, Y1
+	VFMADD213PD 32(CX), Y8, Y13
+	VMOVUPS     32(R8), Y14
+	VFMADD231PD Y12, Y14, Y3
+	VFMADD213PD Y13, Y9, Y14
+	VMOVUPS     32(R9), Y13
+	VFMADD231PD Y12, Y13, Y5
+	VFMADD213PD Y14, Y10, Y13
+	VMOVUPS     32(R10), Y14
+	VFMADD231PD Y12, Y14, Y7
+	VFMADD213PD Y13, Y11, Y14
+	VMOVUPS     Y14, 32(CX)
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, BX
+	CMPQ        BX, $+0
+	JNE         lines
+
+after_lines:
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, (DX)
+	VADDPD       Y3, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, 8(DX)
+	VADDPD       Y5, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, 16(DX)
+	VADDPD       Y7, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       Y1, Y0, Y0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, 24(DX)
+	VZEROUPPER
+	RET
+
+// func mirroredRowsF64AVX512(x uintptr, y uintptr, a uintptr, values uintptr, stride int, n int)
+// Requires: AVX, AVX512F, AVX512VL
+TEXT ·mirroredRowsF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ         x+0(FP), AX
+	MOVQ         y+8(FP), CX
+	MOVQ         values+24(FP), DX
+	MOVQ         n+40(FP), BX
+	VXORPS       X0, X0, X0
+	VXORPS       X1, X1, X1
+	VXORPS       X2, X2, X2
+	VXORPS       X3, X3, X3
+	MOVQ         a+16(FP), SI
+	VBROADCASTSD (DX), Z4
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         SI, R8
+	ADDQ         DI, R8
+	VBROADCASTSD 8(DX), Z5
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         R8, R9
+	ADDQ         DI, R9
+	VBROADCASTSD 16(DX), Z6
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	MOVQ         R9, R10
+	ADDQ         DI, R10
+	VBROADCASTSD 24(DX), Z7
+	CMPQ         BX, $+0
+	JEQ          after_lines
+	PCALIGN      $+64
+
+lines:
+	VMOVUPS     (AX), Z8
+	VMOVUPS     (SI), Z9
+	VFMADD231PD Z8, Z9, Z0
+	VFMADD213PD (CX), Z4, Z9
+	VMOVUPS     (R8), Z10
+	VFMADD231PD Z8, Z10, Z1
+	VFMADD213PD Z9, Z5, Z10
+	VMOVUPS     (R9), Z9
+	VFMADD231PD Z8, Z9, Z2
+	VFMADD213PD Z10, Z6, Z9
+	VMOVUPS     (R10), Z10
+	VFMADD231PD Z8, Z10, Z3
+	VFMADD213PD Z9, Z7, Z10
+	VMOVUPS     Z10, (CX)
+	ADDQ        $+64, SI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, BX
+	CMPQ        BX, $+0
+	JNE         lines
+
+after_lines:
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Z4, Z0, Z0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPD        Z4, Z0, Z0
+	VUNPCKHPD     X0, X0, X4
+	VADDPD        Z4, Z0, Z0
+	VMOVSD        X0, (DX)
+	VEXTRACTF64X4 $0x01, Z1, Y0
+	VADDPD        Z0, Z1, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        Z1, Z0, Z0
+	VMOVSD        X0, 8(DX)
+	VEXTRACTF64X4 $0x01, Z2, Y0
+	VADDPD        Z0, Z2, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        Z1, Z0, Z0
+	VMOVSD        X0, 16(DX)
+	VEXTRACTF64X4 $0x01, Z3, Y0
+	VADDPD        Z0, Z3, Z0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        Z1, Z0, Z0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        Z1, Z0, Z0
+	VMOVSD        X0, 24(DX)
+	VZEROUPPER
+	RET
+
+// func ShearRowsKernel(factors uintptr, rows uintptr, first int, step int, n int)
+TEXT ·ShearRowsKernel(SB), NOSPLIT, $0-40
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·ShearRowsKernelAVX2+0(SB)
+
+avx512:
+	JMP ·ShearRowsKernelAVX512+0(SB)
+
+// func ShearRowsKernelAVX2(factors uintptr, rows uintptr, first int, step int, n int)
+// Requires: AVX, FMA3
+TEXT ·ShearRowsKernelAVX2(SB), NOSPLIT, $0-40
+	MOVQ    factors+0(FP), AX
+	MOVQ    n+32(FP), CX
+	MOVQ    rows+8(FP), DX
+	MOVQ    first+16(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    step+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS (DX), Y0
+	VMOVUPS 32(DX), Y1
+	VMOVUPS 64(DX), Y2
+	VMOVUPS 96(DX), Y3
+	VMOVUPS 128(DX), Y4
+	VMOVUPS 160(DX), Y5
+	VMOVUPS 192(DX), Y6
+	VMOVUPS 224(DX), Y7
+	CMPQ    CX, $+4
+	JLT     after_pairs
+	PCALIGN $+64
+
+pairs:
+	MOVQ         DX, SI
+	ADDQ         BX, SI
+	VBROADCASTSD (AX), Y8
+	VBROADCASTSD 8(AX), Y9
+	MOVQ         SI, DI
+	ADDQ         BX, DI
+	VBROADCASTSD 16(AX), Y10
+	VBROADCASTSD 24(AX), Y11
+	VMOVUPS      (SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y0, Y13
+	VFMADD213PD  Y0, Y8, Y12
+	VMOVUPS      Y12, (DX)
+	VMOVUPS      (DI), Y12
+	VMOVUPS      Y12, Y0
+	VFMADD231PD  Y11, Y13, Y0
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, (SI)
+	VMOVUPS      32(SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y1, Y13
+	VFMADD213PD  Y1, Y8, Y12
+	VMOVUPS      Y12, 32(DX)
+	VMOVUPS      32(DI), Y12
+	VMOVUPS      Y12, Y1
+	VFMADD231PD  Y11, Y13, Y1
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, 32(SI)
+	VMOVUPS      64(SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y2, Y13
+	VFMADD213PD  Y2, Y8, Y12
+	VMOVUPS      Y12, 64(DX)
+	VMOVUPS      64(DI), Y12
+	VMOVUPS      Y12, Y2
+	VFMADD231PD  Y11, Y13, Y2
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, 64(SI)
+	VMOVUPS      96(SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y3, Y13
+	VFMADD213PD  Y3, Y8, Y12
+	VMOVUPS      Y12, 96(DX)
+	VMOVUPS      96(DI), Y12
+	VMOVUPS      Y12, Y3
+	VFMADD231PD  Y11, Y13, Y3
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, 96(SI)
+	VMOVUPS      128(SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y4, Y13
+	VFMADD213PD  Y4, Y8, Y12
+	VMOVUPS      Y12, 128(DX)
+	VMOVUPS      128(DI), Y12
+	VMOVUPS      Y12, Y4
+	VFMADD231PD  Y11, Y13, Y4
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, 128(SI)
+	VMOVUPS      160(SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y5, Y13
+	VFMADD213PD  Y5, Y8, Y12
+	VMOVUPS      Y12, 160(DX)
+	VMOVUPS      160(DI), Y12
+	VMOVUPS      Y12, Y5
+	VFMADD231PD  Y11, Y13, Y5
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, 160(SI)
+	VMOVUPS      192(SI), Y12
+	VMOVUPS      Y12, Y13
+	VFMADD231PD  Y9, Y6, Y13
+	VFMADD213PD  Y6, Y8, Y12
+	VMOVUPS      Y12, 192(DX)
+	VMOVUPS      192(DI), Y12
+	VMOVUPS      Y12, Y6
+	VFMADD231PD  Y11, Y13, Y6
+	VFMADD213PD  Y13, Y10, Y12
+	VMOVUPS      Y12, 192(SI)
+	VMOVUPS      224(SI), Y12
+	VFMADD213PD  Y12, Y7, Y9
+	VFMADD213PD  Y7, Y8, Y12
+	VMOVUPS      Y12, 224(DX)
+	VMOVUPS      224(DI), Y8
+	VMOVUPS      Y8, Y7
+	VFMADD231PD  Y11, Y9, Y7
+	VFMADD213PD  Y9, Y10, Y8
+	VMOVUPS      Y8, 224(SI)
+	MOVQ         DI, DX
+	ADDQ         $+32, AX
+	ADDQ         $-4, CX
+	CMPQ         CX, $+4
+	JGE          pairs
+
+after_pairs:
+	CMPQ         CX, $+0
+	JEQ          after_last
+	MOVQ         DX, SI
+	ADDQ         BX, SI
+	VBROADCASTSD (AX), Y8
+	VBROADCASTSD 8(AX), Y9
+	VMOVUPS      (SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y0, Y11
+	VFMADD213PD  Y0, Y8, Y10
+	VMOVUPS      Y10, (DX)
+	VMOVAPS      Y11, Y0
+	VMOVUPS      32(SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y1, Y11
+	VFMADD213PD  Y1, Y8, Y10
+	VMOVUPS      Y10, 32(DX)
+	VMOVAPS      Y11, Y1
+	VMOVUPS      64(SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y2, Y11
+	VFMADD213PD  Y2, Y8, Y10
+	VMOVUPS      Y10, 64(DX)
+	VMOVAPS      Y11, Y2
+	VMOVUPS      96(SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y3, Y11
+	VFMADD213PD  Y3, Y8, Y10
+	VMOVUPS      Y10, 96(DX)
+	VMOVAPS      Y11, Y3
+	VMOVUPS      128(SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y4, Y11
+	VFMADD213PD  Y4, Y8, Y10
+	VMOVUPS      Y10, 128(DX)
+	VMOVAPS      Y11, Y4
+	VMOVUPS      160(SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y5, Y11
+	VFMADD213PD  Y5, Y8, Y10
+	VMOVUPS      Y10, 160(DX)
+	VMOVAPS      Y11, Y5
+	VMOVUPS      192(SI), Y10
+	VMOVUPS      Y10, Y11
+	VFMADD231PD  Y9, Y6, Y11
+	VFMADD213PD  Y6, Y8, Y10
+	VMOVUPS      Y10, 192(DX)
+	VMOVAPS      Y11, Y6
+	VMOVUPS      224(SI), Y10
+	VFMADD213PD  Y10, Y7, Y9
+	VFMADD213PD  Y7, Y8, Y10
+	VMOVUPS      Y10, 224(DX)
+	VMOVAPS      Y9, Y7
+	MOVQ         SI, DX
+	ADDQ         $+16, AX
+	ADDQ         $-2, CX
+
+after_last:
+	VMOVUPS Y0, (DX)
+	VMOVUPS Y1, 32(DX)
+	VMOVUPS Y2, 64(DX)
+	VMOVUPS Y3, 96(DX)
+	VMOVUPS Y4, 128(DX)
+	VMOVUPS Y5, 160(DX)
+	VMOVUPS Y6, 192(DX)
+	VMOVUPS Y7, 224(DX)
+	VZEROUPPER
+	RET
+
+// func ShearRowsKernelAVX512(factors uintptr, rows uintptr, first int, step int, n int)
+// Requires: AVX, AVX512F
+TEXT ·ShearRowsKernelAVX512(SB), NOSPLIT, $0-40
+	MOVQ    factors+0(FP), AX
+	MOVQ    n+32(FP), CX
+	MOVQ    rows+8(FP), DX
+	MOVQ    first+16(FP), BX
+	SHLQ    $0x03, BX
+	ADDQ    BX, DX
+	MOVQ    step+24(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPS (DX), Z0
+	VMOVUPS 64(DX), Z1
+	VMOVUPS 128(DX), Z2
+	VMOVUPS 192(DX), Z3
+	CMPQ    CX, $+4
+	JLT     after_pairs
+	PCALIGN $+64
+
+pairs:
+	MOVQ         DX, SI
+	ADDQ         BX, SI
+	VBROADCASTSD (AX), Z4
+	VBROADCASTSD 8(AX), Z5
+	MOVQ         SI, DI
+	ADDQ         BX, DI
+	VBROADCASTSD 16(AX), Z6
+	VBROADCASTSD 24(AX), Z7
+	VMOVUPS      (SI), Z8
+	VMOVUPS      Z8, Z9
+	VFMADD231PD  Z5, Z0, Z9
+	VFMADD213PD  Z0, Z4, Z8
+	VMOVUPS      Z8, (DX)
+	VMOVUPS      (DI), Z8
+	VMOVUPS      Z8, Z0
+	VFMADD231PD  Z7, Z9, Z0
+	VFMADD213PD  Z9, Z6, Z8
+	VMOVUPS      Z8, (SI)
+	VMOVUPS      64(SI), Z8
+	VMOVUPS      Z8, Z9
+	VFMADD231PD  Z5, Z1, Z9
+	VFMADD213PD  Z1, Z4, Z8
+	VMOVUPS      Z8, 64(DX)
+	VMOVUPS      64(DI), Z8
+	VMOVUPS      Z8, Z1
+	VFMADD231PD  Z7, Z9, Z1
+	VFMADD213PD  Z9, Z6, Z8
+	VMOVUPS      Z8, 64(SI)
+	VMOVUPS      128(SI), Z8
+	VMOVUPS      Z8, Z9
+	VFMADD231PD  Z5, Z2, Z9
+	VFMADD213PD  Z2, Z4, Z8
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      128(DI), Z8
+	VMOVUPS      Z8, Z2
+	VFMADD231PD  Z7, Z9, Z2
+	VFMADD213PD  Z9, Z6, Z8
+	VMOVUPS      Z8, 128(SI)
+	VMOVUPS      192(SI), Z8
+	VFMADD213PD  Z8, Z3, Z5
+	VFMADD213PD  Z3, Z4, Z8
+	VMOVUPS      Z8, 192(DX)
+	VMOVUPS      192(DI), Z4
+	VMOVUPS      Z4, Z3
+	VFMADD231PD  Z7, Z5, Z3
+	VFMADD213PD  Z5, Z6, Z4
+	VMOVUPS      Z4, 192(SI)
+	MOVQ         DI, DX
+	ADDQ         $+32, AX
+	ADDQ         $-4, CX
+	CMPQ         CX, $+4
+	JGE          pairs
+
+after_pairs:
+	CMPQ         CX, $+0
+	JEQ          after_last
+	MOVQ         DX, SI
+	ADDQ         BX, SI
+	VBROADCASTSD (AX), Z4
+	VBROADCASTSD 8(AX), Z5
+	VMOVUPS      (SI), Z6
+	VMOVUPS      Z6, Z7
+	VFMADD231PD  Z5, Z0, Z7
+	VFMADD213PD  Z0, Z4, Z6
+	VMOVUPS      Z6, (DX)
+	VMOVAPS      Z7, Z0
+	VMOVUPS      64(SI), Z6
+	VMOVUPS      Z6, Z7
+	VFMADD231PD  Z5, Z1, Z7
+	VFMADD213PD  Z1, Z4, Z6
+	VMOVUPS      Z6, 64(DX)
+	VMOVAPS      Z7, Z1
+	VMOVUPS      128(SI), Z6
+	VMOVUPS      Z6, Z7
+	VFMADD231PD  Z5, Z2, Z7
+	VFMADD213PD  Z2, Z4, Z6
+	VMOVUPS      Z6, 128(DX)
+	VMOVAPS      Z7, Z2
+	VMOVUPS      192(SI), Z6
+	VFMADD213PD  Z6, Z3, Z5
+	VFMADD213PD  Z3, Z4, Z6
+	VMOVUPS      Z6, 192(DX)
+	VMOVAPS      Z5, Z3
+	MOVQ         SI, DX
+	ADDQ         $+16, AX
+	ADDQ         $-2, CX
+
+after_last:
+	VMOVUPS Z0, (DX)
+	VMOVUPS Z1, 64(DX)
+	VMOVUPS Z2, 128(DX)
+	VMOVUPS Z3, 192(DX)
+	VZEROUPPER
+	RET
+
 DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+16(SB)/8, $0x7fffffff7fffffff

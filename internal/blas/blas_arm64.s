@@ -4182,3 +4182,974 @@ after_tail:
 	CMP $0, R2
 	BNE rows
 	RET
+
+TEXT ·swapF32(SB), NOSPLIT, $0-24
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	FSTPQ.P (F0, F1), 64(R1)
+	FSTPQ (F2, F3), -32(R1)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F0
+	FMOVQ 0(R1), F1
+	FMOVQ.P F1, 16(R0)
+	FMOVQ.P F0, 16(R1)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R0, R3
+	TBZ $0, R2, after_load1
+	SUB $4, R3, R3
+	FMOVS 0(R3), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R3
+	TBZ $0, R2, after_load1_2
+	SUB $4, R3, R3
+	FMOVS 0(R3), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1_2:
+	TBZ $1, R2, after_load2_2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2_2:
+	TBZ $1, R2, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+	TBZ $1, R2, after_store2_2
+	FMOVD F0, 0(R1)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R1, R1
+
+after_store2_2:
+	TBZ $0, R2, after_store1_2
+	FMOVS F0, 0(R1)
+
+after_store1_2:
+
+after_tail:
+	RET
+
+TEXT ·swapF64(SB), NOSPLIT, $0-24
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	MOVD n+16(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R0), (F2, F3)
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	FSTPQ.P (F0, F1), 64(R1)
+	FSTPQ (F2, F3), -32(R1)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F0
+	FMOVQ 0(R1), F1
+	FMOVQ.P F1, 16(R0)
+	FMOVQ.P F0, 16(R1)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R0, R3
+	TBZ $0, R2, after_load1
+	SUB $8, R3, R3
+	FMOVD 0(R3), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load1:
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R3
+	TBZ $0, R2, after_load1_2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1_2:
+	TBZ $0, R2, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+	TBZ $0, R2, after_store1_2
+	FMOVD F0, 0(R1)
+
+after_store1_2:
+
+after_tail:
+	RET
+
+TEXT ·mixPairsF32(SB), NOSPLIT, $0-40
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	FMOVS xx+16(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS xy+20(FP), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS yx+24(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVS yy+28(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD n+32(FP), R2
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 0(R1), (F6, F7)
+	WORD $0x6e21dcc8 // fmul v8.4s, v6.4s, v1.4s
+	WORD $0x6e21dce9 // fmul v9.4s, v7.4s, v1.4s
+	WORD $0x4e20cc88 // fmla v8.4s, v4.4s, v0.4s
+	WORD $0x4e20cca9 // fmla v9.4s, v5.4s, v0.4s
+	FSTPQ.P (F8, F9), 32(R0)
+	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
+	WORD $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD $0x4e22cc86 // fmla v6.4s, v4.4s, v2.4s
+	WORD $0x4e22cca7 // fmla v7.4s, v5.4s, v2.4s
+	FSTPQ.P (F6, F7), 32(R1)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F4
+	FMOVQ 0(R1), F5
+	WORD $0x6e21dca6 // fmul v6.4s, v5.4s, v1.4s
+	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
+	FMOVQ.P F6, 16(R0)
+	WORD $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	FMOVQ.P F5, 16(R1)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R0, R3
+	TBZ $0, R2, after_load1
+	SUB $4, R3, R3
+	FMOVS 0(R3), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2:
+	WORD $0x6f00e405 // movi v5.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R3
+	TBZ $0, R2, after_load1_2
+	SUB $4, R3, R3
+	FMOVS 0(R3), F6
+	WORD $0x4e8538c5 // zip1 v5.4s, v6.4s, v5.4s
+
+after_load1_2:
+	TBZ $1, R2, after_load2_2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load2_2:
+	WORD $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD $0x4e20cc81 // fmla v1.4s, v4.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F1, 0(R0)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F1, 0(R0)
+
+after_store1:
+	WORD $0x6e23dca0 // fmul v0.4s, v5.4s, v3.4s
+	WORD $0x4e22cc80 // fmla v0.4s, v4.4s, v2.4s
+	TBZ $1, R2, after_store2_2
+	FMOVD F0, 0(R1)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R1, R1
+
+after_store2_2:
+	TBZ $0, R2, after_store1_2
+	FMOVS F0, 0(R1)
+
+after_store1_2:
+
+after_tail:
+	RET
+
+TEXT ·mixPairsF64(SB), NOSPLIT, $0-56
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	FMOVD xx+16(FP), F0
+	WORD $0x4e080400 // dup v0.2d, v0.d[0]
+	FMOVD xy+24(FP), F1
+	WORD $0x4e080421 // dup v1.2d, v1.d[0]
+	FMOVD yx+32(FP), F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
+	FMOVD yy+40(FP), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	MOVD n+48(FP), R2
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R0), (F4, F5)
+	FLDPQ 0(R1), (F6, F7)
+	WORD $0x6e61dcc8 // fmul v8.2d, v6.2d, v1.2d
+	WORD $0x6e61dce9 // fmul v9.2d, v7.2d, v1.2d
+	WORD $0x4e60cc88 // fmla v8.2d, v4.2d, v0.2d
+	WORD $0x4e60cca9 // fmla v9.2d, v5.2d, v0.2d
+	FSTPQ.P (F8, F9), 32(R0)
+	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
+	WORD $0x6e63dce7 // fmul v7.2d, v7.2d, v3.2d
+	WORD $0x4e62cc86 // fmla v6.2d, v4.2d, v2.2d
+	WORD $0x4e62cca7 // fmla v7.2d, v5.2d, v2.2d
+	FSTPQ.P (F6, F7), 32(R1)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F4
+	FMOVQ 0(R1), F5
+	WORD $0x6e61dca6 // fmul v6.2d, v5.2d, v1.2d
+	WORD $0x4e60cc86 // fmla v6.2d, v4.2d, v0.2d
+	FMOVQ.P F6, 16(R0)
+	WORD $0x6e63dca5 // fmul v5.2d, v5.2d, v3.2d
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ.P F5, 16(R1)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R0, R3
+	TBZ $0, R2, after_load1
+	SUB $8, R3, R3
+	FMOVD 0(R3), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1:
+	WORD $0x6f00e405 // movi v5.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R3
+	TBZ $0, R2, after_load1_2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F6
+	WORD $0x4ec538c5 // zip1 v5.2d, v6.2d, v5.2d
+
+after_load1_2:
+	WORD $0x6e61dca1 // fmul v1.2d, v5.2d, v1.2d
+	WORD $0x4e60cc81 // fmla v1.2d, v4.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+	WORD $0x6e63dca0 // fmul v0.2d, v5.2d, v3.2d
+	WORD $0x4e62cc80 // fmla v0.2d, v4.2d, v2.2d
+	TBZ $0, R2, after_store1_2
+	FMOVD F0, 0(R1)
+
+after_store1_2:
+
+after_tail:
+	RET
+
+TEXT ·mirroredRowsF32(SB), NOSPLIT, $0-48
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	MOVD values+24(FP), R2
+	MOVD n+40(FP), R3
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVD a+16(FP), R4
+	WORD $0x4d40c850 // ld1r {v16.4s}, [x2]
+	MOVD stride+32(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R4, R5
+	FMOVS 4(R2), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	MOVD stride+32(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R5, R6
+	FMOVS 8(R2), F18
+	WORD $0x4e040652 // dup v18.4s, v18.s[0]
+	MOVD stride+32(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R6, R7
+	FMOVS 12(R2), F19
+	WORD $0x4e040673 // dup v19.4s, v19.s[0]
+	CMP $0, R3
+	BEQ after_lines
+	PCALIGN $16
+
+lines:
+	FMOVQ.P 64(R0), F20
+	FMOVQ 0(R1), F21
+	FMOVQ.P 64(R4), F22
+	WORD $0x4e34cec0 // fmla v0.4s, v22.4s, v20.4s
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ.P 64(R5), F22
+	WORD $0x4e34cec4 // fmla v4.4s, v22.4s, v20.4s
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ.P 64(R6), F22
+	WORD $0x4e34cec8 // fmla v8.4s, v22.4s, v20.4s
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ.P 64(R7), F22
+	WORD $0x4e34cecc // fmla v12.4s, v22.4s, v20.4s
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ.P F21, 64(R1)
+	FMOVQ -48(R0), F20
+	FMOVQ -48(R1), F21
+	FMOVQ -48(R4), F22
+	WORD $0x4e34cec1 // fmla v1.4s, v22.4s, v20.4s
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ -48(R5), F22
+	WORD $0x4e34cec5 // fmla v5.4s, v22.4s, v20.4s
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ -48(R6), F22
+	WORD $0x4e34cec9 // fmla v9.4s, v22.4s, v20.4s
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ -48(R7), F22
+	WORD $0x4e34cecd // fmla v13.4s, v22.4s, v20.4s
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ F21, -48(R1)
+	FMOVQ -32(R0), F20
+	FMOVQ -32(R1), F21
+	FMOVQ -32(R4), F22
+	WORD $0x4e34cec2 // fmla v2.4s, v22.4s, v20.4s
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ -32(R5), F22
+	WORD $0x4e34cec6 // fmla v6.4s, v22.4s, v20.4s
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ -32(R6), F22
+	WORD $0x4e34ceca // fmla v10.4s, v22.4s, v20.4s
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ -32(R7), F22
+	WORD $0x4e34cece // fmla v14.4s, v22.4s, v20.4s
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ F21, -32(R1)
+	FMOVQ -16(R0), F20
+	FMOVQ -16(R1), F21
+	FMOVQ -16(R4), F22
+	WORD $0x4e34cec3 // fmla v3.4s, v22.4s, v20.4s
+	WORD $0x4e30ced5 // fmla v21.4s, v22.4s, v16.4s
+	FMOVQ -16(R5), F22
+	WORD $0x4e34cec7 // fmla v7.4s, v22.4s, v20.4s
+	WORD $0x4e31ced5 // fmla v21.4s, v22.4s, v17.4s
+	FMOVQ -16(R6), F22
+	WORD $0x4e34cecb // fmla v11.4s, v22.4s, v20.4s
+	WORD $0x4e32ced5 // fmla v21.4s, v22.4s, v18.4s
+	FMOVQ -16(R7), F22
+	WORD $0x4e34cecf // fmla v15.4s, v22.4s, v20.4s
+	WORD $0x4e33ced5 // fmla v21.4s, v22.4s, v19.4s
+	FMOVQ F21, -16(R1)
+	SUB $16, R3, R3
+	CMP $0, R3
+	BNE lines
+
+after_lines:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, 0(R2)
+	WORD $0x4e26d480 // fadd v0.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a1 // fadd v1.4s, v5.4s, v7.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, 4(R2)
+	WORD $0x4e2ad500 // fadd v0.4s, v8.4s, v10.4s
+	WORD $0x4e2bd521 // fadd v1.4s, v9.4s, v11.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, 8(R2)
+	WORD $0x4e2ed580 // fadd v0.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5a1 // fadd v1.4s, v13.4s, v15.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, 12(R2)
+	RET
+
+TEXT ·mirroredRowsF64(SB), NOSPLIT, $0-48
+	MOVD x+0(FP), R0
+	MOVD y+8(FP), R1
+	MOVD values+24(FP), R2
+	MOVD n+40(FP), R3
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	MOVD a+16(FP), R4
+	WORD $0x4d40cc50 // ld1r {v16.2d}, [x2]
+	MOVD stride+32(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R4, R5
+	FMOVD 8(R2), F17
+	WORD $0x4e080631 // dup v17.2d, v17.d[0]
+	MOVD stride+32(FP), R6
+	LSL $3, R6, R6
+	ADD R6, R5, R6
+	FMOVD 16(R2), F18
+	WORD $0x4e080652 // dup v18.2d, v18.d[0]
+	MOVD stride+32(FP), R7
+	LSL $3, R7, R7
+	ADD R7, R6, R7
+	FMOVD 24(R2), F19
+	WORD $0x4e080673 // dup v19.2d, v19.d[0]
+	CMP $0, R3
+	BEQ after_lines
+	PCALIGN $16
+
+lines:
+	FMOVQ.P 64(R0), F20
+	FMOVQ 0(R1), F21
+	FMOVQ.P 64(R4), F22
+	WORD $0x4e74cec0 // fmla v0.2d, v22.2d, v20.2d
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	FMOVQ.P 64(R5), F22
+	WORD $0x4e74cec4 // fmla v4.2d, v22.2d, v20.2d
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ.P 64(R6), F22
+	WORD $0x4e74cec8 // fmla v8.2d, v22.2d, v20.2d
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ.P 64(R7), F22
+	WORD $0x4e74cecc // fmla v12.2d, v22.2d, v20.2d
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ.P F21, 64(R1)
+	FMOVQ -48(R0), F20
+	FMOVQ -48(R1), F21
+	FMOVQ -48(R4), F22
+	WORD $0x4e74cec1 // fmla v1.2d, v22.2d, v20.2d
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	FMOVQ -48(R5), F22
+	WORD $0x4e74cec5 // fmla v5.2d, v22.2d, v20.2d
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ -48(R6), F22
+	WORD $0x4e74cec9 // fmla v9.2d, v22.2d, v20.2d
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ -48(R7), F22
+	WORD $0x4e74cecd // fmla v13.2d, v22.2d, v20.2d
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ F21, -48(R1)
+	FMOVQ -32(R0), F20
+	FMOVQ -32(R1), F21
+	FMOVQ -32(R4), F22
+	WORD $0x4e74cec2 // fmla v2.2d, v22.2d, v20.2d
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	FMOVQ -32(R5), F22
+	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ -32(R6), F22
+	WORD $0x4e74ceca // fmla v10.2d, v22.2d, v20.2d
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ -32(R7), F22
+	WORD $0x4e74cece // fmla v14.2d, v22.2d, v20.2d
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ F21, -32(R1)
+	FMOVQ -16(R0), F20
+	FMOVQ -16(R1), F21
+	FMOVQ -16(R4), F22
+	WORD $0x4e74cec3 // fmla v3.2d, v22.2d, v20.2d
+	WORD $0x4e70ced5 // fmla v21.2d, v22.2d, v16.2d
+	FMOVQ -16(R5), F22
+	WORD $0x4e74cec7 // fmla v7.2d, v22.2d, v20.2d
+	WORD $0x4e71ced5 // fmla v21.2d, v22.2d, v17.2d
+	FMOVQ -16(R6), F22
+	WORD $0x4e74cecb // fmla v11.2d, v22.2d, v20.2d
+	WORD $0x4e72ced5 // fmla v21.2d, v22.2d, v18.2d
+	FMOVQ -16(R7), F22
+	WORD $0x4e74cecf // fmla v15.2d, v22.2d, v20.2d
+	WORD $0x4e73ced5 // fmla v21.2d, v22.2d, v19.2d
+	FMOVQ F21, -16(R1)
+	SUB $8, R3, R3
+	CMP $0, R3
+	BNE lines
+
+after_lines:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R2)
+	WORD $0x4e66d480 // fadd v0.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a1 // fadd v1.2d, v5.2d, v7.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 8(R2)
+	WORD $0x4e6ad500 // fadd v0.2d, v8.2d, v10.2d
+	WORD $0x4e6bd521 // fadd v1.2d, v9.2d, v11.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 16(R2)
+	WORD $0x4e6ed580 // fadd v0.2d, v12.2d, v14.2d
+	WORD $0x4e6fd5a1 // fadd v1.2d, v13.2d, v15.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 24(R2)
+	RET
+
+TEXT ·ShearRowsKernel(SB), NOSPLIT, $0-40
+	MOVD factors+0(FP), R0
+	MOVD n+32(FP), R1
+	MOVD rows+8(FP), R2
+	MOVD first+16(FP), R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+	MOVD step+24(FP), R3
+	LSL $3, R3, R3
+	FLDPQ 0(R2), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	FLDPQ 64(R2), (F4, F5)
+	FLDPQ 96(R2), (F6, F7)
+	FLDPQ 128(R2), (F8, F9)
+	FLDPQ 160(R2), (F10, F11)
+	FLDPQ 192(R2), (F12, F13)
+	FLDPQ 224(R2), (F14, F15)
+	CMP $4, R1
+	BLT after_pairs
+	PCALIGN $16
+
+pairs:
+	ADD R3, R2, R4
+	WORD $0x4d40cc10 // ld1r {v16.2d}, [x0]
+	FMOVD 8(R0), F17
+	WORD $0x4e080631 // dup v17.2d, v17.d[0]
+	ADD R3, R4, R5
+	FMOVD 16(R0), F18
+	WORD $0x4e080652 // dup v18.2d, v18.d[0]
+	FMOVD 24(R0), F19
+	WORD $0x4e080673 // dup v19.2d, v19.d[0]
+	FMOVQ 0(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cc15 // fmla v21.2d, v0.2d, v17.2d
+	WORD $0x4e70ce80 // fmla v0.2d, v20.2d, v16.2d
+	FMOVQ F0, 0(R2)
+	FMOVQ 0(R5), F20
+	VMOV V20.B16, V0.B16
+	WORD $0x4e73cea0 // fmla v0.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 0(R4)
+	FMOVQ 16(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cc35 // fmla v21.2d, v1.2d, v17.2d
+	WORD $0x4e70ce81 // fmla v1.2d, v20.2d, v16.2d
+	FMOVQ F1, 16(R2)
+	FMOVQ 16(R5), F20
+	VMOV V20.B16, V1.B16
+	WORD $0x4e73cea1 // fmla v1.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 16(R4)
+	FMOVQ 32(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cc55 // fmla v21.2d, v2.2d, v17.2d
+	WORD $0x4e70ce82 // fmla v2.2d, v20.2d, v16.2d
+	FMOVQ F2, 32(R2)
+	FMOVQ 32(R5), F20
+	VMOV V20.B16, V2.B16
+	WORD $0x4e73cea2 // fmla v2.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 32(R4)
+	FMOVQ 48(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cc75 // fmla v21.2d, v3.2d, v17.2d
+	WORD $0x4e70ce83 // fmla v3.2d, v20.2d, v16.2d
+	FMOVQ F3, 48(R2)
+	FMOVQ 48(R5), F20
+	VMOV V20.B16, V3.B16
+	WORD $0x4e73cea3 // fmla v3.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 48(R4)
+	FMOVQ 64(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cc95 // fmla v21.2d, v4.2d, v17.2d
+	WORD $0x4e70ce84 // fmla v4.2d, v20.2d, v16.2d
+	FMOVQ F4, 64(R2)
+	FMOVQ 64(R5), F20
+	VMOV V20.B16, V4.B16
+	WORD $0x4e73cea4 // fmla v4.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 64(R4)
+	FMOVQ 80(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71ccb5 // fmla v21.2d, v5.2d, v17.2d
+	WORD $0x4e70ce85 // fmla v5.2d, v20.2d, v16.2d
+	FMOVQ F5, 80(R2)
+	FMOVQ 80(R5), F20
+	VMOV V20.B16, V5.B16
+	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 80(R4)
+	FMOVQ 96(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71ccd5 // fmla v21.2d, v6.2d, v17.2d
+	WORD $0x4e70ce86 // fmla v6.2d, v20.2d, v16.2d
+	FMOVQ F6, 96(R2)
+	FMOVQ 96(R5), F20
+	VMOV V20.B16, V6.B16
+	WORD $0x4e73cea6 // fmla v6.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 96(R4)
+	FMOVQ 112(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71ccf5 // fmla v21.2d, v7.2d, v17.2d
+	WORD $0x4e70ce87 // fmla v7.2d, v20.2d, v16.2d
+	FMOVQ F7, 112(R2)
+	FMOVQ 112(R5), F20
+	VMOV V20.B16, V7.B16
+	WORD $0x4e73cea7 // fmla v7.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 112(R4)
+	FMOVQ 128(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cd15 // fmla v21.2d, v8.2d, v17.2d
+	WORD $0x4e70ce88 // fmla v8.2d, v20.2d, v16.2d
+	FMOVQ F8, 128(R2)
+	FMOVQ 128(R5), F20
+	VMOV V20.B16, V8.B16
+	WORD $0x4e73cea8 // fmla v8.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 128(R4)
+	FMOVQ 144(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cd35 // fmla v21.2d, v9.2d, v17.2d
+	WORD $0x4e70ce89 // fmla v9.2d, v20.2d, v16.2d
+	FMOVQ F9, 144(R2)
+	FMOVQ 144(R5), F20
+	VMOV V20.B16, V9.B16
+	WORD $0x4e73cea9 // fmla v9.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 144(R4)
+	FMOVQ 160(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cd55 // fmla v21.2d, v10.2d, v17.2d
+	WORD $0x4e70ce8a // fmla v10.2d, v20.2d, v16.2d
+	FMOVQ F10, 160(R2)
+	FMOVQ 160(R5), F20
+	VMOV V20.B16, V10.B16
+	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 160(R4)
+	FMOVQ 176(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cd75 // fmla v21.2d, v11.2d, v17.2d
+	WORD $0x4e70ce8b // fmla v11.2d, v20.2d, v16.2d
+	FMOVQ F11, 176(R2)
+	FMOVQ 176(R5), F20
+	VMOV V20.B16, V11.B16
+	WORD $0x4e73ceab // fmla v11.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 176(R4)
+	FMOVQ 192(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cd95 // fmla v21.2d, v12.2d, v17.2d
+	WORD $0x4e70ce8c // fmla v12.2d, v20.2d, v16.2d
+	FMOVQ F12, 192(R2)
+	FMOVQ 192(R5), F20
+	VMOV V20.B16, V12.B16
+	WORD $0x4e73ceac // fmla v12.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 192(R4)
+	FMOVQ 208(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cdb5 // fmla v21.2d, v13.2d, v17.2d
+	WORD $0x4e70ce8d // fmla v13.2d, v20.2d, v16.2d
+	FMOVQ F13, 208(R2)
+	FMOVQ 208(R5), F20
+	VMOV V20.B16, V13.B16
+	WORD $0x4e73cead // fmla v13.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 208(R4)
+	FMOVQ 224(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cdd5 // fmla v21.2d, v14.2d, v17.2d
+	WORD $0x4e70ce8e // fmla v14.2d, v20.2d, v16.2d
+	FMOVQ F14, 224(R2)
+	FMOVQ 224(R5), F20
+	VMOV V20.B16, V14.B16
+	WORD $0x4e73ceae // fmla v14.2d, v21.2d, v19.2d
+	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
+	FMOVQ F21, 224(R4)
+	FMOVQ 240(R4), F20
+	VMOV V20.B16, V21.B16
+	WORD $0x4e71cdf5 // fmla v21.2d, v15.2d, v17.2d
+	WORD $0x4e70ce8f // fmla v15.2d, v20.2d, v16.2d
+	FMOVQ F15, 240(R2)
+	FMOVQ 240(R5), F16
+	VMOV V16.B16, V15.B16
+	WORD $0x4e73ceaf // fmla v15.2d, v21.2d, v19.2d
+	WORD $0x4e72ce15 // fmla v21.2d, v16.2d, v18.2d
+	FMOVQ F21, 240(R4)
+	MOVD R5, R2
+	ADD $32, R0, R0
+	SUB $4, R1, R1
+	CMP $4, R1
+	BGE pairs
+
+after_pairs:
+	CMP $0, R1
+	BEQ after_last
+	ADD R3, R2, R3
+	WORD $0x4d40cc10 // ld1r {v16.2d}, [x0]
+	FMOVD 8(R0), F17
+	WORD $0x4e080631 // dup v17.2d, v17.d[0]
+	FMOVQ 0(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cc13 // fmla v19.2d, v0.2d, v17.2d
+	WORD $0x4e70ce40 // fmla v0.2d, v18.2d, v16.2d
+	FMOVQ F0, 0(R2)
+	VMOV V19.B16, V0.B16
+	FMOVQ 16(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cc33 // fmla v19.2d, v1.2d, v17.2d
+	WORD $0x4e70ce41 // fmla v1.2d, v18.2d, v16.2d
+	FMOVQ F1, 16(R2)
+	VMOV V19.B16, V1.B16
+	FMOVQ 32(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cc53 // fmla v19.2d, v2.2d, v17.2d
+	WORD $0x4e70ce42 // fmla v2.2d, v18.2d, v16.2d
+	FMOVQ F2, 32(R2)
+	VMOV V19.B16, V2.B16
+	FMOVQ 48(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cc73 // fmla v19.2d, v3.2d, v17.2d
+	WORD $0x4e70ce43 // fmla v3.2d, v18.2d, v16.2d
+	FMOVQ F3, 48(R2)
+	VMOV V19.B16, V3.B16
+	FMOVQ 64(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cc93 // fmla v19.2d, v4.2d, v17.2d
+	WORD $0x4e70ce44 // fmla v4.2d, v18.2d, v16.2d
+	FMOVQ F4, 64(R2)
+	VMOV V19.B16, V4.B16
+	FMOVQ 80(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71ccb3 // fmla v19.2d, v5.2d, v17.2d
+	WORD $0x4e70ce45 // fmla v5.2d, v18.2d, v16.2d
+	FMOVQ F5, 80(R2)
+	VMOV V19.B16, V5.B16
+	FMOVQ 96(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71ccd3 // fmla v19.2d, v6.2d, v17.2d
+	WORD $0x4e70ce46 // fmla v6.2d, v18.2d, v16.2d
+	FMOVQ F6, 96(R2)
+	VMOV V19.B16, V6.B16
+	FMOVQ 112(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71ccf3 // fmla v19.2d, v7.2d, v17.2d
+	WORD $0x4e70ce47 // fmla v7.2d, v18.2d, v16.2d
+	FMOVQ F7, 112(R2)
+	VMOV V19.B16, V7.B16
+	FMOVQ 128(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cd13 // fmla v19.2d, v8.2d, v17.2d
+	WORD $0x4e70ce48 // fmla v8.2d, v18.2d, v16.2d
+	FMOVQ F8, 128(R2)
+	VMOV V19.B16, V8.B16
+	FMOVQ 144(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cd33 // fmla v19.2d, v9.2d, v17.2d
+	WORD $0x4e70ce49 // fmla v9.2d, v18.2d, v16.2d
+	FMOVQ F9, 144(R2)
+	VMOV V19.B16, V9.B16
+	FMOVQ 160(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cd53 // fmla v19.2d, v10.2d, v17.2d
+	WORD $0x4e70ce4a // fmla v10.2d, v18.2d, v16.2d
+	FMOVQ F10, 160(R2)
+	VMOV V19.B16, V10.B16
+	FMOVQ 176(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cd73 // fmla v19.2d, v11.2d, v17.2d
+	WORD $0x4e70ce4b // fmla v11.2d, v18.2d, v16.2d
+	FMOVQ F11, 176(R2)
+	VMOV V19.B16, V11.B16
+	FMOVQ 192(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cd93 // fmla v19.2d, v12.2d, v17.2d
+	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
+	FMOVQ F12, 192(R2)
+	VMOV V19.B16, V12.B16
+	FMOVQ 208(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cdb3 // fmla v19.2d, v13.2d, v17.2d
+	WORD $0x4e70ce4d // fmla v13.2d, v18.2d, v16.2d
+	FMOVQ F13, 208(R2)
+	VMOV V19.B16, V13.B16
+	FMOVQ 224(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cdd3 // fmla v19.2d, v14.2d, v17.2d
+	WORD $0x4e70ce4e // fmla v14.2d, v18.2d, v16.2d
+	FMOVQ F14, 224(R2)
+	VMOV V19.B16, V14.B16
+	FMOVQ 240(R3), F18
+	VMOV V18.B16, V19.B16
+	WORD $0x4e71cdf3 // fmla v19.2d, v15.2d, v17.2d
+	WORD $0x4e70ce4f // fmla v15.2d, v18.2d, v16.2d
+	FMOVQ F15, 240(R2)
+	VMOV V19.B16, V15.B16
+	MOVD R3, R2
+	ADD $16, R0, R0
+	SUB $2, R1, R1
+
+after_last:
+	FSTPQ (F0, F1), 0(R2)
+	FSTPQ (F2, F3), 32(R2)
+	FSTPQ (F4, F5), 64(R2)
+	FSTPQ (F6, F7), 96(R2)
+	FSTPQ (F8, F9), 128(R2)
+	FSTPQ (F10, F11), 160(R2)
+	FSTPQ (F12, F13), 192(R2)
+	FSTPQ (F14, F15), 224(R2)
+	RET

@@ -221,3 +221,54 @@ func addOuter[T format.Real](y, x, a []T, alpha T, rows, step, stride int) {
 		addOuterF64(format.Address(y), format.Address(x), format.Address(a), float64(alpha), rows, step, stride, len(y))
 	}
 }
+
+//go:noinline
+func swap[T format.Real](x, y []T) {
+	if !tier.Vectorized() {
+		scalar.Swap(x, y)
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		swapF32(format.Address(x), format.Address(y), len(x))
+	case format.IsF64[T]():
+		swapF64(format.Address(x), format.Address(y), len(x))
+	}
+}
+
+//go:noinline
+func mixPairs[T format.Real](x, y []T, xx, xy, yx, yy T) {
+	if !tier.Vectorized() {
+		scalar.MixPairs(x, y, xx, xy, yx, yy)
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		mixPairsF32(format.Address(x), format.Address(y), float32(xx), float32(xy), float32(yx), float32(yy), len(x))
+	case format.IsF64[T]():
+		mixPairsF64(format.Address(x), format.Address(y), float64(xx), float64(xy), float64(yx), float64(yy), len(x))
+	}
+}
+
+//go:noinline
+func mirroredRows[T format.Real](x, y, a, values []T, stride int) {
+	if !tier.Vectorized() {
+		scalar.MirroredRows(x, y, a, values, stride)
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		mirroredRowsF32(format.Address(x), format.Address(y), format.Address(a), format.Address(values), stride, len(x))
+	case format.IsF64[T]():
+		mirroredRowsF64(format.Address(x), format.Address(y), format.Address(a), format.Address(values), stride, len(x))
+	}
+}
+
+//go:noinline
+func ShearRows(factors, rows []float64, first, step int) {
+	if !tier.Vectorized() {
+		scalar.ShearRows(factors, rows, first, step)
+		return
+	}
+	ShearRowsKernel(format.Address(factors), format.Address(rows), first, step, len(factors))
+}

@@ -174,3 +174,66 @@ func addOuterF64AVX2(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, 
 
 //go:noescape
 func addOuterF64AVX512(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n int)
+
+//go:noescape
+func swapF32(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func swapF32AVX2(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func swapF32AVX512(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func swapF64(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func swapF64AVX2(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func swapF64AVX512(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mixPairsF32(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)
+
+//go:noescape
+func mixPairsF32AVX2(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)
+
+//go:noescape
+func mixPairsF32AVX512(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)
+
+//go:noescape
+func mixPairsF64(x, y unsafe.Pointer, xx, xy, yx, yy float64, n int)
+
+//go:noescape
+func mixPairsF64AVX2(x, y unsafe.Pointer, xx, xy, yx, yy float64, n int)
+
+//go:noescape
+func mixPairsF64AVX512(x, y unsafe.Pointer, xx, xy, yx, yy float64, n int)
+
+//go:noescape
+func mirroredRowsF32(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func mirroredRowsF32AVX2(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func mirroredRowsF32AVX512(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func mirroredRowsF64(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func mirroredRowsF64AVX2(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func mirroredRowsF64AVX512(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func ShearRowsKernel(factors, rows unsafe.Pointer, first, step, n int)
+
+//go:noescape
+func ShearRowsKernelAVX2(factors, rows unsafe.Pointer, first, step, n int)
+
+//go:noescape
+func ShearRowsKernelAVX512(factors, rows unsafe.Pointer, first, step, n int)

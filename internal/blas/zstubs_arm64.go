@@ -61,3 +61,24 @@ func addOuterF32(y, x, a unsafe.Pointer, alpha float32, rows, step, stride, n in
 
 //go:noescape
 func addOuterF64(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n int)
+
+//go:noescape
+func swapF32(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func swapF64(x, y unsafe.Pointer, n int)
+
+//go:noescape
+func mixPairsF32(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)
+
+//go:noescape
+func mixPairsF64(x, y unsafe.Pointer, xx, xy, yx, yy float64, n int)
+
+//go:noescape
+func mirroredRowsF32(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func mirroredRowsF64(x, y, a, values unsafe.Pointer, stride, n int)
+
+//go:noescape
+func ShearRowsKernel(factors, rows unsafe.Pointer, first, step, n int)

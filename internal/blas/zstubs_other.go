@@ -37,3 +37,10 @@ func addOuterF32(y, x, a unsafe.Pointer, alpha float32, rows, step, stride, n in
 func addOuterF64(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n int) {
 	panic(unreachable)
 }
+func swapF32(x, y unsafe.Pointer, n int)                               { panic(unreachable) }
+func swapF64(x, y unsafe.Pointer, n int)                               { panic(unreachable) }
+func mixPairsF32(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)   { panic(unreachable) }
+func mixPairsF64(x, y unsafe.Pointer, xx, xy, yx, yy float64, n int)   { panic(unreachable) }
+func mirroredRowsF32(x, y, a, values unsafe.Pointer, stride, n int)    { panic(unreachable) }
+func mirroredRowsF64(x, y, a, values unsafe.Pointer, stride, n int)    { panic(unreachable) }
+func ShearRowsKernel(factors, rows unsafe.Pointer, first, step, n int) { panic(unreachable) }

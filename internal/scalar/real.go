@@ -75,3 +75,50 @@ func AddOuter[T format.Real](y, x, a []T, alpha T, rows, step, stride int) {
 		}
 	}
 }
+
+// Swap exchanges the elements of x and y.
+func Swap[T format.Real](x, y []T) {
+	for i := range x {
+		x[i], y[i] = y[i], x[i]
+	}
+}
+
+// MixPairs multiplies each pair of x[i] and y[i] by a 2 x 2 matrix. xy is y's factor in the new x.
+func MixPairs[T format.Real](x, y []T, xx, xy, yx, yy T) {
+	for i := range x {
+		x[i], y[i] = FMA(x[i], xx, T(y[i]*xy)), FMA(x[i], yx, T(y[i]*yy))
+	}
+}
+
+// MirroredHeight is the number of rows that MirroredRows takes.
+const MirroredHeight = 4
+
+// MirroredRows multiplies by a block of a symmetric matrix, and by its mirror image. It adds values[i] times row i of a to y,
+// and then sets values[i] to the product of that row and x. The rows are whole cache lines, with a running sum for each lane.
+func MirroredRows[T format.Real](x, y, a, values []T, stride int) {
+	for i, factor := range values[:MirroredHeight] {
+		var all [layout.Panel]T
+		sums := all[:PanelOf[T]()]
+		for j, v := range a[i*stride:][:len(x)] {
+			sum := &sums[j&(len(sums)-1)]
+			*sum = FMA(v, x[j], *sum)
+			y[j] = FMA(v, factor, y[j])
+		}
+		values[i] = Fold(sums)
+	}
+}
+
+// ShearWidth is the length of ShearRows' rows.
+const ShearWidth = 32
+
+// ShearRows goes along a chain of rows, which start at first and lie step apart, with two factors for each link.
+// A row gains the first factor times the next row, which gains the second factor times the former's old value.
+func ShearRows(factors, rows []float64, first, step int) {
+	for ; len(factors) > 0; factors, first = factors[2:], first+step {
+		x, y := (*[ShearWidth]float64)(rows[first:]), (*[ShearWidth]float64)(rows[first+step:])
+		up, down := factors[0], factors[1]
+		for j := range x {
+			x[j], y[j] = math.FMA(y[j], up, x[j]), math.FMA(x[j], down, y[j])
+		}
+	}
+}

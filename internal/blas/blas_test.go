@@ -1,0 +1,56 @@
+package blas_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/hilo/hilo/internal/blas"
+	"github.com/hilo/hilo/internal/format"
+	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/scalar"
+)
+
+// hiloblas holds these kernels to their definitions. Here every tier is held to the scalar one, against guard pages.
+
+// sameBits gives the call guarded slices of those lengths.
+func sameBits[T format.Real](t *testing.T, what string, call func(s [][]T), lengths ...int) {
+	for _, atEnd := range []bool{false, true} {
+		var before, guarded [][]T
+		random := kt.Random()
+		for i, n := range lengths {
+			before = append(before, kt.Ordinary[T](random, n))
+			guarded = append(guarded, kt.Guarded(t, before[i], atEnd))
+		}
+		kt.SameOnEveryTier(t, fmt.Sprint(what, lengths), func() []T {
+			for i := range guarded {
+				copy(guarded[i], before[i])
+			}
+			call(guarded)
+			return slices.Concat(guarded...)
+		})
+	}
+}
+
+func sameBitsIn[T format.Real](t *testing.T) {
+	for _, n := range []int{1, 2, 3, 7, 8, 15, 16, 33, 63, 64, 157, layout.Piece + 5} {
+		sameBits(t, "Swap", func(s [][]T) { blas.Swap(s[0], s[1]) }, n, n)
+		sameBits(t, "MixPairs", func(s [][]T) { blas.MixPairs(s[0], s[1], 0.3, -0.7, 1.1, 0.9) }, n, n)
+	}
+	for _, n := range []int{1, 5, 20, 38, 55} {
+		for _, upper := range []bool{false, true} {
+			sameBits(t, "Symv", func(s [][]T) { blas.Symv(upper, 0.3, s[0], n+1, s[1], s[2]) }, n*n+n-1, n, n)
+		}
+	}
+}
+
+func TestSameBitsOnEveryTier(t *testing.T) {
+	sameBitsIn[float32](t)
+	sameBitsIn[float64](t)
+	const width = scalar.ShearWidth
+	for links := 1; links <= 5; links++ {
+		sameBits(t, "ShearRows", func(s [][]float64) { blas.ShearRows(s[0], s[1], 0, width) }, 2*links, (links+1)*width)
+		sameBits(t, "ShearRows back", func(s [][]float64) { blas.ShearRows(s[0], s[1], links*width, -width) }, 2*links, (links+1)*width)
+	}
+}
