@@ -255,6 +255,9 @@ func (d Dot) SpareBits() int {
 // Add takes the prepared codes of group g, which counts on through the sections. They are shifted left by 0 or by SpareBits.
 func (p *Products) Add(g, shift int, codes Vec) {
 	section := g / p.dot.Groups
+	if p.dot.Seeded() {
+		p.fetch(g, codes.Parts())
+	}
 	for i := range p.chains[section] {
 		switch c := &p.chains[section][i]; {
 		case p.dot.inOneStep():
@@ -315,9 +318,7 @@ func plus(t Type, sum, term Vec) Vec {
 
 func (p *Products) oneStep(c *chain, g int, codes Vec) {
 	d := p.dot
-	if c.sum.b == nil && d.Seeded() {
-		c.sum = d.seed(g/d.Groups, codes.Parts())
-	} else if c.sum.b == nil {
+	if c.sum.b == nil {
 		start := d.b.Const(I32, 0)
 		if d.Center != 0 {
 			start = c.start(g / d.Groups)

@@ -42,6 +42,20 @@ func (d Dot) seed(section, parts int) Vec {
 	return Concat(pairs...)
 }
 
+// fetch loads what all chains need for group g before any uses it, since a core that runs in order would wait for each load.
+func (p *Products) fetch(g, parts int) {
+	section := g / p.dot.Groups
+	chains := p.chains[section]
+	for i := range chains {
+		if p.added[section] == 0 {
+			chains[i].sum = p.dot.seed(section, parts)
+		}
+	}
+	for i := range chains {
+		chains[i].group(g)
+	}
+}
+
 // seedStarts makes one row's starts the seeds. Two sections are joined as integers, so they go without the origin.
 func (d Dot) seedStarts(c chain) {
 	for section := range d.Sections {

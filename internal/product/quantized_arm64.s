@@ -7568,89 +7568,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -7784,89 +7784,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -8002,89 +8002,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -8221,89 +8221,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R8), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R8), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R8), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R8), F28
+	FMOVQ 40(R8), F29
+	FMOVQ 80(R8), F30
 	FMOVQ 120(R8), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R8), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R8), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R8), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R8), F28
+	FMOVQ 56(R8), F29
+	FMOVQ 96(R8), F30
 	FMOVQ 136(R8), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -10001,47 +10001,47 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 0(R9), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
 	FMOVQ 40(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 16(R9), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
 	FMOVQ 56(R9), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10061,47 +10061,47 @@ rows4:
 	FSTPQ.P (F28, F29), 512(R10)
 	FSTPQ (F22, F23), -384(R10)
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 80(R9), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R9), F26
 	FMOVQ 120(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 96(R9), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 96(R9), F26
 	FMOVQ 136(R9), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10207,47 +10207,47 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 0(R9), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
 	FMOVQ 40(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 16(R9), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
 	FMOVQ 56(R9), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10267,47 +10267,47 @@ rows4_2:
 	FSTPQ (F28, F29), 32(R10)
 	FSTPQ (F22, F23), 160(R10)
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 80(R9), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R9), F26
 	FMOVQ 120(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 96(R9), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 96(R9), F26
 	FMOVQ 136(R9), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10414,47 +10414,47 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 0(R9), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
 	FMOVQ 40(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 16(R9), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
 	FMOVQ 56(R9), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10474,47 +10474,47 @@ rows4_3:
 	FSTPQ (F28, F29), 64(R10)
 	FSTPQ (F22, F23), 192(R10)
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 80(R9), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R9), F26
 	FMOVQ 120(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 96(R9), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 96(R9), F26
 	FMOVQ 136(R9), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10622,47 +10622,47 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 0(R8), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R8), F26
 	FMOVQ 40(R8), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 16(R8), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R8), F26
 	FMOVQ 56(R8), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -10682,47 +10682,47 @@ rows4_4:
 	FSTPQ (F28, F29), 96(R9)
 	FSTPQ (F22, F23), 224(R9)
 	FLDPQ 0(R0), (F22, F23)
-	FMOVQ 80(R8), F24
-	WORD $0x4f98e0f6 // sdot v22.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R8), F26
 	FMOVQ 120(R8), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e136 // sdot v22.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e976 // sdot v22.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e9b6 // sdot v22.4s, v13.16b, v24.4b[3]
-	WORD $0x4fb8eab7 // sdot v23.4s, v21.16b, v24.4b[3]
-	WORD $0x4fbbe9b9 // sdot v25.4s, v13.16b, v27.4b[3]
-	WORD $0x4fbbeaba // sdot v26.4s, v21.16b, v27.4b[3]
-	FMOVQ 96(R8), F24
-	WORD $0x4f98e0d6 // sdot v22.4s, v6.16b, v24.4b[0]
-	WORD $0x4f98e1d7 // sdot v23.4s, v14.16b, v24.4b[0]
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 96(R8), F26
 	FMOVQ 136(R8), F27
-	WORD $0x4f9be0d9 // sdot v25.4s, v6.16b, v27.4b[0]
-	WORD $0x4f9be1da // sdot v26.4s, v14.16b, v27.4b[0]
-	WORD $0x4fb8e116 // sdot v22.4s, v8.16b, v24.4b[1]
-	WORD $0x4fb8e217 // sdot v23.4s, v16.16b, v24.4b[1]
-	WORD $0x4fbbe119 // sdot v25.4s, v8.16b, v27.4b[1]
-	WORD $0x4fbbe21a // sdot v26.4s, v16.16b, v27.4b[1]
-	WORD $0x4f98e956 // sdot v22.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e996 // sdot v22.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
 	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -12481,89 +12481,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F19, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b3 // sdot v19.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f3 // sdot v19.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e933 // sdot v19.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e953 // sdot v19.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e193 // sdot v19.4s, v12.16b, v22.4b[0]
-	WORD $0x4f96e295 // sdot v21.4s, v20.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
-	WORD $0x4f99e298 // sdot v24.4s, v20.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce19a // sdot v26.4s, v12.16b, v28.4b[0]
-	WORD $0x4f9ce29b // sdot v27.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9ce0b3 // sdot v19.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f3 // sdot v19.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce933 // sdot v19.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce953 // sdot v19.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe19d // sdot v29.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe29e // sdot v30.4s, v20.16b, v31.4b[0]
-	WORD $0x4fb6e093 // sdot v19.4s, v4.16b, v22.4b[1]
-	WORD $0x4fb6e175 // sdot v21.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb9e097 // sdot v23.4s, v4.16b, v25.4b[1]
-	WORD $0x4fb9e178 // sdot v24.4s, v11.16b, v25.4b[1]
-	WORD $0x4fbce09a // sdot v26.4s, v4.16b, v28.4b[1]
-	WORD $0x4fbce17b // sdot v27.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbfe09d // sdot v29.4s, v4.16b, v31.4b[1]
-	WORD $0x4fbfe17e // sdot v30.4s, v11.16b, v31.4b[1]
-	WORD $0x4f96e913 // sdot v19.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e8d3 // sdot v19.4s, v6.16b, v22.4b[3]
-	WORD $0x4fb6e9d5 // sdot v21.4s, v14.16b, v22.4b[3]
-	WORD $0x4fb9e8d7 // sdot v23.4s, v6.16b, v25.4b[3]
-	WORD $0x4fb9e9d8 // sdot v24.4s, v14.16b, v25.4b[3]
-	WORD $0x4fbce8da // sdot v26.4s, v6.16b, v28.4b[3]
-	WORD $0x4fbce9db // sdot v27.4s, v14.16b, v28.4b[3]
-	WORD $0x4fbfe8dd // sdot v29.4s, v6.16b, v31.4b[3]
-	WORD $0x4fbfe9de // sdot v30.4s, v14.16b, v31.4b[3]
+	WORD $0x4f9ce193 // sdot v19.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce295 // sdot v21.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9de196 // sdot v22.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee198 // sdot v24.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee299 // sdot v25.4s, v20.16b, v30.4b[0]
+	WORD $0x4f9fe19a // sdot v26.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe29b // sdot v27.4s, v20.16b, v31.4b[0]
+	WORD $0x4fbce093 // sdot v19.4s, v4.16b, v28.4b[1]
+	WORD $0x4fbce175 // sdot v21.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbde096 // sdot v22.4s, v4.16b, v29.4b[1]
+	WORD $0x4fbde177 // sdot v23.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbee098 // sdot v24.4s, v4.16b, v30.4b[1]
+	WORD $0x4fbee179 // sdot v25.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbfe09a // sdot v26.4s, v4.16b, v31.4b[1]
+	WORD $0x4fbfe17b // sdot v27.4s, v11.16b, v31.4b[1]
+	WORD $0x4f9ce913 // sdot v19.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce8d3 // sdot v19.4s, v6.16b, v28.4b[3]
+	WORD $0x4fbce9d5 // sdot v21.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbde8d6 // sdot v22.4s, v6.16b, v29.4b[3]
+	WORD $0x4fbde9d7 // sdot v23.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbee8d8 // sdot v24.4s, v6.16b, v30.4b[3]
+	WORD $0x4fbee9d9 // sdot v25.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbfe8da // sdot v26.4s, v6.16b, v31.4b[3]
+	WORD $0x4fbfe9db // sdot v27.4s, v14.16b, v31.4b[3]
 	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -12714,89 +12714,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F19, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b3 // sdot v19.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f3 // sdot v19.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e933 // sdot v19.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e953 // sdot v19.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e193 // sdot v19.4s, v12.16b, v22.4b[0]
-	WORD $0x4f96e295 // sdot v21.4s, v20.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
-	WORD $0x4f99e298 // sdot v24.4s, v20.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce19a // sdot v26.4s, v12.16b, v28.4b[0]
-	WORD $0x4f9ce29b // sdot v27.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9ce0b3 // sdot v19.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f3 // sdot v19.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce933 // sdot v19.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce953 // sdot v19.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe19d // sdot v29.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe29e // sdot v30.4s, v20.16b, v31.4b[0]
-	WORD $0x4fb6e093 // sdot v19.4s, v4.16b, v22.4b[1]
-	WORD $0x4fb6e175 // sdot v21.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb9e097 // sdot v23.4s, v4.16b, v25.4b[1]
-	WORD $0x4fb9e178 // sdot v24.4s, v11.16b, v25.4b[1]
-	WORD $0x4fbce09a // sdot v26.4s, v4.16b, v28.4b[1]
-	WORD $0x4fbce17b // sdot v27.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbfe09d // sdot v29.4s, v4.16b, v31.4b[1]
-	WORD $0x4fbfe17e // sdot v30.4s, v11.16b, v31.4b[1]
-	WORD $0x4f96e913 // sdot v19.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e8d3 // sdot v19.4s, v6.16b, v22.4b[3]
-	WORD $0x4fb6e9d5 // sdot v21.4s, v14.16b, v22.4b[3]
-	WORD $0x4fb9e8d7 // sdot v23.4s, v6.16b, v25.4b[3]
-	WORD $0x4fb9e9d8 // sdot v24.4s, v14.16b, v25.4b[3]
-	WORD $0x4fbce8da // sdot v26.4s, v6.16b, v28.4b[3]
-	WORD $0x4fbce9db // sdot v27.4s, v14.16b, v28.4b[3]
-	WORD $0x4fbfe8dd // sdot v29.4s, v6.16b, v31.4b[3]
-	WORD $0x4fbfe9de // sdot v30.4s, v14.16b, v31.4b[3]
+	WORD $0x4f9ce193 // sdot v19.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce295 // sdot v21.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9de196 // sdot v22.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee198 // sdot v24.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee299 // sdot v25.4s, v20.16b, v30.4b[0]
+	WORD $0x4f9fe19a // sdot v26.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe29b // sdot v27.4s, v20.16b, v31.4b[0]
+	WORD $0x4fbce093 // sdot v19.4s, v4.16b, v28.4b[1]
+	WORD $0x4fbce175 // sdot v21.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbde096 // sdot v22.4s, v4.16b, v29.4b[1]
+	WORD $0x4fbde177 // sdot v23.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbee098 // sdot v24.4s, v4.16b, v30.4b[1]
+	WORD $0x4fbee179 // sdot v25.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbfe09a // sdot v26.4s, v4.16b, v31.4b[1]
+	WORD $0x4fbfe17b // sdot v27.4s, v11.16b, v31.4b[1]
+	WORD $0x4f9ce913 // sdot v19.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce8d3 // sdot v19.4s, v6.16b, v28.4b[3]
+	WORD $0x4fbce9d5 // sdot v21.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbde8d6 // sdot v22.4s, v6.16b, v29.4b[3]
+	WORD $0x4fbde9d7 // sdot v23.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbee8d8 // sdot v24.4s, v6.16b, v30.4b[3]
+	WORD $0x4fbee9d9 // sdot v25.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbfe8da // sdot v26.4s, v6.16b, v31.4b[3]
+	WORD $0x4fbfe9db // sdot v27.4s, v14.16b, v31.4b[3]
 	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -12949,89 +12949,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F19, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b3 // sdot v19.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f3 // sdot v19.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e933 // sdot v19.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e953 // sdot v19.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e193 // sdot v19.4s, v12.16b, v22.4b[0]
-	WORD $0x4f96e295 // sdot v21.4s, v20.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
-	WORD $0x4f99e298 // sdot v24.4s, v20.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce19a // sdot v26.4s, v12.16b, v28.4b[0]
-	WORD $0x4f9ce29b // sdot v27.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9ce0b3 // sdot v19.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f3 // sdot v19.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce933 // sdot v19.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce953 // sdot v19.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe19d // sdot v29.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe29e // sdot v30.4s, v20.16b, v31.4b[0]
-	WORD $0x4fb6e093 // sdot v19.4s, v4.16b, v22.4b[1]
-	WORD $0x4fb6e175 // sdot v21.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb9e097 // sdot v23.4s, v4.16b, v25.4b[1]
-	WORD $0x4fb9e178 // sdot v24.4s, v11.16b, v25.4b[1]
-	WORD $0x4fbce09a // sdot v26.4s, v4.16b, v28.4b[1]
-	WORD $0x4fbce17b // sdot v27.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbfe09d // sdot v29.4s, v4.16b, v31.4b[1]
-	WORD $0x4fbfe17e // sdot v30.4s, v11.16b, v31.4b[1]
-	WORD $0x4f96e913 // sdot v19.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e8d3 // sdot v19.4s, v6.16b, v22.4b[3]
-	WORD $0x4fb6e9d5 // sdot v21.4s, v14.16b, v22.4b[3]
-	WORD $0x4fb9e8d7 // sdot v23.4s, v6.16b, v25.4b[3]
-	WORD $0x4fb9e9d8 // sdot v24.4s, v14.16b, v25.4b[3]
-	WORD $0x4fbce8da // sdot v26.4s, v6.16b, v28.4b[3]
-	WORD $0x4fbce9db // sdot v27.4s, v14.16b, v28.4b[3]
-	WORD $0x4fbfe8dd // sdot v29.4s, v6.16b, v31.4b[3]
-	WORD $0x4fbfe9de // sdot v30.4s, v14.16b, v31.4b[3]
+	WORD $0x4f9ce193 // sdot v19.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce295 // sdot v21.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9de196 // sdot v22.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee198 // sdot v24.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee299 // sdot v25.4s, v20.16b, v30.4b[0]
+	WORD $0x4f9fe19a // sdot v26.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe29b // sdot v27.4s, v20.16b, v31.4b[0]
+	WORD $0x4fbce093 // sdot v19.4s, v4.16b, v28.4b[1]
+	WORD $0x4fbce175 // sdot v21.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbde096 // sdot v22.4s, v4.16b, v29.4b[1]
+	WORD $0x4fbde177 // sdot v23.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbee098 // sdot v24.4s, v4.16b, v30.4b[1]
+	WORD $0x4fbee179 // sdot v25.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbfe09a // sdot v26.4s, v4.16b, v31.4b[1]
+	WORD $0x4fbfe17b // sdot v27.4s, v11.16b, v31.4b[1]
+	WORD $0x4f9ce913 // sdot v19.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce8d3 // sdot v19.4s, v6.16b, v28.4b[3]
+	WORD $0x4fbce9d5 // sdot v21.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbde8d6 // sdot v22.4s, v6.16b, v29.4b[3]
+	WORD $0x4fbde9d7 // sdot v23.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbee8d8 // sdot v24.4s, v6.16b, v30.4b[3]
+	WORD $0x4fbee9d9 // sdot v25.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbfe8da // sdot v26.4s, v6.16b, v31.4b[3]
+	WORD $0x4fbfe9db // sdot v27.4s, v14.16b, v31.4b[3]
 	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -13184,89 +13184,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F19, F21)
-	FMOVQ 0(R8), F22
-	WORD $0x4f96e0b3 // sdot v19.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R8), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R8), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R8), F28
+	FMOVQ 40(R8), F29
+	FMOVQ 80(R8), F30
 	FMOVQ 120(R8), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f3 // sdot v19.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e933 // sdot v19.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e953 // sdot v19.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
-	FMOVQ 16(R8), F22
-	WORD $0x4f96e193 // sdot v19.4s, v12.16b, v22.4b[0]
-	WORD $0x4f96e295 // sdot v21.4s, v20.16b, v22.4b[0]
-	FMOVQ 56(R8), F25
-	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
-	WORD $0x4f99e298 // sdot v24.4s, v20.16b, v25.4b[0]
-	FMOVQ 96(R8), F28
-	WORD $0x4f9ce19a // sdot v26.4s, v12.16b, v28.4b[0]
-	WORD $0x4f9ce29b // sdot v27.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9ce0b3 // sdot v19.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f3 // sdot v19.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce933 // sdot v19.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce953 // sdot v19.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
+	FMOVQ 16(R8), F28
+	FMOVQ 56(R8), F29
+	FMOVQ 96(R8), F30
 	FMOVQ 136(R8), F31
-	WORD $0x4f9fe19d // sdot v29.4s, v12.16b, v31.4b[0]
-	WORD $0x4f9fe29e // sdot v30.4s, v20.16b, v31.4b[0]
-	WORD $0x4fb6e093 // sdot v19.4s, v4.16b, v22.4b[1]
-	WORD $0x4fb6e175 // sdot v21.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb9e097 // sdot v23.4s, v4.16b, v25.4b[1]
-	WORD $0x4fb9e178 // sdot v24.4s, v11.16b, v25.4b[1]
-	WORD $0x4fbce09a // sdot v26.4s, v4.16b, v28.4b[1]
-	WORD $0x4fbce17b // sdot v27.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbfe09d // sdot v29.4s, v4.16b, v31.4b[1]
-	WORD $0x4fbfe17e // sdot v30.4s, v11.16b, v31.4b[1]
-	WORD $0x4f96e913 // sdot v19.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e8d3 // sdot v19.4s, v6.16b, v22.4b[3]
-	WORD $0x4fb6e9d5 // sdot v21.4s, v14.16b, v22.4b[3]
-	WORD $0x4fb9e8d7 // sdot v23.4s, v6.16b, v25.4b[3]
-	WORD $0x4fb9e9d8 // sdot v24.4s, v14.16b, v25.4b[3]
-	WORD $0x4fbce8da // sdot v26.4s, v6.16b, v28.4b[3]
-	WORD $0x4fbce9db // sdot v27.4s, v14.16b, v28.4b[3]
-	WORD $0x4fbfe8dd // sdot v29.4s, v6.16b, v31.4b[3]
-	WORD $0x4fbfe9de // sdot v30.4s, v14.16b, v31.4b[3]
+	WORD $0x4f9ce193 // sdot v19.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce295 // sdot v21.4s, v20.16b, v28.4b[0]
+	WORD $0x4f9de196 // sdot v22.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee198 // sdot v24.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee299 // sdot v25.4s, v20.16b, v30.4b[0]
+	WORD $0x4f9fe19a // sdot v26.4s, v12.16b, v31.4b[0]
+	WORD $0x4f9fe29b // sdot v27.4s, v20.16b, v31.4b[0]
+	WORD $0x4fbce093 // sdot v19.4s, v4.16b, v28.4b[1]
+	WORD $0x4fbce175 // sdot v21.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbde096 // sdot v22.4s, v4.16b, v29.4b[1]
+	WORD $0x4fbde177 // sdot v23.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbee098 // sdot v24.4s, v4.16b, v30.4b[1]
+	WORD $0x4fbee179 // sdot v25.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbfe09a // sdot v26.4s, v4.16b, v31.4b[1]
+	WORD $0x4fbfe17b // sdot v27.4s, v11.16b, v31.4b[1]
+	WORD $0x4f9ce913 // sdot v19.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce8d3 // sdot v19.4s, v6.16b, v28.4b[3]
+	WORD $0x4fbce9d5 // sdot v21.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbde8d6 // sdot v22.4s, v6.16b, v29.4b[3]
+	WORD $0x4fbde9d7 // sdot v23.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbee8d8 // sdot v24.4s, v6.16b, v30.4b[3]
+	WORD $0x4fbee9d9 // sdot v25.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbfe8da // sdot v26.4s, v6.16b, v31.4b[3]
+	WORD $0x4fbfe9db // sdot v27.4s, v14.16b, v31.4b[3]
 	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -15045,47 +15045,47 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 0(R9), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
 	FMOVQ 40(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 16(R9), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
 	FMOVQ 56(R9), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15105,47 +15105,47 @@ rows4:
 	FSTPQ.P (F28, F29), 512(R10)
 	FSTPQ (F21, F23), -384(R10)
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 80(R9), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R9), F26
 	FMOVQ 120(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 96(R9), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 96(R9), F26
 	FMOVQ 136(R9), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15265,47 +15265,47 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 0(R9), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
 	FMOVQ 40(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 16(R9), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
 	FMOVQ 56(R9), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15325,47 +15325,47 @@ rows4_2:
 	FSTPQ (F28, F29), 32(R10)
 	FSTPQ (F21, F23), 160(R10)
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 80(R9), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R9), F26
 	FMOVQ 120(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 96(R9), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 96(R9), F26
 	FMOVQ 136(R9), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15487,47 +15487,47 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 0(R9), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
 	FMOVQ 40(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 16(R9), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
 	FMOVQ 56(R9), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15547,47 +15547,47 @@ rows4_3:
 	FSTPQ (F28, F29), 64(R10)
 	FSTPQ (F21, F23), 192(R10)
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 80(R9), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R9), F26
 	FMOVQ 120(R9), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 96(R9), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 96(R9), F26
 	FMOVQ 136(R9), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15709,47 +15709,47 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 0(R8), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R8), F26
 	FMOVQ 40(R8), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 16(R8), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R8), F26
 	FMOVQ 56(R8), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -15769,47 +15769,47 @@ rows4_4:
 	FSTPQ (F28, F29), 96(R9)
 	FSTPQ (F21, F23), 224(R9)
 	FLDPQ 0(R0), (F21, F23)
-	FMOVQ 80(R8), F24
-	WORD $0x4f98e0f5 // sdot v21.4s, v7.16b, v24.4b[0]
-	WORD $0x4f98e1f7 // sdot v23.4s, v15.16b, v24.4b[0]
-	FLDPQ 0(R0), (F25, F26)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 80(R8), F26
 	FMOVQ 120(R8), F27
-	WORD $0x4f9be0f9 // sdot v25.4s, v7.16b, v27.4b[0]
-	WORD $0x4f9be1fa // sdot v26.4s, v15.16b, v27.4b[0]
-	WORD $0x4fb8e135 // sdot v21.4s, v9.16b, v24.4b[1]
-	WORD $0x4fb8e237 // sdot v23.4s, v17.16b, v24.4b[1]
-	WORD $0x4fbbe139 // sdot v25.4s, v9.16b, v27.4b[1]
-	WORD $0x4fbbe23a // sdot v26.4s, v17.16b, v27.4b[1]
-	WORD $0x4f98e975 // sdot v21.4s, v11.16b, v24.4b[2]
-	WORD $0x4f98ea77 // sdot v23.4s, v19.16b, v24.4b[2]
-	WORD $0x4f9be979 // sdot v25.4s, v11.16b, v27.4b[2]
-	WORD $0x4f9bea7a // sdot v26.4s, v19.16b, v27.4b[2]
-	WORD $0x4fb8e995 // sdot v21.4s, v12.16b, v24.4b[3]
-	WORD $0x4fb8ea97 // sdot v23.4s, v20.16b, v24.4b[3]
-	WORD $0x4fbbe999 // sdot v25.4s, v12.16b, v27.4b[3]
-	WORD $0x4fbbea9a // sdot v26.4s, v20.16b, v27.4b[3]
-	FMOVQ 96(R8), F24
-	WORD $0x4f98e1d5 // sdot v21.4s, v14.16b, v24.4b[0]
-	WORD $0x4f98e2d7 // sdot v23.4s, v22.16b, v24.4b[0]
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 96(R8), F26
 	FMOVQ 136(R8), F27
-	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
-	WORD $0x4f9be2da // sdot v26.4s, v22.16b, v27.4b[0]
-	WORD $0x4fb8e0d5 // sdot v21.4s, v6.16b, v24.4b[1]
-	WORD $0x4fb8e1b7 // sdot v23.4s, v13.16b, v24.4b[1]
-	WORD $0x4fbbe0d9 // sdot v25.4s, v6.16b, v27.4b[1]
-	WORD $0x4fbbe1ba // sdot v26.4s, v13.16b, v27.4b[1]
-	WORD $0x4f98e955 // sdot v21.4s, v10.16b, v24.4b[2]
-	WORD $0x4f98ea57 // sdot v23.4s, v18.16b, v24.4b[2]
-	WORD $0x4f9be959 // sdot v25.4s, v10.16b, v27.4b[2]
-	WORD $0x4f9bea5a // sdot v26.4s, v18.16b, v27.4b[2]
-	WORD $0x4fb8e915 // sdot v21.4s, v8.16b, v24.4b[3]
-	WORD $0x4fb8ea17 // sdot v23.4s, v16.16b, v24.4b[3]
-	WORD $0x4fbbe919 // sdot v25.4s, v8.16b, v27.4b[3]
-	WORD $0x4fbbea1a // sdot v26.4s, v16.16b, v27.4b[3]
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d738 // fsub v24.4s, v25.4s, v0.4s
-	WORD $0x4ea0d759 // fsub v25.4s, v26.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
 	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
@@ -17128,89 +17128,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 36(R9), F29
+	FMOVQ 72(R9), F30
 	FMOVQ 108(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0b4 // sdot v20.4s, v5.16b, v22.4b[1]
-	WORD $0x4fb6e1b5 // sdot v21.4s, v13.16b, v22.4b[1]
-	WORD $0x4fb9e0b7 // sdot v23.4s, v5.16b, v25.4b[1]
-	WORD $0x4fb9e1b8 // sdot v24.4s, v13.16b, v25.4b[1]
-	WORD $0x4fbce0ba // sdot v26.4s, v5.16b, v28.4b[1]
-	WORD $0x4fbce1bb // sdot v27.4s, v13.16b, v28.4b[1]
-	WORD $0x4fbfe0bd // sdot v29.4s, v5.16b, v31.4b[1]
-	WORD $0x4fbfe1be // sdot v30.4s, v13.16b, v31.4b[1]
-	WORD $0x4f96e8d4 // sdot v20.4s, v6.16b, v22.4b[2]
-	WORD $0x4f96e9d5 // sdot v21.4s, v14.16b, v22.4b[2]
-	WORD $0x4f99e8d7 // sdot v23.4s, v6.16b, v25.4b[2]
-	WORD $0x4f99e9d8 // sdot v24.4s, v14.16b, v25.4b[2]
-	WORD $0x4f9ce8da // sdot v26.4s, v6.16b, v28.4b[2]
-	WORD $0x4f9ce9db // sdot v27.4s, v14.16b, v28.4b[2]
-	WORD $0x4f9fe8dd // sdot v29.4s, v6.16b, v31.4b[2]
-	WORD $0x4f9fe9de // sdot v30.4s, v14.16b, v31.4b[2]
-	WORD $0x4fb6e8f4 // sdot v20.4s, v7.16b, v22.4b[3]
-	WORD $0x4fb6e9f5 // sdot v21.4s, v15.16b, v22.4b[3]
-	WORD $0x4fb9e8f7 // sdot v23.4s, v7.16b, v25.4b[3]
-	WORD $0x4fb9e9f8 // sdot v24.4s, v15.16b, v25.4b[3]
-	WORD $0x4fbce8fa // sdot v26.4s, v7.16b, v28.4b[3]
-	WORD $0x4fbce9fb // sdot v27.4s, v15.16b, v28.4b[3]
-	WORD $0x4fbfe8fd // sdot v29.4s, v7.16b, v31.4b[3]
-	WORD $0x4fbfe9fe // sdot v30.4s, v15.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e114 // sdot v20.4s, v8.16b, v22.4b[0]
-	WORD $0x4f96e215 // sdot v21.4s, v16.16b, v22.4b[0]
-	FMOVQ 52(R9), F25
-	WORD $0x4f99e117 // sdot v23.4s, v8.16b, v25.4b[0]
-	WORD $0x4f99e218 // sdot v24.4s, v16.16b, v25.4b[0]
-	FMOVQ 88(R9), F28
-	WORD $0x4f9ce11a // sdot v26.4s, v8.16b, v28.4b[0]
-	WORD $0x4f9ce21b // sdot v27.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0b4 // sdot v20.4s, v5.16b, v28.4b[1]
+	WORD $0x4fbce1b5 // sdot v21.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbde0b6 // sdot v22.4s, v5.16b, v29.4b[1]
+	WORD $0x4fbde1b7 // sdot v23.4s, v13.16b, v29.4b[1]
+	WORD $0x4fbee0b8 // sdot v24.4s, v5.16b, v30.4b[1]
+	WORD $0x4fbee1b9 // sdot v25.4s, v13.16b, v30.4b[1]
+	WORD $0x4fbfe0ba // sdot v26.4s, v5.16b, v31.4b[1]
+	WORD $0x4fbfe1bb // sdot v27.4s, v13.16b, v31.4b[1]
+	WORD $0x4f9ce8d4 // sdot v20.4s, v6.16b, v28.4b[2]
+	WORD $0x4f9ce9d5 // sdot v21.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9de8d6 // sdot v22.4s, v6.16b, v29.4b[2]
+	WORD $0x4f9de9d7 // sdot v23.4s, v14.16b, v29.4b[2]
+	WORD $0x4f9ee8d8 // sdot v24.4s, v6.16b, v30.4b[2]
+	WORD $0x4f9ee9d9 // sdot v25.4s, v14.16b, v30.4b[2]
+	WORD $0x4f9fe8da // sdot v26.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe9db // sdot v27.4s, v14.16b, v31.4b[2]
+	WORD $0x4fbce8f4 // sdot v20.4s, v7.16b, v28.4b[3]
+	WORD $0x4fbce9f5 // sdot v21.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbde8f6 // sdot v22.4s, v7.16b, v29.4b[3]
+	WORD $0x4fbde9f7 // sdot v23.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbee8f8 // sdot v24.4s, v7.16b, v30.4b[3]
+	WORD $0x4fbee9f9 // sdot v25.4s, v15.16b, v30.4b[3]
+	WORD $0x4fbfe8fa // sdot v26.4s, v7.16b, v31.4b[3]
+	WORD $0x4fbfe9fb // sdot v27.4s, v15.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 52(R9), F29
+	FMOVQ 88(R9), F30
 	FMOVQ 124(R9), F31
-	WORD $0x4f9fe11d // sdot v29.4s, v8.16b, v31.4b[0]
-	WORD $0x4f9fe21e // sdot v30.4s, v16.16b, v31.4b[0]
-	WORD $0x4fb6e134 // sdot v20.4s, v9.16b, v22.4b[1]
-	WORD $0x4fb6e235 // sdot v21.4s, v17.16b, v22.4b[1]
-	WORD $0x4fb9e137 // sdot v23.4s, v9.16b, v25.4b[1]
-	WORD $0x4fb9e238 // sdot v24.4s, v17.16b, v25.4b[1]
-	WORD $0x4fbce13a // sdot v26.4s, v9.16b, v28.4b[1]
-	WORD $0x4fbce23b // sdot v27.4s, v17.16b, v28.4b[1]
-	WORD $0x4fbfe13d // sdot v29.4s, v9.16b, v31.4b[1]
-	WORD $0x4fbfe23e // sdot v30.4s, v17.16b, v31.4b[1]
-	WORD $0x4f96e954 // sdot v20.4s, v10.16b, v22.4b[2]
-	WORD $0x4f96ea55 // sdot v21.4s, v18.16b, v22.4b[2]
-	WORD $0x4f99e957 // sdot v23.4s, v10.16b, v25.4b[2]
-	WORD $0x4f99ea58 // sdot v24.4s, v18.16b, v25.4b[2]
-	WORD $0x4f9ce95a // sdot v26.4s, v10.16b, v28.4b[2]
-	WORD $0x4f9cea5b // sdot v27.4s, v18.16b, v28.4b[2]
-	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
-	WORD $0x4f9fea5e // sdot v30.4s, v18.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
+	WORD $0x4f9ce114 // sdot v20.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce215 // sdot v21.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de116 // sdot v22.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de217 // sdot v23.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9ee118 // sdot v24.4s, v8.16b, v30.4b[0]
+	WORD $0x4f9ee219 // sdot v25.4s, v16.16b, v30.4b[0]
+	WORD $0x4f9fe11a // sdot v26.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe21b // sdot v27.4s, v16.16b, v31.4b[0]
+	WORD $0x4fbce134 // sdot v20.4s, v9.16b, v28.4b[1]
+	WORD $0x4fbce235 // sdot v21.4s, v17.16b, v28.4b[1]
+	WORD $0x4fbde136 // sdot v22.4s, v9.16b, v29.4b[1]
+	WORD $0x4fbde237 // sdot v23.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbee138 // sdot v24.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbee239 // sdot v25.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbfe13a // sdot v26.4s, v9.16b, v31.4b[1]
+	WORD $0x4fbfe23b // sdot v27.4s, v17.16b, v31.4b[1]
+	WORD $0x4f9ce954 // sdot v20.4s, v10.16b, v28.4b[2]
+	WORD $0x4f9cea55 // sdot v21.4s, v18.16b, v28.4b[2]
+	WORD $0x4f9de956 // sdot v22.4s, v10.16b, v29.4b[2]
+	WORD $0x4f9dea57 // sdot v23.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9ee958 // sdot v24.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9eea59 // sdot v25.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9fe95a // sdot v26.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea5b // sdot v27.4s, v18.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -17330,89 +17330,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 36(R9), F29
+	FMOVQ 72(R9), F30
 	FMOVQ 108(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0b4 // sdot v20.4s, v5.16b, v22.4b[1]
-	WORD $0x4fb6e1b5 // sdot v21.4s, v13.16b, v22.4b[1]
-	WORD $0x4fb9e0b7 // sdot v23.4s, v5.16b, v25.4b[1]
-	WORD $0x4fb9e1b8 // sdot v24.4s, v13.16b, v25.4b[1]
-	WORD $0x4fbce0ba // sdot v26.4s, v5.16b, v28.4b[1]
-	WORD $0x4fbce1bb // sdot v27.4s, v13.16b, v28.4b[1]
-	WORD $0x4fbfe0bd // sdot v29.4s, v5.16b, v31.4b[1]
-	WORD $0x4fbfe1be // sdot v30.4s, v13.16b, v31.4b[1]
-	WORD $0x4f96e8d4 // sdot v20.4s, v6.16b, v22.4b[2]
-	WORD $0x4f96e9d5 // sdot v21.4s, v14.16b, v22.4b[2]
-	WORD $0x4f99e8d7 // sdot v23.4s, v6.16b, v25.4b[2]
-	WORD $0x4f99e9d8 // sdot v24.4s, v14.16b, v25.4b[2]
-	WORD $0x4f9ce8da // sdot v26.4s, v6.16b, v28.4b[2]
-	WORD $0x4f9ce9db // sdot v27.4s, v14.16b, v28.4b[2]
-	WORD $0x4f9fe8dd // sdot v29.4s, v6.16b, v31.4b[2]
-	WORD $0x4f9fe9de // sdot v30.4s, v14.16b, v31.4b[2]
-	WORD $0x4fb6e8f4 // sdot v20.4s, v7.16b, v22.4b[3]
-	WORD $0x4fb6e9f5 // sdot v21.4s, v15.16b, v22.4b[3]
-	WORD $0x4fb9e8f7 // sdot v23.4s, v7.16b, v25.4b[3]
-	WORD $0x4fb9e9f8 // sdot v24.4s, v15.16b, v25.4b[3]
-	WORD $0x4fbce8fa // sdot v26.4s, v7.16b, v28.4b[3]
-	WORD $0x4fbce9fb // sdot v27.4s, v15.16b, v28.4b[3]
-	WORD $0x4fbfe8fd // sdot v29.4s, v7.16b, v31.4b[3]
-	WORD $0x4fbfe9fe // sdot v30.4s, v15.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e114 // sdot v20.4s, v8.16b, v22.4b[0]
-	WORD $0x4f96e215 // sdot v21.4s, v16.16b, v22.4b[0]
-	FMOVQ 52(R9), F25
-	WORD $0x4f99e117 // sdot v23.4s, v8.16b, v25.4b[0]
-	WORD $0x4f99e218 // sdot v24.4s, v16.16b, v25.4b[0]
-	FMOVQ 88(R9), F28
-	WORD $0x4f9ce11a // sdot v26.4s, v8.16b, v28.4b[0]
-	WORD $0x4f9ce21b // sdot v27.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0b4 // sdot v20.4s, v5.16b, v28.4b[1]
+	WORD $0x4fbce1b5 // sdot v21.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbde0b6 // sdot v22.4s, v5.16b, v29.4b[1]
+	WORD $0x4fbde1b7 // sdot v23.4s, v13.16b, v29.4b[1]
+	WORD $0x4fbee0b8 // sdot v24.4s, v5.16b, v30.4b[1]
+	WORD $0x4fbee1b9 // sdot v25.4s, v13.16b, v30.4b[1]
+	WORD $0x4fbfe0ba // sdot v26.4s, v5.16b, v31.4b[1]
+	WORD $0x4fbfe1bb // sdot v27.4s, v13.16b, v31.4b[1]
+	WORD $0x4f9ce8d4 // sdot v20.4s, v6.16b, v28.4b[2]
+	WORD $0x4f9ce9d5 // sdot v21.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9de8d6 // sdot v22.4s, v6.16b, v29.4b[2]
+	WORD $0x4f9de9d7 // sdot v23.4s, v14.16b, v29.4b[2]
+	WORD $0x4f9ee8d8 // sdot v24.4s, v6.16b, v30.4b[2]
+	WORD $0x4f9ee9d9 // sdot v25.4s, v14.16b, v30.4b[2]
+	WORD $0x4f9fe8da // sdot v26.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe9db // sdot v27.4s, v14.16b, v31.4b[2]
+	WORD $0x4fbce8f4 // sdot v20.4s, v7.16b, v28.4b[3]
+	WORD $0x4fbce9f5 // sdot v21.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbde8f6 // sdot v22.4s, v7.16b, v29.4b[3]
+	WORD $0x4fbde9f7 // sdot v23.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbee8f8 // sdot v24.4s, v7.16b, v30.4b[3]
+	WORD $0x4fbee9f9 // sdot v25.4s, v15.16b, v30.4b[3]
+	WORD $0x4fbfe8fa // sdot v26.4s, v7.16b, v31.4b[3]
+	WORD $0x4fbfe9fb // sdot v27.4s, v15.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 52(R9), F29
+	FMOVQ 88(R9), F30
 	FMOVQ 124(R9), F31
-	WORD $0x4f9fe11d // sdot v29.4s, v8.16b, v31.4b[0]
-	WORD $0x4f9fe21e // sdot v30.4s, v16.16b, v31.4b[0]
-	WORD $0x4fb6e134 // sdot v20.4s, v9.16b, v22.4b[1]
-	WORD $0x4fb6e235 // sdot v21.4s, v17.16b, v22.4b[1]
-	WORD $0x4fb9e137 // sdot v23.4s, v9.16b, v25.4b[1]
-	WORD $0x4fb9e238 // sdot v24.4s, v17.16b, v25.4b[1]
-	WORD $0x4fbce13a // sdot v26.4s, v9.16b, v28.4b[1]
-	WORD $0x4fbce23b // sdot v27.4s, v17.16b, v28.4b[1]
-	WORD $0x4fbfe13d // sdot v29.4s, v9.16b, v31.4b[1]
-	WORD $0x4fbfe23e // sdot v30.4s, v17.16b, v31.4b[1]
-	WORD $0x4f96e954 // sdot v20.4s, v10.16b, v22.4b[2]
-	WORD $0x4f96ea55 // sdot v21.4s, v18.16b, v22.4b[2]
-	WORD $0x4f99e957 // sdot v23.4s, v10.16b, v25.4b[2]
-	WORD $0x4f99ea58 // sdot v24.4s, v18.16b, v25.4b[2]
-	WORD $0x4f9ce95a // sdot v26.4s, v10.16b, v28.4b[2]
-	WORD $0x4f9cea5b // sdot v27.4s, v18.16b, v28.4b[2]
-	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
-	WORD $0x4f9fea5e // sdot v30.4s, v18.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
+	WORD $0x4f9ce114 // sdot v20.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce215 // sdot v21.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de116 // sdot v22.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de217 // sdot v23.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9ee118 // sdot v24.4s, v8.16b, v30.4b[0]
+	WORD $0x4f9ee219 // sdot v25.4s, v16.16b, v30.4b[0]
+	WORD $0x4f9fe11a // sdot v26.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe21b // sdot v27.4s, v16.16b, v31.4b[0]
+	WORD $0x4fbce134 // sdot v20.4s, v9.16b, v28.4b[1]
+	WORD $0x4fbce235 // sdot v21.4s, v17.16b, v28.4b[1]
+	WORD $0x4fbde136 // sdot v22.4s, v9.16b, v29.4b[1]
+	WORD $0x4fbde237 // sdot v23.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbee138 // sdot v24.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbee239 // sdot v25.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbfe13a // sdot v26.4s, v9.16b, v31.4b[1]
+	WORD $0x4fbfe23b // sdot v27.4s, v17.16b, v31.4b[1]
+	WORD $0x4f9ce954 // sdot v20.4s, v10.16b, v28.4b[2]
+	WORD $0x4f9cea55 // sdot v21.4s, v18.16b, v28.4b[2]
+	WORD $0x4f9de956 // sdot v22.4s, v10.16b, v29.4b[2]
+	WORD $0x4f9dea57 // sdot v23.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9ee958 // sdot v24.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9eea59 // sdot v25.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9fe95a // sdot v26.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea5b // sdot v27.4s, v18.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -17534,89 +17534,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 36(R9), F29
+	FMOVQ 72(R9), F30
 	FMOVQ 108(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0b4 // sdot v20.4s, v5.16b, v22.4b[1]
-	WORD $0x4fb6e1b5 // sdot v21.4s, v13.16b, v22.4b[1]
-	WORD $0x4fb9e0b7 // sdot v23.4s, v5.16b, v25.4b[1]
-	WORD $0x4fb9e1b8 // sdot v24.4s, v13.16b, v25.4b[1]
-	WORD $0x4fbce0ba // sdot v26.4s, v5.16b, v28.4b[1]
-	WORD $0x4fbce1bb // sdot v27.4s, v13.16b, v28.4b[1]
-	WORD $0x4fbfe0bd // sdot v29.4s, v5.16b, v31.4b[1]
-	WORD $0x4fbfe1be // sdot v30.4s, v13.16b, v31.4b[1]
-	WORD $0x4f96e8d4 // sdot v20.4s, v6.16b, v22.4b[2]
-	WORD $0x4f96e9d5 // sdot v21.4s, v14.16b, v22.4b[2]
-	WORD $0x4f99e8d7 // sdot v23.4s, v6.16b, v25.4b[2]
-	WORD $0x4f99e9d8 // sdot v24.4s, v14.16b, v25.4b[2]
-	WORD $0x4f9ce8da // sdot v26.4s, v6.16b, v28.4b[2]
-	WORD $0x4f9ce9db // sdot v27.4s, v14.16b, v28.4b[2]
-	WORD $0x4f9fe8dd // sdot v29.4s, v6.16b, v31.4b[2]
-	WORD $0x4f9fe9de // sdot v30.4s, v14.16b, v31.4b[2]
-	WORD $0x4fb6e8f4 // sdot v20.4s, v7.16b, v22.4b[3]
-	WORD $0x4fb6e9f5 // sdot v21.4s, v15.16b, v22.4b[3]
-	WORD $0x4fb9e8f7 // sdot v23.4s, v7.16b, v25.4b[3]
-	WORD $0x4fb9e9f8 // sdot v24.4s, v15.16b, v25.4b[3]
-	WORD $0x4fbce8fa // sdot v26.4s, v7.16b, v28.4b[3]
-	WORD $0x4fbce9fb // sdot v27.4s, v15.16b, v28.4b[3]
-	WORD $0x4fbfe8fd // sdot v29.4s, v7.16b, v31.4b[3]
-	WORD $0x4fbfe9fe // sdot v30.4s, v15.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e114 // sdot v20.4s, v8.16b, v22.4b[0]
-	WORD $0x4f96e215 // sdot v21.4s, v16.16b, v22.4b[0]
-	FMOVQ 52(R9), F25
-	WORD $0x4f99e117 // sdot v23.4s, v8.16b, v25.4b[0]
-	WORD $0x4f99e218 // sdot v24.4s, v16.16b, v25.4b[0]
-	FMOVQ 88(R9), F28
-	WORD $0x4f9ce11a // sdot v26.4s, v8.16b, v28.4b[0]
-	WORD $0x4f9ce21b // sdot v27.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0b4 // sdot v20.4s, v5.16b, v28.4b[1]
+	WORD $0x4fbce1b5 // sdot v21.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbde0b6 // sdot v22.4s, v5.16b, v29.4b[1]
+	WORD $0x4fbde1b7 // sdot v23.4s, v13.16b, v29.4b[1]
+	WORD $0x4fbee0b8 // sdot v24.4s, v5.16b, v30.4b[1]
+	WORD $0x4fbee1b9 // sdot v25.4s, v13.16b, v30.4b[1]
+	WORD $0x4fbfe0ba // sdot v26.4s, v5.16b, v31.4b[1]
+	WORD $0x4fbfe1bb // sdot v27.4s, v13.16b, v31.4b[1]
+	WORD $0x4f9ce8d4 // sdot v20.4s, v6.16b, v28.4b[2]
+	WORD $0x4f9ce9d5 // sdot v21.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9de8d6 // sdot v22.4s, v6.16b, v29.4b[2]
+	WORD $0x4f9de9d7 // sdot v23.4s, v14.16b, v29.4b[2]
+	WORD $0x4f9ee8d8 // sdot v24.4s, v6.16b, v30.4b[2]
+	WORD $0x4f9ee9d9 // sdot v25.4s, v14.16b, v30.4b[2]
+	WORD $0x4f9fe8da // sdot v26.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe9db // sdot v27.4s, v14.16b, v31.4b[2]
+	WORD $0x4fbce8f4 // sdot v20.4s, v7.16b, v28.4b[3]
+	WORD $0x4fbce9f5 // sdot v21.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbde8f6 // sdot v22.4s, v7.16b, v29.4b[3]
+	WORD $0x4fbde9f7 // sdot v23.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbee8f8 // sdot v24.4s, v7.16b, v30.4b[3]
+	WORD $0x4fbee9f9 // sdot v25.4s, v15.16b, v30.4b[3]
+	WORD $0x4fbfe8fa // sdot v26.4s, v7.16b, v31.4b[3]
+	WORD $0x4fbfe9fb // sdot v27.4s, v15.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 52(R9), F29
+	FMOVQ 88(R9), F30
 	FMOVQ 124(R9), F31
-	WORD $0x4f9fe11d // sdot v29.4s, v8.16b, v31.4b[0]
-	WORD $0x4f9fe21e // sdot v30.4s, v16.16b, v31.4b[0]
-	WORD $0x4fb6e134 // sdot v20.4s, v9.16b, v22.4b[1]
-	WORD $0x4fb6e235 // sdot v21.4s, v17.16b, v22.4b[1]
-	WORD $0x4fb9e137 // sdot v23.4s, v9.16b, v25.4b[1]
-	WORD $0x4fb9e238 // sdot v24.4s, v17.16b, v25.4b[1]
-	WORD $0x4fbce13a // sdot v26.4s, v9.16b, v28.4b[1]
-	WORD $0x4fbce23b // sdot v27.4s, v17.16b, v28.4b[1]
-	WORD $0x4fbfe13d // sdot v29.4s, v9.16b, v31.4b[1]
-	WORD $0x4fbfe23e // sdot v30.4s, v17.16b, v31.4b[1]
-	WORD $0x4f96e954 // sdot v20.4s, v10.16b, v22.4b[2]
-	WORD $0x4f96ea55 // sdot v21.4s, v18.16b, v22.4b[2]
-	WORD $0x4f99e957 // sdot v23.4s, v10.16b, v25.4b[2]
-	WORD $0x4f99ea58 // sdot v24.4s, v18.16b, v25.4b[2]
-	WORD $0x4f9ce95a // sdot v26.4s, v10.16b, v28.4b[2]
-	WORD $0x4f9cea5b // sdot v27.4s, v18.16b, v28.4b[2]
-	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
-	WORD $0x4f9fea5e // sdot v30.4s, v18.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
+	WORD $0x4f9ce114 // sdot v20.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce215 // sdot v21.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de116 // sdot v22.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de217 // sdot v23.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9ee118 // sdot v24.4s, v8.16b, v30.4b[0]
+	WORD $0x4f9ee219 // sdot v25.4s, v16.16b, v30.4b[0]
+	WORD $0x4f9fe11a // sdot v26.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe21b // sdot v27.4s, v16.16b, v31.4b[0]
+	WORD $0x4fbce134 // sdot v20.4s, v9.16b, v28.4b[1]
+	WORD $0x4fbce235 // sdot v21.4s, v17.16b, v28.4b[1]
+	WORD $0x4fbde136 // sdot v22.4s, v9.16b, v29.4b[1]
+	WORD $0x4fbde237 // sdot v23.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbee138 // sdot v24.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbee239 // sdot v25.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbfe13a // sdot v26.4s, v9.16b, v31.4b[1]
+	WORD $0x4fbfe23b // sdot v27.4s, v17.16b, v31.4b[1]
+	WORD $0x4f9ce954 // sdot v20.4s, v10.16b, v28.4b[2]
+	WORD $0x4f9cea55 // sdot v21.4s, v18.16b, v28.4b[2]
+	WORD $0x4f9de956 // sdot v22.4s, v10.16b, v29.4b[2]
+	WORD $0x4f9dea57 // sdot v23.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9ee958 // sdot v24.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9eea59 // sdot v25.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9fe95a // sdot v26.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea5b // sdot v27.4s, v18.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -17739,89 +17739,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R8), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R8), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R8), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R8), F28
+	FMOVQ 36(R8), F29
+	FMOVQ 72(R8), F30
 	FMOVQ 108(R8), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0b4 // sdot v20.4s, v5.16b, v22.4b[1]
-	WORD $0x4fb6e1b5 // sdot v21.4s, v13.16b, v22.4b[1]
-	WORD $0x4fb9e0b7 // sdot v23.4s, v5.16b, v25.4b[1]
-	WORD $0x4fb9e1b8 // sdot v24.4s, v13.16b, v25.4b[1]
-	WORD $0x4fbce0ba // sdot v26.4s, v5.16b, v28.4b[1]
-	WORD $0x4fbce1bb // sdot v27.4s, v13.16b, v28.4b[1]
-	WORD $0x4fbfe0bd // sdot v29.4s, v5.16b, v31.4b[1]
-	WORD $0x4fbfe1be // sdot v30.4s, v13.16b, v31.4b[1]
-	WORD $0x4f96e8d4 // sdot v20.4s, v6.16b, v22.4b[2]
-	WORD $0x4f96e9d5 // sdot v21.4s, v14.16b, v22.4b[2]
-	WORD $0x4f99e8d7 // sdot v23.4s, v6.16b, v25.4b[2]
-	WORD $0x4f99e9d8 // sdot v24.4s, v14.16b, v25.4b[2]
-	WORD $0x4f9ce8da // sdot v26.4s, v6.16b, v28.4b[2]
-	WORD $0x4f9ce9db // sdot v27.4s, v14.16b, v28.4b[2]
-	WORD $0x4f9fe8dd // sdot v29.4s, v6.16b, v31.4b[2]
-	WORD $0x4f9fe9de // sdot v30.4s, v14.16b, v31.4b[2]
-	WORD $0x4fb6e8f4 // sdot v20.4s, v7.16b, v22.4b[3]
-	WORD $0x4fb6e9f5 // sdot v21.4s, v15.16b, v22.4b[3]
-	WORD $0x4fb9e8f7 // sdot v23.4s, v7.16b, v25.4b[3]
-	WORD $0x4fb9e9f8 // sdot v24.4s, v15.16b, v25.4b[3]
-	WORD $0x4fbce8fa // sdot v26.4s, v7.16b, v28.4b[3]
-	WORD $0x4fbce9fb // sdot v27.4s, v15.16b, v28.4b[3]
-	WORD $0x4fbfe8fd // sdot v29.4s, v7.16b, v31.4b[3]
-	WORD $0x4fbfe9fe // sdot v30.4s, v15.16b, v31.4b[3]
-	FMOVQ 16(R8), F22
-	WORD $0x4f96e114 // sdot v20.4s, v8.16b, v22.4b[0]
-	WORD $0x4f96e215 // sdot v21.4s, v16.16b, v22.4b[0]
-	FMOVQ 52(R8), F25
-	WORD $0x4f99e117 // sdot v23.4s, v8.16b, v25.4b[0]
-	WORD $0x4f99e218 // sdot v24.4s, v16.16b, v25.4b[0]
-	FMOVQ 88(R8), F28
-	WORD $0x4f9ce11a // sdot v26.4s, v8.16b, v28.4b[0]
-	WORD $0x4f9ce21b // sdot v27.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0b4 // sdot v20.4s, v5.16b, v28.4b[1]
+	WORD $0x4fbce1b5 // sdot v21.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbde0b6 // sdot v22.4s, v5.16b, v29.4b[1]
+	WORD $0x4fbde1b7 // sdot v23.4s, v13.16b, v29.4b[1]
+	WORD $0x4fbee0b8 // sdot v24.4s, v5.16b, v30.4b[1]
+	WORD $0x4fbee1b9 // sdot v25.4s, v13.16b, v30.4b[1]
+	WORD $0x4fbfe0ba // sdot v26.4s, v5.16b, v31.4b[1]
+	WORD $0x4fbfe1bb // sdot v27.4s, v13.16b, v31.4b[1]
+	WORD $0x4f9ce8d4 // sdot v20.4s, v6.16b, v28.4b[2]
+	WORD $0x4f9ce9d5 // sdot v21.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9de8d6 // sdot v22.4s, v6.16b, v29.4b[2]
+	WORD $0x4f9de9d7 // sdot v23.4s, v14.16b, v29.4b[2]
+	WORD $0x4f9ee8d8 // sdot v24.4s, v6.16b, v30.4b[2]
+	WORD $0x4f9ee9d9 // sdot v25.4s, v14.16b, v30.4b[2]
+	WORD $0x4f9fe8da // sdot v26.4s, v6.16b, v31.4b[2]
+	WORD $0x4f9fe9db // sdot v27.4s, v14.16b, v31.4b[2]
+	WORD $0x4fbce8f4 // sdot v20.4s, v7.16b, v28.4b[3]
+	WORD $0x4fbce9f5 // sdot v21.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbde8f6 // sdot v22.4s, v7.16b, v29.4b[3]
+	WORD $0x4fbde9f7 // sdot v23.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbee8f8 // sdot v24.4s, v7.16b, v30.4b[3]
+	WORD $0x4fbee9f9 // sdot v25.4s, v15.16b, v30.4b[3]
+	WORD $0x4fbfe8fa // sdot v26.4s, v7.16b, v31.4b[3]
+	WORD $0x4fbfe9fb // sdot v27.4s, v15.16b, v31.4b[3]
+	FMOVQ 16(R8), F28
+	FMOVQ 52(R8), F29
+	FMOVQ 88(R8), F30
 	FMOVQ 124(R8), F31
-	WORD $0x4f9fe11d // sdot v29.4s, v8.16b, v31.4b[0]
-	WORD $0x4f9fe21e // sdot v30.4s, v16.16b, v31.4b[0]
-	WORD $0x4fb6e134 // sdot v20.4s, v9.16b, v22.4b[1]
-	WORD $0x4fb6e235 // sdot v21.4s, v17.16b, v22.4b[1]
-	WORD $0x4fb9e137 // sdot v23.4s, v9.16b, v25.4b[1]
-	WORD $0x4fb9e238 // sdot v24.4s, v17.16b, v25.4b[1]
-	WORD $0x4fbce13a // sdot v26.4s, v9.16b, v28.4b[1]
-	WORD $0x4fbce23b // sdot v27.4s, v17.16b, v28.4b[1]
-	WORD $0x4fbfe13d // sdot v29.4s, v9.16b, v31.4b[1]
-	WORD $0x4fbfe23e // sdot v30.4s, v17.16b, v31.4b[1]
-	WORD $0x4f96e954 // sdot v20.4s, v10.16b, v22.4b[2]
-	WORD $0x4f96ea55 // sdot v21.4s, v18.16b, v22.4b[2]
-	WORD $0x4f99e957 // sdot v23.4s, v10.16b, v25.4b[2]
-	WORD $0x4f99ea58 // sdot v24.4s, v18.16b, v25.4b[2]
-	WORD $0x4f9ce95a // sdot v26.4s, v10.16b, v28.4b[2]
-	WORD $0x4f9cea5b // sdot v27.4s, v18.16b, v28.4b[2]
-	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
-	WORD $0x4f9fea5e // sdot v30.4s, v18.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
+	WORD $0x4f9ce114 // sdot v20.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce215 // sdot v21.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de116 // sdot v22.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de217 // sdot v23.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9ee118 // sdot v24.4s, v8.16b, v30.4b[0]
+	WORD $0x4f9ee219 // sdot v25.4s, v16.16b, v30.4b[0]
+	WORD $0x4f9fe11a // sdot v26.4s, v8.16b, v31.4b[0]
+	WORD $0x4f9fe21b // sdot v27.4s, v16.16b, v31.4b[0]
+	WORD $0x4fbce134 // sdot v20.4s, v9.16b, v28.4b[1]
+	WORD $0x4fbce235 // sdot v21.4s, v17.16b, v28.4b[1]
+	WORD $0x4fbde136 // sdot v22.4s, v9.16b, v29.4b[1]
+	WORD $0x4fbde237 // sdot v23.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbee138 // sdot v24.4s, v9.16b, v30.4b[1]
+	WORD $0x4fbee239 // sdot v25.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbfe13a // sdot v26.4s, v9.16b, v31.4b[1]
+	WORD $0x4fbfe23b // sdot v27.4s, v17.16b, v31.4b[1]
+	WORD $0x4f9ce954 // sdot v20.4s, v10.16b, v28.4b[2]
+	WORD $0x4f9cea55 // sdot v21.4s, v18.16b, v28.4b[2]
+	WORD $0x4f9de956 // sdot v22.4s, v10.16b, v29.4b[2]
+	WORD $0x4f9dea57 // sdot v23.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9ee958 // sdot v24.4s, v10.16b, v30.4b[2]
+	WORD $0x4f9eea59 // sdot v25.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9fe95a // sdot v26.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea5b // sdot v27.4s, v18.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -18796,47 +18796,47 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 0(R12), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R12), F29
 	FMOVQ 40(R12), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 16(R12), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R12), F29
 	FMOVQ 56(R12), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -18872,47 +18872,47 @@ rows4:
 	FSTPQ.P (F29, F30), 512(R13)
 	FSTPQ (F15, F23), -384(R13)
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 80(R12), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 80(R12), F29
 	FMOVQ 120(R12), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 96(R12), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 96(R12), F29
 	FMOVQ 136(R12), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -19065,47 +19065,47 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 0(R12), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R12), F29
 	FMOVQ 40(R12), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 16(R12), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R12), F29
 	FMOVQ 56(R12), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -19141,47 +19141,47 @@ rows4_2:
 	FSTPQ (F29, F30), 32(R13)
 	FSTPQ (F15, F23), 160(R13)
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 80(R12), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 80(R12), F29
 	FMOVQ 120(R12), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 96(R12), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 96(R12), F29
 	FMOVQ 136(R12), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -19336,47 +19336,47 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 0(R12), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R12), F29
 	FMOVQ 40(R12), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 16(R12), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R12), F29
 	FMOVQ 56(R12), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -19412,47 +19412,47 @@ rows4_3:
 	FSTPQ (F29, F30), 64(R13)
 	FSTPQ (F15, F23), 192(R13)
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 80(R12), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 80(R12), F29
 	FMOVQ 120(R12), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 96(R12), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 96(R12), F29
 	FMOVQ 136(R12), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -19607,47 +19607,47 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 0(R11), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R11), F29
 	FMOVQ 40(R11), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 16(R11), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R11), F29
 	FMOVQ 56(R11), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -19683,47 +19683,47 @@ rows4_4:
 	FSTPQ (F29, F30), 96(R12)
 	FSTPQ (F15, F23), 224(R12)
 	FLDPQ 0(R0), (F15, F23)
-	FMOVQ 80(R11), F27
-	WORD $0x4f9be18f // sdot v15.4s, v12.16b, v27.4b[0]
-	WORD $0x4f9be297 // sdot v23.4s, v20.16b, v27.4b[0]
-	FLDPQ 0(R0), (F28, F29)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 80(R11), F29
 	FMOVQ 120(R11), F30
-	WORD $0x4f9ee19c // sdot v28.4s, v12.16b, v30.4b[0]
-	WORD $0x4f9ee29d // sdot v29.4s, v20.16b, v30.4b[0]
-	WORD $0x4fbbe20f // sdot v15.4s, v16.16b, v27.4b[1]
-	WORD $0x4fbbe317 // sdot v23.4s, v24.16b, v27.4b[1]
-	WORD $0x4fbee21c // sdot v28.4s, v16.16b, v30.4b[1]
-	WORD $0x4fbee31d // sdot v29.4s, v24.16b, v30.4b[1]
-	WORD $0x4f9be9af // sdot v15.4s, v13.16b, v27.4b[2]
-	WORD $0x4f9beab7 // sdot v23.4s, v21.16b, v27.4b[2]
-	WORD $0x4f9ee9bc // sdot v28.4s, v13.16b, v30.4b[2]
-	WORD $0x4f9eeabd // sdot v29.4s, v21.16b, v30.4b[2]
-	WORD $0x4fbbe9cf // sdot v15.4s, v14.16b, v27.4b[3]
-	WORD $0x4fbbead7 // sdot v23.4s, v22.16b, v27.4b[3]
-	WORD $0x4fbee9dc // sdot v28.4s, v14.16b, v30.4b[3]
-	WORD $0x4fbeeadd // sdot v29.4s, v22.16b, v30.4b[3]
-	FMOVQ 96(R11), F27
-	WORD $0x4f9be16f // sdot v15.4s, v11.16b, v27.4b[0]
-	WORD $0x4f9be277 // sdot v23.4s, v19.16b, v27.4b[0]
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 96(R11), F29
 	FMOVQ 136(R11), F30
-	WORD $0x4f9ee17c // sdot v28.4s, v11.16b, v30.4b[0]
-	WORD $0x4f9ee27d // sdot v29.4s, v19.16b, v30.4b[0]
-	WORD $0x4fbbe22f // sdot v15.4s, v17.16b, v27.4b[1]
-	WORD $0x4fbbe337 // sdot v23.4s, v25.16b, v27.4b[1]
-	WORD $0x4fbee23c // sdot v28.4s, v17.16b, v30.4b[1]
-	WORD $0x4fbee33d // sdot v29.4s, v25.16b, v30.4b[1]
-	WORD $0x4f9bea4f // sdot v15.4s, v18.16b, v27.4b[2]
-	WORD $0x4f9beb57 // sdot v23.4s, v26.16b, v27.4b[2]
-	WORD $0x4f9eea5c // sdot v28.4s, v18.16b, v30.4b[2]
-	WORD $0x4f9eeb5d // sdot v29.4s, v26.16b, v30.4b[2]
-	WORD $0x4fbbe92f // sdot v15.4s, v9.16b, v27.4b[3]
-	WORD $0x4fbbe957 // sdot v23.4s, v10.16b, v27.4b[3]
-	WORD $0x4fbee93c // sdot v28.4s, v9.16b, v30.4b[3]
-	WORD $0x4fbee95d // sdot v29.4s, v10.16b, v30.4b[3]
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
 	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
-	WORD $0x4ea0d7bc // fsub v28.4s, v29.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
 	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
@@ -21360,89 +21360,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F12, F20)
-	FMOVQ 0(R12), F22
-	WORD $0x4f96e0ec // sdot v12.4s, v7.16b, v22.4b[0]
-	WORD $0x4f96e1f4 // sdot v20.4s, v15.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R12), F25
-	WORD $0x4f99e0f7 // sdot v23.4s, v7.16b, v25.4b[0]
-	WORD $0x4f99e1f8 // sdot v24.4s, v15.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R12), F28
-	WORD $0x4f9ce0fa // sdot v26.4s, v7.16b, v28.4b[0]
-	WORD $0x4f9ce1fb // sdot v27.4s, v15.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R12), F28
+	FMOVQ 36(R12), F29
+	FMOVQ 72(R12), F30
 	FMOVQ 108(R12), F31
-	WORD $0x4f9fe0fd // sdot v29.4s, v7.16b, v31.4b[0]
-	WORD $0x4f9fe1fe // sdot v30.4s, v15.16b, v31.4b[0]
-	WORD $0x4fb6e14c // sdot v12.4s, v10.16b, v22.4b[1]
-	WORD $0x4fb6e254 // sdot v20.4s, v18.16b, v22.4b[1]
-	WORD $0x4fb9e157 // sdot v23.4s, v10.16b, v25.4b[1]
-	WORD $0x4fb9e258 // sdot v24.4s, v18.16b, v25.4b[1]
-	WORD $0x4fbce15a // sdot v26.4s, v10.16b, v28.4b[1]
-	WORD $0x4fbce25b // sdot v27.4s, v18.16b, v28.4b[1]
-	WORD $0x4fbfe15d // sdot v29.4s, v10.16b, v31.4b[1]
-	WORD $0x4fbfe25e // sdot v30.4s, v18.16b, v31.4b[1]
-	WORD $0x4f96e9ac // sdot v12.4s, v13.16b, v22.4b[2]
-	WORD $0x4f96eab4 // sdot v20.4s, v21.16b, v22.4b[2]
-	WORD $0x4f99e9b7 // sdot v23.4s, v13.16b, v25.4b[2]
-	WORD $0x4f99eab8 // sdot v24.4s, v21.16b, v25.4b[2]
-	WORD $0x4f9ce9ba // sdot v26.4s, v13.16b, v28.4b[2]
-	WORD $0x4f9ceabb // sdot v27.4s, v21.16b, v28.4b[2]
-	WORD $0x4f9fe9bd // sdot v29.4s, v13.16b, v31.4b[2]
-	WORD $0x4f9feabe // sdot v30.4s, v21.16b, v31.4b[2]
-	WORD $0x4fb6e90c // sdot v12.4s, v8.16b, v22.4b[3]
-	WORD $0x4fb6ea14 // sdot v20.4s, v16.16b, v22.4b[3]
-	WORD $0x4fb9e917 // sdot v23.4s, v8.16b, v25.4b[3]
-	WORD $0x4fb9ea18 // sdot v24.4s, v16.16b, v25.4b[3]
-	WORD $0x4fbce91a // sdot v26.4s, v8.16b, v28.4b[3]
-	WORD $0x4fbcea1b // sdot v27.4s, v16.16b, v28.4b[3]
-	WORD $0x4fbfe91d // sdot v29.4s, v8.16b, v31.4b[3]
-	WORD $0x4fbfea1e // sdot v30.4s, v16.16b, v31.4b[3]
-	FMOVQ 16(R12), F22
-	WORD $0x4f96e0cc // sdot v12.4s, v6.16b, v22.4b[0]
-	WORD $0x4f96e1d4 // sdot v20.4s, v14.16b, v22.4b[0]
-	FMOVQ 52(R12), F25
-	WORD $0x4f99e0d7 // sdot v23.4s, v6.16b, v25.4b[0]
-	WORD $0x4f99e1d8 // sdot v24.4s, v14.16b, v25.4b[0]
-	FMOVQ 88(R12), F28
-	WORD $0x4f9ce0da // sdot v26.4s, v6.16b, v28.4b[0]
-	WORD $0x4f9ce1db // sdot v27.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9ce0ec // sdot v12.4s, v7.16b, v28.4b[0]
+	WORD $0x4f9ce1f4 // sdot v20.4s, v15.16b, v28.4b[0]
+	WORD $0x4f9de0f6 // sdot v22.4s, v7.16b, v29.4b[0]
+	WORD $0x4f9de1f7 // sdot v23.4s, v15.16b, v29.4b[0]
+	WORD $0x4f9ee0f8 // sdot v24.4s, v7.16b, v30.4b[0]
+	WORD $0x4f9ee1f9 // sdot v25.4s, v15.16b, v30.4b[0]
+	WORD $0x4f9fe0fa // sdot v26.4s, v7.16b, v31.4b[0]
+	WORD $0x4f9fe1fb // sdot v27.4s, v15.16b, v31.4b[0]
+	WORD $0x4fbce14c // sdot v12.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce254 // sdot v20.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde156 // sdot v22.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde257 // sdot v23.4s, v18.16b, v29.4b[1]
+	WORD $0x4fbee158 // sdot v24.4s, v10.16b, v30.4b[1]
+	WORD $0x4fbee259 // sdot v25.4s, v18.16b, v30.4b[1]
+	WORD $0x4fbfe15a // sdot v26.4s, v10.16b, v31.4b[1]
+	WORD $0x4fbfe25b // sdot v27.4s, v18.16b, v31.4b[1]
+	WORD $0x4f9ce9ac // sdot v12.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab4 // sdot v20.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9b6 // sdot v22.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9b8 // sdot v24.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeab9 // sdot v25.4s, v21.16b, v30.4b[2]
+	WORD $0x4f9fe9ba // sdot v26.4s, v13.16b, v31.4b[2]
+	WORD $0x4f9feabb // sdot v27.4s, v21.16b, v31.4b[2]
+	WORD $0x4fbce90c // sdot v12.4s, v8.16b, v28.4b[3]
+	WORD $0x4fbcea14 // sdot v20.4s, v16.16b, v28.4b[3]
+	WORD $0x4fbde916 // sdot v22.4s, v8.16b, v29.4b[3]
+	WORD $0x4fbdea17 // sdot v23.4s, v16.16b, v29.4b[3]
+	WORD $0x4fbee918 // sdot v24.4s, v8.16b, v30.4b[3]
+	WORD $0x4fbeea19 // sdot v25.4s, v16.16b, v30.4b[3]
+	WORD $0x4fbfe91a // sdot v26.4s, v8.16b, v31.4b[3]
+	WORD $0x4fbfea1b // sdot v27.4s, v16.16b, v31.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 52(R12), F29
+	FMOVQ 88(R12), F30
 	FMOVQ 124(R12), F31
-	WORD $0x4f9fe0dd // sdot v29.4s, v6.16b, v31.4b[0]
-	WORD $0x4f9fe1de // sdot v30.4s, v14.16b, v31.4b[0]
-	WORD $0x4fb6e16c // sdot v12.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb6e274 // sdot v20.4s, v19.16b, v22.4b[1]
-	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
-	WORD $0x4fb9e278 // sdot v24.4s, v19.16b, v25.4b[1]
-	WORD $0x4fbce17a // sdot v26.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbce27b // sdot v27.4s, v19.16b, v28.4b[1]
-	WORD $0x4fbfe17d // sdot v29.4s, v11.16b, v31.4b[1]
-	WORD $0x4fbfe27e // sdot v30.4s, v19.16b, v31.4b[1]
-	WORD $0x4f96e92c // sdot v12.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea34 // sdot v20.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e88c // sdot v12.4s, v4.16b, v22.4b[3]
-	WORD $0x4fb6e8b4 // sdot v20.4s, v5.16b, v22.4b[3]
-	WORD $0x4fb9e897 // sdot v23.4s, v4.16b, v25.4b[3]
-	WORD $0x4fb9e8b8 // sdot v24.4s, v5.16b, v25.4b[3]
-	WORD $0x4fbce89a // sdot v26.4s, v4.16b, v28.4b[3]
-	WORD $0x4fbce8bb // sdot v27.4s, v5.16b, v28.4b[3]
-	WORD $0x4fbfe89d // sdot v29.4s, v4.16b, v31.4b[3]
-	WORD $0x4fbfe8be // sdot v30.4s, v5.16b, v31.4b[3]
+	WORD $0x4f9ce0cc // sdot v12.4s, v6.16b, v28.4b[0]
+	WORD $0x4f9ce1d4 // sdot v20.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9de0d6 // sdot v22.4s, v6.16b, v29.4b[0]
+	WORD $0x4f9de1d7 // sdot v23.4s, v14.16b, v29.4b[0]
+	WORD $0x4f9ee0d8 // sdot v24.4s, v6.16b, v30.4b[0]
+	WORD $0x4f9ee1d9 // sdot v25.4s, v14.16b, v30.4b[0]
+	WORD $0x4f9fe0da // sdot v26.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe1db // sdot v27.4s, v14.16b, v31.4b[0]
+	WORD $0x4fbce16c // sdot v12.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce274 // sdot v20.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde176 // sdot v22.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde277 // sdot v23.4s, v19.16b, v29.4b[1]
+	WORD $0x4fbee178 // sdot v24.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbee279 // sdot v25.4s, v19.16b, v30.4b[1]
+	WORD $0x4fbfe17a // sdot v26.4s, v11.16b, v31.4b[1]
+	WORD $0x4fbfe27b // sdot v27.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ce92c // sdot v12.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea34 // sdot v20.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce88c // sdot v12.4s, v4.16b, v28.4b[3]
+	WORD $0x4fbce8b4 // sdot v20.4s, v5.16b, v28.4b[3]
+	WORD $0x4fbde896 // sdot v22.4s, v4.16b, v29.4b[3]
+	WORD $0x4fbde8b7 // sdot v23.4s, v5.16b, v29.4b[3]
+	WORD $0x4fbee898 // sdot v24.4s, v4.16b, v30.4b[3]
+	WORD $0x4fbee8b9 // sdot v25.4s, v5.16b, v30.4b[3]
+	WORD $0x4fbfe89a // sdot v26.4s, v4.16b, v31.4b[3]
+	WORD $0x4fbfe8bb // sdot v27.4s, v5.16b, v31.4b[3]
 	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -21606,89 +21606,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F12, F20)
-	FMOVQ 0(R12), F22
-	WORD $0x4f96e0ec // sdot v12.4s, v7.16b, v22.4b[0]
-	WORD $0x4f96e1f4 // sdot v20.4s, v15.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R12), F25
-	WORD $0x4f99e0f7 // sdot v23.4s, v7.16b, v25.4b[0]
-	WORD $0x4f99e1f8 // sdot v24.4s, v15.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R12), F28
-	WORD $0x4f9ce0fa // sdot v26.4s, v7.16b, v28.4b[0]
-	WORD $0x4f9ce1fb // sdot v27.4s, v15.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R12), F28
+	FMOVQ 36(R12), F29
+	FMOVQ 72(R12), F30
 	FMOVQ 108(R12), F31
-	WORD $0x4f9fe0fd // sdot v29.4s, v7.16b, v31.4b[0]
-	WORD $0x4f9fe1fe // sdot v30.4s, v15.16b, v31.4b[0]
-	WORD $0x4fb6e14c // sdot v12.4s, v10.16b, v22.4b[1]
-	WORD $0x4fb6e254 // sdot v20.4s, v18.16b, v22.4b[1]
-	WORD $0x4fb9e157 // sdot v23.4s, v10.16b, v25.4b[1]
-	WORD $0x4fb9e258 // sdot v24.4s, v18.16b, v25.4b[1]
-	WORD $0x4fbce15a // sdot v26.4s, v10.16b, v28.4b[1]
-	WORD $0x4fbce25b // sdot v27.4s, v18.16b, v28.4b[1]
-	WORD $0x4fbfe15d // sdot v29.4s, v10.16b, v31.4b[1]
-	WORD $0x4fbfe25e // sdot v30.4s, v18.16b, v31.4b[1]
-	WORD $0x4f96e9ac // sdot v12.4s, v13.16b, v22.4b[2]
-	WORD $0x4f96eab4 // sdot v20.4s, v21.16b, v22.4b[2]
-	WORD $0x4f99e9b7 // sdot v23.4s, v13.16b, v25.4b[2]
-	WORD $0x4f99eab8 // sdot v24.4s, v21.16b, v25.4b[2]
-	WORD $0x4f9ce9ba // sdot v26.4s, v13.16b, v28.4b[2]
-	WORD $0x4f9ceabb // sdot v27.4s, v21.16b, v28.4b[2]
-	WORD $0x4f9fe9bd // sdot v29.4s, v13.16b, v31.4b[2]
-	WORD $0x4f9feabe // sdot v30.4s, v21.16b, v31.4b[2]
-	WORD $0x4fb6e90c // sdot v12.4s, v8.16b, v22.4b[3]
-	WORD $0x4fb6ea14 // sdot v20.4s, v16.16b, v22.4b[3]
-	WORD $0x4fb9e917 // sdot v23.4s, v8.16b, v25.4b[3]
-	WORD $0x4fb9ea18 // sdot v24.4s, v16.16b, v25.4b[3]
-	WORD $0x4fbce91a // sdot v26.4s, v8.16b, v28.4b[3]
-	WORD $0x4fbcea1b // sdot v27.4s, v16.16b, v28.4b[3]
-	WORD $0x4fbfe91d // sdot v29.4s, v8.16b, v31.4b[3]
-	WORD $0x4fbfea1e // sdot v30.4s, v16.16b, v31.4b[3]
-	FMOVQ 16(R12), F22
-	WORD $0x4f96e0cc // sdot v12.4s, v6.16b, v22.4b[0]
-	WORD $0x4f96e1d4 // sdot v20.4s, v14.16b, v22.4b[0]
-	FMOVQ 52(R12), F25
-	WORD $0x4f99e0d7 // sdot v23.4s, v6.16b, v25.4b[0]
-	WORD $0x4f99e1d8 // sdot v24.4s, v14.16b, v25.4b[0]
-	FMOVQ 88(R12), F28
-	WORD $0x4f9ce0da // sdot v26.4s, v6.16b, v28.4b[0]
-	WORD $0x4f9ce1db // sdot v27.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9ce0ec // sdot v12.4s, v7.16b, v28.4b[0]
+	WORD $0x4f9ce1f4 // sdot v20.4s, v15.16b, v28.4b[0]
+	WORD $0x4f9de0f6 // sdot v22.4s, v7.16b, v29.4b[0]
+	WORD $0x4f9de1f7 // sdot v23.4s, v15.16b, v29.4b[0]
+	WORD $0x4f9ee0f8 // sdot v24.4s, v7.16b, v30.4b[0]
+	WORD $0x4f9ee1f9 // sdot v25.4s, v15.16b, v30.4b[0]
+	WORD $0x4f9fe0fa // sdot v26.4s, v7.16b, v31.4b[0]
+	WORD $0x4f9fe1fb // sdot v27.4s, v15.16b, v31.4b[0]
+	WORD $0x4fbce14c // sdot v12.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce254 // sdot v20.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde156 // sdot v22.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde257 // sdot v23.4s, v18.16b, v29.4b[1]
+	WORD $0x4fbee158 // sdot v24.4s, v10.16b, v30.4b[1]
+	WORD $0x4fbee259 // sdot v25.4s, v18.16b, v30.4b[1]
+	WORD $0x4fbfe15a // sdot v26.4s, v10.16b, v31.4b[1]
+	WORD $0x4fbfe25b // sdot v27.4s, v18.16b, v31.4b[1]
+	WORD $0x4f9ce9ac // sdot v12.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab4 // sdot v20.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9b6 // sdot v22.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9b8 // sdot v24.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeab9 // sdot v25.4s, v21.16b, v30.4b[2]
+	WORD $0x4f9fe9ba // sdot v26.4s, v13.16b, v31.4b[2]
+	WORD $0x4f9feabb // sdot v27.4s, v21.16b, v31.4b[2]
+	WORD $0x4fbce90c // sdot v12.4s, v8.16b, v28.4b[3]
+	WORD $0x4fbcea14 // sdot v20.4s, v16.16b, v28.4b[3]
+	WORD $0x4fbde916 // sdot v22.4s, v8.16b, v29.4b[3]
+	WORD $0x4fbdea17 // sdot v23.4s, v16.16b, v29.4b[3]
+	WORD $0x4fbee918 // sdot v24.4s, v8.16b, v30.4b[3]
+	WORD $0x4fbeea19 // sdot v25.4s, v16.16b, v30.4b[3]
+	WORD $0x4fbfe91a // sdot v26.4s, v8.16b, v31.4b[3]
+	WORD $0x4fbfea1b // sdot v27.4s, v16.16b, v31.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 52(R12), F29
+	FMOVQ 88(R12), F30
 	FMOVQ 124(R12), F31
-	WORD $0x4f9fe0dd // sdot v29.4s, v6.16b, v31.4b[0]
-	WORD $0x4f9fe1de // sdot v30.4s, v14.16b, v31.4b[0]
-	WORD $0x4fb6e16c // sdot v12.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb6e274 // sdot v20.4s, v19.16b, v22.4b[1]
-	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
-	WORD $0x4fb9e278 // sdot v24.4s, v19.16b, v25.4b[1]
-	WORD $0x4fbce17a // sdot v26.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbce27b // sdot v27.4s, v19.16b, v28.4b[1]
-	WORD $0x4fbfe17d // sdot v29.4s, v11.16b, v31.4b[1]
-	WORD $0x4fbfe27e // sdot v30.4s, v19.16b, v31.4b[1]
-	WORD $0x4f96e92c // sdot v12.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea34 // sdot v20.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e88c // sdot v12.4s, v4.16b, v22.4b[3]
-	WORD $0x4fb6e8b4 // sdot v20.4s, v5.16b, v22.4b[3]
-	WORD $0x4fb9e897 // sdot v23.4s, v4.16b, v25.4b[3]
-	WORD $0x4fb9e8b8 // sdot v24.4s, v5.16b, v25.4b[3]
-	WORD $0x4fbce89a // sdot v26.4s, v4.16b, v28.4b[3]
-	WORD $0x4fbce8bb // sdot v27.4s, v5.16b, v28.4b[3]
-	WORD $0x4fbfe89d // sdot v29.4s, v4.16b, v31.4b[3]
-	WORD $0x4fbfe8be // sdot v30.4s, v5.16b, v31.4b[3]
+	WORD $0x4f9ce0cc // sdot v12.4s, v6.16b, v28.4b[0]
+	WORD $0x4f9ce1d4 // sdot v20.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9de0d6 // sdot v22.4s, v6.16b, v29.4b[0]
+	WORD $0x4f9de1d7 // sdot v23.4s, v14.16b, v29.4b[0]
+	WORD $0x4f9ee0d8 // sdot v24.4s, v6.16b, v30.4b[0]
+	WORD $0x4f9ee1d9 // sdot v25.4s, v14.16b, v30.4b[0]
+	WORD $0x4f9fe0da // sdot v26.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe1db // sdot v27.4s, v14.16b, v31.4b[0]
+	WORD $0x4fbce16c // sdot v12.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce274 // sdot v20.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde176 // sdot v22.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde277 // sdot v23.4s, v19.16b, v29.4b[1]
+	WORD $0x4fbee178 // sdot v24.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbee279 // sdot v25.4s, v19.16b, v30.4b[1]
+	WORD $0x4fbfe17a // sdot v26.4s, v11.16b, v31.4b[1]
+	WORD $0x4fbfe27b // sdot v27.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ce92c // sdot v12.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea34 // sdot v20.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce88c // sdot v12.4s, v4.16b, v28.4b[3]
+	WORD $0x4fbce8b4 // sdot v20.4s, v5.16b, v28.4b[3]
+	WORD $0x4fbde896 // sdot v22.4s, v4.16b, v29.4b[3]
+	WORD $0x4fbde8b7 // sdot v23.4s, v5.16b, v29.4b[3]
+	WORD $0x4fbee898 // sdot v24.4s, v4.16b, v30.4b[3]
+	WORD $0x4fbee8b9 // sdot v25.4s, v5.16b, v30.4b[3]
+	WORD $0x4fbfe89a // sdot v26.4s, v4.16b, v31.4b[3]
+	WORD $0x4fbfe8bb // sdot v27.4s, v5.16b, v31.4b[3]
 	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -21854,89 +21854,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F12, F20)
-	FMOVQ 0(R12), F22
-	WORD $0x4f96e0ec // sdot v12.4s, v7.16b, v22.4b[0]
-	WORD $0x4f96e1f4 // sdot v20.4s, v15.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R12), F25
-	WORD $0x4f99e0f7 // sdot v23.4s, v7.16b, v25.4b[0]
-	WORD $0x4f99e1f8 // sdot v24.4s, v15.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R12), F28
-	WORD $0x4f9ce0fa // sdot v26.4s, v7.16b, v28.4b[0]
-	WORD $0x4f9ce1fb // sdot v27.4s, v15.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R12), F28
+	FMOVQ 36(R12), F29
+	FMOVQ 72(R12), F30
 	FMOVQ 108(R12), F31
-	WORD $0x4f9fe0fd // sdot v29.4s, v7.16b, v31.4b[0]
-	WORD $0x4f9fe1fe // sdot v30.4s, v15.16b, v31.4b[0]
-	WORD $0x4fb6e14c // sdot v12.4s, v10.16b, v22.4b[1]
-	WORD $0x4fb6e254 // sdot v20.4s, v18.16b, v22.4b[1]
-	WORD $0x4fb9e157 // sdot v23.4s, v10.16b, v25.4b[1]
-	WORD $0x4fb9e258 // sdot v24.4s, v18.16b, v25.4b[1]
-	WORD $0x4fbce15a // sdot v26.4s, v10.16b, v28.4b[1]
-	WORD $0x4fbce25b // sdot v27.4s, v18.16b, v28.4b[1]
-	WORD $0x4fbfe15d // sdot v29.4s, v10.16b, v31.4b[1]
-	WORD $0x4fbfe25e // sdot v30.4s, v18.16b, v31.4b[1]
-	WORD $0x4f96e9ac // sdot v12.4s, v13.16b, v22.4b[2]
-	WORD $0x4f96eab4 // sdot v20.4s, v21.16b, v22.4b[2]
-	WORD $0x4f99e9b7 // sdot v23.4s, v13.16b, v25.4b[2]
-	WORD $0x4f99eab8 // sdot v24.4s, v21.16b, v25.4b[2]
-	WORD $0x4f9ce9ba // sdot v26.4s, v13.16b, v28.4b[2]
-	WORD $0x4f9ceabb // sdot v27.4s, v21.16b, v28.4b[2]
-	WORD $0x4f9fe9bd // sdot v29.4s, v13.16b, v31.4b[2]
-	WORD $0x4f9feabe // sdot v30.4s, v21.16b, v31.4b[2]
-	WORD $0x4fb6e90c // sdot v12.4s, v8.16b, v22.4b[3]
-	WORD $0x4fb6ea14 // sdot v20.4s, v16.16b, v22.4b[3]
-	WORD $0x4fb9e917 // sdot v23.4s, v8.16b, v25.4b[3]
-	WORD $0x4fb9ea18 // sdot v24.4s, v16.16b, v25.4b[3]
-	WORD $0x4fbce91a // sdot v26.4s, v8.16b, v28.4b[3]
-	WORD $0x4fbcea1b // sdot v27.4s, v16.16b, v28.4b[3]
-	WORD $0x4fbfe91d // sdot v29.4s, v8.16b, v31.4b[3]
-	WORD $0x4fbfea1e // sdot v30.4s, v16.16b, v31.4b[3]
-	FMOVQ 16(R12), F22
-	WORD $0x4f96e0cc // sdot v12.4s, v6.16b, v22.4b[0]
-	WORD $0x4f96e1d4 // sdot v20.4s, v14.16b, v22.4b[0]
-	FMOVQ 52(R12), F25
-	WORD $0x4f99e0d7 // sdot v23.4s, v6.16b, v25.4b[0]
-	WORD $0x4f99e1d8 // sdot v24.4s, v14.16b, v25.4b[0]
-	FMOVQ 88(R12), F28
-	WORD $0x4f9ce0da // sdot v26.4s, v6.16b, v28.4b[0]
-	WORD $0x4f9ce1db // sdot v27.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9ce0ec // sdot v12.4s, v7.16b, v28.4b[0]
+	WORD $0x4f9ce1f4 // sdot v20.4s, v15.16b, v28.4b[0]
+	WORD $0x4f9de0f6 // sdot v22.4s, v7.16b, v29.4b[0]
+	WORD $0x4f9de1f7 // sdot v23.4s, v15.16b, v29.4b[0]
+	WORD $0x4f9ee0f8 // sdot v24.4s, v7.16b, v30.4b[0]
+	WORD $0x4f9ee1f9 // sdot v25.4s, v15.16b, v30.4b[0]
+	WORD $0x4f9fe0fa // sdot v26.4s, v7.16b, v31.4b[0]
+	WORD $0x4f9fe1fb // sdot v27.4s, v15.16b, v31.4b[0]
+	WORD $0x4fbce14c // sdot v12.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce254 // sdot v20.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde156 // sdot v22.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde257 // sdot v23.4s, v18.16b, v29.4b[1]
+	WORD $0x4fbee158 // sdot v24.4s, v10.16b, v30.4b[1]
+	WORD $0x4fbee259 // sdot v25.4s, v18.16b, v30.4b[1]
+	WORD $0x4fbfe15a // sdot v26.4s, v10.16b, v31.4b[1]
+	WORD $0x4fbfe25b // sdot v27.4s, v18.16b, v31.4b[1]
+	WORD $0x4f9ce9ac // sdot v12.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab4 // sdot v20.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9b6 // sdot v22.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9b8 // sdot v24.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeab9 // sdot v25.4s, v21.16b, v30.4b[2]
+	WORD $0x4f9fe9ba // sdot v26.4s, v13.16b, v31.4b[2]
+	WORD $0x4f9feabb // sdot v27.4s, v21.16b, v31.4b[2]
+	WORD $0x4fbce90c // sdot v12.4s, v8.16b, v28.4b[3]
+	WORD $0x4fbcea14 // sdot v20.4s, v16.16b, v28.4b[3]
+	WORD $0x4fbde916 // sdot v22.4s, v8.16b, v29.4b[3]
+	WORD $0x4fbdea17 // sdot v23.4s, v16.16b, v29.4b[3]
+	WORD $0x4fbee918 // sdot v24.4s, v8.16b, v30.4b[3]
+	WORD $0x4fbeea19 // sdot v25.4s, v16.16b, v30.4b[3]
+	WORD $0x4fbfe91a // sdot v26.4s, v8.16b, v31.4b[3]
+	WORD $0x4fbfea1b // sdot v27.4s, v16.16b, v31.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 52(R12), F29
+	FMOVQ 88(R12), F30
 	FMOVQ 124(R12), F31
-	WORD $0x4f9fe0dd // sdot v29.4s, v6.16b, v31.4b[0]
-	WORD $0x4f9fe1de // sdot v30.4s, v14.16b, v31.4b[0]
-	WORD $0x4fb6e16c // sdot v12.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb6e274 // sdot v20.4s, v19.16b, v22.4b[1]
-	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
-	WORD $0x4fb9e278 // sdot v24.4s, v19.16b, v25.4b[1]
-	WORD $0x4fbce17a // sdot v26.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbce27b // sdot v27.4s, v19.16b, v28.4b[1]
-	WORD $0x4fbfe17d // sdot v29.4s, v11.16b, v31.4b[1]
-	WORD $0x4fbfe27e // sdot v30.4s, v19.16b, v31.4b[1]
-	WORD $0x4f96e92c // sdot v12.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea34 // sdot v20.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e88c // sdot v12.4s, v4.16b, v22.4b[3]
-	WORD $0x4fb6e8b4 // sdot v20.4s, v5.16b, v22.4b[3]
-	WORD $0x4fb9e897 // sdot v23.4s, v4.16b, v25.4b[3]
-	WORD $0x4fb9e8b8 // sdot v24.4s, v5.16b, v25.4b[3]
-	WORD $0x4fbce89a // sdot v26.4s, v4.16b, v28.4b[3]
-	WORD $0x4fbce8bb // sdot v27.4s, v5.16b, v28.4b[3]
-	WORD $0x4fbfe89d // sdot v29.4s, v4.16b, v31.4b[3]
-	WORD $0x4fbfe8be // sdot v30.4s, v5.16b, v31.4b[3]
+	WORD $0x4f9ce0cc // sdot v12.4s, v6.16b, v28.4b[0]
+	WORD $0x4f9ce1d4 // sdot v20.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9de0d6 // sdot v22.4s, v6.16b, v29.4b[0]
+	WORD $0x4f9de1d7 // sdot v23.4s, v14.16b, v29.4b[0]
+	WORD $0x4f9ee0d8 // sdot v24.4s, v6.16b, v30.4b[0]
+	WORD $0x4f9ee1d9 // sdot v25.4s, v14.16b, v30.4b[0]
+	WORD $0x4f9fe0da // sdot v26.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe1db // sdot v27.4s, v14.16b, v31.4b[0]
+	WORD $0x4fbce16c // sdot v12.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce274 // sdot v20.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde176 // sdot v22.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde277 // sdot v23.4s, v19.16b, v29.4b[1]
+	WORD $0x4fbee178 // sdot v24.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbee279 // sdot v25.4s, v19.16b, v30.4b[1]
+	WORD $0x4fbfe17a // sdot v26.4s, v11.16b, v31.4b[1]
+	WORD $0x4fbfe27b // sdot v27.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ce92c // sdot v12.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea34 // sdot v20.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce88c // sdot v12.4s, v4.16b, v28.4b[3]
+	WORD $0x4fbce8b4 // sdot v20.4s, v5.16b, v28.4b[3]
+	WORD $0x4fbde896 // sdot v22.4s, v4.16b, v29.4b[3]
+	WORD $0x4fbde8b7 // sdot v23.4s, v5.16b, v29.4b[3]
+	WORD $0x4fbee898 // sdot v24.4s, v4.16b, v30.4b[3]
+	WORD $0x4fbee8b9 // sdot v25.4s, v5.16b, v30.4b[3]
+	WORD $0x4fbfe89a // sdot v26.4s, v4.16b, v31.4b[3]
+	WORD $0x4fbfe8bb // sdot v27.4s, v5.16b, v31.4b[3]
 	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -22102,89 +22102,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F12, F20)
-	FMOVQ 0(R11), F22
-	WORD $0x4f96e0ec // sdot v12.4s, v7.16b, v22.4b[0]
-	WORD $0x4f96e1f4 // sdot v20.4s, v15.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R11), F25
-	WORD $0x4f99e0f7 // sdot v23.4s, v7.16b, v25.4b[0]
-	WORD $0x4f99e1f8 // sdot v24.4s, v15.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R11), F28
-	WORD $0x4f9ce0fa // sdot v26.4s, v7.16b, v28.4b[0]
-	WORD $0x4f9ce1fb // sdot v27.4s, v15.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R11), F28
+	FMOVQ 36(R11), F29
+	FMOVQ 72(R11), F30
 	FMOVQ 108(R11), F31
-	WORD $0x4f9fe0fd // sdot v29.4s, v7.16b, v31.4b[0]
-	WORD $0x4f9fe1fe // sdot v30.4s, v15.16b, v31.4b[0]
-	WORD $0x4fb6e14c // sdot v12.4s, v10.16b, v22.4b[1]
-	WORD $0x4fb6e254 // sdot v20.4s, v18.16b, v22.4b[1]
-	WORD $0x4fb9e157 // sdot v23.4s, v10.16b, v25.4b[1]
-	WORD $0x4fb9e258 // sdot v24.4s, v18.16b, v25.4b[1]
-	WORD $0x4fbce15a // sdot v26.4s, v10.16b, v28.4b[1]
-	WORD $0x4fbce25b // sdot v27.4s, v18.16b, v28.4b[1]
-	WORD $0x4fbfe15d // sdot v29.4s, v10.16b, v31.4b[1]
-	WORD $0x4fbfe25e // sdot v30.4s, v18.16b, v31.4b[1]
-	WORD $0x4f96e9ac // sdot v12.4s, v13.16b, v22.4b[2]
-	WORD $0x4f96eab4 // sdot v20.4s, v21.16b, v22.4b[2]
-	WORD $0x4f99e9b7 // sdot v23.4s, v13.16b, v25.4b[2]
-	WORD $0x4f99eab8 // sdot v24.4s, v21.16b, v25.4b[2]
-	WORD $0x4f9ce9ba // sdot v26.4s, v13.16b, v28.4b[2]
-	WORD $0x4f9ceabb // sdot v27.4s, v21.16b, v28.4b[2]
-	WORD $0x4f9fe9bd // sdot v29.4s, v13.16b, v31.4b[2]
-	WORD $0x4f9feabe // sdot v30.4s, v21.16b, v31.4b[2]
-	WORD $0x4fb6e90c // sdot v12.4s, v8.16b, v22.4b[3]
-	WORD $0x4fb6ea14 // sdot v20.4s, v16.16b, v22.4b[3]
-	WORD $0x4fb9e917 // sdot v23.4s, v8.16b, v25.4b[3]
-	WORD $0x4fb9ea18 // sdot v24.4s, v16.16b, v25.4b[3]
-	WORD $0x4fbce91a // sdot v26.4s, v8.16b, v28.4b[3]
-	WORD $0x4fbcea1b // sdot v27.4s, v16.16b, v28.4b[3]
-	WORD $0x4fbfe91d // sdot v29.4s, v8.16b, v31.4b[3]
-	WORD $0x4fbfea1e // sdot v30.4s, v16.16b, v31.4b[3]
-	FMOVQ 16(R11), F22
-	WORD $0x4f96e0cc // sdot v12.4s, v6.16b, v22.4b[0]
-	WORD $0x4f96e1d4 // sdot v20.4s, v14.16b, v22.4b[0]
-	FMOVQ 52(R11), F25
-	WORD $0x4f99e0d7 // sdot v23.4s, v6.16b, v25.4b[0]
-	WORD $0x4f99e1d8 // sdot v24.4s, v14.16b, v25.4b[0]
-	FMOVQ 88(R11), F28
-	WORD $0x4f9ce0da // sdot v26.4s, v6.16b, v28.4b[0]
-	WORD $0x4f9ce1db // sdot v27.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9ce0ec // sdot v12.4s, v7.16b, v28.4b[0]
+	WORD $0x4f9ce1f4 // sdot v20.4s, v15.16b, v28.4b[0]
+	WORD $0x4f9de0f6 // sdot v22.4s, v7.16b, v29.4b[0]
+	WORD $0x4f9de1f7 // sdot v23.4s, v15.16b, v29.4b[0]
+	WORD $0x4f9ee0f8 // sdot v24.4s, v7.16b, v30.4b[0]
+	WORD $0x4f9ee1f9 // sdot v25.4s, v15.16b, v30.4b[0]
+	WORD $0x4f9fe0fa // sdot v26.4s, v7.16b, v31.4b[0]
+	WORD $0x4f9fe1fb // sdot v27.4s, v15.16b, v31.4b[0]
+	WORD $0x4fbce14c // sdot v12.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce254 // sdot v20.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde156 // sdot v22.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde257 // sdot v23.4s, v18.16b, v29.4b[1]
+	WORD $0x4fbee158 // sdot v24.4s, v10.16b, v30.4b[1]
+	WORD $0x4fbee259 // sdot v25.4s, v18.16b, v30.4b[1]
+	WORD $0x4fbfe15a // sdot v26.4s, v10.16b, v31.4b[1]
+	WORD $0x4fbfe25b // sdot v27.4s, v18.16b, v31.4b[1]
+	WORD $0x4f9ce9ac // sdot v12.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab4 // sdot v20.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9b6 // sdot v22.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9b8 // sdot v24.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeab9 // sdot v25.4s, v21.16b, v30.4b[2]
+	WORD $0x4f9fe9ba // sdot v26.4s, v13.16b, v31.4b[2]
+	WORD $0x4f9feabb // sdot v27.4s, v21.16b, v31.4b[2]
+	WORD $0x4fbce90c // sdot v12.4s, v8.16b, v28.4b[3]
+	WORD $0x4fbcea14 // sdot v20.4s, v16.16b, v28.4b[3]
+	WORD $0x4fbde916 // sdot v22.4s, v8.16b, v29.4b[3]
+	WORD $0x4fbdea17 // sdot v23.4s, v16.16b, v29.4b[3]
+	WORD $0x4fbee918 // sdot v24.4s, v8.16b, v30.4b[3]
+	WORD $0x4fbeea19 // sdot v25.4s, v16.16b, v30.4b[3]
+	WORD $0x4fbfe91a // sdot v26.4s, v8.16b, v31.4b[3]
+	WORD $0x4fbfea1b // sdot v27.4s, v16.16b, v31.4b[3]
+	FMOVQ 16(R11), F28
+	FMOVQ 52(R11), F29
+	FMOVQ 88(R11), F30
 	FMOVQ 124(R11), F31
-	WORD $0x4f9fe0dd // sdot v29.4s, v6.16b, v31.4b[0]
-	WORD $0x4f9fe1de // sdot v30.4s, v14.16b, v31.4b[0]
-	WORD $0x4fb6e16c // sdot v12.4s, v11.16b, v22.4b[1]
-	WORD $0x4fb6e274 // sdot v20.4s, v19.16b, v22.4b[1]
-	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
-	WORD $0x4fb9e278 // sdot v24.4s, v19.16b, v25.4b[1]
-	WORD $0x4fbce17a // sdot v26.4s, v11.16b, v28.4b[1]
-	WORD $0x4fbce27b // sdot v27.4s, v19.16b, v28.4b[1]
-	WORD $0x4fbfe17d // sdot v29.4s, v11.16b, v31.4b[1]
-	WORD $0x4fbfe27e // sdot v30.4s, v19.16b, v31.4b[1]
-	WORD $0x4f96e92c // sdot v12.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea34 // sdot v20.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e88c // sdot v12.4s, v4.16b, v22.4b[3]
-	WORD $0x4fb6e8b4 // sdot v20.4s, v5.16b, v22.4b[3]
-	WORD $0x4fb9e897 // sdot v23.4s, v4.16b, v25.4b[3]
-	WORD $0x4fb9e8b8 // sdot v24.4s, v5.16b, v25.4b[3]
-	WORD $0x4fbce89a // sdot v26.4s, v4.16b, v28.4b[3]
-	WORD $0x4fbce8bb // sdot v27.4s, v5.16b, v28.4b[3]
-	WORD $0x4fbfe89d // sdot v29.4s, v4.16b, v31.4b[3]
-	WORD $0x4fbfe8be // sdot v30.4s, v5.16b, v31.4b[3]
+	WORD $0x4f9ce0cc // sdot v12.4s, v6.16b, v28.4b[0]
+	WORD $0x4f9ce1d4 // sdot v20.4s, v14.16b, v28.4b[0]
+	WORD $0x4f9de0d6 // sdot v22.4s, v6.16b, v29.4b[0]
+	WORD $0x4f9de1d7 // sdot v23.4s, v14.16b, v29.4b[0]
+	WORD $0x4f9ee0d8 // sdot v24.4s, v6.16b, v30.4b[0]
+	WORD $0x4f9ee1d9 // sdot v25.4s, v14.16b, v30.4b[0]
+	WORD $0x4f9fe0da // sdot v26.4s, v6.16b, v31.4b[0]
+	WORD $0x4f9fe1db // sdot v27.4s, v14.16b, v31.4b[0]
+	WORD $0x4fbce16c // sdot v12.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce274 // sdot v20.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde176 // sdot v22.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde277 // sdot v23.4s, v19.16b, v29.4b[1]
+	WORD $0x4fbee178 // sdot v24.4s, v11.16b, v30.4b[1]
+	WORD $0x4fbee279 // sdot v25.4s, v19.16b, v30.4b[1]
+	WORD $0x4fbfe17a // sdot v26.4s, v11.16b, v31.4b[1]
+	WORD $0x4fbfe27b // sdot v27.4s, v19.16b, v31.4b[1]
+	WORD $0x4f9ce92c // sdot v12.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea34 // sdot v20.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce88c // sdot v12.4s, v4.16b, v28.4b[3]
+	WORD $0x4fbce8b4 // sdot v20.4s, v5.16b, v28.4b[3]
+	WORD $0x4fbde896 // sdot v22.4s, v4.16b, v29.4b[3]
+	WORD $0x4fbde8b7 // sdot v23.4s, v5.16b, v29.4b[3]
+	WORD $0x4fbee898 // sdot v24.4s, v4.16b, v30.4b[3]
+	WORD $0x4fbee8b9 // sdot v25.4s, v5.16b, v30.4b[3]
+	WORD $0x4fbfe89a // sdot v26.4s, v4.16b, v31.4b[3]
+	WORD $0x4fbfe8bb // sdot v27.4s, v5.16b, v31.4b[3]
 	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -24116,47 +24116,47 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 0(R12), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
 	FMOVQ 40(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 16(R12), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
 	FMOVQ 56(R12), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24176,47 +24176,47 @@ rows4:
 	FSTPQ.P (F30, F31), 512(R13)
 	FSTPQ (F24, F25), -384(R13)
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 80(R12), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R12), F28
 	FMOVQ 120(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 96(R12), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 96(R12), F28
 	FMOVQ 136(R12), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24333,47 +24333,47 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 0(R12), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
 	FMOVQ 40(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 16(R12), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
 	FMOVQ 56(R12), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24393,47 +24393,47 @@ rows4_2:
 	FSTPQ (F30, F31), 32(R13)
 	FSTPQ (F24, F25), 160(R13)
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 80(R12), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R12), F28
 	FMOVQ 120(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 96(R12), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 96(R12), F28
 	FMOVQ 136(R12), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24552,47 +24552,47 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 0(R12), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
 	FMOVQ 40(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 16(R12), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
 	FMOVQ 56(R12), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24612,47 +24612,47 @@ rows4_3:
 	FSTPQ (F30, F31), 64(R13)
 	FSTPQ (F24, F25), 192(R13)
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 80(R12), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R12), F28
 	FMOVQ 120(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 96(R12), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 96(R12), F28
 	FMOVQ 136(R12), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24771,47 +24771,47 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 0(R11), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R11), F28
 	FMOVQ 40(R11), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 16(R11), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R11), F28
 	FMOVQ 56(R11), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -24831,47 +24831,47 @@ rows4_4:
 	FSTPQ (F30, F31), 96(R12)
 	FSTPQ (F24, F25), 224(R12)
 	FLDPQ 0(R0), (F24, F25)
-	FMOVQ 80(R11), F26
-	WORD $0x4f9ae138 // sdot v24.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R11), F28
 	FMOVQ 120(R11), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae178 // sdot v24.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b8 // sdot v24.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9f8 // sdot v24.4s, v15.16b, v26.4b[3]
-	WORD $0x4fbaeaf9 // sdot v25.4s, v23.16b, v26.4b[3]
-	WORD $0x4fbde9fb // sdot v27.4s, v15.16b, v29.4b[3]
-	WORD $0x4fbdeafc // sdot v28.4s, v23.16b, v29.4b[3]
-	FMOVQ 96(R11), F26
-	WORD $0x4f9ae118 // sdot v24.4s, v8.16b, v26.4b[0]
-	WORD $0x4f9ae219 // sdot v25.4s, v16.16b, v26.4b[0]
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 96(R11), F28
 	FMOVQ 136(R11), F29
-	WORD $0x4f9de11b // sdot v27.4s, v8.16b, v29.4b[0]
-	WORD $0x4f9de21c // sdot v28.4s, v16.16b, v29.4b[0]
-	WORD $0x4fbae158 // sdot v24.4s, v10.16b, v26.4b[1]
-	WORD $0x4fbae259 // sdot v25.4s, v18.16b, v26.4b[1]
-	WORD $0x4fbde15b // sdot v27.4s, v10.16b, v29.4b[1]
-	WORD $0x4fbde25c // sdot v28.4s, v18.16b, v29.4b[1]
-	WORD $0x4f9ae998 // sdot v24.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae9d8 // sdot v24.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
 	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -26876,47 +26876,47 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 0(R12), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
 	FMOVQ 40(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 16(R12), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
 	FMOVQ 56(R12), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -26936,47 +26936,47 @@ rows4:
 	FSTPQ.P (F30, F31), 512(R13)
 	FSTPQ (F23, F25), -384(R13)
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 80(R12), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R12), F28
 	FMOVQ 120(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 96(R12), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 96(R12), F28
 	FMOVQ 136(R12), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -27107,47 +27107,47 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 0(R12), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
 	FMOVQ 40(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 16(R12), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
 	FMOVQ 56(R12), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -27167,47 +27167,47 @@ rows4_2:
 	FSTPQ (F30, F31), 32(R13)
 	FSTPQ (F23, F25), 160(R13)
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 80(R12), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R12), F28
 	FMOVQ 120(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 96(R12), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 96(R12), F28
 	FMOVQ 136(R12), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -27340,47 +27340,47 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 0(R12), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
 	FMOVQ 40(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 16(R12), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
 	FMOVQ 56(R12), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -27400,47 +27400,47 @@ rows4_3:
 	FSTPQ (F30, F31), 64(R13)
 	FSTPQ (F23, F25), 192(R13)
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 80(R12), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R12), F28
 	FMOVQ 120(R12), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 96(R12), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 96(R12), F28
 	FMOVQ 136(R12), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -27574,47 +27574,47 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 0(R11), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R11), F28
 	FMOVQ 40(R11), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 16(R11), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R11), F28
 	FMOVQ 56(R11), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -27634,47 +27634,47 @@ rows4_4:
 	FSTPQ (F30, F31), 96(R12)
 	FSTPQ (F23, F25), 224(R12)
 	FLDPQ 0(R0), (F23, F25)
-	FMOVQ 80(R11), F26
-	WORD $0x4f9ae137 // sdot v23.4s, v9.16b, v26.4b[0]
-	WORD $0x4f9ae239 // sdot v25.4s, v17.16b, v26.4b[0]
-	FLDPQ 0(R0), (F27, F28)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 80(R11), F28
 	FMOVQ 120(R11), F29
-	WORD $0x4f9de13b // sdot v27.4s, v9.16b, v29.4b[0]
-	WORD $0x4f9de23c // sdot v28.4s, v17.16b, v29.4b[0]
-	WORD $0x4fbae177 // sdot v23.4s, v11.16b, v26.4b[1]
-	WORD $0x4fbae279 // sdot v25.4s, v19.16b, v26.4b[1]
-	WORD $0x4fbde17b // sdot v27.4s, v11.16b, v29.4b[1]
-	WORD $0x4fbde27c // sdot v28.4s, v19.16b, v29.4b[1]
-	WORD $0x4f9ae9b7 // sdot v23.4s, v13.16b, v26.4b[2]
-	WORD $0x4f9aeab9 // sdot v25.4s, v21.16b, v26.4b[2]
-	WORD $0x4f9de9bb // sdot v27.4s, v13.16b, v29.4b[2]
-	WORD $0x4f9deabc // sdot v28.4s, v21.16b, v29.4b[2]
-	WORD $0x4fbae9d7 // sdot v23.4s, v14.16b, v26.4b[3]
-	WORD $0x4fbaead9 // sdot v25.4s, v22.16b, v26.4b[3]
-	WORD $0x4fbde9db // sdot v27.4s, v14.16b, v29.4b[3]
-	WORD $0x4fbdeadc // sdot v28.4s, v22.16b, v29.4b[3]
-	FMOVQ 96(R11), F26
-	WORD $0x4f9ae217 // sdot v23.4s, v16.16b, v26.4b[0]
-	WORD $0x4f9ae319 // sdot v25.4s, v24.16b, v26.4b[0]
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 96(R11), F28
 	FMOVQ 136(R11), F29
-	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
-	WORD $0x4f9de31c // sdot v28.4s, v24.16b, v29.4b[0]
-	WORD $0x4fbae117 // sdot v23.4s, v8.16b, v26.4b[1]
-	WORD $0x4fbae1f9 // sdot v25.4s, v15.16b, v26.4b[1]
-	WORD $0x4fbde11b // sdot v27.4s, v8.16b, v29.4b[1]
-	WORD $0x4fbde1fc // sdot v28.4s, v15.16b, v29.4b[1]
-	WORD $0x4f9ae997 // sdot v23.4s, v12.16b, v26.4b[2]
-	WORD $0x4f9aea99 // sdot v25.4s, v20.16b, v26.4b[2]
-	WORD $0x4f9de99b // sdot v27.4s, v12.16b, v29.4b[2]
-	WORD $0x4f9dea9c // sdot v28.4s, v20.16b, v29.4b[2]
-	WORD $0x4fbae957 // sdot v23.4s, v10.16b, v26.4b[3]
-	WORD $0x4fbaea59 // sdot v25.4s, v18.16b, v26.4b[3]
-	WORD $0x4fbde95b // sdot v27.4s, v10.16b, v29.4b[3]
-	WORD $0x4fbdea5c // sdot v28.4s, v18.16b, v29.4b[3]
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
 	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
 	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
-	WORD $0x4ea0d77a // fsub v26.4s, v27.4s, v0.4s
-	WORD $0x4ea0d79b // fsub v27.4s, v28.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
 	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
 	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
@@ -31599,89 +31599,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 36(R9), F29
+	FMOVQ 72(R9), F30
 	FMOVQ 108(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 52(R9), F29
+	FMOVQ 88(R9), F30
 	FMOVQ 124(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -31815,89 +31815,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 36(R9), F29
+	FMOVQ 72(R9), F30
 	FMOVQ 108(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 52(R9), F29
+	FMOVQ 88(R9), F30
 	FMOVQ 124(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -32033,89 +32033,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 36(R9), F29
+	FMOVQ 72(R9), F30
 	FMOVQ 108(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 52(R9), F29
+	FMOVQ 88(R9), F30
 	FMOVQ 124(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -32252,89 +32252,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R8), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R8), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R8), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R8), F28
+	FMOVQ 36(R8), F29
+	FMOVQ 72(R8), F30
 	FMOVQ 108(R8), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R8), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R8), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R8), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R8), F28
+	FMOVQ 52(R8), F29
+	FMOVQ 88(R8), F30
 	FMOVQ 124(R8), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
 	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
 	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
@@ -33832,89 +33832,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R12), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R12), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R12), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R12), F28
+	FMOVQ 36(R12), F29
+	FMOVQ 72(R12), F30
 	FMOVQ 108(R12), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R12), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R12), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R12), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 52(R12), F29
+	FMOVQ 88(R12), F30
 	FMOVQ 124(R12), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -34057,89 +34057,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R12), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R12), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R12), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R12), F28
+	FMOVQ 36(R12), F29
+	FMOVQ 72(R12), F30
 	FMOVQ 108(R12), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R12), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R12), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R12), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 52(R12), F29
+	FMOVQ 88(R12), F30
 	FMOVQ 124(R12), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -34283,89 +34283,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R12), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R12), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R12), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R12), F28
+	FMOVQ 36(R12), F29
+	FMOVQ 72(R12), F30
 	FMOVQ 108(R12), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R12), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R12), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R12), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 52(R12), F29
+	FMOVQ 88(R12), F30
 	FMOVQ 124(R12), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -34510,89 +34510,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R11), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 36(R11), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 72(R11), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R11), F28
+	FMOVQ 36(R11), F29
+	FMOVQ 72(R11), F30
 	FMOVQ 108(R11), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R11), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 52(R11), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 88(R11), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R11), F28
+	FMOVQ 52(R11), F29
+	FMOVQ 88(R11), F30
 	FMOVQ 124(R11), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
 	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
 	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
@@ -36466,89 +36466,89 @@ panels:
 
 rows4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	FLDPQ 0(R10), (F28, F29)
 	FMOVS 32(R9), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
@@ -36704,89 +36704,89 @@ after_rows1:
 
 rows4_2:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	FLDPQ 32(R10), (F28, F29)
 	FMOVS 32(R9), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
@@ -36944,89 +36944,89 @@ after_rows1_2:
 
 rows4_3:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R9), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R9), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R9), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R9), F28
+	FMOVQ 40(R9), F29
+	FMOVQ 80(R9), F30
 	FMOVQ 120(R9), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R9), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R9), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R9), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R9), F28
+	FMOVQ 56(R9), F29
+	FMOVQ 96(R9), F30
 	FMOVQ 136(R9), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	FLDPQ 64(R10), (F28, F29)
 	FMOVS 32(R9), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
@@ -37185,89 +37185,89 @@ after_rows1_3:
 
 rows4_4:
 	FLDPQ 0(R0), (F20, F21)
-	FMOVQ 0(R8), F22
-	WORD $0x4f96e0b4 // sdot v20.4s, v5.16b, v22.4b[0]
-	WORD $0x4f96e1b5 // sdot v21.4s, v13.16b, v22.4b[0]
-	FLDPQ 0(R0), (F23, F24)
-	FMOVQ 40(R8), F25
-	WORD $0x4f99e0b7 // sdot v23.4s, v5.16b, v25.4b[0]
-	WORD $0x4f99e1b8 // sdot v24.4s, v13.16b, v25.4b[0]
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
 	FLDPQ 0(R0), (F26, F27)
-	FMOVQ 80(R8), F28
-	WORD $0x4f9ce0ba // sdot v26.4s, v5.16b, v28.4b[0]
-	WORD $0x4f9ce1bb // sdot v27.4s, v13.16b, v28.4b[0]
-	FLDPQ 0(R0), (F29, F30)
+	FMOVQ 0(R8), F28
+	FMOVQ 40(R8), F29
+	FMOVQ 80(R8), F30
 	FMOVQ 120(R8), F31
-	WORD $0x4f9fe0bd // sdot v29.4s, v5.16b, v31.4b[0]
-	WORD $0x4f9fe1be // sdot v30.4s, v13.16b, v31.4b[0]
-	WORD $0x4fb6e0f4 // sdot v20.4s, v7.16b, v22.4b[1]
-	WORD $0x4fb6e1f5 // sdot v21.4s, v15.16b, v22.4b[1]
-	WORD $0x4fb9e0f7 // sdot v23.4s, v7.16b, v25.4b[1]
-	WORD $0x4fb9e1f8 // sdot v24.4s, v15.16b, v25.4b[1]
-	WORD $0x4fbce0fa // sdot v26.4s, v7.16b, v28.4b[1]
-	WORD $0x4fbce1fb // sdot v27.4s, v15.16b, v28.4b[1]
-	WORD $0x4fbfe0fd // sdot v29.4s, v7.16b, v31.4b[1]
-	WORD $0x4fbfe1fe // sdot v30.4s, v15.16b, v31.4b[1]
-	WORD $0x4f96e934 // sdot v20.4s, v9.16b, v22.4b[2]
-	WORD $0x4f96ea35 // sdot v21.4s, v17.16b, v22.4b[2]
-	WORD $0x4f99e937 // sdot v23.4s, v9.16b, v25.4b[2]
-	WORD $0x4f99ea38 // sdot v24.4s, v17.16b, v25.4b[2]
-	WORD $0x4f9ce93a // sdot v26.4s, v9.16b, v28.4b[2]
-	WORD $0x4f9cea3b // sdot v27.4s, v17.16b, v28.4b[2]
-	WORD $0x4f9fe93d // sdot v29.4s, v9.16b, v31.4b[2]
-	WORD $0x4f9fea3e // sdot v30.4s, v17.16b, v31.4b[2]
-	WORD $0x4fb6e974 // sdot v20.4s, v11.16b, v22.4b[3]
-	WORD $0x4fb6ea75 // sdot v21.4s, v19.16b, v22.4b[3]
-	WORD $0x4fb9e977 // sdot v23.4s, v11.16b, v25.4b[3]
-	WORD $0x4fb9ea78 // sdot v24.4s, v19.16b, v25.4b[3]
-	WORD $0x4fbce97a // sdot v26.4s, v11.16b, v28.4b[3]
-	WORD $0x4fbcea7b // sdot v27.4s, v19.16b, v28.4b[3]
-	WORD $0x4fbfe97d // sdot v29.4s, v11.16b, v31.4b[3]
-	WORD $0x4fbfea7e // sdot v30.4s, v19.16b, v31.4b[3]
-	FMOVQ 16(R8), F22
-	WORD $0x4f96e094 // sdot v20.4s, v4.16b, v22.4b[0]
-	WORD $0x4f96e195 // sdot v21.4s, v12.16b, v22.4b[0]
-	FMOVQ 56(R8), F25
-	WORD $0x4f99e097 // sdot v23.4s, v4.16b, v25.4b[0]
-	WORD $0x4f99e198 // sdot v24.4s, v12.16b, v25.4b[0]
-	FMOVQ 96(R8), F28
-	WORD $0x4f9ce09a // sdot v26.4s, v4.16b, v28.4b[0]
-	WORD $0x4f9ce19b // sdot v27.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9ce0b4 // sdot v20.4s, v5.16b, v28.4b[0]
+	WORD $0x4f9ce1b5 // sdot v21.4s, v13.16b, v28.4b[0]
+	WORD $0x4f9de0b6 // sdot v22.4s, v5.16b, v29.4b[0]
+	WORD $0x4f9de1b7 // sdot v23.4s, v13.16b, v29.4b[0]
+	WORD $0x4f9ee0b8 // sdot v24.4s, v5.16b, v30.4b[0]
+	WORD $0x4f9ee1b9 // sdot v25.4s, v13.16b, v30.4b[0]
+	WORD $0x4f9fe0ba // sdot v26.4s, v5.16b, v31.4b[0]
+	WORD $0x4f9fe1bb // sdot v27.4s, v13.16b, v31.4b[0]
+	WORD $0x4fbce0f4 // sdot v20.4s, v7.16b, v28.4b[1]
+	WORD $0x4fbce1f5 // sdot v21.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde0f6 // sdot v22.4s, v7.16b, v29.4b[1]
+	WORD $0x4fbde1f7 // sdot v23.4s, v15.16b, v29.4b[1]
+	WORD $0x4fbee0f8 // sdot v24.4s, v7.16b, v30.4b[1]
+	WORD $0x4fbee1f9 // sdot v25.4s, v15.16b, v30.4b[1]
+	WORD $0x4fbfe0fa // sdot v26.4s, v7.16b, v31.4b[1]
+	WORD $0x4fbfe1fb // sdot v27.4s, v15.16b, v31.4b[1]
+	WORD $0x4f9ce934 // sdot v20.4s, v9.16b, v28.4b[2]
+	WORD $0x4f9cea35 // sdot v21.4s, v17.16b, v28.4b[2]
+	WORD $0x4f9de936 // sdot v22.4s, v9.16b, v29.4b[2]
+	WORD $0x4f9dea37 // sdot v23.4s, v17.16b, v29.4b[2]
+	WORD $0x4f9ee938 // sdot v24.4s, v9.16b, v30.4b[2]
+	WORD $0x4f9eea39 // sdot v25.4s, v17.16b, v30.4b[2]
+	WORD $0x4f9fe93a // sdot v26.4s, v9.16b, v31.4b[2]
+	WORD $0x4f9fea3b // sdot v27.4s, v17.16b, v31.4b[2]
+	WORD $0x4fbce974 // sdot v20.4s, v11.16b, v28.4b[3]
+	WORD $0x4fbcea75 // sdot v21.4s, v19.16b, v28.4b[3]
+	WORD $0x4fbde976 // sdot v22.4s, v11.16b, v29.4b[3]
+	WORD $0x4fbdea77 // sdot v23.4s, v19.16b, v29.4b[3]
+	WORD $0x4fbee978 // sdot v24.4s, v11.16b, v30.4b[3]
+	WORD $0x4fbeea79 // sdot v25.4s, v19.16b, v30.4b[3]
+	WORD $0x4fbfe97a // sdot v26.4s, v11.16b, v31.4b[3]
+	WORD $0x4fbfea7b // sdot v27.4s, v19.16b, v31.4b[3]
+	FMOVQ 16(R8), F28
+	FMOVQ 56(R8), F29
+	FMOVQ 96(R8), F30
 	FMOVQ 136(R8), F31
-	WORD $0x4f9fe09d // sdot v29.4s, v4.16b, v31.4b[0]
-	WORD $0x4f9fe19e // sdot v30.4s, v12.16b, v31.4b[0]
-	WORD $0x4fb6e0d4 // sdot v20.4s, v6.16b, v22.4b[1]
-	WORD $0x4fb6e1d5 // sdot v21.4s, v14.16b, v22.4b[1]
-	WORD $0x4fb9e0d7 // sdot v23.4s, v6.16b, v25.4b[1]
-	WORD $0x4fb9e1d8 // sdot v24.4s, v14.16b, v25.4b[1]
-	WORD $0x4fbce0da // sdot v26.4s, v6.16b, v28.4b[1]
-	WORD $0x4fbce1db // sdot v27.4s, v14.16b, v28.4b[1]
-	WORD $0x4fbfe0dd // sdot v29.4s, v6.16b, v31.4b[1]
-	WORD $0x4fbfe1de // sdot v30.4s, v14.16b, v31.4b[1]
-	WORD $0x4f96e914 // sdot v20.4s, v8.16b, v22.4b[2]
-	WORD $0x4f96ea15 // sdot v21.4s, v16.16b, v22.4b[2]
-	WORD $0x4f99e917 // sdot v23.4s, v8.16b, v25.4b[2]
-	WORD $0x4f99ea18 // sdot v24.4s, v16.16b, v25.4b[2]
-	WORD $0x4f9ce91a // sdot v26.4s, v8.16b, v28.4b[2]
-	WORD $0x4f9cea1b // sdot v27.4s, v16.16b, v28.4b[2]
-	WORD $0x4f9fe91d // sdot v29.4s, v8.16b, v31.4b[2]
-	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
-	WORD $0x4fb6e954 // sdot v20.4s, v10.16b, v22.4b[3]
-	WORD $0x4fb6ea55 // sdot v21.4s, v18.16b, v22.4b[3]
-	WORD $0x4fb9e957 // sdot v23.4s, v10.16b, v25.4b[3]
-	WORD $0x4fb9ea58 // sdot v24.4s, v18.16b, v25.4b[3]
-	WORD $0x4fbce95a // sdot v26.4s, v10.16b, v28.4b[3]
-	WORD $0x4fbcea5b // sdot v27.4s, v18.16b, v28.4b[3]
-	WORD $0x4fbfe95d // sdot v29.4s, v10.16b, v31.4b[3]
-	WORD $0x4fbfea5e // sdot v30.4s, v18.16b, v31.4b[3]
+	WORD $0x4f9ce094 // sdot v20.4s, v4.16b, v28.4b[0]
+	WORD $0x4f9ce195 // sdot v21.4s, v12.16b, v28.4b[0]
+	WORD $0x4f9de096 // sdot v22.4s, v4.16b, v29.4b[0]
+	WORD $0x4f9de197 // sdot v23.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9ee098 // sdot v24.4s, v4.16b, v30.4b[0]
+	WORD $0x4f9ee199 // sdot v25.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9fe09a // sdot v26.4s, v4.16b, v31.4b[0]
+	WORD $0x4f9fe19b // sdot v27.4s, v12.16b, v31.4b[0]
+	WORD $0x4fbce0d4 // sdot v20.4s, v6.16b, v28.4b[1]
+	WORD $0x4fbce1d5 // sdot v21.4s, v14.16b, v28.4b[1]
+	WORD $0x4fbde0d6 // sdot v22.4s, v6.16b, v29.4b[1]
+	WORD $0x4fbde1d7 // sdot v23.4s, v14.16b, v29.4b[1]
+	WORD $0x4fbee0d8 // sdot v24.4s, v6.16b, v30.4b[1]
+	WORD $0x4fbee1d9 // sdot v25.4s, v14.16b, v30.4b[1]
+	WORD $0x4fbfe0da // sdot v26.4s, v6.16b, v31.4b[1]
+	WORD $0x4fbfe1db // sdot v27.4s, v14.16b, v31.4b[1]
+	WORD $0x4f9ce914 // sdot v20.4s, v8.16b, v28.4b[2]
+	WORD $0x4f9cea15 // sdot v21.4s, v16.16b, v28.4b[2]
+	WORD $0x4f9de916 // sdot v22.4s, v8.16b, v29.4b[2]
+	WORD $0x4f9dea17 // sdot v23.4s, v16.16b, v29.4b[2]
+	WORD $0x4f9ee918 // sdot v24.4s, v8.16b, v30.4b[2]
+	WORD $0x4f9eea19 // sdot v25.4s, v16.16b, v30.4b[2]
+	WORD $0x4f9fe91a // sdot v26.4s, v8.16b, v31.4b[2]
+	WORD $0x4f9fea1b // sdot v27.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce954 // sdot v20.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea55 // sdot v21.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde956 // sdot v22.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea57 // sdot v23.4s, v18.16b, v29.4b[3]
+	WORD $0x4fbee958 // sdot v24.4s, v10.16b, v30.4b[3]
+	WORD $0x4fbeea59 // sdot v25.4s, v18.16b, v30.4b[3]
+	WORD $0x4fbfe95a // sdot v26.4s, v10.16b, v31.4b[3]
+	WORD $0x4fbfea5b // sdot v27.4s, v18.16b, v31.4b[3]
 	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
 	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
-	WORD $0x4ea0d6f6 // fsub v22.4s, v23.4s, v0.4s
-	WORD $0x4ea0d717 // fsub v23.4s, v24.4s, v0.4s
-	WORD $0x4ea0d758 // fsub v24.4s, v26.4s, v0.4s
-	WORD $0x4ea0d779 // fsub v25.4s, v27.4s, v0.4s
-	WORD $0x4ea0d7ba // fsub v26.4s, v29.4s, v0.4s
-	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
 	FLDPQ 96(R9), (F28, F29)
 	FMOVS 32(R8), F30
 	WORD $0x4e0407de // dup v30.4s, v30.s[0]
