@@ -38,10 +38,12 @@ func loops() (list []loop) {
 		l.name, l.file, l.key = "Winograd's "+l.name, "internal/winograd/winograd_arm64.s", "fml[as]|fmul|fadd|fsub"
 		list = append(list, l)
 	}
-	for _, t := range []struct{ suffix, arch, key string }{
-		{"NEON", "arm64", "smull|smlal"}, {"NEONDot", "arm64", "sdot"}, {"AVX512VNNI", "amd64", "vpdpbusd"},
+	for _, t := range []struct{ suffix, arch, key, formats string }{
+		{"NEON", "arm64", "smull|smlal", "Q4_0 Q8_0"},
+		{"NEONDot", "arm64", "sdot", "Q4_0 Q8_0 Q4_K Q6_K IQ4_XS Q3_K Q2_K"},
+		{"AVX512VNNI", "amd64", "vpdpbusd", "Q4_0 Q8_0"},
 	} {
-		for _, format := range []string{"Q4_0", "Q8_0"} {
+		for _, format := range strings.Fields(t.formats) {
 			l := loop{file: "internal/product/quantized_" + t.arch + ".s", function: "multiplyBlocks" + format + t.suffix, key: t.key}
 			rows := "rows4"
 			if format == "Q8_0" && t.suffix == "NEON" {
