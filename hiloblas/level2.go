@@ -4,7 +4,6 @@ import (
 	"github.com/hilo/hilo"
 	kernels "github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/pool"
-	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
 	"gonum.org/v1/gonum/blas"
 )
@@ -23,7 +22,7 @@ func gemv[T number](h Implementation, t blas.Transpose, m, n int, alpha T, a []T
 	reportRead(&ma)
 	reportRead(&vx)
 	reportWrite(&vy)
-	if incY == 1 && (incX == 1 || trans && product.IsSmall[T](1, outputs, inputs)) {
+	if incY == 1 && (incX == 1 || trans && tooSmallToGather(inputs, outputs)) {
 		multiplyVector(h.pool(), trans, alpha, &ma, &vx, beta, vy.Data)
 		return true
 	}
@@ -55,7 +54,7 @@ func multiplyVector[T number](p *pool.Pool, trans bool, alpha T, a, x *hilo.Matr
 	case !trans:
 		kernels.Gemv(p, alpha, a, x.Data, beta, y)
 	case x.Stride == 1:
-		kernels.Gemm(p, false, false, alpha, &hilo.Matrix[T]{Rows: 1, Cols: x.Rows, Stride: x.Rows, Data: x.Data}, a, beta, &result)
+		kernels.GemvTransposed(p, alpha, a, x.Data, beta, y)
 	default:
 		kernels.Gemm(p, true, false, alpha, x, a, beta, &result)
 	}

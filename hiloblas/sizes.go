@@ -28,6 +28,9 @@ func smallGemv(t blas.Transpose, m, n int) bool {
 	return m*n < 512
 }
 
+// tooSmallToGather reports whether a transposed gemv is quicker if it reads a strided x where that lies.
+func tooSmallToGather(inputs, outputs int) bool { return inputs <= 128 && outputs <= 64 }
+
 func smallGer(m, n int) bool { return n < 16 || m*n < 2048 }
 
 // smallGemm is for a transposed B. Other products need no set-up.

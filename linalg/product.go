@@ -43,9 +43,12 @@ func Gemv[T Real](p *nn.Pool, trans bool, alpha T, a Matrix[T], x []T, beta T, y
 			", but a is ", a.Rows, " x ", a.Cols, " and needs ", inputs, " and ", outputs))
 	}
 	race.Write(y)
-	if trans || alpha == 0 {
-		blas.Gemm(workers, false, false, alpha, &left, &a, beta, &result)
-	} else {
+	switch {
+	case alpha == 0:
+		blas.Scale(beta, &result)
+	case trans:
+		blas.GemvTransposed(workers, alpha, &a, x, beta, y)
+	default:
 		blas.Gemv(workers, alpha, &a, x, beta, y)
 	}
 }

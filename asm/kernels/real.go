@@ -20,6 +20,34 @@ func addOuter(b *isa.Builder) {
 	})
 }
 
+// combineRows is scalar.CombineRows. Several rows share each load and store of the sums.
+func combineRows(b *isa.Builder) {
+	x, a, rows := b.Arg("x"), b.Arg("a"), b.Arg("rows")
+	group := func(count int) func() {
+		return func() {
+			pointers := []isa.Int{b.Arg("sums")}
+			var factors []isa.Vec
+			for i := range count {
+				pointers, factors = append(pointers, a.Copy()), append(factors, x.Broadcast(i))
+				a.IncElements(b.Arg("stride"))
+			}
+			shape.Sweep(b, b.Arg("n"), b.Whole(a.Elem, 4), pointers, func(s isa.Span) {
+				sum := pointers[0].Load(0, s)
+				for i, row := range pointers[1:] {
+					sum = row.Load(0, s).MulAdd(factors[i], sum)
+				}
+				pointers[0].Store(0, s, sum)
+			})
+			x.IncElements(count)
+			rows.Inc(-count)
+		}
+	}
+	const height = 6
+	b.While("groups", rows.Ge(height), group(height))
+	b.While("pairs", rows.Ge(2), group(2))
+	b.If("last", rows.Ne(0), group(1))
+}
+
 // swap is scalar.Swap.
 func swap(b *isa.Builder) {
 	x, y := b.Arg("x"), b.Arg("y")
@@ -126,6 +154,7 @@ func realKernels() (list []shape.Function) {
 	return append(list,
 		shape.Sums{Name: "dotRows", Signature: "[T Real](dst, m, x []T, w *scalar.RowWalk)", Step: addProduct, Widen: asIs}.Rows(),
 		shape.Function{Name: "addOuter", Signature: "[T Real](y, x, a []T, alpha T, rows, step, stride int)", Twin: "scalar.AddOuter", Body: addOuter},
+		shape.Function{Name: "combineRows", Signature: "[T Real](sums, x, a []T, rows, stride int)", Twin: "scalar.CombineRows", Body: combineRows},
 		shape.Function{Name: "swap", Signature: "[T Real](x, y []T)", Twin: "scalar.Swap", Body: swap},
 		shape.Function{Name: "mixPairs", Signature: "[T Real](x, y []T, xx, xy, yx, yy T)", Twin: "scalar.MixPairs", Body: mixPairs},
 		shape.Function{

@@ -92,6 +92,30 @@ func (g *gemv[T]) Take(first, end int) {
 	}
 }
 
+// GemvTransposed is linalg.Gemv with trans, for an alpha other than 0. It has the bits of Gemm on one row.
+func GemvTransposed[T format.Real](p *pool.Pool, alpha T, a *hilo.Matrix[T], x []T, beta T, y []T) {
+	const widest, worthSharing = 1024, 1 << 17
+	small := a.Rows == 0 || a.Rows <= 128 && product.IsSmall[T](1, a.Cols, a.Rows)
+	if small || p != nil && a.Rows*a.Cols >= worthSharing && a.Cols >= 64 {
+		left := hilo.Matrix[T]{Rows: 1, Cols: len(x), Stride: len(x), Data: x}
+		Gemm(p, false, false, alpha, &left, a, beta, &hilo.Matrix[T]{Rows: 1, Cols: len(y), Stride: len(y), Data: y})
+		return
+	}
+	var buffer [widest]T
+	for j := 0; j < a.Cols; j += widest {
+		sums := buffer[:min(widest, a.Cols-j)]
+		if j > 0 {
+			clear(sums)
+		}
+		for i, height := 0, 6*layout.Piece/max(len(sums), 32); i < a.Rows; i += height {
+			combineRows(sums, x[i:], a.Data[i*a.Stride+j:], min(height, a.Rows-i), a.Stride)
+		}
+		result := hilo.Matrix[T]{Rows: 1, Cols: len(sums), Data: y[j:][:len(sums)]}
+		Scale(beta, &result)
+		vmath.AddScaled(result.Data, result.Data, sums, float64(alpha))
+	}
+}
+
 // Ger adds alpha*x[i*step] times y to each row i of a.
 func Ger[T format.Real](alpha T, x []T, step int, y []T, a *hilo.Matrix[T]) {
 	if a.Rows <= layout.Piece && a.Cols <= layout.Piece && a.Rows*a.Cols <= layout.Piece {

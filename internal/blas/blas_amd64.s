@@ -5394,6 +5394,1909 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func combineRowsF32(sums uintptr, x uintptr, a uintptr, rows int, stride int, n int)
+TEXT ·combineRowsF32(SB), NOSPLIT, $0-48
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·combineRowsF32AVX2+0(SB)
+
+avx512:
+	JMP ·combineRowsF32AVX512+0(SB)
+
+// func combineRowsF32AVX2(sums uintptr, x uintptr, a uintptr, rows int, stride int, n int)
+// Requires: AVX, FMA3
+TEXT ·combineRowsF32AVX2(SB), NOSPLIT, $0-48
+	VXORPS X0, X0, X0
+	MOVQ   x+8(FP), AX
+	MOVQ   a+16(FP), CX
+	MOVQ   rows+24(FP), DX
+	CMPQ   DX, $+6
+	JLT    after_groups
+
+groups:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Y1
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSS 4(AX), Y2
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSS 8(AX), Y3
+	MOVQ         stride+32(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSS 12(AX), Y4
+	MOVQ         stride+32(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, CX
+	MOVQ         CX, R10
+	VBROADCASTSS 16(AX), Y5
+	MOVQ         stride+32(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, CX
+	MOVQ         CX, R11
+	VBROADCASTSS 20(AX), Y6
+	MOVQ         stride+32(FP), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, CX
+	MOVQ         n+40(FP), R12
+
+	// 32 elements at a time.
+	CMPQ    R12, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (SI), Y7
+	VMOVUPS     32(SI), Y8
+	VMOVUPS     64(SI), Y9
+	VMOVUPS     96(SI), Y10
+	VFMADD213PS (BX), Y1, Y7
+	VFMADD213PS 32(BX), Y1, Y8
+	VFMADD213PS 64(BX), Y1, Y9
+	VFMADD213PS 96(BX), Y1, Y10
+	VFMADD231PS (DI), Y2, Y7
+	VFMADD231PS 32(DI), Y2, Y8
+	VFMADD231PS 64(DI), Y2, Y9
+	VFMADD231PS 96(DI), Y2, Y10
+	VFMADD231PS (R8), Y3, Y7
+	VFMADD231PS 32(R8), Y3, Y8
+	VFMADD231PS 64(R8), Y3, Y9
+	VFMADD231PS 96(R8), Y3, Y10
+	VFMADD231PS (R9), Y4, Y7
+	VFMADD231PS 32(R9), Y4, Y8
+	VFMADD231PS 64(R9), Y4, Y9
+	VFMADD231PS 96(R9), Y4, Y10
+	VFMADD231PS (R10), Y5, Y7
+	VFMADD231PS 32(R10), Y5, Y8
+	VFMADD231PS 64(R10), Y5, Y9
+	VFMADD231PS 96(R10), Y5, Y10
+	VFMADD231PS (R11), Y6, Y7
+	VFMADD231PS 32(R11), Y6, Y8
+	VFMADD231PS 64(R11), Y6, Y9
+	VFMADD231PS 96(R11), Y6, Y10
+	VMOVUPS     Y7, (BX)
+	VMOVUPS     Y8, 32(BX)
+	VMOVUPS     Y9, 64(BX)
+	VMOVUPS     Y10, 96(BX)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-32, R12
+	CMPQ        R12, $+32
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R12, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (SI), Y7
+	VFMADD213PS (BX), Y1, Y7
+	VFMADD231PS (DI), Y2, Y7
+	VFMADD231PS (R8), Y3, Y7
+	VFMADD231PS (R9), Y4, Y7
+	VFMADD231PS (R10), Y5, Y7
+	VFMADD231PS (R11), Y6, Y7
+	VMOVUPS     Y7, (BX)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $-8, R12
+	CMPQ        R12, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       R12, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y7
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	MOVQ       BX, R14
+	ADDQ       R13, R14
+	TESTQ      $+1, R12
+	JEQ        after_load1
+	ADDQ       $-4, R14
+	VMOVSS     (R14), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1:
+	TESTQ       $+2, R12
+	JEQ         after_load2
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2:
+	TESTQ       $+4, R12
+	JEQ         after_load4
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4:
+	VMOVAPS    Y0, Y8
+	MOVQ       R12, R13
+	SHLQ       $0x02, R13
+	ADDQ       R13, SI
+	TESTQ      $+1, R12
+	JEQ        after_load1_2
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X9
+	VPUNPCKLDQ X8, X9, X8
+
+after_load1_2:
+	TESTQ       $+2, R12
+	JEQ         after_load2_2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load2_2:
+	TESTQ       $+4, R12
+	JEQ         after_load4_2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load4_2:
+	VFMADD213PS Y7, Y1, Y8
+	VMOVAPS     Y0, Y1
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	ADDQ        SI, DI
+	TESTQ       $+1, R12
+	JEQ         after_load1_3
+	ADDQ        $-4, DI
+	VMOVSS      (DI), X7
+	VPUNPCKLDQ  X1, X7, X1
+
+after_load1_3:
+	TESTQ       $+2, R12
+	JEQ         after_load2_3
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X7
+	VPUNPCKLQDQ X1, X7, X1
+
+after_load2_3:
+	TESTQ       $+4, R12
+	JEQ         after_load4_3
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X7
+	VINSERTF128 $0x01, X1, Y7, Y1
+
+after_load4_3:
+	VFMADD213PS Y8, Y2, Y1
+	VMOVAPS     Y0, Y2
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	ADDQ        SI, R8
+	TESTQ       $+1, R12
+	JEQ         after_load1_4
+	ADDQ        $-4, R8
+	VMOVSS      (R8), X7
+	VPUNPCKLDQ  X2, X7, X2
+
+after_load1_4:
+	TESTQ       $+2, R12
+	JEQ         after_load2_4
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X2, X7, X2
+
+after_load2_4:
+	TESTQ       $+4, R12
+	JEQ         after_load4_4
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X2, Y7, Y2
+
+after_load4_4:
+	VFMADD213PS Y1, Y3, Y2
+	VMOVAPS     Y0, Y1
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	ADDQ        SI, R9
+	TESTQ       $+1, R12
+	JEQ         after_load1_5
+	ADDQ        $-4, R9
+	VMOVSS      (R9), X3
+	VPUNPCKLDQ  X1, X3, X1
+
+after_load1_5:
+	TESTQ       $+2, R12
+	JEQ         after_load2_5
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load2_5:
+	TESTQ       $+4, R12
+	JEQ         after_load4_5
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load4_5:
+	VFMADD213PS Y2, Y4, Y1
+	VMOVAPS     Y0, Y2
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	ADDQ        SI, R10
+	TESTQ       $+1, R12
+	JEQ         after_load1_6
+	ADDQ        $-4, R10
+	VMOVSS      (R10), X3
+	VPUNPCKLDQ  X2, X3, X2
+
+after_load1_6:
+	TESTQ       $+2, R12
+	JEQ         after_load2_6
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_6:
+	TESTQ       $+4, R12
+	JEQ         after_load4_6
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_6:
+	VFMADD213PS Y1, Y5, Y2
+	VMOVAPS     Y0, Y1
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	ADDQ        SI, R11
+	TESTQ       $+1, R12
+	JEQ         after_load1_7
+	ADDQ        $-4, R11
+	VMOVSS      (R11), X3
+	VPUNPCKLDQ  X1, X3, X1
+
+after_load1_7:
+	TESTQ       $+2, R12
+	JEQ         after_load2_7
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load2_7:
+	TESTQ       $+4, R12
+	JEQ         after_load4_7
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load4_7:
+	VFMADD213PS  Y2, Y6, Y1
+	TESTQ        $+4, R12
+	JEQ          after_store4
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+after_store4:
+	TESTQ     $+2, R12
+	JEQ       after_store2
+	VMOVSD    X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, BX
+
+after_store2:
+	TESTQ  $+1, R12
+	JEQ    after_store1
+	VMOVSS X1, (BX)
+
+after_store1:
+after_tail:
+	ADDQ $+24, AX
+	ADDQ $-6, DX
+	CMPQ DX, $+6
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+2
+	JLT  after_pairs
+
+pairs:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Y1
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSS 4(AX), Y2
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, CX
+	MOVQ         n+40(FP), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     96(SI), Y6
+	VFMADD213PS (BX), Y1, Y3
+	VFMADD213PS 32(BX), Y1, Y4
+	VFMADD213PS 64(BX), Y1, Y5
+	VFMADD213PS 96(BX), Y1, Y6
+	VFMADD231PS (DI), Y2, Y3
+	VFMADD231PS 32(DI), Y2, Y4
+	VFMADD231PS 64(DI), Y2, Y5
+	VFMADD231PS 96(DI), Y2, Y6
+	VMOVUPS     Y3, (BX)
+	VMOVUPS     Y4, 32(BX)
+	VMOVUPS     Y5, 64(BX)
+	VMOVUPS     Y6, 96(BX)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $-32, R8
+	CMPQ        R8, $+32
+	JGE         blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Y3
+	VFMADD213PS (BX), Y1, Y3
+	VFMADD231PS (DI), Y2, Y3
+	VMOVUPS     Y3, (BX)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       R8, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y0, Y3
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	MOVQ       BX, R10
+	ADDQ       R9, R10
+	TESTQ      $+1, R8
+	JEQ        after_load1_8
+	ADDQ       $-4, R10
+	VMOVSS     (R10), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1_8:
+	TESTQ       $+2, R8
+	JEQ         after_load2_8
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2_8:
+	TESTQ       $+4, R8
+	JEQ         after_load4_8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load4_8:
+	VMOVAPS    Y0, Y4
+	MOVQ       R8, R9
+	SHLQ       $0x02, R9
+	ADDQ       R9, SI
+	TESTQ      $+1, R8
+	JEQ        after_load1_9
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_9:
+	TESTQ       $+2, R8
+	JEQ         after_load2_9
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_9:
+	TESTQ       $+4, R8
+	JEQ         after_load4_9
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_9:
+	VFMADD213PS Y3, Y1, Y4
+	VMOVAPS     Y0, Y1
+	MOVQ        R8, SI
+	SHLQ        $0x02, SI
+	ADDQ        SI, DI
+	TESTQ       $+1, R8
+	JEQ         after_load1_10
+	ADDQ        $-4, DI
+	VMOVSS      (DI), X3
+	VPUNPCKLDQ  X1, X3, X1
+
+after_load1_10:
+	TESTQ       $+2, R8
+	JEQ         after_load2_10
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load2_10:
+	TESTQ       $+4, R8
+	JEQ         after_load4_10
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load4_10:
+	VFMADD213PS  Y4, Y2, Y1
+	TESTQ        $+4, R8
+	JEQ          after_store4_2
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+after_store4_2:
+	TESTQ     $+2, R8
+	JEQ       after_store2_2
+	VMOVSD    X1, (BX)
+	VUNPCKHPD X1, X1, X1
+	ADDQ      $+8, BX
+
+after_store2_2:
+	TESTQ  $+1, R8
+	JEQ    after_store1_2
+	VMOVSS X1, (BX)
+
+after_store1_2:
+after_tail_2:
+	ADDQ $+8, AX
+	ADDQ $-2, DX
+	CMPQ DX, $+2
+	JGE  pairs
+
+after_pairs:
+	CMPQ         DX, $+0
+	JEQ          after_last
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Y1
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         n+40(FP), CX
+
+	// 32 elements at a time.
+	CMPQ    CX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (SI), Y2
+	VMOVUPS     32(SI), Y3
+	VMOVUPS     64(SI), Y4
+	VMOVUPS     96(SI), Y5
+	VFMADD213PS (BX), Y1, Y2
+	VFMADD213PS 32(BX), Y1, Y3
+	VFMADD213PS 64(BX), Y1, Y4
+	VFMADD213PS 96(BX), Y1, Y5
+	VMOVUPS     Y2, (BX)
+	VMOVUPS     Y3, 32(BX)
+	VMOVUPS     Y4, 64(BX)
+	VMOVUPS     Y5, 96(BX)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $-32, CX
+	CMPQ        CX, $+32
+	JGE         blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ CX, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS     (SI), Y2
+	VFMADD213PS (BX), Y1, Y2
+	VMOVUPS     Y2, (BX)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $-8, CX
+	CMPQ        CX, $+8
+	JGE         vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       CX, $+0
+	JEQ        after_tail_3
+	VMOVAPS    Y0, Y2
+	MOVQ       CX, DI
+	SHLQ       $0x02, DI
+	MOVQ       BX, R8
+	ADDQ       DI, R8
+	TESTQ      $+1, CX
+	JEQ        after_load1_11
+	ADDQ       $-4, R8
+	VMOVSS     (R8), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1_11:
+	TESTQ       $+2, CX
+	JEQ         after_load2_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2_11:
+	TESTQ       $+4, CX
+	JEQ         after_load4_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4_11:
+	MOVQ       CX, DI
+	SHLQ       $0x02, DI
+	ADDQ       DI, SI
+	TESTQ      $+1, CX
+	JEQ        after_load1_12
+	ADDQ       $-4, SI
+	VMOVSS     (SI), X3
+	VPUNPCKLDQ X0, X3, X0
+
+after_load1_12:
+	TESTQ       $+2, CX
+	JEQ         after_load2_12
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X3
+	VPUNPCKLQDQ X0, X3, X0
+
+after_load2_12:
+	TESTQ       $+4, CX
+	JEQ         after_load4_12
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X3
+	VINSERTF128 $0x01, X0, Y3, Y0
+
+after_load4_12:
+	VFMADD213PS  Y2, Y1, Y0
+	TESTQ        $+4, CX
+	JEQ          after_store4_3
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+after_store4_3:
+	TESTQ     $+2, CX
+	JEQ       after_store2_3
+	VMOVSD    X0, (BX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, BX
+
+after_store2_3:
+	TESTQ  $+1, CX
+	JEQ    after_store1_3
+	VMOVSS X0, (BX)
+
+after_store1_3:
+after_tail_3:
+	ADDQ $+4, AX
+	ADDQ $-1, DX
+
+after_last:
+	VZEROUPPER
+	RET
+
+// func combineRowsF32AVX512(sums uintptr, x uintptr, a uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·combineRowsF32AVX512(SB), NOSPLIT, $0-48
+	MOVQ x+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ rows+24(FP), DX
+	CMPQ DX, $+6
+	JLT  after_groups
+
+groups:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Z0
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSS 4(AX), Z1
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSS 8(AX), Z2
+	MOVQ         stride+32(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSS 12(AX), Z3
+	MOVQ         stride+32(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, CX
+	MOVQ         CX, R10
+	VBROADCASTSS 16(AX), Z4
+	MOVQ         stride+32(FP), R11
+	SHLQ         $0x02, R11
+	ADDQ         R11, CX
+	MOVQ         CX, R11
+	VBROADCASTSS 20(AX), Z5
+	MOVQ         stride+32(FP), R12
+	SHLQ         $0x02, R12
+	ADDQ         R12, CX
+	MOVQ         n+40(FP), R12
+
+	// 64 elements at a time.
+	CMPQ    R12, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (SI), Z6
+	VMOVUPS     64(SI), Z7
+	VMOVUPS     128(SI), Z8
+	VMOVUPS     192(SI), Z9
+	VFMADD213PS (BX), Z0, Z6
+	VFMADD213PS 64(BX), Z0, Z7
+	VFMADD213PS 128(BX), Z0, Z8
+	VFMADD213PS 192(BX), Z0, Z9
+	VFMADD231PS (DI), Z1, Z6
+	VFMADD231PS 64(DI), Z1, Z7
+	VFMADD231PS 128(DI), Z1, Z8
+	VFMADD231PS 192(DI), Z1, Z9
+	VFMADD231PS (R8), Z2, Z6
+	VFMADD231PS 64(R8), Z2, Z7
+	VFMADD231PS 128(R8), Z2, Z8
+	VFMADD231PS 192(R8), Z2, Z9
+	VFMADD231PS (R9), Z3, Z6
+	VFMADD231PS 64(R9), Z3, Z7
+	VFMADD231PS 128(R9), Z3, Z8
+	VFMADD231PS 192(R9), Z3, Z9
+	VFMADD231PS (R10), Z4, Z6
+	VFMADD231PS 64(R10), Z4, Z7
+	VFMADD231PS 128(R10), Z4, Z8
+	VFMADD231PS 192(R10), Z4, Z9
+	VFMADD231PS (R11), Z5, Z6
+	VFMADD231PS 64(R11), Z5, Z7
+	VFMADD231PS 128(R11), Z5, Z8
+	VFMADD231PS 192(R11), Z5, Z9
+	VMOVUPS     Z6, (BX)
+	VMOVUPS     Z7, 64(BX)
+	VMOVUPS     Z8, 128(BX)
+	VMOVUPS     Z9, 192(BX)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-64, R12
+	CMPQ        R12, $+64
+	JGE         blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ R12, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (SI), Z6
+	VFMADD213PS (BX), Z0, Z6
+	VFMADD231PS (DI), Z1, Z6
+	VFMADD231PS (R8), Z2, Z6
+	VFMADD231PS (R9), Z3, Z6
+	VFMADD231PS (R10), Z4, Z6
+	VFMADD231PS (R11), Z5, Z6
+	VMOVUPS     Z6, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R12, $+0
+	JEQ         after_tail
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (BX), K1, Z6
+	MOVQ        R12, R13
+	SHLQ        $0x02, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (SI), K1, Z7
+	VFMADD213PS Z6, Z0, Z7
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, R13
+	BZHIQ       SI, R13, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (DI), K1, Z0
+	VFMADD213PS Z7, Z1, Z0
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R8), K1, Z1
+	VFMADD213PS Z0, Z2, Z1
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R9), K1, Z0
+	VFMADD213PS Z1, Z3, Z0
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R10), K1, Z1
+	VFMADD213PS Z0, Z4, Z1
+	MOVQ        R12, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R11), K1, Z0
+	VFMADD213PS Z1, Z5, Z0
+	SHLQ        $0x02, R12
+	MOVQ        $-1, SI
+	BZHIQ       R12, SI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8    Z0, K1, (BX)
+
+after_tail:
+	ADDQ $+24, AX
+	ADDQ $-6, DX
+	CMPQ DX, $+6
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+2
+	JLT  after_pairs
+
+pairs:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Z0
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSS 4(AX), Z1
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, CX
+	MOVQ         n+40(FP), R8
+
+	// 64 elements at a time.
+	CMPQ    R8, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Z2
+	VMOVUPS     64(SI), Z3
+	VMOVUPS     128(SI), Z4
+	VMOVUPS     192(SI), Z5
+	VFMADD213PS (BX), Z0, Z2
+	VFMADD213PS 64(BX), Z0, Z3
+	VFMADD213PS 128(BX), Z0, Z4
+	VFMADD213PS 192(BX), Z0, Z5
+	VFMADD231PS (DI), Z1, Z2
+	VFMADD231PS 64(DI), Z1, Z3
+	VFMADD231PS 128(DI), Z1, Z4
+	VFMADD231PS 192(DI), Z1, Z5
+	VMOVUPS     Z2, (BX)
+	VMOVUPS     Z3, 64(BX)
+	VMOVUPS     Z4, 128(BX)
+	VMOVUPS     Z5, 192(BX)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $-64, R8
+	CMPQ        R8, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ R8, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Z2
+	VFMADD213PS (BX), Z0, Z2
+	VFMADD231PS (DI), Z1, Z2
+	VMOVUPS     Z2, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        R8, $+0
+	JEQ         after_tail_2
+	MOVQ        R8, R9
+	SHLQ        $0x02, R9
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVQ       R9, K1
+	VMOVDQU8.Z  (BX), K1, Z2
+	MOVQ        R8, R9
+	SHLQ        $0x02, R9
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVQ       R9, K1
+	VMOVDQU8.Z  (SI), K1, Z3
+	VFMADD213PS Z2, Z0, Z3
+	MOVQ        R8, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, R9
+	BZHIQ       SI, R9, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (DI), K1, Z0
+	VFMADD213PS Z3, Z1, Z0
+	SHLQ        $0x02, R8
+	MOVQ        $-1, SI
+	BZHIQ       R8, SI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8    Z0, K1, (BX)
+
+after_tail_2:
+	ADDQ $+8, AX
+	ADDQ $-2, DX
+	CMPQ DX, $+2
+	JGE  pairs
+
+after_pairs:
+	CMPQ         DX, $+0
+	JEQ          after_last
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Z0
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         n+40(FP), CX
+
+	// 64 elements at a time.
+	CMPQ    CX, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (SI), Z1
+	VMOVUPS     64(SI), Z2
+	VMOVUPS     128(SI), Z3
+	VMOVUPS     192(SI), Z4
+	VFMADD213PS (BX), Z0, Z1
+	VFMADD213PS 64(BX), Z0, Z2
+	VFMADD213PS 128(BX), Z0, Z3
+	VFMADD213PS 192(BX), Z0, Z4
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, 128(BX)
+	VMOVUPS     Z4, 192(BX)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $-64, CX
+	CMPQ        CX, $+64
+	JGE         blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ CX, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS     (SI), Z1
+	VFMADD213PS (BX), Z0, Z1
+	VMOVUPS     Z1, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $-16, CX
+	CMPQ        CX, $+16
+	JGE         vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ        CX, $+0
+	JEQ         after_tail_3
+	MOVQ        CX, DI
+	SHLQ        $0x02, DI
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, DI
+	KMOVQ       DI, K1
+	VMOVDQU8.Z  (BX), K1, Z1
+	MOVQ        CX, DI
+	SHLQ        $0x02, DI
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, DI
+	KMOVQ       DI, K1
+	VMOVDQU8.Z  (SI), K1, Z2
+	VFMADD213PS Z1, Z0, Z2
+	SHLQ        $0x02, CX
+	MOVQ        $-1, SI
+	BZHIQ       CX, SI, CX
+	KMOVQ       CX, K1
+	VMOVDQU8    Z2, K1, (BX)
+
+after_tail_3:
+	ADDQ $+4, AX
+	ADDQ $-1, DX
+
+after_last:
+	VZEROUPPER
+	RET
+
+// func combineRowsF64(sums uintptr, x uintptr, a uintptr, rows int, stride int, n int)
+TEXT ·combineRowsF64(SB), NOSPLIT, $0-48
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·combineRowsF64AVX2+0(SB)
+
+avx512:
+	JMP ·combineRowsF64AVX512+0(SB)
+
+// func combineRowsF64AVX2(sums uintptr, x uintptr, a uintptr, rows int, stride int, n int)
+// Requires: AVX, FMA3
+TEXT ·combineRowsF64AVX2(SB), NOSPLIT, $0-48
+	VXORPS X0, X0, X0
+	MOVQ   x+8(FP), AX
+	MOVQ   a+16(FP), CX
+	MOVQ   rows+24(FP), DX
+	CMPQ   DX, $+6
+	JLT    after_groups
+
+groups:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Y1
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSD 8(AX), Y2
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSD 16(AX), Y3
+	MOVQ         stride+32(FP), R9
+	SHLQ         $0x03, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSD 24(AX), Y4
+	MOVQ         stride+32(FP), R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, CX
+	MOVQ         CX, R10
+	VBROADCASTSD 32(AX), Y5
+	MOVQ         stride+32(FP), R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, CX
+	MOVQ         CX, R11
+	VBROADCASTSD 40(AX), Y6
+	MOVQ         stride+32(FP), R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, CX
+	MOVQ         n+40(FP), R12
+
+	// 16 elements at a time.
+	CMPQ    R12, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (SI), Y7
+	VMOVUPS     32(SI), Y8
+	VMOVUPS     64(SI), Y9
+	VMOVUPS     96(SI), Y10
+	VFMADD213PD (BX), Y1, Y7
+	VFMADD213PD 32(BX), Y1, Y8
+	VFMADD213PD 64(BX), Y1, Y9
+	VFMADD213PD 96(BX), Y1, Y10
+	VFMADD231PD (DI), Y2, Y7
+	VFMADD231PD 32(DI), Y2, Y8
+	VFMADD231PD 64(DI), Y2, Y9
+	VFMADD231PD 96(DI), Y2, Y10
+	VFMADD231PD (R8), Y3, Y7
+	VFMADD231PD 32(R8), Y3, Y8
+	VFMADD231PD 64(R8), Y3, Y9
+	VFMADD231PD 96(R8), Y3, Y10
+	VFMADD231PD (R9), Y4, Y7
+	VFMADD231PD 32(R9), Y4, Y8
+	VFMADD231PD 64(R9), Y4, Y9
+	VFMADD231PD 96(R9), Y4, Y10
+	VFMADD231PD (R10), Y5, Y7
+	VFMADD231PD 32(R10), Y5, Y8
+	VFMADD231PD 64(R10), Y5, Y9
+	VFMADD231PD 96(R10), Y5, Y10
+	VFMADD231PD (R11), Y6, Y7
+	VFMADD231PD 32(R11), Y6, Y8
+	VFMADD231PD 64(R11), Y6, Y9
+	VFMADD231PD 96(R11), Y6, Y10
+	VMOVUPS     Y7, (BX)
+	VMOVUPS     Y8, 32(BX)
+	VMOVUPS     Y9, 64(BX)
+	VMOVUPS     Y10, 96(BX)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R9
+	ADDQ        $+128, R10
+	ADDQ        $+128, R11
+	ADDQ        $-16, R12
+	CMPQ        R12, $+16
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ R12, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (SI), Y7
+	VFMADD213PD (BX), Y1, Y7
+	VFMADD231PD (DI), Y2, Y7
+	VFMADD231PD (R8), Y3, Y7
+	VFMADD231PD (R9), Y4, Y7
+	VFMADD231PD (R10), Y5, Y7
+	VFMADD231PD (R11), Y6, Y7
+	VMOVUPS     Y7, (BX)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $+32, R10
+	ADDQ        $+32, R11
+	ADDQ        $-4, R12
+	CMPQ        R12, $+4
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R12, $+0
+	JEQ         after_tail
+	VMOVAPS     Y0, Y7
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	MOVQ        BX, R14
+	ADDQ        R13, R14
+	TESTQ       $+1, R12
+	JEQ         after_load1
+	ADDQ        $-8, R14
+	VMOVSD      (R14), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load1:
+	TESTQ       $+2, R12
+	JEQ         after_load2
+	ADDQ        $-16, R14
+	VMOVUPS     (R14), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2:
+	VMOVAPS     Y0, Y8
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	ADDQ        R13, SI
+	TESTQ       $+1, R12
+	JEQ         after_load1_2
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X9
+	VPUNPCKLQDQ X8, X9, X8
+
+after_load1_2:
+	TESTQ       $+2, R12
+	JEQ         after_load2_2
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X9
+	VINSERTF128 $0x01, X8, Y9, Y8
+
+after_load2_2:
+	VFMADD213PD Y7, Y1, Y8
+	VMOVAPS     Y0, Y1
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, DI
+	TESTQ       $+1, R12
+	JEQ         after_load1_3
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X7
+	VPUNPCKLQDQ X1, X7, X1
+
+after_load1_3:
+	TESTQ       $+2, R12
+	JEQ         after_load2_3
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X7
+	VINSERTF128 $0x01, X1, Y7, Y1
+
+after_load2_3:
+	VFMADD213PD Y8, Y2, Y1
+	VMOVAPS     Y0, Y2
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, R8
+	TESTQ       $+1, R12
+	JEQ         after_load1_4
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X7
+	VPUNPCKLQDQ X2, X7, X2
+
+after_load1_4:
+	TESTQ       $+2, R12
+	JEQ         after_load2_4
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X7
+	VINSERTF128 $0x01, X2, Y7, Y2
+
+after_load2_4:
+	VFMADD213PD Y1, Y3, Y2
+	VMOVAPS     Y0, Y1
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, R9
+	TESTQ       $+1, R12
+	JEQ         after_load1_5
+	ADDQ        $-8, R9
+	VMOVSD      (R9), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load1_5:
+	TESTQ       $+2, R12
+	JEQ         after_load2_5
+	ADDQ        $-16, R9
+	VMOVUPS     (R9), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load2_5:
+	VFMADD213PD Y2, Y4, Y1
+	VMOVAPS     Y0, Y2
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, R10
+	TESTQ       $+1, R12
+	JEQ         after_load1_6
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_6:
+	TESTQ       $+2, R12
+	JEQ         after_load2_6
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_6:
+	VFMADD213PD Y1, Y5, Y2
+	VMOVAPS     Y0, Y1
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, R11
+	TESTQ       $+1, R12
+	JEQ         after_load1_7
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load1_7:
+	TESTQ       $+2, R12
+	JEQ         after_load2_7
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load2_7:
+	VFMADD213PD  Y2, Y6, Y1
+	TESTQ        $+2, R12
+	JEQ          after_store2
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+after_store2:
+	TESTQ  $+1, R12
+	JEQ    after_store1
+	VMOVSD X1, (BX)
+
+after_store1:
+after_tail:
+	ADDQ $+48, AX
+	ADDQ $-6, DX
+	CMPQ DX, $+6
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+2
+	JLT  after_pairs
+
+pairs:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Y1
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSD 8(AX), Y2
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, CX
+	MOVQ         n+40(FP), R8
+
+	// 16 elements at a time.
+	CMPQ    R8, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     96(SI), Y6
+	VFMADD213PD (BX), Y1, Y3
+	VFMADD213PD 32(BX), Y1, Y4
+	VFMADD213PD 64(BX), Y1, Y5
+	VFMADD213PD 96(BX), Y1, Y6
+	VFMADD231PD (DI), Y2, Y3
+	VFMADD231PD 32(DI), Y2, Y4
+	VFMADD231PD 64(DI), Y2, Y5
+	VFMADD231PD 96(DI), Y2, Y6
+	VMOVUPS     Y3, (BX)
+	VMOVUPS     Y4, 32(BX)
+	VMOVUPS     Y5, 64(BX)
+	VMOVUPS     Y6, 96(BX)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $-16, R8
+	CMPQ        R8, $+16
+	JGE         blocks_2
+
+after_blocks_2:
+	// 4 elements at a time.
+	CMPQ R8, $+4
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Y3
+	VFMADD213PD (BX), Y1, Y3
+	VFMADD231PD (DI), Y2, Y3
+	VMOVUPS     Y3, (BX)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $+32, DI
+	ADDQ        $-4, R8
+	CMPQ        R8, $+4
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        R8, $+0
+	JEQ         after_tail_2
+	VMOVAPS     Y0, Y3
+	MOVQ        R8, R9
+	SHLQ        $0x03, R9
+	MOVQ        BX, R10
+	ADDQ        R9, R10
+	TESTQ       $+1, R8
+	JEQ         after_load1_8
+	ADDQ        $-8, R10
+	VMOVSD      (R10), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1_8:
+	TESTQ       $+2, R8
+	JEQ         after_load2_8
+	ADDQ        $-16, R10
+	VMOVUPS     (R10), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2_8:
+	VMOVAPS     Y0, Y4
+	MOVQ        R8, R9
+	SHLQ        $0x03, R9
+	ADDQ        R9, SI
+	TESTQ       $+1, R8
+	JEQ         after_load1_9
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1_9:
+	TESTQ       $+2, R8
+	JEQ         after_load2_9
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2_9:
+	VFMADD213PD Y3, Y1, Y4
+	VMOVAPS     Y0, Y1
+	MOVQ        R8, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, DI
+	TESTQ       $+1, R8
+	JEQ         after_load1_10
+	ADDQ        $-8, DI
+	VMOVSD      (DI), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load1_10:
+	TESTQ       $+2, R8
+	JEQ         after_load2_10
+	ADDQ        $-16, DI
+	VMOVUPS     (DI), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load2_10:
+	VFMADD213PD  Y4, Y2, Y1
+	TESTQ        $+2, R8
+	JEQ          after_store2_2
+	VMOVUPS      X1, (BX)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $+16, BX
+
+after_store2_2:
+	TESTQ  $+1, R8
+	JEQ    after_store1_2
+	VMOVSD X1, (BX)
+
+after_store1_2:
+after_tail_2:
+	ADDQ $+16, AX
+	ADDQ $-2, DX
+	CMPQ DX, $+2
+	JGE  pairs
+
+after_pairs:
+	CMPQ         DX, $+0
+	JEQ          after_last
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Y1
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         n+40(FP), CX
+
+	// 16 elements at a time.
+	CMPQ    CX, $+16
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (SI), Y2
+	VMOVUPS     32(SI), Y3
+	VMOVUPS     64(SI), Y4
+	VMOVUPS     96(SI), Y5
+	VFMADD213PD (BX), Y1, Y2
+	VFMADD213PD 32(BX), Y1, Y3
+	VFMADD213PD 64(BX), Y1, Y4
+	VFMADD213PD 96(BX), Y1, Y5
+	VMOVUPS     Y2, (BX)
+	VMOVUPS     Y3, 32(BX)
+	VMOVUPS     Y4, 64(BX)
+	VMOVUPS     Y5, 96(BX)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $-16, CX
+	CMPQ        CX, $+16
+	JGE         blocks_3
+
+after_blocks_3:
+	// 4 elements at a time.
+	CMPQ CX, $+4
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS     (SI), Y2
+	VFMADD213PD (BX), Y1, Y2
+	VMOVUPS     Y2, (BX)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $-4, CX
+	CMPQ        CX, $+4
+	JGE         vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ        CX, $+0
+	JEQ         after_tail_3
+	VMOVAPS     Y0, Y2
+	MOVQ        CX, DI
+	SHLQ        $0x03, DI
+	MOVQ        BX, R8
+	ADDQ        DI, R8
+	TESTQ       $+1, CX
+	JEQ         after_load1_11
+	ADDQ        $-8, R8
+	VMOVSD      (R8), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_11:
+	TESTQ       $+2, CX
+	JEQ         after_load2_11
+	ADDQ        $-16, R8
+	VMOVUPS     (R8), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_11:
+	MOVQ        CX, DI
+	SHLQ        $0x03, DI
+	ADDQ        DI, SI
+	TESTQ       $+1, CX
+	JEQ         after_load1_12
+	ADDQ        $-8, SI
+	VMOVSD      (SI), X3
+	VPUNPCKLQDQ X0, X3, X0
+
+after_load1_12:
+	TESTQ       $+2, CX
+	JEQ         after_load2_12
+	ADDQ        $-16, SI
+	VMOVUPS     (SI), X3
+	VINSERTF128 $0x01, X0, Y3, Y0
+
+after_load2_12:
+	VFMADD213PD  Y2, Y1, Y0
+	TESTQ        $+2, CX
+	JEQ          after_store2_3
+	VMOVUPS      X0, (BX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, BX
+
+after_store2_3:
+	TESTQ  $+1, CX
+	JEQ    after_store1_3
+	VMOVSD X0, (BX)
+
+after_store1_3:
+after_tail_3:
+	ADDQ $+8, AX
+	ADDQ $-1, DX
+
+after_last:
+	VZEROUPPER
+	RET
+
+// func combineRowsF64AVX512(sums uintptr, x uintptr, a uintptr, rows int, stride int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·combineRowsF64AVX512(SB), NOSPLIT, $0-48
+	MOVQ x+8(FP), AX
+	MOVQ a+16(FP), CX
+	MOVQ rows+24(FP), DX
+	CMPQ DX, $+6
+	JLT  after_groups
+
+groups:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Z0
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSD 8(AX), Z1
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSD 16(AX), Z2
+	MOVQ         stride+32(FP), R9
+	SHLQ         $0x03, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSD 24(AX), Z3
+	MOVQ         stride+32(FP), R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, CX
+	MOVQ         CX, R10
+	VBROADCASTSD 32(AX), Z4
+	MOVQ         stride+32(FP), R11
+	SHLQ         $0x03, R11
+	ADDQ         R11, CX
+	MOVQ         CX, R11
+	VBROADCASTSD 40(AX), Z5
+	MOVQ         stride+32(FP), R12
+	SHLQ         $0x03, R12
+	ADDQ         R12, CX
+	MOVQ         n+40(FP), R12
+
+	// 32 elements at a time.
+	CMPQ    R12, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (SI), Z6
+	VMOVUPS     64(SI), Z7
+	VMOVUPS     128(SI), Z8
+	VMOVUPS     192(SI), Z9
+	VFMADD213PD (BX), Z0, Z6
+	VFMADD213PD 64(BX), Z0, Z7
+	VFMADD213PD 128(BX), Z0, Z8
+	VFMADD213PD 192(BX), Z0, Z9
+	VFMADD231PD (DI), Z1, Z6
+	VFMADD231PD 64(DI), Z1, Z7
+	VFMADD231PD 128(DI), Z1, Z8
+	VFMADD231PD 192(DI), Z1, Z9
+	VFMADD231PD (R8), Z2, Z6
+	VFMADD231PD 64(R8), Z2, Z7
+	VFMADD231PD 128(R8), Z2, Z8
+	VFMADD231PD 192(R8), Z2, Z9
+	VFMADD231PD (R9), Z3, Z6
+	VFMADD231PD 64(R9), Z3, Z7
+	VFMADD231PD 128(R9), Z3, Z8
+	VFMADD231PD 192(R9), Z3, Z9
+	VFMADD231PD (R10), Z4, Z6
+	VFMADD231PD 64(R10), Z4, Z7
+	VFMADD231PD 128(R10), Z4, Z8
+	VFMADD231PD 192(R10), Z4, Z9
+	VFMADD231PD (R11), Z5, Z6
+	VFMADD231PD 64(R11), Z5, Z7
+	VFMADD231PD 128(R11), Z5, Z8
+	VFMADD231PD 192(R11), Z5, Z9
+	VMOVUPS     Z6, (BX)
+	VMOVUPS     Z7, 64(BX)
+	VMOVUPS     Z8, 128(BX)
+	VMOVUPS     Z9, 192(BX)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+256, R8
+	ADDQ        $+256, R9
+	ADDQ        $+256, R10
+	ADDQ        $+256, R11
+	ADDQ        $-32, R12
+	CMPQ        R12, $+32
+	JGE         blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ R12, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (SI), Z6
+	VFMADD213PD (BX), Z0, Z6
+	VFMADD231PD (DI), Z1, Z6
+	VFMADD231PD (R8), Z2, Z6
+	VFMADD231PD (R9), Z3, Z6
+	VFMADD231PD (R10), Z4, Z6
+	VFMADD231PD (R11), Z5, Z6
+	VMOVUPS     Z6, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $+64, R10
+	ADDQ        $+64, R11
+	ADDQ        $-8, R12
+	CMPQ        R12, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        R12, $+0
+	JEQ         after_tail
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (BX), K1, Z6
+	MOVQ        R12, R13
+	SHLQ        $0x03, R13
+	MOVQ        $-1, R14
+	BZHIQ       R13, R14, R13
+	KMOVQ       R13, K1
+	VMOVDQU8.Z  (SI), K1, Z7
+	VFMADD213PD Z6, Z0, Z7
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, R13
+	BZHIQ       SI, R13, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (DI), K1, Z0
+	VFMADD213PD Z7, Z1, Z0
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R8), K1, Z1
+	VFMADD213PD Z0, Z2, Z1
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R9), K1, Z0
+	VFMADD213PD Z1, Z3, Z0
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R10), K1, Z1
+	VFMADD213PD Z0, Z4, Z1
+	MOVQ        R12, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (R11), K1, Z0
+	VFMADD213PD Z1, Z5, Z0
+	SHLQ        $0x03, R12
+	MOVQ        $-1, SI
+	BZHIQ       R12, SI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8    Z0, K1, (BX)
+
+after_tail:
+	ADDQ $+48, AX
+	ADDQ $-6, DX
+	CMPQ DX, $+6
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+2
+	JLT  after_pairs
+
+pairs:
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Z0
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSD 8(AX), Z1
+	MOVQ         stride+32(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, CX
+	MOVQ         n+40(FP), R8
+
+	// 32 elements at a time.
+	CMPQ    R8, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Z2
+	VMOVUPS     64(SI), Z3
+	VMOVUPS     128(SI), Z4
+	VMOVUPS     192(SI), Z5
+	VFMADD213PD (BX), Z0, Z2
+	VFMADD213PD 64(BX), Z0, Z3
+	VFMADD213PD 128(BX), Z0, Z4
+	VFMADD213PD 192(BX), Z0, Z5
+	VFMADD231PD (DI), Z1, Z2
+	VFMADD231PD 64(DI), Z1, Z3
+	VFMADD231PD 128(DI), Z1, Z4
+	VFMADD231PD 192(DI), Z1, Z5
+	VMOVUPS     Z2, (BX)
+	VMOVUPS     Z3, 64(BX)
+	VMOVUPS     Z4, 128(BX)
+	VMOVUPS     Z5, 192(BX)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $-32, R8
+	CMPQ        R8, $+32
+	JGE         blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ R8, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Z2
+	VFMADD213PD (BX), Z0, Z2
+	VFMADD231PD (DI), Z1, Z2
+	VMOVUPS     Z2, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $-8, R8
+	CMPQ        R8, $+8
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        R8, $+0
+	JEQ         after_tail_2
+	MOVQ        R8, R9
+	SHLQ        $0x03, R9
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVQ       R9, K1
+	VMOVDQU8.Z  (BX), K1, Z2
+	MOVQ        R8, R9
+	SHLQ        $0x03, R9
+	MOVQ        $-1, R10
+	BZHIQ       R9, R10, R9
+	KMOVQ       R9, K1
+	VMOVDQU8.Z  (SI), K1, Z3
+	VFMADD213PD Z2, Z0, Z3
+	MOVQ        R8, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, R9
+	BZHIQ       SI, R9, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (DI), K1, Z0
+	VFMADD213PD Z3, Z1, Z0
+	SHLQ        $0x03, R8
+	MOVQ        $-1, SI
+	BZHIQ       R8, SI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8    Z0, K1, (BX)
+
+after_tail_2:
+	ADDQ $+16, AX
+	ADDQ $-2, DX
+	CMPQ DX, $+2
+	JGE  pairs
+
+after_pairs:
+	CMPQ         DX, $+0
+	JEQ          after_last
+	MOVQ         sums+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Z0
+	MOVQ         stride+32(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         n+40(FP), CX
+
+	// 32 elements at a time.
+	CMPQ    CX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS     (SI), Z1
+	VMOVUPS     64(SI), Z2
+	VMOVUPS     128(SI), Z3
+	VMOVUPS     192(SI), Z4
+	VFMADD213PD (BX), Z0, Z1
+	VFMADD213PD 64(BX), Z0, Z2
+	VFMADD213PD 128(BX), Z0, Z3
+	VFMADD213PD 192(BX), Z0, Z4
+	VMOVUPS     Z1, (BX)
+	VMOVUPS     Z2, 64(BX)
+	VMOVUPS     Z3, 128(BX)
+	VMOVUPS     Z4, 192(BX)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $-32, CX
+	CMPQ        CX, $+32
+	JGE         blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ CX, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS     (SI), Z1
+	VFMADD213PD (BX), Z0, Z1
+	VMOVUPS     Z1, (BX)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $-8, CX
+	CMPQ        CX, $+8
+	JGE         vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ        CX, $+0
+	JEQ         after_tail_3
+	MOVQ        CX, DI
+	SHLQ        $0x03, DI
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, DI
+	KMOVQ       DI, K1
+	VMOVDQU8.Z  (BX), K1, Z1
+	MOVQ        CX, DI
+	SHLQ        $0x03, DI
+	MOVQ        $-1, R8
+	BZHIQ       DI, R8, DI
+	KMOVQ       DI, K1
+	VMOVDQU8.Z  (SI), K1, Z2
+	VFMADD213PD Z1, Z0, Z2
+	SHLQ        $0x03, CX
+	MOVQ        $-1, SI
+	BZHIQ       CX, SI, CX
+	KMOVQ       CX, K1
+	VMOVDQU8    Z2, K1, (BX)
+
+after_tail_3:
+	ADDQ $+8, AX
+	ADDQ $-1, DX
+
+after_last:
+	VZEROUPPER
+	RET
+
 // func swapF32(x uintptr, y uintptr, n int)
 TEXT ·swapF32(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX

@@ -4183,6 +4183,886 @@ after_tail:
 	BNE rows
 	RET
 
+TEXT ·combineRowsF32(SB), NOSPLIT, $0-48
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD x+8(FP), R0
+	MOVD a+16(FP), R1
+	MOVD rows+24(FP), R2
+	CMP $6, R2
+	BLT after_groups
+
+groups:
+	MOVD sums+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD stride+32(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	MOVD R1, R5
+	FMOVS 4(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD stride+32(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
+	MOVD R1, R6
+	FMOVS 8(R0), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	MOVD stride+32(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R1
+	MOVD R1, R7
+	FMOVS 12(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	MOVD stride+32(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R1
+	MOVD R1, R8
+	FMOVS 16(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	MOVD stride+32(FP), R9
+	LSL $2, R9, R9
+	ADD R9, R1, R1
+	MOVD R1, R9
+	FMOVS 20(R0), F6
+	WORD $0x4e0404c6 // dup v6.4s, v6.s[0]
+	MOVD stride+32(FP), R10
+	LSL $2, R10, R10
+	ADD R10, R1, R1
+	MOVD n+40(FP), R10
+
+	// 16 elements at a time.
+	CMP $16, R10
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R3), (F7, F8)
+	FLDPQ 32(R3), (F9, F10)
+	FLDPQ.P 64(R4), (F11, F12)
+	FLDPQ -32(R4), (F13, F14)
+	WORD $0x4e21cd67 // fmla v7.4s, v11.4s, v1.4s
+	WORD $0x4e21cd88 // fmla v8.4s, v12.4s, v1.4s
+	WORD $0x4e21cda9 // fmla v9.4s, v13.4s, v1.4s
+	WORD $0x4e21cdca // fmla v10.4s, v14.4s, v1.4s
+	FLDPQ.P 64(R5), (F11, F12)
+	FLDPQ -32(R5), (F13, F14)
+	WORD $0x4e22cd67 // fmla v7.4s, v11.4s, v2.4s
+	WORD $0x4e22cd88 // fmla v8.4s, v12.4s, v2.4s
+	WORD $0x4e22cda9 // fmla v9.4s, v13.4s, v2.4s
+	WORD $0x4e22cdca // fmla v10.4s, v14.4s, v2.4s
+	FLDPQ.P 64(R6), (F11, F12)
+	FLDPQ -32(R6), (F13, F14)
+	WORD $0x4e23cd67 // fmla v7.4s, v11.4s, v3.4s
+	WORD $0x4e23cd88 // fmla v8.4s, v12.4s, v3.4s
+	WORD $0x4e23cda9 // fmla v9.4s, v13.4s, v3.4s
+	WORD $0x4e23cdca // fmla v10.4s, v14.4s, v3.4s
+	FLDPQ.P 64(R7), (F11, F12)
+	FLDPQ -32(R7), (F13, F14)
+	WORD $0x4e24cd67 // fmla v7.4s, v11.4s, v4.4s
+	WORD $0x4e24cd88 // fmla v8.4s, v12.4s, v4.4s
+	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
+	WORD $0x4e24cdca // fmla v10.4s, v14.4s, v4.4s
+	FLDPQ.P 64(R8), (F11, F12)
+	FLDPQ -32(R8), (F13, F14)
+	WORD $0x4e25cd67 // fmla v7.4s, v11.4s, v5.4s
+	WORD $0x4e25cd88 // fmla v8.4s, v12.4s, v5.4s
+	WORD $0x4e25cda9 // fmla v9.4s, v13.4s, v5.4s
+	WORD $0x4e25cdca // fmla v10.4s, v14.4s, v5.4s
+	FLDPQ.P 64(R9), (F11, F12)
+	FLDPQ -32(R9), (F13, F14)
+	WORD $0x4e26cd67 // fmla v7.4s, v11.4s, v6.4s
+	WORD $0x4e26cd88 // fmla v8.4s, v12.4s, v6.4s
+	WORD $0x4e26cda9 // fmla v9.4s, v13.4s, v6.4s
+	WORD $0x4e26cdca // fmla v10.4s, v14.4s, v6.4s
+	FSTPQ.P (F7, F8), 64(R3)
+	FSTPQ (F9, F10), -32(R3)
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R10
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R3), F7
+	FMOVQ.P 16(R4), F8
+	WORD $0x4e21cd07 // fmla v7.4s, v8.4s, v1.4s
+	FMOVQ.P 16(R5), F8
+	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
+	FMOVQ.P 16(R6), F8
+	WORD $0x4e23cd07 // fmla v7.4s, v8.4s, v3.4s
+	FMOVQ.P 16(R7), F8
+	WORD $0x4e24cd07 // fmla v7.4s, v8.4s, v4.4s
+	FMOVQ.P 16(R8), F8
+	WORD $0x4e25cd07 // fmla v7.4s, v8.4s, v5.4s
+	FMOVQ.P 16(R9), F8
+	WORD $0x4e26cd07 // fmla v7.4s, v8.4s, v6.4s
+	FMOVQ.P F7, 16(R3)
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail
+	VMOV V0.B16, V7.B16
+	LSL $2, R10, R11
+	ADD R11, R3, R11
+	TBZ $0, R10, after_load1
+	SUB $4, R11, R11
+	FMOVS 0(R11), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
+
+after_load1:
+	TBZ $1, R10, after_load2
+	SUB $8, R11, R11
+	FMOVD 0(R11), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load2:
+	VMOV V0.B16, V8.B16
+	LSL $2, R10, R11
+	ADD R11, R4, R4
+	TBZ $0, R10, after_load1_2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load1_2:
+	TBZ $1, R10, after_load2_2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load2_2:
+	WORD $0x4e21cd07 // fmla v7.4s, v8.4s, v1.4s
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R4
+	ADD R4, R5, R4
+	TBZ $0, R10, after_load1_3
+	SUB $4, R4, R4
+	FMOVS 0(R4), F8
+	WORD $0x4e813901 // zip1 v1.4s, v8.4s, v1.4s
+
+after_load1_3:
+	TBZ $1, R10, after_load2_3
+	SUB $8, R4, R4
+	FMOVD 0(R4), F8
+	WORD $0x4ec13901 // zip1 v1.2d, v8.2d, v1.2d
+
+after_load2_3:
+	WORD $0x4e22cc27 // fmla v7.4s, v1.4s, v2.4s
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R4
+	ADD R4, R6, R4
+	TBZ $0, R10, after_load1_4
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1_4:
+	TBZ $1, R10, after_load2_4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2_4:
+	WORD $0x4e23cc27 // fmla v7.4s, v1.4s, v3.4s
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R4
+	ADD R4, R7, R4
+	TBZ $0, R10, after_load1_5
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1_5:
+	TBZ $1, R10, after_load2_5
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2_5:
+	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R4
+	ADD R4, R8, R4
+	TBZ $0, R10, after_load1_6
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1_6:
+	TBZ $1, R10, after_load2_6
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2_6:
+	WORD $0x4e25cc27 // fmla v7.4s, v1.4s, v5.4s
+	VMOV V0.B16, V1.B16
+	LSL $2, R10, R4
+	ADD R4, R9, R4
+	TBZ $0, R10, after_load1_7
+	SUB $4, R4, R4
+	FMOVS 0(R4), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1_7:
+	TBZ $1, R10, after_load2_7
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2_7:
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	TBZ $1, R10, after_store2
+	FMOVD F7, 0(R3)
+	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
+	ADD $8, R3, R3
+
+after_store2:
+	TBZ $0, R10, after_store1
+	FMOVS F7, 0(R3)
+
+after_store1:
+
+after_tail:
+	ADD $24, R0, R0
+	SUB $6, R2, R2
+	CMP $6, R2
+	BGE groups
+
+after_groups:
+	CMP $2, R2
+	BLT after_pairs
+
+pairs:
+	MOVD sums+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD stride+32(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	MOVD R1, R5
+	FMOVS 4(R0), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	MOVD stride+32(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
+	MOVD n+40(FP), R6
+
+	// 16 elements at a time.
+	CMP $16, R6
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R3), (F3, F4)
+	FLDPQ 32(R3), (F5, F6)
+	FLDPQ.P 64(R4), (F7, F8)
+	FLDPQ -32(R4), (F9, F10)
+	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
+	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
+	WORD $0x4e21cd46 // fmla v6.4s, v10.4s, v1.4s
+	FLDPQ.P 64(R5), (F7, F8)
+	FLDPQ -32(R5), (F9, F10)
+	WORD $0x4e22cce3 // fmla v3.4s, v7.4s, v2.4s
+	WORD $0x4e22cd04 // fmla v4.4s, v8.4s, v2.4s
+	WORD $0x4e22cd25 // fmla v5.4s, v9.4s, v2.4s
+	WORD $0x4e22cd46 // fmla v6.4s, v10.4s, v2.4s
+	FSTPQ.P (F3, F4), 64(R3)
+	FSTPQ (F5, F6), -32(R3)
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R6
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R3), F3
+	FMOVQ.P 16(R4), F4
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	FMOVQ.P 16(R5), F4
+	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
+	FMOVQ.P F3, 16(R3)
+	SUB $4, R6, R6
+	CMP $4, R6
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R6
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R6, R7
+	ADD R7, R3, R7
+	TBZ $0, R6, after_load1_8
+	SUB $4, R7, R7
+	FMOVS 0(R7), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_8:
+	TBZ $1, R6, after_load2_8
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_8:
+	VMOV V0.B16, V4.B16
+	LSL $2, R6, R7
+	ADD R7, R4, R4
+	TBZ $0, R6, after_load1_9
+	SUB $4, R4, R4
+	FMOVS 0(R4), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_9:
+	TBZ $1, R6, after_load2_9
+	SUB $8, R4, R4
+	FMOVD 0(R4), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_9:
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	VMOV V0.B16, V1.B16
+	LSL $2, R6, R4
+	ADD R4, R5, R4
+	TBZ $0, R6, after_load1_10
+	SUB $4, R4, R4
+	FMOVS 0(R4), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load1_10:
+	TBZ $1, R6, after_load2_10
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
+after_load2_10:
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	TBZ $1, R6, after_store2_2
+	FMOVD F3, 0(R3)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R3, R3
+
+after_store2_2:
+	TBZ $0, R6, after_store1_2
+	FMOVS F3, 0(R3)
+
+after_store1_2:
+
+after_tail_2:
+	ADD $8, R0, R0
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE pairs
+
+after_pairs:
+	CMP $0, R2
+	BEQ after_last
+	MOVD sums+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD stride+32(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	MOVD n+40(FP), R1
+
+	// 16 elements at a time.
+	CMP $16, R1
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R3), (F2, F3)
+	FLDPQ 32(R3), (F4, F5)
+	FLDPQ.P 64(R4), (F6, F7)
+	FLDPQ -32(R4), (F8, F9)
+	WORD $0x4e21ccc2 // fmla v2.4s, v6.4s, v1.4s
+	WORD $0x4e21cce3 // fmla v3.4s, v7.4s, v1.4s
+	WORD $0x4e21cd04 // fmla v4.4s, v8.4s, v1.4s
+	WORD $0x4e21cd25 // fmla v5.4s, v9.4s, v1.4s
+	FSTPQ.P (F2, F3), 64(R3)
+	FSTPQ (F4, F5), -32(R3)
+	SUB $16, R1, R1
+	CMP $16, R1
+	BGE blocks_3
+
+after_blocks_3:
+
+	// 4 elements at a time.
+	CMP $4, R1
+	BLT after_vectors_3
+
+vectors_3:
+	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R4), F3
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	FMOVQ.P F2, 16(R3)
+	SUB $4, R1, R1
+	CMP $4, R1
+	BGE vectors_3
+
+after_vectors_3:
+
+	// The rest.
+	CMP $0, R1
+	BEQ after_tail_3
+	VMOV V0.B16, V2.B16
+	LSL $2, R1, R5
+	ADD R5, R3, R5
+	TBZ $0, R1, after_load1_11
+	SUB $4, R5, R5
+	FMOVS 0(R5), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1_11:
+	TBZ $1, R1, after_load2_11
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2_11:
+	LSL $2, R1, R5
+	ADD R5, R4, R4
+	TBZ $0, R1, after_load1_12
+	SUB $4, R4, R4
+	FMOVS 0(R4), F3
+	WORD $0x4e803860 // zip1 v0.4s, v3.4s, v0.4s
+
+after_load1_12:
+	TBZ $1, R1, after_load2_12
+	SUB $8, R4, R4
+	FMOVD 0(R4), F3
+	WORD $0x4ec03860 // zip1 v0.2d, v3.2d, v0.2d
+
+after_load2_12:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	TBZ $1, R1, after_store2_3
+	FMOVD F2, 0(R3)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R3, R3
+
+after_store2_3:
+	TBZ $0, R1, after_store1_3
+	FMOVS F2, 0(R3)
+
+after_store1_3:
+
+after_tail_3:
+	ADD $4, R0, R0
+	SUB $1, R2, R2
+
+after_last:
+	RET
+
+TEXT ·combineRowsF64(SB), NOSPLIT, $0-48
+	WORD $0x6f00e400 // movi v0.2d, #0
+	MOVD x+8(FP), R0
+	MOVD a+16(FP), R1
+	MOVD rows+24(FP), R2
+	CMP $6, R2
+	BLT after_groups
+
+groups:
+	MOVD sums+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
+	MOVD stride+32(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R1, R1
+	MOVD R1, R5
+	FMOVD 8(R0), F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
+	MOVD stride+32(FP), R6
+	LSL $3, R6, R6
+	ADD R6, R1, R1
+	MOVD R1, R6
+	FMOVD 16(R0), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	MOVD stride+32(FP), R7
+	LSL $3, R7, R7
+	ADD R7, R1, R1
+	MOVD R1, R7
+	FMOVD 24(R0), F4
+	WORD $0x4e080484 // dup v4.2d, v4.d[0]
+	MOVD stride+32(FP), R8
+	LSL $3, R8, R8
+	ADD R8, R1, R1
+	MOVD R1, R8
+	FMOVD 32(R0), F5
+	WORD $0x4e0804a5 // dup v5.2d, v5.d[0]
+	MOVD stride+32(FP), R9
+	LSL $3, R9, R9
+	ADD R9, R1, R1
+	MOVD R1, R9
+	FMOVD 40(R0), F6
+	WORD $0x4e0804c6 // dup v6.2d, v6.d[0]
+	MOVD stride+32(FP), R10
+	LSL $3, R10, R10
+	ADD R10, R1, R1
+	MOVD n+40(FP), R10
+
+	// 8 elements at a time.
+	CMP $8, R10
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R3), (F7, F8)
+	FLDPQ 32(R3), (F9, F10)
+	FLDPQ.P 64(R4), (F11, F12)
+	FLDPQ -32(R4), (F13, F14)
+	WORD $0x4e61cd67 // fmla v7.2d, v11.2d, v1.2d
+	WORD $0x4e61cd88 // fmla v8.2d, v12.2d, v1.2d
+	WORD $0x4e61cda9 // fmla v9.2d, v13.2d, v1.2d
+	WORD $0x4e61cdca // fmla v10.2d, v14.2d, v1.2d
+	FLDPQ.P 64(R5), (F11, F12)
+	FLDPQ -32(R5), (F13, F14)
+	WORD $0x4e62cd67 // fmla v7.2d, v11.2d, v2.2d
+	WORD $0x4e62cd88 // fmla v8.2d, v12.2d, v2.2d
+	WORD $0x4e62cda9 // fmla v9.2d, v13.2d, v2.2d
+	WORD $0x4e62cdca // fmla v10.2d, v14.2d, v2.2d
+	FLDPQ.P 64(R6), (F11, F12)
+	FLDPQ -32(R6), (F13, F14)
+	WORD $0x4e63cd67 // fmla v7.2d, v11.2d, v3.2d
+	WORD $0x4e63cd88 // fmla v8.2d, v12.2d, v3.2d
+	WORD $0x4e63cda9 // fmla v9.2d, v13.2d, v3.2d
+	WORD $0x4e63cdca // fmla v10.2d, v14.2d, v3.2d
+	FLDPQ.P 64(R7), (F11, F12)
+	FLDPQ -32(R7), (F13, F14)
+	WORD $0x4e64cd67 // fmla v7.2d, v11.2d, v4.2d
+	WORD $0x4e64cd88 // fmla v8.2d, v12.2d, v4.2d
+	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
+	WORD $0x4e64cdca // fmla v10.2d, v14.2d, v4.2d
+	FLDPQ.P 64(R8), (F11, F12)
+	FLDPQ -32(R8), (F13, F14)
+	WORD $0x4e65cd67 // fmla v7.2d, v11.2d, v5.2d
+	WORD $0x4e65cd88 // fmla v8.2d, v12.2d, v5.2d
+	WORD $0x4e65cda9 // fmla v9.2d, v13.2d, v5.2d
+	WORD $0x4e65cdca // fmla v10.2d, v14.2d, v5.2d
+	FLDPQ.P 64(R9), (F11, F12)
+	FLDPQ -32(R9), (F13, F14)
+	WORD $0x4e66cd67 // fmla v7.2d, v11.2d, v6.2d
+	WORD $0x4e66cd88 // fmla v8.2d, v12.2d, v6.2d
+	WORD $0x4e66cda9 // fmla v9.2d, v13.2d, v6.2d
+	WORD $0x4e66cdca // fmla v10.2d, v14.2d, v6.2d
+	FSTPQ.P (F7, F8), 64(R3)
+	FSTPQ (F9, F10), -32(R3)
+	SUB $8, R10, R10
+	CMP $8, R10
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R10
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R3), F7
+	FMOVQ.P 16(R4), F8
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	FMOVQ.P 16(R5), F8
+	WORD $0x4e62cd07 // fmla v7.2d, v8.2d, v2.2d
+	FMOVQ.P 16(R6), F8
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	FMOVQ.P 16(R7), F8
+	WORD $0x4e64cd07 // fmla v7.2d, v8.2d, v4.2d
+	FMOVQ.P 16(R8), F8
+	WORD $0x4e65cd07 // fmla v7.2d, v8.2d, v5.2d
+	FMOVQ.P 16(R9), F8
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ.P F7, 16(R3)
+	SUB $2, R10, R10
+	CMP $2, R10
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R10
+	BEQ after_tail
+	VMOV V0.B16, V7.B16
+	LSL $3, R10, R11
+	ADD R11, R3, R11
+	TBZ $0, R10, after_load1
+	SUB $8, R11, R11
+	FMOVD 0(R11), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1:
+	VMOV V0.B16, V8.B16
+	LSL $3, R10, R11
+	ADD R11, R4, R4
+	TBZ $0, R10, after_load1_2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1_2:
+	WORD $0x4e61cd07 // fmla v7.2d, v8.2d, v1.2d
+	VMOV V0.B16, V1.B16
+	LSL $3, R10, R4
+	ADD R4, R5, R4
+	TBZ $0, R10, after_load1_3
+	SUB $8, R4, R4
+	FMOVD 0(R4), F8
+	WORD $0x4ec13901 // zip1 v1.2d, v8.2d, v1.2d
+
+after_load1_3:
+	WORD $0x4e62cc27 // fmla v7.2d, v1.2d, v2.2d
+	VMOV V0.B16, V1.B16
+	LSL $3, R10, R4
+	ADD R4, R6, R4
+	TBZ $0, R10, after_load1_4
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1_4:
+	WORD $0x4e63cc27 // fmla v7.2d, v1.2d, v3.2d
+	VMOV V0.B16, V1.B16
+	LSL $3, R10, R4
+	ADD R4, R7, R4
+	TBZ $0, R10, after_load1_5
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1_5:
+	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
+	VMOV V0.B16, V1.B16
+	LSL $3, R10, R4
+	ADD R4, R8, R4
+	TBZ $0, R10, after_load1_6
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1_6:
+	WORD $0x4e65cc27 // fmla v7.2d, v1.2d, v5.2d
+	VMOV V0.B16, V1.B16
+	LSL $3, R10, R4
+	ADD R4, R9, R4
+	TBZ $0, R10, after_load1_7
+	SUB $8, R4, R4
+	FMOVD 0(R4), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load1_7:
+	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
+	TBZ $0, R10, after_store1
+	FMOVD F7, 0(R3)
+
+after_store1:
+
+after_tail:
+	ADD $48, R0, R0
+	SUB $6, R2, R2
+	CMP $6, R2
+	BGE groups
+
+after_groups:
+	CMP $2, R2
+	BLT after_pairs
+
+pairs:
+	MOVD sums+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
+	MOVD stride+32(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R1, R1
+	MOVD R1, R5
+	FMOVD 8(R0), F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
+	MOVD stride+32(FP), R6
+	LSL $3, R6, R6
+	ADD R6, R1, R1
+	MOVD n+40(FP), R6
+
+	// 8 elements at a time.
+	CMP $8, R6
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ 0(R3), (F3, F4)
+	FLDPQ 32(R3), (F5, F6)
+	FLDPQ.P 64(R4), (F7, F8)
+	FLDPQ -32(R4), (F9, F10)
+	WORD $0x4e61cce3 // fmla v3.2d, v7.2d, v1.2d
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	WORD $0x4e61cd25 // fmla v5.2d, v9.2d, v1.2d
+	WORD $0x4e61cd46 // fmla v6.2d, v10.2d, v1.2d
+	FLDPQ.P 64(R5), (F7, F8)
+	FLDPQ -32(R5), (F9, F10)
+	WORD $0x4e62cce3 // fmla v3.2d, v7.2d, v2.2d
+	WORD $0x4e62cd04 // fmla v4.2d, v8.2d, v2.2d
+	WORD $0x4e62cd25 // fmla v5.2d, v9.2d, v2.2d
+	WORD $0x4e62cd46 // fmla v6.2d, v10.2d, v2.2d
+	FSTPQ.P (F3, F4), 64(R3)
+	FSTPQ (F5, F6), -32(R3)
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 2 elements at a time.
+	CMP $2, R6
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ 0(R3), F3
+	FMOVQ.P 16(R4), F4
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ.P 16(R5), F4
+	WORD $0x4e62cc83 // fmla v3.2d, v4.2d, v2.2d
+	FMOVQ.P F3, 16(R3)
+	SUB $2, R6, R6
+	CMP $2, R6
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R6
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $3, R6, R7
+	ADD R7, R3, R7
+	TBZ $0, R6, after_load1_8
+	SUB $8, R7, R7
+	FMOVD 0(R7), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1_8:
+	VMOV V0.B16, V4.B16
+	LSL $3, R6, R7
+	ADD R7, R4, R4
+	TBZ $0, R6, after_load1_9
+	SUB $8, R4, R4
+	FMOVD 0(R4), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1_9:
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	VMOV V0.B16, V1.B16
+	LSL $3, R6, R4
+	ADD R4, R5, R4
+	TBZ $0, R6, after_load1_10
+	SUB $8, R4, R4
+	FMOVD 0(R4), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
+after_load1_10:
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	TBZ $0, R6, after_store1_2
+	FMOVD F3, 0(R3)
+
+after_store1_2:
+
+after_tail_2:
+	ADD $16, R0, R0
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE pairs
+
+after_pairs:
+	CMP $0, R2
+	BEQ after_last
+	MOVD sums+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40cc01 // ld1r {v1.2d}, [x0]
+	MOVD stride+32(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R1, R1
+	MOVD n+40(FP), R1
+
+	// 8 elements at a time.
+	CMP $8, R1
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ 0(R3), (F2, F3)
+	FLDPQ 32(R3), (F4, F5)
+	FLDPQ.P 64(R4), (F6, F7)
+	FLDPQ -32(R4), (F8, F9)
+	WORD $0x4e61ccc2 // fmla v2.2d, v6.2d, v1.2d
+	WORD $0x4e61cce3 // fmla v3.2d, v7.2d, v1.2d
+	WORD $0x4e61cd04 // fmla v4.2d, v8.2d, v1.2d
+	WORD $0x4e61cd25 // fmla v5.2d, v9.2d, v1.2d
+	FSTPQ.P (F2, F3), 64(R3)
+	FSTPQ (F4, F5), -32(R3)
+	SUB $8, R1, R1
+	CMP $8, R1
+	BGE blocks_3
+
+after_blocks_3:
+
+	// 2 elements at a time.
+	CMP $2, R1
+	BLT after_vectors_3
+
+vectors_3:
+	FMOVQ 0(R3), F2
+	FMOVQ.P 16(R4), F3
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	FMOVQ.P F2, 16(R3)
+	SUB $2, R1, R1
+	CMP $2, R1
+	BGE vectors_3
+
+after_vectors_3:
+
+	// The rest.
+	CMP $0, R1
+	BEQ after_tail_3
+	VMOV V0.B16, V2.B16
+	LSL $3, R1, R5
+	ADD R5, R3, R5
+	TBZ $0, R1, after_load1_11
+	SUB $8, R5, R5
+	FMOVD 0(R5), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load1_11:
+	LSL $3, R1, R5
+	ADD R5, R4, R4
+	TBZ $0, R1, after_load1_12
+	SUB $8, R4, R4
+	FMOVD 0(R4), F3
+	WORD $0x4ec03860 // zip1 v0.2d, v3.2d, v0.2d
+
+after_load1_12:
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	TBZ $0, R1, after_store1_3
+	FMOVD F2, 0(R3)
+
+after_store1_3:
+
+after_tail_3:
+	ADD $8, R0, R0
+	SUB $1, R2, R2
+
+after_last:
+	RET
+
 TEXT ·swapF32(SB), NOSPLIT, $0-24
 	MOVD x+0(FP), R0
 	MOVD y+8(FP), R1

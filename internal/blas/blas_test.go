@@ -5,11 +5,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/blas"
 	"github.com/hilo/hilo/internal/format"
 	kt "github.com/hilo/hilo/internal/kerneltest"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tier"
 )
 
 // hiloblas holds these kernels to their definitions. Here every tier is held to the scalar one, against guard pages.
@@ -38,6 +40,16 @@ func sameBitsIn[T format.Real](t *testing.T) {
 		sameBits(t, "Swap", func(s [][]T) { blas.Swap(s[0], s[1]) }, n, n)
 		sameBits(t, "MixPairs", func(s [][]T) { blas.MixPairs(s[0], s[1], 0.3, -0.7, 1.1, 0.9) }, n, n)
 	}
+	for _, shape := range [][2]int{{21, 157}, {19, 1030}, {3100, 1}} {
+		rows, cols := shape[0], shape[1]
+		sameBits(t, "GemvTransposed", func(s [][]T) {
+			a, x, y := hilo.Matrix[T]{Rows: rows, Cols: cols, Stride: cols, Data: s[0]}, s[1], s[2]
+			want := hilo.Matrix[T]{Rows: 1, Cols: cols, Stride: cols, Data: slices.Clone(y)}
+			blas.Gemm(nil, false, false, 0.3, &hilo.Matrix[T]{Rows: 1, Cols: rows, Stride: rows, Data: x}, &a, 0.7, &want)
+			blas.GemvTransposed(nil, 0.3, &a, x, 0.7, y)
+			kt.Equal(t, "GemvTransposed against Gemm", y, want.Data)
+		}, rows*cols, rows, cols)
+	}
 	for _, n := range []int{1, 5, 20, 38, 55} {
 		for _, upper := range []bool{false, true} {
 			sameBits(t, "Symv", func(s [][]T) { blas.Symv(upper, 0.3, s[0], n+1, s[1], s[2]) }, n*n+n-1, n, n)
@@ -46,6 +58,7 @@ func sameBitsIn[T format.Real](t *testing.T) {
 }
 
 func TestSameBitsOnEveryTier(t *testing.T) {
+	kt.OnEveryTier(func() { t.Log(tier.Active) })
 	sameBitsIn[float32](t)
 	sameBitsIn[float64](t)
 	const width = scalar.ShearWidth

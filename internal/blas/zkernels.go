@@ -223,6 +223,20 @@ func addOuter[T format.Real](y, x, a []T, alpha T, rows, step, stride int) {
 }
 
 //go:noinline
+func combineRows[T format.Real](sums, x, a []T, rows, stride int) {
+	if !tier.Vectorized() {
+		scalar.CombineRows(sums, x, a, rows, stride)
+		return
+	}
+	switch {
+	case format.IsF32[T]():
+		combineRowsF32(format.Address(sums), format.Address(x), format.Address(a), rows, stride, len(sums))
+	case format.IsF64[T]():
+		combineRowsF64(format.Address(sums), format.Address(x), format.Address(a), rows, stride, len(sums))
+	}
+}
+
+//go:noinline
 func swap[T format.Real](x, y []T) {
 	if !tier.Vectorized() {
 		scalar.Swap(x, y)

@@ -176,6 +176,24 @@ func addOuterF64AVX2(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, 
 func addOuterF64AVX512(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n int)
 
 //go:noescape
+func combineRowsF32(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func combineRowsF32AVX2(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func combineRowsF32AVX512(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func combineRowsF64(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func combineRowsF64AVX2(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func combineRowsF64AVX512(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
 func swapF32(x, y unsafe.Pointer, n int)
 
 //go:noescape

@@ -63,6 +63,12 @@ func addOuterF32(y, x, a unsafe.Pointer, alpha float32, rows, step, stride, n in
 func addOuterF64(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n int)
 
 //go:noescape
+func combineRowsF32(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
+func combineRowsF64(sums, x, a unsafe.Pointer, rows, stride, n int)
+
+//go:noescape
 func swapF32(x, y unsafe.Pointer, n int)
 
 //go:noescape

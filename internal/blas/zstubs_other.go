@@ -37,6 +37,8 @@ func addOuterF32(y, x, a unsafe.Pointer, alpha float32, rows, step, stride, n in
 func addOuterF64(y, x, a unsafe.Pointer, alpha float64, rows, step, stride, n int) {
 	panic(unreachable)
 }
+func combineRowsF32(sums, x, a unsafe.Pointer, rows, stride, n int)    { panic(unreachable) }
+func combineRowsF64(sums, x, a unsafe.Pointer, rows, stride, n int)    { panic(unreachable) }
 func swapF32(x, y unsafe.Pointer, n int)                               { panic(unreachable) }
 func swapF64(x, y unsafe.Pointer, n int)                               { panic(unreachable) }
 func mixPairsF32(x, y unsafe.Pointer, xx, xy, yx, yy float32, n int)   { panic(unreachable) }

@@ -76,6 +76,15 @@ func AddOuter[T format.Real](y, x, a []T, alpha T, rows, step, stride int) {
 	}
 }
 
+// CombineRows adds x[i] times each of the rows of a to the sums, in order.
+func CombineRows[T format.Real](sums, x, a []T, rows, stride int) {
+	for i, factor := range x[:rows] {
+		for j, v := range a[i*stride:][:len(sums)] {
+			sums[j] = FMA(v, factor, sums[j])
+		}
+	}
+}
+
 // Swap exchanges the elements of x and y.
 func Swap[T format.Real](x, y []T) {
 	for i := range x {
