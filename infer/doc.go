@@ -8,7 +8,7 @@
 //	defer e.Close()
 //	vector, err := e.EmbedQuery(ctx, "When is the rent due?")
 //
-// A model is named as on Hugging Face, or by its folder; a Generator also takes a GGUF file.
+// A model is named as on Hugging Face, or by its folder. A Generator, and a ModernBERT, may also be a GGUF file.
 // Downloads go to the cache that the Python tools use.
 //
 // Every model is safe for concurrent use, and computes concurrent calls together. A result has

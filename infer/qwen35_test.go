@@ -72,7 +72,7 @@ func TestQwen35RefusesImpossibleSettings(t *testing.T) {
 	}{
 		{"qwen3_5", "nextn_predict_layers", 6, "nextn_predict_layers is 6, of 5 layers"},
 		{"qwen3_5", "nextn_predict_layers", 0, `no tensor "blk.4.attn_qkv.weight"`},
-		{"qwen3_5", "full_attention_interval", 2, `no tensor "blk.1.attn_q.weight"`},
+		{"qwen3_5", "full_attention_interval", 2, `"blk.1.attn_qkv.weight" has the shape [38 16]`},
 		{"qwen3_5", "ssm.time_step_rank", 0, "of 0"},
 		{"qwen3_5", "ssm.inner_size", 19, "no multiple of the 6 value heads"},
 		{"qwen3_5", "rope.dimension_count", 18, "can't turn 18"},

@@ -42,7 +42,7 @@ SUITES = {
     "360M": Suite(
         gguf_files.MODELS[1], gguf_files.QUANTIZATIONS, LONG_PROMPT, 1.2, 1.5
     ),
-    "1.7B": Suite(LARGE_LLAMA, ("IQ4_XS", "Q3_K_M", "Q2_K")),
+    "1.7B": Suite(LARGE_LLAMA, ("IQ4_XS", "Q3_K_M", "Q2_K", "Q4_K_M")),
     "Granite": Suite(MIXTURE, ("Q4_K_M",)),
     "Qwen3.5": Suite(HYBRID, ("Q4_K_M",)),
 }
@@ -79,7 +79,12 @@ def llama_cpp(file: Path, threads: int) -> Iterator[tuple[str, Peer]]:
 
 
 def race(
-    program: Path, label: str, suite: Suite, file: Path, threads: int, rounds: int
+    program: Path,
+    label: str,
+    suite: Suite,
+    file: Path,
+    threads: int,
+    args: argparse.Namespace,
 ) -> int:
     """Print the rows for decoding and the prompt, and return hilo's peak memory."""
     prompt_target = VNNI_PROMPT_TARGET if has_vnni() else suite.prompt_target
@@ -94,12 +99,12 @@ def race(
                 prompt_text(length, suite.model),
             )
             which = int(work == DECODE)
-            ours, theirs = 0.0, dict.fromkeys(FLASH, 0.0)
-            settings: tuple[str, ...] = FLASH  # Later rounds keep only the better.
-            for _ in range(rounds):
+            ours, theirs = 0.0, dict.fromkeys(args.flash, 0.0)
+            settings = args.flash  # Later rounds keep only the better.
+            for _ in range(args.rounds):
                 for flash in settings:
                     theirs[flash] = max(theirs[flash], peer(flash, ids, steps)[which])
-                settings = (max(FLASH, key=theirs.__getitem__),)
+                settings = [max(theirs, key=theirs.__getitem__)]
                 rates, used = generate(program, file, threads, text, steps, NO_GUESSING)
                 ours, peak = max(ours, rates[which]), max(peak, used)
             flash = settings[0]
@@ -123,6 +128,7 @@ def main() -> None:
     parser.add_argument("--formats", nargs="+", help="such as Q4_0")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--flash", choices=FLASH, nargs="+", default=FLASH)
     args = parser.parse_args()
 
     header()
@@ -135,7 +141,7 @@ def main() -> None:
                 for threads in args.threads:
                     time_loading(folder / "timegenerate", label, file, threads)
                 peak = max(
-                    race(folder / "generate", label, suite, file, threads, args.rounds)
+                    race(folder / "generate", label, suite, file, threads, args)
                     for threads in args.threads
                 )
                 if suite.model != HYBRID:  # Its cache also holds states.
