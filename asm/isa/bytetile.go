@@ -53,7 +53,7 @@ func (v Vec) AddElements(sum Vec) Vec {
 	return sum.Add(lanes.MulPairs(v.Const(1).Regroup(I32)))
 }
 
-// Interleave alternates the first 16 bytes of v and w, which are U8 or U16, and returns that in two registers.
+// Interleave alternates the first 16 bytes of v and w, which are unsigned, and returns that in two registers.
 func (v Vec) Interleave(w Vec) (low, high Vec) {
 	return v.apply(InterleaveLow, w), v.apply(InterleaveHigh, w)
 }

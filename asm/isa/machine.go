@@ -50,6 +50,8 @@ const (
 
 	InterleaveLow  Op = "InterleaveLow" // a[0], b[0], a[1], b[1] and so on, among the first 16 bytes
 	InterleaveHigh Op = "InterleaveHigh"
+	ZipLow         Op = "ZipLow" // the same, among each 16 bytes
+	ZipHigh        Op = "ZipHigh"
 
 	// The products of bytes. The type is the result's.
 

@@ -54,6 +54,14 @@ func (v Vec) Widen(to Type) Vec {
 	return v.As(to)
 }
 
+// WidenHalf converts the lower or the upper half of one full register of F16.
+func (v Vec) WidenHalf(i int) Vec {
+	if i == 0 || !v.b.Has(WidenUpper, F16) {
+		return v.Half(i).Widen(F32)
+	}
+	return Vec{b: v.b, Type: F32, per: v.per / 2, parts: []Reg{v.b.machine.Apply(WidenUpper, F16, v.parts[0])}}
+}
+
 // bothHalves widens full registers, the upper half of each with op.
 func (v Vec) bothHalves(to Type, lower func(Reg) Reg, op Op) Vec {
 	result := Vec{b: v.b, Type: to, per: v.per / 2}
@@ -143,6 +151,13 @@ func Transpose(a, b Vec, lanes int) (Vec, Vec) {
 	x, y := a.b.machine.Transpose(a.parts[0], b.parts[0], lanes*a.Type.Size)
 	a.parts, b.parts = []Reg{x}, []Reg{y}
 	return a, b
+}
+
+// Zip alternates the blocks of a and b among each 16 bytes, on a machine that has ZipLow. A block has that many lanes.
+func Zip(a, b Vec, lanes int) (low, high Vec) {
+	block := Integer(Unsigned, lanes*a.Type.Size)
+	x, y := a.Regroup(block), b.Regroup(block)
+	return x.apply(ZipLow, y).Regroup(a.Type), x.apply(ZipHigh, y).Regroup(a.Type)
 }
 
 // FoldEach folds as many registers as t has lanes, each as Fold would, and

@@ -74,7 +74,7 @@ func attentionSteps() []shape.Function {
 			Signature: "(centers, drops, scores, state []float32, width, scoreStride, stateStride int)",
 		},
 		// The scalar tier packs the cache instead of these.
-		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(scoreKeys)},
-		{Name: "sumValues", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(sumValues)},
+		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: scoreKeys},
+		{Name: "sumValues", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(layout.TileRows, sumValues)},
 	}
 }

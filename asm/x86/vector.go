@@ -56,8 +56,10 @@ func instructions(more map[key]any) map[key]any {
 		integers(isa.ShiftLeft, kind, nil, avo.VPSLLW, avo.VPSLLD, avo.VPSLLQ)
 	}
 	integers(isa.LookUp, isa.Unsigned, avo.VPSHUFB)
-	integers(isa.InterleaveLow, isa.Unsigned, avo.VPUNPCKLBW, avo.VPUNPCKLWD)
-	integers(isa.InterleaveHigh, isa.Unsigned, avo.VPUNPCKHBW, avo.VPUNPCKHWD)
+	integers(isa.InterleaveLow, isa.Unsigned, avo.VPUNPCKLBW, avo.VPUNPCKLWD, avo.VPUNPCKLDQ, avo.VPUNPCKLQDQ)
+	integers(isa.InterleaveHigh, isa.Unsigned, avo.VPUNPCKHBW, avo.VPUNPCKHWD, avo.VPUNPCKHDQ, avo.VPUNPCKHQDQ)
+	integers(isa.ZipLow, isa.Unsigned, nil, avo.VPUNPCKLWD, avo.VPUNPCKLDQ, avo.VPUNPCKLQDQ)
+	integers(isa.ZipHigh, isa.Unsigned, nil, avo.VPUNPCKHWD, avo.VPUNPCKHDQ, avo.VPUNPCKHQDQ)
 	integers(isa.WidenBytes, isa.Signed, avo.VPMOVSXBD)
 	integers(isa.WidenBytes, isa.Unsigned, avo.VPMOVZXBD)
 	integers(isa.MulPairs, isa.Signed, nil, avo.VPMADDUBSW, avo.VPMADDWD)
@@ -139,7 +141,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)
 	case isa.AndNot, isa.Permute:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1])), 0)
-	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp:
+	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp, isa.ZipLow, isa.ZipHigh:
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)
 	}
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)

@@ -1136,9 +1136,7 @@ dims4:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows
 
 after_next_rows:
 	MOVD 0(R3), R10
@@ -1247,9 +1245,19 @@ after_next_rows:
 	BGE dims4
 
 after_dims4:
-	FSTPQ.P (F1, F2), 512(R4)
-	FSTPQ (F3, F4), -480(R4)
-	ADD $1088, R5, R5
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads
@@ -1317,9 +1325,7 @@ dims4_2:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_2
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_2
 
 after_next_rows_2:
 	MOVD 0(R3), R10
@@ -1453,8 +1459,17 @@ after_dims4_2:
 	FSTPQ (F3, F4), 32(R4)
 	FSTPQ (F5, F6), 512(R4)
 	FSTPQ (F7, F8), 544(R4)
-	ADD $1024, R4, R4
-	ADD $2176, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_2
@@ -1526,9 +1541,7 @@ dims4_3:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_3
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_3
 
 after_next_rows_3:
 	MOVD 0(R3), R10
@@ -1686,8 +1699,17 @@ after_dims4_3:
 	FMOVQ F10, 1040(R4)
 	FMOVQ F11, 1056(R4)
 	FMOVQ F12, 1072(R4)
-	ADD $1536, R4, R4
-	ADD $3264, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_3
@@ -1763,9 +1785,7 @@ dims4_4:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_4
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_4
 
 after_next_rows_4:
 	MOVD 0(R3), R10
@@ -1947,8 +1967,17 @@ after_dims4_4:
 	FMOVQ F14, 1552(R4)
 	FMOVQ F15, 1568(R4)
 	FMOVQ F16, 1584(R4)
-	ADD $2048, R4, R4
-	ADD $4352, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_4
@@ -2028,9 +2057,7 @@ dims4_5:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_5
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_5
 
 after_next_rows_5:
 	MOVD 0(R3), R10
@@ -2236,8 +2263,17 @@ after_dims4_5:
 	FMOVQ F18, 2064(R4)
 	FMOVQ F19, 2080(R4)
 	FMOVQ F20, 2096(R4)
-	ADD $2560, R4, R4
-	ADD $5440, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_5
@@ -2312,9 +2348,7 @@ dims4_6:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_6
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_6
 
 after_next_rows_6:
 
@@ -2436,8 +2470,17 @@ after_dims4_6:
 	FMOVQ F10, 2064(R4)
 	FMOVQ F11, 2560(R4)
 	FMOVQ F12, 2576(R4)
-	ADD $3072, R4, R4
-	ADD $6528, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_6
@@ -2447,9 +2490,505 @@ after_dims4_6:
 	B done
 
 after_rows6:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $7, R0
+	BNE after_rows7
+	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
+
+keys_7:
+	MOVD p+16(FP), R3
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
+	MOVD p+16(FP), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
+
+heads_7:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_7
+
+dims4_7:
+	AND $4, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_2
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BGE next_rows_7
+
+after_next_rows_7:
+
+after_prefetch_2:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	WORD $0x4ed129f3 // trn1 v19.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4ed22a11 // trn1 v17.2d, v16.2d, v18.2d
+	WORD $0x4ed26a10 // trn2 v16.2d, v16.2d, v18.2d
+	WORD $0x4e912a72 // trn1 v18.4s, v19.4s, v17.4s
+	WORD $0x4e916a71 // trn2 v17.4s, v19.4s, v17.4s
+	WORD $0x4e9029f3 // trn1 v19.4s, v15.4s, v16.4s
+	WORD $0x4e9069ef // trn2 v15.4s, v15.4s, v16.4s
+	FMOVQ 0(R8), F16
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f951245 // fmla v5.4s, v18.4s, v21.s[0]
+	FMOVQ 3264(R8), F22
+	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
+	FMOVQ 4352(R8), F23
+	WORD $0x4f971249 // fmla v9.4s, v18.4s, v23.s[0]
+	FMOVQ 5440(R8), F24
+	WORD $0x4f98124b // fmla v11.4s, v18.4s, v24.s[0]
+	FMOVQ 6528(R8), F25
+	WORD $0x4f99124d // fmla v13.4s, v18.4s, v25.s[0]
+	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
+	WORD $0x4fb41223 // fmla v3.4s, v17.4s, v20.s[1]
+	WORD $0x4fb51225 // fmla v5.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61227 // fmla v7.4s, v17.4s, v22.s[1]
+	WORD $0x4fb71229 // fmla v9.4s, v17.4s, v23.s[1]
+	WORD $0x4fb8122b // fmla v11.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9122d // fmla v13.4s, v17.4s, v25.s[1]
+	WORD $0x4f901a61 // fmla v1.4s, v19.4s, v16.s[2]
+	WORD $0x4f941a63 // fmla v3.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a65 // fmla v5.4s, v19.4s, v21.s[2]
+	WORD $0x4f961a67 // fmla v7.4s, v19.4s, v22.s[2]
+	WORD $0x4f971a69 // fmla v9.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a6b // fmla v11.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6d // fmla v13.4s, v19.4s, v25.s[2]
+	WORD $0x4fb019e1 // fmla v1.4s, v15.4s, v16.s[3]
+	WORD $0x4fb419e3 // fmla v3.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519e5 // fmla v5.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619e7 // fmla v7.4s, v15.4s, v22.s[3]
+	WORD $0x4fb719e9 // fmla v9.4s, v15.4s, v23.s[3]
+	WORD $0x4fb819eb // fmla v11.4s, v15.4s, v24.s[3]
+	WORD $0x4fb919ed // fmla v13.4s, v15.4s, v25.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	WORD $0x4ed129f3 // trn1 v19.2d, v15.2d, v17.2d
+	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
+	WORD $0x4ed22a11 // trn1 v17.2d, v16.2d, v18.2d
+	WORD $0x4ed26a10 // trn2 v16.2d, v16.2d, v18.2d
+	WORD $0x4e912a72 // trn1 v18.4s, v19.4s, v17.4s
+	WORD $0x4e916a71 // trn2 v17.4s, v19.4s, v17.4s
+	WORD $0x4e9029f3 // trn1 v19.4s, v15.4s, v16.4s
+	WORD $0x4e9069ef // trn2 v15.4s, v15.4s, v16.4s
+	FMOVQ 0(R8), F16
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	FMOVQ 1088(R8), F20
+	WORD $0x4f941244 // fmla v4.4s, v18.4s, v20.s[0]
+	FMOVQ 2176(R8), F21
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	FMOVQ 3264(R8), F22
+	WORD $0x4f961248 // fmla v8.4s, v18.4s, v22.s[0]
+	FMOVQ 4352(R8), F23
+	WORD $0x4f97124a // fmla v10.4s, v18.4s, v23.s[0]
+	FMOVQ 5440(R8), F24
+	WORD $0x4f98124c // fmla v12.4s, v18.4s, v24.s[0]
+	FMOVQ 6528(R8), F25
+	WORD $0x4f99124e // fmla v14.4s, v18.4s, v25.s[0]
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb41224 // fmla v4.4s, v17.4s, v20.s[1]
+	WORD $0x4fb51226 // fmla v6.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61228 // fmla v8.4s, v17.4s, v22.s[1]
+	WORD $0x4fb7122a // fmla v10.4s, v17.4s, v23.s[1]
+	WORD $0x4fb8122c // fmla v12.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9122e // fmla v14.4s, v17.4s, v25.s[1]
+	WORD $0x4f901a62 // fmla v2.4s, v19.4s, v16.s[2]
+	WORD $0x4f941a64 // fmla v4.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a66 // fmla v6.4s, v19.4s, v21.s[2]
+	WORD $0x4f961a68 // fmla v8.4s, v19.4s, v22.s[2]
+	WORD $0x4f971a6a // fmla v10.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a6c // fmla v12.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6e // fmla v14.4s, v19.4s, v25.s[2]
+	WORD $0x4fb019e2 // fmla v2.4s, v15.4s, v16.s[3]
+	WORD $0x4fb419e4 // fmla v4.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519e6 // fmla v6.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619e8 // fmla v8.4s, v15.4s, v22.s[3]
+	WORD $0x4fb719ea // fmla v10.4s, v15.4s, v23.s[3]
+	WORD $0x4fb819ec // fmla v12.4s, v15.4s, v24.s[3]
+	WORD $0x4fb919ee // fmla v14.4s, v15.4s, v25.s[3]
+	ADD $16, R8, R8
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_7
+
+after_dims4_7:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 512(R4)
+	FMOVQ F5, 1024(R4)
+	FMOVQ F6, 1040(R4)
+	FMOVQ F7, 1536(R4)
+	FMOVQ F8, 1552(R4)
+	FMOVQ F9, 2048(R4)
+	FMOVQ F10, 2064(R4)
+	FMOVQ F11, 2560(R4)
+	FMOVQ F12, 2576(R4)
+	FMOVQ F13, 3072(R4)
+	FMOVQ F14, 3088(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE heads_7
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_7
+	B done
+
+after_rows7:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $8, R0
+	BNE after_rows8
+	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
+
+keys_8:
+	MOVD p+16(FP), R3
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
+	MOVD p+16(FP), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
+
+heads_8:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $4, R9
+	BLT after_dims4_8
+
+dims4_8:
+	AND $4, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_3
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BGE next_rows_8
+
+after_next_rows_8:
+
+after_prefetch_3:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R8), F18
+	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
+	FMOVQ 1088(R8), F22
+	WORD $0x4f961283 // fmla v3.4s, v20.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
+	WORD $0x4f971285 // fmla v5.4s, v20.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
+	WORD $0x4f981287 // fmla v7.4s, v20.4s, v24.s[0]
+	FMOVQ 4352(R8), F25
+	WORD $0x4f991289 // fmla v9.4s, v20.4s, v25.s[0]
+	FMOVQ 5440(R8), F26
+	WORD $0x4f9a128b // fmla v11.4s, v20.4s, v26.s[0]
+	FMOVQ 6528(R8), F27
+	WORD $0x4f9b128d // fmla v13.4s, v20.4s, v27.s[0]
+	FMOVQ 7616(R8), F28
+	WORD $0x4f9c128f // fmla v15.4s, v20.4s, v28.s[0]
+	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61263 // fmla v3.4s, v19.4s, v22.s[1]
+	WORD $0x4fb71265 // fmla v5.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81267 // fmla v7.4s, v19.4s, v24.s[1]
+	WORD $0x4fb91269 // fmla v9.4s, v19.4s, v25.s[1]
+	WORD $0x4fba126b // fmla v11.4s, v19.4s, v26.s[1]
+	WORD $0x4fbb126d // fmla v13.4s, v19.4s, v27.s[1]
+	WORD $0x4fbc126f // fmla v15.4s, v19.4s, v28.s[1]
+	WORD $0x4f921aa1 // fmla v1.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa3 // fmla v3.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aa5 // fmla v5.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aa7 // fmla v7.4s, v21.4s, v24.s[2]
+	WORD $0x4f991aa9 // fmla v9.4s, v21.4s, v25.s[2]
+	WORD $0x4f9a1aab // fmla v11.4s, v21.4s, v26.s[2]
+	WORD $0x4f9b1aad // fmla v13.4s, v21.4s, v27.s[2]
+	WORD $0x4f9c1aaf // fmla v15.4s, v21.4s, v28.s[2]
+	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a23 // fmla v3.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a25 // fmla v5.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a27 // fmla v7.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a29 // fmla v9.4s, v17.4s, v25.s[3]
+	WORD $0x4fba1a2b // fmla v11.4s, v17.4s, v26.s[3]
+	WORD $0x4fbb1a2d // fmla v13.4s, v17.4s, v27.s[3]
+	WORD $0x4fbc1a2f // fmla v15.4s, v17.4s, v28.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4e932ab4 // trn1 v20.4s, v21.4s, v19.4s
+	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
+	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
+	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
+	FMOVQ 0(R8), F18
+	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
+	FMOVQ 1088(R8), F22
+	WORD $0x4f961284 // fmla v4.4s, v20.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
+	WORD $0x4f971286 // fmla v6.4s, v20.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	FMOVQ 4352(R8), F25
+	WORD $0x4f99128a // fmla v10.4s, v20.4s, v25.s[0]
+	FMOVQ 5440(R8), F26
+	WORD $0x4f9a128c // fmla v12.4s, v20.4s, v26.s[0]
+	FMOVQ 6528(R8), F27
+	WORD $0x4f9b128e // fmla v14.4s, v20.4s, v27.s[0]
+	FMOVQ 7616(R8), F28
+	WORD $0x4f9c1290 // fmla v16.4s, v20.4s, v28.s[0]
+	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
+	WORD $0x4fb61264 // fmla v4.4s, v19.4s, v22.s[1]
+	WORD $0x4fb71266 // fmla v6.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81268 // fmla v8.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126a // fmla v10.4s, v19.4s, v25.s[1]
+	WORD $0x4fba126c // fmla v12.4s, v19.4s, v26.s[1]
+	WORD $0x4fbb126e // fmla v14.4s, v19.4s, v27.s[1]
+	WORD $0x4fbc1270 // fmla v16.4s, v19.4s, v28.s[1]
+	WORD $0x4f921aa2 // fmla v2.4s, v21.4s, v18.s[2]
+	WORD $0x4f961aa4 // fmla v4.4s, v21.4s, v22.s[2]
+	WORD $0x4f971aa6 // fmla v6.4s, v21.4s, v23.s[2]
+	WORD $0x4f981aa8 // fmla v8.4s, v21.4s, v24.s[2]
+	WORD $0x4f991aaa // fmla v10.4s, v21.4s, v25.s[2]
+	WORD $0x4f9a1aac // fmla v12.4s, v21.4s, v26.s[2]
+	WORD $0x4f9b1aae // fmla v14.4s, v21.4s, v27.s[2]
+	WORD $0x4f9c1ab0 // fmla v16.4s, v21.4s, v28.s[2]
+	WORD $0x4fb21a22 // fmla v2.4s, v17.4s, v18.s[3]
+	WORD $0x4fb61a24 // fmla v4.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a26 // fmla v6.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a28 // fmla v8.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a2a // fmla v10.4s, v17.4s, v25.s[3]
+	WORD $0x4fba1a2c // fmla v12.4s, v17.4s, v26.s[3]
+	WORD $0x4fbb1a2e // fmla v14.4s, v17.4s, v27.s[3]
+	WORD $0x4fbc1a30 // fmla v16.4s, v17.4s, v28.s[3]
+	ADD $16, R8, R8
+	ADD $16, R6, R6
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE dims4_8
+
+after_dims4_8:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 512(R4)
+	FMOVQ F5, 1024(R4)
+	FMOVQ F6, 1040(R4)
+	FMOVQ F7, 1536(R4)
+	FMOVQ F8, 1552(R4)
+	FMOVQ F9, 2048(R4)
+	FMOVQ F10, 2064(R4)
+	FMOVQ F11, 2560(R4)
+	FMOVQ F12, 2576(R4)
+	FMOVQ F13, 3072(R4)
+	FMOVQ F14, 3088(R4)
+	FMOVQ F15, 3584(R4)
+	FMOVQ F16, 3600(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE heads_8
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_8
+	B done
+
+after_rows8:
 
 done:
 	RET
+
+next_rows:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows
+
+next_rows_2:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_2
+
+next_rows_3:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_3
+
+next_rows_4:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_4
+
+next_rows_5:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_5
+
+next_rows_6:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_6
+
+next_rows_7:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_7
+
+next_rows_8:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_8
 
 TEXT ·scoreKeysF16(SB), NOSPLIT, $0-32
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -2507,9 +3046,7 @@ dims8:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows
 
 after_next_rows:
 	MOVD 0(R3), R10
@@ -2541,18 +3078,14 @@ after_next_rows:
 	WORD $0x4f8a18c1 // fmla v1.4s, v6.4s, v10.s[2]
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c1 // fmla v1.4s, v6.4s, v10.s[3]
-	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
 	FMOVQ 16(R8), F8
 	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
-	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c1 // fmla v1.4s, v6.4s, v8.s[1]
-	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217926 // fcvtl2 v6.4s, v9.8h
 	WORD $0x4f8818c1 // fmla v1.4s, v6.4s, v8.s[2]
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a1 // fmla v1.4s, v5.4s, v8.s[3]
 	MOVD 32(R3), R10
 	ADD R6, R10, R10
@@ -2583,18 +3116,14 @@ after_next_rows:
 	WORD $0x4f8a18c2 // fmla v2.4s, v6.4s, v10.s[2]
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c2 // fmla v2.4s, v6.4s, v10.s[3]
-	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
 	FMOVQ 16(R8), F8
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
-	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c2 // fmla v2.4s, v6.4s, v8.s[1]
-	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217926 // fcvtl2 v6.4s, v9.8h
 	WORD $0x4f8818c2 // fmla v2.4s, v6.4s, v8.s[2]
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a2 // fmla v2.4s, v5.4s, v8.s[3]
 	MOVD 64(R3), R10
 	ADD R6, R10, R10
@@ -2625,18 +3154,14 @@ after_next_rows:
 	WORD $0x4f8a18c3 // fmla v3.4s, v6.4s, v10.s[2]
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c3 // fmla v3.4s, v6.4s, v10.s[3]
-	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
 	FMOVQ 16(R8), F8
 	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
-	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c3 // fmla v3.4s, v6.4s, v8.s[1]
-	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217926 // fcvtl2 v6.4s, v9.8h
 	WORD $0x4f8818c3 // fmla v3.4s, v6.4s, v8.s[2]
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a3 // fmla v3.4s, v5.4s, v8.s[3]
 	MOVD 96(R3), R10
 	ADD R6, R10, R10
@@ -2667,18 +3192,14 @@ after_next_rows:
 	WORD $0x4f8a18c4 // fmla v4.4s, v6.4s, v10.s[2]
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c4 // fmla v4.4s, v6.4s, v10.s[3]
-	WORD $0x4ec86906 // trn2 v6.2d, v8.2d, v8.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
 	FMOVQ -16(R8), F8
 	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
-	WORD $0x4ec768e6 // trn2 v6.2d, v7.2d, v7.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c4 // fmla v4.4s, v6.4s, v8.s[1]
-	WORD $0x4ec96926 // trn2 v6.2d, v9.2d, v9.2d
-	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e217926 // fcvtl2 v6.4s, v9.8h
 	WORD $0x4f8818c4 // fmla v4.4s, v6.4s, v8.s[2]
-	WORD $0x4ec568a5 // trn2 v5.2d, v5.2d, v5.2d
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a4 // fmla v4.4s, v5.4s, v8.s[3]
 	ADD $16, R6, R6
 	SUB $8, R9, R9
@@ -2686,9 +3207,19 @@ after_next_rows:
 	BGE dims8
 
 after_dims8:
-	FSTPQ.P (F1, F2), 512(R4)
-	FSTPQ (F3, F4), -480(R4)
-	ADD $1088, R5, R5
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 32(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads
@@ -2756,9 +3287,7 @@ dims8_2:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_2
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_2
 
 after_next_rows_2:
 	MOVD 0(R3), R10
@@ -2795,22 +3324,18 @@ after_next_rows_2:
 	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
 	WORD $0x4fae1941 // fmla v1.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1945 // fmla v5.4s, v10.4s, v15.s[3]
-	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
 	FMOVQ 16(R8), F12
 	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
 	FMOVQ 1104(R8), F14
 	WORD $0x4f8e1145 // fmla v5.4s, v10.4s, v14.s[0]
-	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1141 // fmla v1.4s, v10.4s, v12.s[1]
 	WORD $0x4fae1145 // fmla v5.4s, v10.4s, v14.s[1]
-	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2179aa // fcvtl2 v10.4s, v13.8h
 	WORD $0x4f8c1941 // fmla v1.4s, v10.4s, v12.s[2]
 	WORD $0x4f8e1945 // fmla v5.4s, v10.4s, v14.s[2]
-	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1921 // fmla v1.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
 	MOVD 32(R3), R10
@@ -2847,22 +3372,18 @@ after_next_rows_2:
 	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
 	WORD $0x4fae1942 // fmla v2.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1946 // fmla v6.4s, v10.4s, v15.s[3]
-	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
 	FMOVQ 16(R8), F12
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
 	FMOVQ 1104(R8), F14
 	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
-	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1142 // fmla v2.4s, v10.4s, v12.s[1]
 	WORD $0x4fae1146 // fmla v6.4s, v10.4s, v14.s[1]
-	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2179aa // fcvtl2 v10.4s, v13.8h
 	WORD $0x4f8c1942 // fmla v2.4s, v10.4s, v12.s[2]
 	WORD $0x4f8e1946 // fmla v6.4s, v10.4s, v14.s[2]
-	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1922 // fmla v2.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
 	MOVD 64(R3), R10
@@ -2899,22 +3420,18 @@ after_next_rows_2:
 	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
 	WORD $0x4fae1943 // fmla v3.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1947 // fmla v7.4s, v10.4s, v15.s[3]
-	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
 	FMOVQ 16(R8), F12
 	WORD $0x4f8c1143 // fmla v3.4s, v10.4s, v12.s[0]
 	FMOVQ 1104(R8), F14
 	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
-	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1143 // fmla v3.4s, v10.4s, v12.s[1]
 	WORD $0x4fae1147 // fmla v7.4s, v10.4s, v14.s[1]
-	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2179aa // fcvtl2 v10.4s, v13.8h
 	WORD $0x4f8c1943 // fmla v3.4s, v10.4s, v12.s[2]
 	WORD $0x4f8e1947 // fmla v7.4s, v10.4s, v14.s[2]
-	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1923 // fmla v3.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
 	MOVD 96(R3), R10
@@ -2951,22 +3468,18 @@ after_next_rows_2:
 	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
 	WORD $0x4fae1944 // fmla v4.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1948 // fmla v8.4s, v10.4s, v15.s[3]
-	WORD $0x4ecc698a // trn2 v10.2d, v12.2d, v12.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
 	FMOVQ 16(R8), F12
 	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
 	FMOVQ 1104(R8), F14
 	WORD $0x4f8e1148 // fmla v8.4s, v10.4s, v14.s[0]
-	WORD $0x4ecb696a // trn2 v10.2d, v11.2d, v11.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1144 // fmla v4.4s, v10.4s, v12.s[1]
 	WORD $0x4fae1148 // fmla v8.4s, v10.4s, v14.s[1]
-	WORD $0x4ecd69aa // trn2 v10.2d, v13.2d, v13.2d
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e2179aa // fcvtl2 v10.4s, v13.8h
 	WORD $0x4f8c1944 // fmla v4.4s, v10.4s, v12.s[2]
 	WORD $0x4f8e1948 // fmla v8.4s, v10.4s, v14.s[2]
-	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1924 // fmla v4.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
 	ADD $32, R8, R8
@@ -2980,8 +3493,17 @@ after_dims8_2:
 	FSTPQ (F3, F4), 32(R4)
 	FSTPQ (F5, F6), 512(R4)
 	FSTPQ (F7, F8), 544(R4)
-	ADD $1024, R4, R4
-	ADD $2176, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_2
@@ -3053,9 +3575,7 @@ dims8_3:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_3
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_3
 
 after_next_rows_3:
 	MOVD 0(R3), R10
@@ -3097,26 +3617,22 @@ after_next_rows_3:
 	WORD $0x4fb219c1 // fmla v1.4s, v14.4s, v18.s[3]
 	WORD $0x4fb319c5 // fmla v5.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
-	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
 	FMOVQ 16(R8), F16
 	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
 	FMOVQ 1104(R8), F18
 	WORD $0x4f9211c5 // fmla v5.4s, v14.4s, v18.s[0]
 	FMOVQ 2192(R8), F19
 	WORD $0x4f9311c9 // fmla v9.4s, v14.4s, v19.s[0]
-	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
 	WORD $0x4fb211c5 // fmla v5.4s, v14.4s, v18.s[1]
 	WORD $0x4fb311c9 // fmla v9.4s, v14.4s, v19.s[1]
-	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a2e // fcvtl2 v14.4s, v17.8h
 	WORD $0x4f9019c1 // fmla v1.4s, v14.4s, v16.s[2]
 	WORD $0x4f9219c5 // fmla v5.4s, v14.4s, v18.s[2]
 	WORD $0x4f9319c9 // fmla v9.4s, v14.4s, v19.s[2]
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2179ad // fcvtl2 v13.4s, v13.8h
 	WORD $0x4fb019a1 // fmla v1.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
@@ -3159,26 +3675,22 @@ after_next_rows_3:
 	WORD $0x4fb219c2 // fmla v2.4s, v14.4s, v18.s[3]
 	WORD $0x4fb319c6 // fmla v6.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419ca // fmla v10.4s, v14.4s, v20.s[3]
-	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
 	FMOVQ 16(R8), F16
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	FMOVQ 1104(R8), F18
 	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
 	FMOVQ 2192(R8), F19
 	WORD $0x4f9311ca // fmla v10.4s, v14.4s, v19.s[0]
-	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c2 // fmla v2.4s, v14.4s, v16.s[1]
 	WORD $0x4fb211c6 // fmla v6.4s, v14.4s, v18.s[1]
 	WORD $0x4fb311ca // fmla v10.4s, v14.4s, v19.s[1]
-	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a2e // fcvtl2 v14.4s, v17.8h
 	WORD $0x4f9019c2 // fmla v2.4s, v14.4s, v16.s[2]
 	WORD $0x4f9219c6 // fmla v6.4s, v14.4s, v18.s[2]
 	WORD $0x4f9319ca // fmla v10.4s, v14.4s, v19.s[2]
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2179ad // fcvtl2 v13.4s, v13.8h
 	WORD $0x4fb019a2 // fmla v2.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
@@ -3221,26 +3733,22 @@ after_next_rows_3:
 	WORD $0x4fb219c3 // fmla v3.4s, v14.4s, v18.s[3]
 	WORD $0x4fb319c7 // fmla v7.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419cb // fmla v11.4s, v14.4s, v20.s[3]
-	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
 	FMOVQ 16(R8), F16
 	WORD $0x4f9011c3 // fmla v3.4s, v14.4s, v16.s[0]
 	FMOVQ 1104(R8), F18
 	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
 	FMOVQ 2192(R8), F19
 	WORD $0x4f9311cb // fmla v11.4s, v14.4s, v19.s[0]
-	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c3 // fmla v3.4s, v14.4s, v16.s[1]
 	WORD $0x4fb211c7 // fmla v7.4s, v14.4s, v18.s[1]
 	WORD $0x4fb311cb // fmla v11.4s, v14.4s, v19.s[1]
-	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a2e // fcvtl2 v14.4s, v17.8h
 	WORD $0x4f9019c3 // fmla v3.4s, v14.4s, v16.s[2]
 	WORD $0x4f9219c7 // fmla v7.4s, v14.4s, v18.s[2]
 	WORD $0x4f9319cb // fmla v11.4s, v14.4s, v19.s[2]
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2179ad // fcvtl2 v13.4s, v13.8h
 	WORD $0x4fb019a3 // fmla v3.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
@@ -3283,26 +3791,22 @@ after_next_rows_3:
 	WORD $0x4fb219c4 // fmla v4.4s, v14.4s, v18.s[3]
 	WORD $0x4fb319c8 // fmla v8.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419cc // fmla v12.4s, v14.4s, v20.s[3]
-	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
 	FMOVQ 16(R8), F16
 	WORD $0x4f9011c4 // fmla v4.4s, v14.4s, v16.s[0]
 	FMOVQ 1104(R8), F18
 	WORD $0x4f9211c8 // fmla v8.4s, v14.4s, v18.s[0]
 	FMOVQ 2192(R8), F19
 	WORD $0x4f9311cc // fmla v12.4s, v14.4s, v19.s[0]
-	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c4 // fmla v4.4s, v14.4s, v16.s[1]
 	WORD $0x4fb211c8 // fmla v8.4s, v14.4s, v18.s[1]
 	WORD $0x4fb311cc // fmla v12.4s, v14.4s, v19.s[1]
-	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a2e // fcvtl2 v14.4s, v17.8h
 	WORD $0x4f9019c4 // fmla v4.4s, v14.4s, v16.s[2]
 	WORD $0x4f9219c8 // fmla v8.4s, v14.4s, v18.s[2]
 	WORD $0x4f9319cc // fmla v12.4s, v14.4s, v19.s[2]
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2179ad // fcvtl2 v13.4s, v13.8h
 	WORD $0x4fb019a4 // fmla v4.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
@@ -3321,8 +3825,17 @@ after_dims8_3:
 	FMOVQ F10, 1040(R4)
 	FMOVQ F11, 1056(R4)
 	FMOVQ F12, 1072(R4)
-	ADD $1536, R4, R4
-	ADD $3264, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_3
@@ -3398,9 +3911,7 @@ dims8_4:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_4
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_4
 
 after_next_rows_4:
 	MOVD 0(R3), R10
@@ -3447,8 +3958,7 @@ after_next_rows_4:
 	WORD $0x4fb71a45 // fmla v5.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a49 // fmla v9.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a4d // fmla v13.4s, v18.4s, v25.s[3]
-	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
 	FMOVQ 16(R8), F20
 	WORD $0x4f941241 // fmla v1.4s, v18.4s, v20.s[0]
 	FMOVQ 1104(R8), F22
@@ -3457,20 +3967,17 @@ after_next_rows_4:
 	WORD $0x4f971249 // fmla v9.4s, v18.4s, v23.s[0]
 	FMOVQ 3280(R8), F24
 	WORD $0x4f98124d // fmla v13.4s, v18.4s, v24.s[0]
-	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41241 // fmla v1.4s, v18.4s, v20.s[1]
 	WORD $0x4fb61245 // fmla v5.4s, v18.4s, v22.s[1]
 	WORD $0x4fb71249 // fmla v9.4s, v18.4s, v23.s[1]
 	WORD $0x4fb8124d // fmla v13.4s, v18.4s, v24.s[1]
-	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217ab2 // fcvtl2 v18.4s, v21.8h
 	WORD $0x4f941a41 // fmla v1.4s, v18.4s, v20.s[2]
 	WORD $0x4f961a45 // fmla v5.4s, v18.4s, v22.s[2]
 	WORD $0x4f971a49 // fmla v9.4s, v18.4s, v23.s[2]
 	WORD $0x4f981a4d // fmla v13.4s, v18.4s, v24.s[2]
-	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb41a21 // fmla v1.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
@@ -3519,8 +4026,7 @@ after_next_rows_4:
 	WORD $0x4fb71a46 // fmla v6.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a4a // fmla v10.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a4e // fmla v14.4s, v18.4s, v25.s[3]
-	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
 	FMOVQ 16(R8), F20
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	FMOVQ 1104(R8), F22
@@ -3529,20 +4035,17 @@ after_next_rows_4:
 	WORD $0x4f97124a // fmla v10.4s, v18.4s, v23.s[0]
 	FMOVQ 3280(R8), F24
 	WORD $0x4f98124e // fmla v14.4s, v18.4s, v24.s[0]
-	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
 	WORD $0x4fb61246 // fmla v6.4s, v18.4s, v22.s[1]
 	WORD $0x4fb7124a // fmla v10.4s, v18.4s, v23.s[1]
 	WORD $0x4fb8124e // fmla v14.4s, v18.4s, v24.s[1]
-	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217ab2 // fcvtl2 v18.4s, v21.8h
 	WORD $0x4f941a42 // fmla v2.4s, v18.4s, v20.s[2]
 	WORD $0x4f961a46 // fmla v6.4s, v18.4s, v22.s[2]
 	WORD $0x4f971a4a // fmla v10.4s, v18.4s, v23.s[2]
 	WORD $0x4f981a4e // fmla v14.4s, v18.4s, v24.s[2]
-	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb41a22 // fmla v2.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
@@ -3591,8 +4094,7 @@ after_next_rows_4:
 	WORD $0x4fb71a47 // fmla v7.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a4b // fmla v11.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a4f // fmla v15.4s, v18.4s, v25.s[3]
-	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
 	FMOVQ 16(R8), F20
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
 	FMOVQ 1104(R8), F22
@@ -3601,20 +4103,17 @@ after_next_rows_4:
 	WORD $0x4f97124b // fmla v11.4s, v18.4s, v23.s[0]
 	FMOVQ 3280(R8), F24
 	WORD $0x4f98124f // fmla v15.4s, v18.4s, v24.s[0]
-	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41243 // fmla v3.4s, v18.4s, v20.s[1]
 	WORD $0x4fb61247 // fmla v7.4s, v18.4s, v22.s[1]
 	WORD $0x4fb7124b // fmla v11.4s, v18.4s, v23.s[1]
 	WORD $0x4fb8124f // fmla v15.4s, v18.4s, v24.s[1]
-	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217ab2 // fcvtl2 v18.4s, v21.8h
 	WORD $0x4f941a43 // fmla v3.4s, v18.4s, v20.s[2]
 	WORD $0x4f961a47 // fmla v7.4s, v18.4s, v22.s[2]
 	WORD $0x4f971a4b // fmla v11.4s, v18.4s, v23.s[2]
 	WORD $0x4f981a4f // fmla v15.4s, v18.4s, v24.s[2]
-	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb41a23 // fmla v3.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
@@ -3663,8 +4162,7 @@ after_next_rows_4:
 	WORD $0x4fb71a48 // fmla v8.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a4c // fmla v12.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a50 // fmla v16.4s, v18.4s, v25.s[3]
-	WORD $0x4ed46a92 // trn2 v18.2d, v20.2d, v20.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
 	FMOVQ 16(R8), F20
 	WORD $0x4f941244 // fmla v4.4s, v18.4s, v20.s[0]
 	FMOVQ 1104(R8), F22
@@ -3673,20 +4171,17 @@ after_next_rows_4:
 	WORD $0x4f97124c // fmla v12.4s, v18.4s, v23.s[0]
 	FMOVQ 3280(R8), F24
 	WORD $0x4f981250 // fmla v16.4s, v18.4s, v24.s[0]
-	WORD $0x4ed36a72 // trn2 v18.2d, v19.2d, v19.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41244 // fmla v4.4s, v18.4s, v20.s[1]
 	WORD $0x4fb61248 // fmla v8.4s, v18.4s, v22.s[1]
 	WORD $0x4fb7124c // fmla v12.4s, v18.4s, v23.s[1]
 	WORD $0x4fb81250 // fmla v16.4s, v18.4s, v24.s[1]
-	WORD $0x4ed56ab2 // trn2 v18.2d, v21.2d, v21.2d
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4e217ab2 // fcvtl2 v18.4s, v21.8h
 	WORD $0x4f941a44 // fmla v4.4s, v18.4s, v20.s[2]
 	WORD $0x4f961a48 // fmla v8.4s, v18.4s, v22.s[2]
 	WORD $0x4f971a4c // fmla v12.4s, v18.4s, v23.s[2]
 	WORD $0x4f981a50 // fmla v16.4s, v18.4s, v24.s[2]
-	WORD $0x4ed16a31 // trn2 v17.2d, v17.2d, v17.2d
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb41a24 // fmla v4.4s, v17.4s, v20.s[3]
 	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
@@ -3710,8 +4205,17 @@ after_dims8_4:
 	FMOVQ F14, 1552(R4)
 	FMOVQ F15, 1568(R4)
 	FMOVQ F16, 1584(R4)
-	ADD $2048, R4, R4
-	ADD $4352, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_4
@@ -3791,9 +4295,7 @@ dims8_5:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_5
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_5
 
 after_next_rows_5:
 	MOVD 0(R3), R10
@@ -3845,8 +4347,7 @@ after_next_rows_5:
 	WORD $0x4fbc1ac9 // fmla v9.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1acd // fmla v13.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad1 // fmla v17.4s, v22.4s, v30.s[3]
-	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
 	FMOVQ 16(R8), F24
 	WORD $0x4f9812c1 // fmla v1.4s, v22.4s, v24.s[0]
 	FMOVQ 1104(R8), F26
@@ -3857,22 +4358,19 @@ after_next_rows_5:
 	WORD $0x4f9c12cd // fmla v13.4s, v22.4s, v28.s[0]
 	FMOVQ 4368(R8), F29
 	WORD $0x4f9d12d1 // fmla v17.4s, v22.4s, v29.s[0]
-	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c1 // fmla v1.4s, v22.4s, v24.s[1]
 	WORD $0x4fba12c5 // fmla v5.4s, v22.4s, v26.s[1]
 	WORD $0x4fbb12c9 // fmla v9.4s, v22.4s, v27.s[1]
 	WORD $0x4fbc12cd // fmla v13.4s, v22.4s, v28.s[1]
 	WORD $0x4fbd12d1 // fmla v17.4s, v22.4s, v29.s[1]
-	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b36 // fcvtl2 v22.4s, v25.8h
 	WORD $0x4f981ac1 // fmla v1.4s, v22.4s, v24.s[2]
 	WORD $0x4f9a1ac5 // fmla v5.4s, v22.4s, v26.s[2]
 	WORD $0x4f9b1ac9 // fmla v9.4s, v22.4s, v27.s[2]
 	WORD $0x4f9c1acd // fmla v13.4s, v22.4s, v28.s[2]
 	WORD $0x4f9d1ad1 // fmla v17.4s, v22.4s, v29.s[2]
-	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
 	WORD $0x4fb81aa1 // fmla v1.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa5 // fmla v5.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
@@ -3927,8 +4425,7 @@ after_next_rows_5:
 	WORD $0x4fbc1aca // fmla v10.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1ace // fmla v14.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad2 // fmla v18.4s, v22.4s, v30.s[3]
-	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
 	FMOVQ 16(R8), F24
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	FMOVQ 1104(R8), F26
@@ -3939,22 +4436,19 @@ after_next_rows_5:
 	WORD $0x4f9c12ce // fmla v14.4s, v22.4s, v28.s[0]
 	FMOVQ 4368(R8), F29
 	WORD $0x4f9d12d2 // fmla v18.4s, v22.4s, v29.s[0]
-	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c2 // fmla v2.4s, v22.4s, v24.s[1]
 	WORD $0x4fba12c6 // fmla v6.4s, v22.4s, v26.s[1]
 	WORD $0x4fbb12ca // fmla v10.4s, v22.4s, v27.s[1]
 	WORD $0x4fbc12ce // fmla v14.4s, v22.4s, v28.s[1]
 	WORD $0x4fbd12d2 // fmla v18.4s, v22.4s, v29.s[1]
-	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b36 // fcvtl2 v22.4s, v25.8h
 	WORD $0x4f981ac2 // fmla v2.4s, v22.4s, v24.s[2]
 	WORD $0x4f9a1ac6 // fmla v6.4s, v22.4s, v26.s[2]
 	WORD $0x4f9b1aca // fmla v10.4s, v22.4s, v27.s[2]
 	WORD $0x4f9c1ace // fmla v14.4s, v22.4s, v28.s[2]
 	WORD $0x4f9d1ad2 // fmla v18.4s, v22.4s, v29.s[2]
-	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
 	WORD $0x4fb81aa2 // fmla v2.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa6 // fmla v6.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
@@ -4009,8 +4503,7 @@ after_next_rows_5:
 	WORD $0x4fbc1acb // fmla v11.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1acf // fmla v15.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad3 // fmla v19.4s, v22.4s, v30.s[3]
-	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
 	FMOVQ 16(R8), F24
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
 	FMOVQ 1104(R8), F26
@@ -4021,22 +4514,19 @@ after_next_rows_5:
 	WORD $0x4f9c12cf // fmla v15.4s, v22.4s, v28.s[0]
 	FMOVQ 4368(R8), F29
 	WORD $0x4f9d12d3 // fmla v19.4s, v22.4s, v29.s[0]
-	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c3 // fmla v3.4s, v22.4s, v24.s[1]
 	WORD $0x4fba12c7 // fmla v7.4s, v22.4s, v26.s[1]
 	WORD $0x4fbb12cb // fmla v11.4s, v22.4s, v27.s[1]
 	WORD $0x4fbc12cf // fmla v15.4s, v22.4s, v28.s[1]
 	WORD $0x4fbd12d3 // fmla v19.4s, v22.4s, v29.s[1]
-	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b36 // fcvtl2 v22.4s, v25.8h
 	WORD $0x4f981ac3 // fmla v3.4s, v22.4s, v24.s[2]
 	WORD $0x4f9a1ac7 // fmla v7.4s, v22.4s, v26.s[2]
 	WORD $0x4f9b1acb // fmla v11.4s, v22.4s, v27.s[2]
 	WORD $0x4f9c1acf // fmla v15.4s, v22.4s, v28.s[2]
 	WORD $0x4f9d1ad3 // fmla v19.4s, v22.4s, v29.s[2]
-	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
 	WORD $0x4fb81aa3 // fmla v3.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa7 // fmla v7.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
@@ -4091,8 +4581,7 @@ after_next_rows_5:
 	WORD $0x4fbc1acc // fmla v12.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1ad0 // fmla v16.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad4 // fmla v20.4s, v22.4s, v30.s[3]
-	WORD $0x4ed86b16 // trn2 v22.2d, v24.2d, v24.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
 	FMOVQ 16(R8), F24
 	WORD $0x4f9812c4 // fmla v4.4s, v22.4s, v24.s[0]
 	FMOVQ 1104(R8), F26
@@ -4103,22 +4592,19 @@ after_next_rows_5:
 	WORD $0x4f9c12d0 // fmla v16.4s, v22.4s, v28.s[0]
 	FMOVQ 4368(R8), F29
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
-	WORD $0x4ed76af6 // trn2 v22.2d, v23.2d, v23.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c4 // fmla v4.4s, v22.4s, v24.s[1]
 	WORD $0x4fba12c8 // fmla v8.4s, v22.4s, v26.s[1]
 	WORD $0x4fbb12cc // fmla v12.4s, v22.4s, v27.s[1]
 	WORD $0x4fbc12d0 // fmla v16.4s, v22.4s, v28.s[1]
 	WORD $0x4fbd12d4 // fmla v20.4s, v22.4s, v29.s[1]
-	WORD $0x4ed96b36 // trn2 v22.2d, v25.2d, v25.2d
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	WORD $0x4e217b36 // fcvtl2 v22.4s, v25.8h
 	WORD $0x4f981ac4 // fmla v4.4s, v22.4s, v24.s[2]
 	WORD $0x4f9a1ac8 // fmla v8.4s, v22.4s, v26.s[2]
 	WORD $0x4f9b1acc // fmla v12.4s, v22.4s, v27.s[2]
 	WORD $0x4f9c1ad0 // fmla v16.4s, v22.4s, v28.s[2]
 	WORD $0x4f9d1ad4 // fmla v20.4s, v22.4s, v29.s[2]
-	WORD $0x4ed56ab5 // trn2 v21.2d, v21.2d, v21.2d
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	WORD $0x4e217ab5 // fcvtl2 v21.4s, v21.8h
 	WORD $0x4fb81aa4 // fmla v4.4s, v21.4s, v24.s[3]
 	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
 	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
@@ -4147,8 +4633,17 @@ after_dims8_5:
 	FMOVQ F18, 2064(R4)
 	FMOVQ F19, 2080(R4)
 	FMOVQ F20, 2096(R4)
-	ADD $2560, R4, R4
-	ADD $5440, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_5
@@ -4223,9 +4718,7 @@ dims8_6:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_6
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_6
 
 after_next_rows_6:
 
@@ -4284,8 +4777,7 @@ after_prefetch:
 	WORD $0x4fb519c7 // fmla v7.4s, v14.4s, v21.s[3]
 	WORD $0x4fb619c9 // fmla v9.4s, v14.4s, v22.s[3]
 	WORD $0x4fb719cb // fmla v11.4s, v14.4s, v23.s[3]
-	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
 	FMOVQ 16(R8), F16
 	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
 	FMOVQ 1104(R8), F18
@@ -4298,24 +4790,21 @@ after_prefetch:
 	WORD $0x4f9511c9 // fmla v9.4s, v14.4s, v21.s[0]
 	FMOVQ 5456(R8), F22
 	WORD $0x4f9611cb // fmla v11.4s, v14.4s, v22.s[0]
-	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
 	WORD $0x4fb211c3 // fmla v3.4s, v14.4s, v18.s[1]
 	WORD $0x4fb311c5 // fmla v5.4s, v14.4s, v19.s[1]
 	WORD $0x4fb411c7 // fmla v7.4s, v14.4s, v20.s[1]
 	WORD $0x4fb511c9 // fmla v9.4s, v14.4s, v21.s[1]
 	WORD $0x4fb611cb // fmla v11.4s, v14.4s, v22.s[1]
-	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a2e // fcvtl2 v14.4s, v17.8h
 	WORD $0x4f9019c1 // fmla v1.4s, v14.4s, v16.s[2]
 	WORD $0x4f9219c3 // fmla v3.4s, v14.4s, v18.s[2]
 	WORD $0x4f9319c5 // fmla v5.4s, v14.4s, v19.s[2]
 	WORD $0x4f9419c7 // fmla v7.4s, v14.4s, v20.s[2]
 	WORD $0x4f9519c9 // fmla v9.4s, v14.4s, v21.s[2]
 	WORD $0x4f9619cb // fmla v11.4s, v14.4s, v22.s[2]
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2179ad // fcvtl2 v13.4s, v13.8h
 	WORD $0x4fb019a1 // fmla v1.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a3 // fmla v3.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a5 // fmla v5.4s, v13.4s, v19.s[3]
@@ -4376,8 +4865,7 @@ after_prefetch:
 	WORD $0x4fb519c8 // fmla v8.4s, v14.4s, v21.s[3]
 	WORD $0x4fb619ca // fmla v10.4s, v14.4s, v22.s[3]
 	WORD $0x4fb719cc // fmla v12.4s, v14.4s, v23.s[3]
-	WORD $0x4ed06a0e // trn2 v14.2d, v16.2d, v16.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
 	FMOVQ 16(R8), F16
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
 	FMOVQ 1104(R8), F18
@@ -4390,24 +4878,21 @@ after_prefetch:
 	WORD $0x4f9511ca // fmla v10.4s, v14.4s, v21.s[0]
 	FMOVQ 5456(R8), F22
 	WORD $0x4f9611cc // fmla v12.4s, v14.4s, v22.s[0]
-	WORD $0x4ecf69ee // trn2 v14.2d, v15.2d, v15.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c2 // fmla v2.4s, v14.4s, v16.s[1]
 	WORD $0x4fb211c4 // fmla v4.4s, v14.4s, v18.s[1]
 	WORD $0x4fb311c6 // fmla v6.4s, v14.4s, v19.s[1]
 	WORD $0x4fb411c8 // fmla v8.4s, v14.4s, v20.s[1]
 	WORD $0x4fb511ca // fmla v10.4s, v14.4s, v21.s[1]
 	WORD $0x4fb611cc // fmla v12.4s, v14.4s, v22.s[1]
-	WORD $0x4ed16a2e // trn2 v14.2d, v17.2d, v17.2d
-	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e217a2e // fcvtl2 v14.4s, v17.8h
 	WORD $0x4f9019c2 // fmla v2.4s, v14.4s, v16.s[2]
 	WORD $0x4f9219c4 // fmla v4.4s, v14.4s, v18.s[2]
 	WORD $0x4f9319c6 // fmla v6.4s, v14.4s, v19.s[2]
 	WORD $0x4f9419c8 // fmla v8.4s, v14.4s, v20.s[2]
 	WORD $0x4f9519ca // fmla v10.4s, v14.4s, v21.s[2]
 	WORD $0x4f9619cc // fmla v12.4s, v14.4s, v22.s[2]
-	WORD $0x4ecd69ad // trn2 v13.2d, v13.2d, v13.2d
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2179ad // fcvtl2 v13.4s, v13.8h
 	WORD $0x4fb019a2 // fmla v2.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a4 // fmla v4.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a6 // fmla v6.4s, v13.4s, v19.s[3]
@@ -4431,8 +4916,17 @@ after_dims8_6:
 	FMOVQ F10, 2064(R4)
 	FMOVQ F11, 2560(R4)
 	FMOVQ F12, 2576(R4)
-	ADD $3072, R4, R4
-	ADD $6528, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_6
@@ -4442,9 +4936,687 @@ after_dims8_6:
 	B done
 
 after_rows6:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $7, R0
+	BNE after_rows7
+	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
+
+keys_7:
+	MOVD p+16(FP), R3
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
+	MOVD p+16(FP), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
+
+heads_7:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_7
+
+dims8_7:
+	AND $8, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_2
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BGE next_rows_7
+
+after_next_rows_7:
+
+after_prefetch_2:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	WORD $0x4e9129f3 // trn1 v19.4s, v15.4s, v17.4s
+	WORD $0x4e9169ef // trn2 v15.4s, v15.4s, v17.4s
+	WORD $0x4e922a11 // trn1 v17.4s, v16.4s, v18.4s
+	WORD $0x4e926a10 // trn2 v16.4s, v16.4s, v18.4s
+	WORD $0x4e512a72 // trn1 v18.8h, v19.8h, v17.8h
+	WORD $0x4e516a71 // trn2 v17.8h, v19.8h, v17.8h
+	WORD $0x4e5029f3 // trn1 v19.8h, v15.8h, v16.8h
+	WORD $0x4e5069ef // trn2 v15.8h, v15.8h, v16.8h
+	WORD $0x0e217a50 // fcvtl v16.4s, v18.4h
+	FMOVQ 0(R8), F20
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	FMOVQ 1088(R8), F21
+	WORD $0x4f951203 // fmla v3.4s, v16.4s, v21.s[0]
+	FMOVQ 2176(R8), F22
+	WORD $0x4f961205 // fmla v5.4s, v16.4s, v22.s[0]
+	FMOVQ 3264(R8), F23
+	WORD $0x4f971207 // fmla v7.4s, v16.4s, v23.s[0]
+	FMOVQ 4352(R8), F24
+	WORD $0x4f981209 // fmla v9.4s, v16.4s, v24.s[0]
+	FMOVQ 5440(R8), F25
+	WORD $0x4f99120b // fmla v11.4s, v16.4s, v25.s[0]
+	FMOVQ 6528(R8), F26
+	WORD $0x4f9a120d // fmla v13.4s, v16.4s, v26.s[0]
+	WORD $0x0e217a30 // fcvtl v16.4s, v17.4h
+	WORD $0x4fb41201 // fmla v1.4s, v16.4s, v20.s[1]
+	WORD $0x4fb51203 // fmla v3.4s, v16.4s, v21.s[1]
+	WORD $0x4fb61205 // fmla v5.4s, v16.4s, v22.s[1]
+	WORD $0x4fb71207 // fmla v7.4s, v16.4s, v23.s[1]
+	WORD $0x4fb81209 // fmla v9.4s, v16.4s, v24.s[1]
+	WORD $0x4fb9120b // fmla v11.4s, v16.4s, v25.s[1]
+	WORD $0x4fba120d // fmla v13.4s, v16.4s, v26.s[1]
+	WORD $0x0e217a70 // fcvtl v16.4s, v19.4h
+	WORD $0x4f941a01 // fmla v1.4s, v16.4s, v20.s[2]
+	WORD $0x4f951a03 // fmla v3.4s, v16.4s, v21.s[2]
+	WORD $0x4f961a05 // fmla v5.4s, v16.4s, v22.s[2]
+	WORD $0x4f971a07 // fmla v7.4s, v16.4s, v23.s[2]
+	WORD $0x4f981a09 // fmla v9.4s, v16.4s, v24.s[2]
+	WORD $0x4f991a0b // fmla v11.4s, v16.4s, v25.s[2]
+	WORD $0x4f9a1a0d // fmla v13.4s, v16.4s, v26.s[2]
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4fb41a01 // fmla v1.4s, v16.4s, v20.s[3]
+	WORD $0x4fb51a03 // fmla v3.4s, v16.4s, v21.s[3]
+	WORD $0x4fb61a05 // fmla v5.4s, v16.4s, v22.s[3]
+	WORD $0x4fb71a07 // fmla v7.4s, v16.4s, v23.s[3]
+	WORD $0x4fb81a09 // fmla v9.4s, v16.4s, v24.s[3]
+	WORD $0x4fb91a0b // fmla v11.4s, v16.4s, v25.s[3]
+	WORD $0x4fba1a0d // fmla v13.4s, v16.4s, v26.s[3]
+	WORD $0x4e217a50 // fcvtl2 v16.4s, v18.8h
+	FMOVQ 16(R8), F18
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	FMOVQ 1104(R8), F20
+	WORD $0x4f941203 // fmla v3.4s, v16.4s, v20.s[0]
+	FMOVQ 2192(R8), F21
+	WORD $0x4f951205 // fmla v5.4s, v16.4s, v21.s[0]
+	FMOVQ 3280(R8), F22
+	WORD $0x4f961207 // fmla v7.4s, v16.4s, v22.s[0]
+	FMOVQ 4368(R8), F23
+	WORD $0x4f971209 // fmla v9.4s, v16.4s, v23.s[0]
+	FMOVQ 5456(R8), F24
+	WORD $0x4f98120b // fmla v11.4s, v16.4s, v24.s[0]
+	FMOVQ 6544(R8), F25
+	WORD $0x4f99120d // fmla v13.4s, v16.4s, v25.s[0]
+	WORD $0x4e217a30 // fcvtl2 v16.4s, v17.8h
+	WORD $0x4fb21201 // fmla v1.4s, v16.4s, v18.s[1]
+	WORD $0x4fb41203 // fmla v3.4s, v16.4s, v20.s[1]
+	WORD $0x4fb51205 // fmla v5.4s, v16.4s, v21.s[1]
+	WORD $0x4fb61207 // fmla v7.4s, v16.4s, v22.s[1]
+	WORD $0x4fb71209 // fmla v9.4s, v16.4s, v23.s[1]
+	WORD $0x4fb8120b // fmla v11.4s, v16.4s, v24.s[1]
+	WORD $0x4fb9120d // fmla v13.4s, v16.4s, v25.s[1]
+	WORD $0x4e217a70 // fcvtl2 v16.4s, v19.8h
+	WORD $0x4f921a01 // fmla v1.4s, v16.4s, v18.s[2]
+	WORD $0x4f941a03 // fmla v3.4s, v16.4s, v20.s[2]
+	WORD $0x4f951a05 // fmla v5.4s, v16.4s, v21.s[2]
+	WORD $0x4f961a07 // fmla v7.4s, v16.4s, v22.s[2]
+	WORD $0x4f971a09 // fmla v9.4s, v16.4s, v23.s[2]
+	WORD $0x4f981a0b // fmla v11.4s, v16.4s, v24.s[2]
+	WORD $0x4f991a0d // fmla v13.4s, v16.4s, v25.s[2]
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4fb219e1 // fmla v1.4s, v15.4s, v18.s[3]
+	WORD $0x4fb419e3 // fmla v3.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519e5 // fmla v5.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619e7 // fmla v7.4s, v15.4s, v22.s[3]
+	WORD $0x4fb719e9 // fmla v9.4s, v15.4s, v23.s[3]
+	WORD $0x4fb819eb // fmla v11.4s, v15.4s, v24.s[3]
+	WORD $0x4fb919ed // fmla v13.4s, v15.4s, v25.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F15
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	WORD $0x4e9129f3 // trn1 v19.4s, v15.4s, v17.4s
+	WORD $0x4e9169ef // trn2 v15.4s, v15.4s, v17.4s
+	WORD $0x4e922a11 // trn1 v17.4s, v16.4s, v18.4s
+	WORD $0x4e926a10 // trn2 v16.4s, v16.4s, v18.4s
+	WORD $0x4e512a72 // trn1 v18.8h, v19.8h, v17.8h
+	WORD $0x4e516a71 // trn2 v17.8h, v19.8h, v17.8h
+	WORD $0x4e5029f3 // trn1 v19.8h, v15.8h, v16.8h
+	WORD $0x4e5069ef // trn2 v15.8h, v15.8h, v16.8h
+	WORD $0x0e217a50 // fcvtl v16.4s, v18.4h
+	FMOVQ 0(R8), F20
+	WORD $0x4f941202 // fmla v2.4s, v16.4s, v20.s[0]
+	FMOVQ 1088(R8), F21
+	WORD $0x4f951204 // fmla v4.4s, v16.4s, v21.s[0]
+	FMOVQ 2176(R8), F22
+	WORD $0x4f961206 // fmla v6.4s, v16.4s, v22.s[0]
+	FMOVQ 3264(R8), F23
+	WORD $0x4f971208 // fmla v8.4s, v16.4s, v23.s[0]
+	FMOVQ 4352(R8), F24
+	WORD $0x4f98120a // fmla v10.4s, v16.4s, v24.s[0]
+	FMOVQ 5440(R8), F25
+	WORD $0x4f99120c // fmla v12.4s, v16.4s, v25.s[0]
+	FMOVQ 6528(R8), F26
+	WORD $0x4f9a120e // fmla v14.4s, v16.4s, v26.s[0]
+	WORD $0x0e217a30 // fcvtl v16.4s, v17.4h
+	WORD $0x4fb41202 // fmla v2.4s, v16.4s, v20.s[1]
+	WORD $0x4fb51204 // fmla v4.4s, v16.4s, v21.s[1]
+	WORD $0x4fb61206 // fmla v6.4s, v16.4s, v22.s[1]
+	WORD $0x4fb71208 // fmla v8.4s, v16.4s, v23.s[1]
+	WORD $0x4fb8120a // fmla v10.4s, v16.4s, v24.s[1]
+	WORD $0x4fb9120c // fmla v12.4s, v16.4s, v25.s[1]
+	WORD $0x4fba120e // fmla v14.4s, v16.4s, v26.s[1]
+	WORD $0x0e217a70 // fcvtl v16.4s, v19.4h
+	WORD $0x4f941a02 // fmla v2.4s, v16.4s, v20.s[2]
+	WORD $0x4f951a04 // fmla v4.4s, v16.4s, v21.s[2]
+	WORD $0x4f961a06 // fmla v6.4s, v16.4s, v22.s[2]
+	WORD $0x4f971a08 // fmla v8.4s, v16.4s, v23.s[2]
+	WORD $0x4f981a0a // fmla v10.4s, v16.4s, v24.s[2]
+	WORD $0x4f991a0c // fmla v12.4s, v16.4s, v25.s[2]
+	WORD $0x4f9a1a0e // fmla v14.4s, v16.4s, v26.s[2]
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4fb41a02 // fmla v2.4s, v16.4s, v20.s[3]
+	WORD $0x4fb51a04 // fmla v4.4s, v16.4s, v21.s[3]
+	WORD $0x4fb61a06 // fmla v6.4s, v16.4s, v22.s[3]
+	WORD $0x4fb71a08 // fmla v8.4s, v16.4s, v23.s[3]
+	WORD $0x4fb81a0a // fmla v10.4s, v16.4s, v24.s[3]
+	WORD $0x4fb91a0c // fmla v12.4s, v16.4s, v25.s[3]
+	WORD $0x4fba1a0e // fmla v14.4s, v16.4s, v26.s[3]
+	WORD $0x4e217a50 // fcvtl2 v16.4s, v18.8h
+	FMOVQ 16(R8), F18
+	WORD $0x4f921202 // fmla v2.4s, v16.4s, v18.s[0]
+	FMOVQ 1104(R8), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	FMOVQ 2192(R8), F21
+	WORD $0x4f951206 // fmla v6.4s, v16.4s, v21.s[0]
+	FMOVQ 3280(R8), F22
+	WORD $0x4f961208 // fmla v8.4s, v16.4s, v22.s[0]
+	FMOVQ 4368(R8), F23
+	WORD $0x4f97120a // fmla v10.4s, v16.4s, v23.s[0]
+	FMOVQ 5456(R8), F24
+	WORD $0x4f98120c // fmla v12.4s, v16.4s, v24.s[0]
+	FMOVQ 6544(R8), F25
+	WORD $0x4f99120e // fmla v14.4s, v16.4s, v25.s[0]
+	WORD $0x4e217a30 // fcvtl2 v16.4s, v17.8h
+	WORD $0x4fb21202 // fmla v2.4s, v16.4s, v18.s[1]
+	WORD $0x4fb41204 // fmla v4.4s, v16.4s, v20.s[1]
+	WORD $0x4fb51206 // fmla v6.4s, v16.4s, v21.s[1]
+	WORD $0x4fb61208 // fmla v8.4s, v16.4s, v22.s[1]
+	WORD $0x4fb7120a // fmla v10.4s, v16.4s, v23.s[1]
+	WORD $0x4fb8120c // fmla v12.4s, v16.4s, v24.s[1]
+	WORD $0x4fb9120e // fmla v14.4s, v16.4s, v25.s[1]
+	WORD $0x4e217a70 // fcvtl2 v16.4s, v19.8h
+	WORD $0x4f921a02 // fmla v2.4s, v16.4s, v18.s[2]
+	WORD $0x4f941a04 // fmla v4.4s, v16.4s, v20.s[2]
+	WORD $0x4f951a06 // fmla v6.4s, v16.4s, v21.s[2]
+	WORD $0x4f961a08 // fmla v8.4s, v16.4s, v22.s[2]
+	WORD $0x4f971a0a // fmla v10.4s, v16.4s, v23.s[2]
+	WORD $0x4f981a0c // fmla v12.4s, v16.4s, v24.s[2]
+	WORD $0x4f991a0e // fmla v14.4s, v16.4s, v25.s[2]
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4fb219e2 // fmla v2.4s, v15.4s, v18.s[3]
+	WORD $0x4fb419e4 // fmla v4.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519e6 // fmla v6.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619e8 // fmla v8.4s, v15.4s, v22.s[3]
+	WORD $0x4fb719ea // fmla v10.4s, v15.4s, v23.s[3]
+	WORD $0x4fb819ec // fmla v12.4s, v15.4s, v24.s[3]
+	WORD $0x4fb919ee // fmla v14.4s, v15.4s, v25.s[3]
+	ADD $32, R8, R8
+	ADD $16, R6, R6
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_7
+
+after_dims8_7:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 512(R4)
+	FMOVQ F5, 1024(R4)
+	FMOVQ F6, 1040(R4)
+	FMOVQ F7, 1536(R4)
+	FMOVQ F8, 1552(R4)
+	FMOVQ F9, 2048(R4)
+	FMOVQ F10, 2064(R4)
+	FMOVQ F11, 2560(R4)
+	FMOVQ F12, 2576(R4)
+	FMOVQ F13, 3072(R4)
+	FMOVQ F14, 3088(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE heads_7
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_7
+	B done
+
+after_rows7:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $8, R0
+	BNE after_rows8
+	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
+
+keys_8:
+	MOVD p+16(FP), R3
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
+	MOVD p+16(FP), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
+
+heads_8:
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	VMOV V0.B16, V9.B16
+	VMOV V0.B16, V10.B16
+	VMOV V0.B16, V11.B16
+	VMOV V0.B16, V12.B16
+	VMOV V0.B16, V13.B16
+	VMOV V0.B16, V14.B16
+	VMOV V0.B16, V15.B16
+	VMOV V0.B16, V16.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_8
+
+dims8_8:
+	AND $8, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_3
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BGE next_rows_8
+
+after_next_rows_8:
+
+after_prefetch_3:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
+	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
+	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
+	WORD $0x4e946a52 // trn2 v18.4s, v18.4s, v20.4s
+	WORD $0x4e532ab4 // trn1 v20.8h, v21.8h, v19.8h
+	WORD $0x4e536ab3 // trn2 v19.8h, v21.8h, v19.8h
+	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
+	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	FMOVQ 0(R8), F22
+	WORD $0x4f961241 // fmla v1.4s, v18.4s, v22.s[0]
+	FMOVQ 1088(R8), F23
+	WORD $0x4f971243 // fmla v3.4s, v18.4s, v23.s[0]
+	FMOVQ 2176(R8), F24
+	WORD $0x4f981245 // fmla v5.4s, v18.4s, v24.s[0]
+	FMOVQ 3264(R8), F25
+	WORD $0x4f991247 // fmla v7.4s, v18.4s, v25.s[0]
+	FMOVQ 4352(R8), F26
+	WORD $0x4f9a1249 // fmla v9.4s, v18.4s, v26.s[0]
+	FMOVQ 5440(R8), F27
+	WORD $0x4f9b124b // fmla v11.4s, v18.4s, v27.s[0]
+	FMOVQ 6528(R8), F28
+	WORD $0x4f9c124d // fmla v13.4s, v18.4s, v28.s[0]
+	FMOVQ 7616(R8), F29
+	WORD $0x4f9d124f // fmla v15.4s, v18.4s, v29.s[0]
+	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
+	WORD $0x4fb61241 // fmla v1.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71243 // fmla v3.4s, v18.4s, v23.s[1]
+	WORD $0x4fb81245 // fmla v5.4s, v18.4s, v24.s[1]
+	WORD $0x4fb91247 // fmla v7.4s, v18.4s, v25.s[1]
+	WORD $0x4fba1249 // fmla v9.4s, v18.4s, v26.s[1]
+	WORD $0x4fbb124b // fmla v11.4s, v18.4s, v27.s[1]
+	WORD $0x4fbc124d // fmla v13.4s, v18.4s, v28.s[1]
+	WORD $0x4fbd124f // fmla v15.4s, v18.4s, v29.s[1]
+	WORD $0x0e217ab2 // fcvtl v18.4s, v21.4h
+	WORD $0x4f961a41 // fmla v1.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a43 // fmla v3.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a45 // fmla v5.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a47 // fmla v7.4s, v18.4s, v25.s[2]
+	WORD $0x4f9a1a49 // fmla v9.4s, v18.4s, v26.s[2]
+	WORD $0x4f9b1a4b // fmla v11.4s, v18.4s, v27.s[2]
+	WORD $0x4f9c1a4d // fmla v13.4s, v18.4s, v28.s[2]
+	WORD $0x4f9d1a4f // fmla v15.4s, v18.4s, v29.s[2]
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4fb61a41 // fmla v1.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a43 // fmla v3.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a45 // fmla v5.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a47 // fmla v7.4s, v18.4s, v25.s[3]
+	WORD $0x4fba1a49 // fmla v9.4s, v18.4s, v26.s[3]
+	WORD $0x4fbb1a4b // fmla v11.4s, v18.4s, v27.s[3]
+	WORD $0x4fbc1a4d // fmla v13.4s, v18.4s, v28.s[3]
+	WORD $0x4fbd1a4f // fmla v15.4s, v18.4s, v29.s[3]
+	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
+	FMOVQ 16(R8), F20
+	WORD $0x4f941241 // fmla v1.4s, v18.4s, v20.s[0]
+	FMOVQ 1104(R8), F22
+	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f971245 // fmla v5.4s, v18.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981247 // fmla v7.4s, v18.4s, v24.s[0]
+	FMOVQ 4368(R8), F25
+	WORD $0x4f991249 // fmla v9.4s, v18.4s, v25.s[0]
+	FMOVQ 5456(R8), F26
+	WORD $0x4f9a124b // fmla v11.4s, v18.4s, v26.s[0]
+	FMOVQ 6544(R8), F27
+	WORD $0x4f9b124d // fmla v13.4s, v18.4s, v27.s[0]
+	FMOVQ 7632(R8), F28
+	WORD $0x4f9c124f // fmla v15.4s, v18.4s, v28.s[0]
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb41241 // fmla v1.4s, v18.4s, v20.s[1]
+	WORD $0x4fb61243 // fmla v3.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71245 // fmla v5.4s, v18.4s, v23.s[1]
+	WORD $0x4fb81247 // fmla v7.4s, v18.4s, v24.s[1]
+	WORD $0x4fb91249 // fmla v9.4s, v18.4s, v25.s[1]
+	WORD $0x4fba124b // fmla v11.4s, v18.4s, v26.s[1]
+	WORD $0x4fbb124d // fmla v13.4s, v18.4s, v27.s[1]
+	WORD $0x4fbc124f // fmla v15.4s, v18.4s, v28.s[1]
+	WORD $0x4e217ab2 // fcvtl2 v18.4s, v21.8h
+	WORD $0x4f941a41 // fmla v1.4s, v18.4s, v20.s[2]
+	WORD $0x4f961a43 // fmla v3.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a45 // fmla v5.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a47 // fmla v7.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a49 // fmla v9.4s, v18.4s, v25.s[2]
+	WORD $0x4f9a1a4b // fmla v11.4s, v18.4s, v26.s[2]
+	WORD $0x4f9b1a4d // fmla v13.4s, v18.4s, v27.s[2]
+	WORD $0x4f9c1a4f // fmla v15.4s, v18.4s, v28.s[2]
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb41a21 // fmla v1.4s, v17.4s, v20.s[3]
+	WORD $0x4fb61a23 // fmla v3.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a25 // fmla v5.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a27 // fmla v7.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a29 // fmla v9.4s, v17.4s, v25.s[3]
+	WORD $0x4fba1a2b // fmla v11.4s, v17.4s, v26.s[3]
+	WORD $0x4fbb1a2d // fmla v13.4s, v17.4s, v27.s[3]
+	WORD $0x4fbc1a2f // fmla v15.4s, v17.4s, v28.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
+	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
+	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
+	WORD $0x4e946a52 // trn2 v18.4s, v18.4s, v20.4s
+	WORD $0x4e532ab4 // trn1 v20.8h, v21.8h, v19.8h
+	WORD $0x4e536ab3 // trn2 v19.8h, v21.8h, v19.8h
+	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
+	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	FMOVQ 0(R8), F22
+	WORD $0x4f961242 // fmla v2.4s, v18.4s, v22.s[0]
+	FMOVQ 1088(R8), F23
+	WORD $0x4f971244 // fmla v4.4s, v18.4s, v23.s[0]
+	FMOVQ 2176(R8), F24
+	WORD $0x4f981246 // fmla v6.4s, v18.4s, v24.s[0]
+	FMOVQ 3264(R8), F25
+	WORD $0x4f991248 // fmla v8.4s, v18.4s, v25.s[0]
+	FMOVQ 4352(R8), F26
+	WORD $0x4f9a124a // fmla v10.4s, v18.4s, v26.s[0]
+	FMOVQ 5440(R8), F27
+	WORD $0x4f9b124c // fmla v12.4s, v18.4s, v27.s[0]
+	FMOVQ 6528(R8), F28
+	WORD $0x4f9c124e // fmla v14.4s, v18.4s, v28.s[0]
+	FMOVQ 7616(R8), F29
+	WORD $0x4f9d1250 // fmla v16.4s, v18.4s, v29.s[0]
+	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
+	WORD $0x4fb61242 // fmla v2.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71244 // fmla v4.4s, v18.4s, v23.s[1]
+	WORD $0x4fb81246 // fmla v6.4s, v18.4s, v24.s[1]
+	WORD $0x4fb91248 // fmla v8.4s, v18.4s, v25.s[1]
+	WORD $0x4fba124a // fmla v10.4s, v18.4s, v26.s[1]
+	WORD $0x4fbb124c // fmla v12.4s, v18.4s, v27.s[1]
+	WORD $0x4fbc124e // fmla v14.4s, v18.4s, v28.s[1]
+	WORD $0x4fbd1250 // fmla v16.4s, v18.4s, v29.s[1]
+	WORD $0x0e217ab2 // fcvtl v18.4s, v21.4h
+	WORD $0x4f961a42 // fmla v2.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a44 // fmla v4.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a46 // fmla v6.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a48 // fmla v8.4s, v18.4s, v25.s[2]
+	WORD $0x4f9a1a4a // fmla v10.4s, v18.4s, v26.s[2]
+	WORD $0x4f9b1a4c // fmla v12.4s, v18.4s, v27.s[2]
+	WORD $0x4f9c1a4e // fmla v14.4s, v18.4s, v28.s[2]
+	WORD $0x4f9d1a50 // fmla v16.4s, v18.4s, v29.s[2]
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4fb61a42 // fmla v2.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a44 // fmla v4.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a46 // fmla v6.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a48 // fmla v8.4s, v18.4s, v25.s[3]
+	WORD $0x4fba1a4a // fmla v10.4s, v18.4s, v26.s[3]
+	WORD $0x4fbb1a4c // fmla v12.4s, v18.4s, v27.s[3]
+	WORD $0x4fbc1a4e // fmla v14.4s, v18.4s, v28.s[3]
+	WORD $0x4fbd1a50 // fmla v16.4s, v18.4s, v29.s[3]
+	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
+	FMOVQ 16(R8), F20
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	FMOVQ 1104(R8), F22
+	WORD $0x4f961244 // fmla v4.4s, v18.4s, v22.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f971246 // fmla v6.4s, v18.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981248 // fmla v8.4s, v18.4s, v24.s[0]
+	FMOVQ 4368(R8), F25
+	WORD $0x4f99124a // fmla v10.4s, v18.4s, v25.s[0]
+	FMOVQ 5456(R8), F26
+	WORD $0x4f9a124c // fmla v12.4s, v18.4s, v26.s[0]
+	FMOVQ 6544(R8), F27
+	WORD $0x4f9b124e // fmla v14.4s, v18.4s, v27.s[0]
+	FMOVQ 7632(R8), F28
+	WORD $0x4f9c1250 // fmla v16.4s, v18.4s, v28.s[0]
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
+	WORD $0x4fb61244 // fmla v4.4s, v18.4s, v22.s[1]
+	WORD $0x4fb71246 // fmla v6.4s, v18.4s, v23.s[1]
+	WORD $0x4fb81248 // fmla v8.4s, v18.4s, v24.s[1]
+	WORD $0x4fb9124a // fmla v10.4s, v18.4s, v25.s[1]
+	WORD $0x4fba124c // fmla v12.4s, v18.4s, v26.s[1]
+	WORD $0x4fbb124e // fmla v14.4s, v18.4s, v27.s[1]
+	WORD $0x4fbc1250 // fmla v16.4s, v18.4s, v28.s[1]
+	WORD $0x4e217ab2 // fcvtl2 v18.4s, v21.8h
+	WORD $0x4f941a42 // fmla v2.4s, v18.4s, v20.s[2]
+	WORD $0x4f961a44 // fmla v4.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a46 // fmla v6.4s, v18.4s, v23.s[2]
+	WORD $0x4f981a48 // fmla v8.4s, v18.4s, v24.s[2]
+	WORD $0x4f991a4a // fmla v10.4s, v18.4s, v25.s[2]
+	WORD $0x4f9a1a4c // fmla v12.4s, v18.4s, v26.s[2]
+	WORD $0x4f9b1a4e // fmla v14.4s, v18.4s, v27.s[2]
+	WORD $0x4f9c1a50 // fmla v16.4s, v18.4s, v28.s[2]
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb41a22 // fmla v2.4s, v17.4s, v20.s[3]
+	WORD $0x4fb61a24 // fmla v4.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a26 // fmla v6.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a28 // fmla v8.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a2a // fmla v10.4s, v17.4s, v25.s[3]
+	WORD $0x4fba1a2c // fmla v12.4s, v17.4s, v26.s[3]
+	WORD $0x4fbb1a2e // fmla v14.4s, v17.4s, v27.s[3]
+	WORD $0x4fbc1a30 // fmla v16.4s, v17.4s, v28.s[3]
+	ADD $32, R8, R8
+	ADD $16, R6, R6
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_8
+
+after_dims8_8:
+	FSTPQ (F1, F2), 0(R4)
+	FSTPQ (F3, F4), 512(R4)
+	FMOVQ F5, 1024(R4)
+	FMOVQ F6, 1040(R4)
+	FMOVQ F7, 1536(R4)
+	FMOVQ F8, 1552(R4)
+	FMOVQ F9, 2048(R4)
+	FMOVQ F10, 2064(R4)
+	FMOVQ F11, 2560(R4)
+	FMOVQ F12, 2576(R4)
+	FMOVQ F13, 3072(R4)
+	FMOVQ F14, 3088(R4)
+	FMOVQ F15, 3584(R4)
+	FMOVQ F16, 3600(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE heads_8
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_8
+	B done
+
+after_rows8:
 
 done:
 	RET
+
+next_rows:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows
+
+next_rows_2:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_2
+
+next_rows_3:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_3
+
+next_rows_4:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_4
+
+next_rows_5:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_5
+
+next_rows_6:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_6
+
+next_rows_7:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_7
+
+next_rows_8:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_8
 
 TEXT ·scoreKeysBF16(SB), NOSPLIT, $0-32
 	MOVD $scoreKeysBF16Constants<>(SB), R26
@@ -4504,9 +5676,7 @@ dims8:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows
 
 after_next_rows:
 	MOVD 0(R3), R10
@@ -4667,9 +5837,19 @@ after_next_rows:
 	BGE dims8
 
 after_dims8:
-	FSTPQ.P (F2, F3), 512(R4)
-	FSTPQ (F4, F5), -480(R4)
-	ADD $1088, R5, R5
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 32(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads
@@ -4737,9 +5917,7 @@ dims8_2:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_2
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_2
 
 after_next_rows_2:
 	MOVD 0(R3), R10
@@ -4945,8 +6123,17 @@ after_dims8_2:
 	FSTPQ (F4, F5), 32(R4)
 	FSTPQ (F6, F7), 512(R4)
 	FSTPQ (F8, F9), 544(R4)
-	ADD $1024, R4, R4
-	ADD $2176, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_2
@@ -5018,9 +6205,7 @@ dims8_3:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_3
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_3
 
 after_next_rows_3:
 	MOVD 0(R3), R10
@@ -5270,8 +6455,17 @@ after_dims8_3:
 	FMOVQ F11, 1040(R4)
 	FMOVQ F12, 1056(R4)
 	FMOVQ F13, 1072(R4)
-	ADD $1536, R4, R4
-	ADD $3264, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_3
@@ -5347,9 +6541,7 @@ dims8_4:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_4
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_4
 
 after_next_rows_4:
 	MOVD 0(R3), R10
@@ -5643,8 +6835,17 @@ after_dims8_4:
 	FMOVQ F15, 1552(R4)
 	FMOVQ F16, 1568(R4)
 	FMOVQ F17, 1584(R4)
-	ADD $2048, R4, R4
-	ADD $4352, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_4
@@ -5724,9 +6925,7 @@ dims8_5:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_5
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_5
 
 after_next_rows_5:
 	MOVD 0(R3), R10
@@ -6064,8 +7263,17 @@ after_dims8_5:
 	FMOVQ F19, 2064(R4)
 	FMOVQ F20, 2080(R4)
 	FMOVQ F21, 2096(R4)
-	ADD $2560, R4, R4
-	ADD $5440, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_5
@@ -6140,9 +7348,7 @@ dims8_6:
 	MOVD p+16(FP), R10
 	MOVD 128(R10), R10
 	CMP R10, R2
-	BLT after_next_rows_6
-	MOVD $0, R2
-	ADD $8, R1, R1
+	BGE next_rows_6
 
 after_next_rows_6:
 
@@ -6340,8 +7546,17 @@ after_dims8_6:
 	FMOVQ F11, 2064(R4)
 	FMOVQ F12, 2560(R4)
 	FMOVQ F13, 2576(R4)
-	ADD $3072, R4, R4
-	ADD $6528, R5, R5
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_6
@@ -6351,9 +7566,687 @@ after_dims8_6:
 	B done
 
 after_rows6:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $7, R0
+	BNE after_rows7
+	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
+
+keys_7:
+	MOVD p+16(FP), R3
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
+	MOVD p+16(FP), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
+
+heads_7:
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_7
+
+dims8_7:
+	AND $8, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_2
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BGE next_rows_7
+
+after_next_rows_7:
+
+after_prefetch_2:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	WORD $0x4ed22a14 // trn1 v20.2d, v16.2d, v18.2d
+	WORD $0x4ed26a10 // trn2 v16.2d, v16.2d, v18.2d
+	WORD $0x4ed32a32 // trn1 v18.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4e922a93 // trn1 v19.4s, v20.4s, v18.4s
+	WORD $0x4e926a92 // trn2 v18.4s, v20.4s, v18.4s
+	WORD $0x4e912a14 // trn1 v20.4s, v16.4s, v17.4s
+	WORD $0x4e916a10 // trn2 v16.4s, v16.4s, v17.4s
+	WORD $0x4f305671 // shl v17.4s, v19.4s, #16
+	FMOVQ 0(R8), F21
+	WORD $0x4f951222 // fmla v2.4s, v17.4s, v21.s[0]
+	FMOVQ 1088(R8), F22
+	WORD $0x4f961224 // fmla v4.4s, v17.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
+	WORD $0x4f971226 // fmla v6.4s, v17.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
+	WORD $0x4f981228 // fmla v8.4s, v17.4s, v24.s[0]
+	FMOVQ 4352(R8), F25
+	WORD $0x4f99122a // fmla v10.4s, v17.4s, v25.s[0]
+	FMOVQ 5440(R8), F26
+	WORD $0x4f9a122c // fmla v12.4s, v17.4s, v26.s[0]
+	FMOVQ 6528(R8), F27
+	WORD $0x4f9b122e // fmla v14.4s, v17.4s, v27.s[0]
+	WORD $0x4e201e71 // and v17.16b, v19.16b, v0.16b
+	WORD $0x4fb51222 // fmla v2.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61224 // fmla v4.4s, v17.4s, v22.s[1]
+	WORD $0x4fb71226 // fmla v6.4s, v17.4s, v23.s[1]
+	WORD $0x4fb81228 // fmla v8.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9122a // fmla v10.4s, v17.4s, v25.s[1]
+	WORD $0x4fba122c // fmla v12.4s, v17.4s, v26.s[1]
+	WORD $0x4fbb122e // fmla v14.4s, v17.4s, v27.s[1]
+	WORD $0x4f305651 // shl v17.4s, v18.4s, #16
+	WORD $0x4f951a22 // fmla v2.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a24 // fmla v4.4s, v17.4s, v22.s[2]
+	WORD $0x4f971a26 // fmla v6.4s, v17.4s, v23.s[2]
+	WORD $0x4f981a28 // fmla v8.4s, v17.4s, v24.s[2]
+	WORD $0x4f991a2a // fmla v10.4s, v17.4s, v25.s[2]
+	WORD $0x4f9a1a2c // fmla v12.4s, v17.4s, v26.s[2]
+	WORD $0x4f9b1a2e // fmla v14.4s, v17.4s, v27.s[2]
+	WORD $0x4e201e51 // and v17.16b, v18.16b, v0.16b
+	WORD $0x4fb51a22 // fmla v2.4s, v17.4s, v21.s[3]
+	WORD $0x4fb61a24 // fmla v4.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a26 // fmla v6.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a28 // fmla v8.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a2a // fmla v10.4s, v17.4s, v25.s[3]
+	WORD $0x4fba1a2c // fmla v12.4s, v17.4s, v26.s[3]
+	WORD $0x4fbb1a2e // fmla v14.4s, v17.4s, v27.s[3]
+	WORD $0x4f305691 // shl v17.4s, v20.4s, #16
+	FMOVQ 16(R8), F18
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	FMOVQ 1104(R8), F19
+	WORD $0x4f931224 // fmla v4.4s, v17.4s, v19.s[0]
+	FMOVQ 2192(R8), F21
+	WORD $0x4f951226 // fmla v6.4s, v17.4s, v21.s[0]
+	FMOVQ 3280(R8), F22
+	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
+	FMOVQ 4368(R8), F23
+	WORD $0x4f97122a // fmla v10.4s, v17.4s, v23.s[0]
+	FMOVQ 5456(R8), F24
+	WORD $0x4f98122c // fmla v12.4s, v17.4s, v24.s[0]
+	FMOVQ 6544(R8), F25
+	WORD $0x4f99122e // fmla v14.4s, v17.4s, v25.s[0]
+	WORD $0x4e201e91 // and v17.16b, v20.16b, v0.16b
+	WORD $0x4fb21222 // fmla v2.4s, v17.4s, v18.s[1]
+	WORD $0x4fb31224 // fmla v4.4s, v17.4s, v19.s[1]
+	WORD $0x4fb51226 // fmla v6.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61228 // fmla v8.4s, v17.4s, v22.s[1]
+	WORD $0x4fb7122a // fmla v10.4s, v17.4s, v23.s[1]
+	WORD $0x4fb8122c // fmla v12.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9122e // fmla v14.4s, v17.4s, v25.s[1]
+	WORD $0x4f305611 // shl v17.4s, v16.4s, #16
+	WORD $0x4f921a22 // fmla v2.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a24 // fmla v4.4s, v17.4s, v19.s[2]
+	WORD $0x4f951a26 // fmla v6.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a28 // fmla v8.4s, v17.4s, v22.s[2]
+	WORD $0x4f971a2a // fmla v10.4s, v17.4s, v23.s[2]
+	WORD $0x4f981a2c // fmla v12.4s, v17.4s, v24.s[2]
+	WORD $0x4f991a2e // fmla v14.4s, v17.4s, v25.s[2]
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4fb21a02 // fmla v2.4s, v16.4s, v18.s[3]
+	WORD $0x4fb31a04 // fmla v4.4s, v16.4s, v19.s[3]
+	WORD $0x4fb51a06 // fmla v6.4s, v16.4s, v21.s[3]
+	WORD $0x4fb61a08 // fmla v8.4s, v16.4s, v22.s[3]
+	WORD $0x4fb71a0a // fmla v10.4s, v16.4s, v23.s[3]
+	WORD $0x4fb81a0c // fmla v12.4s, v16.4s, v24.s[3]
+	WORD $0x4fb91a0e // fmla v14.4s, v16.4s, v25.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F16
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F17
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	WORD $0x4ed22a14 // trn1 v20.2d, v16.2d, v18.2d
+	WORD $0x4ed26a10 // trn2 v16.2d, v16.2d, v18.2d
+	WORD $0x4ed32a32 // trn1 v18.2d, v17.2d, v19.2d
+	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
+	WORD $0x4e922a93 // trn1 v19.4s, v20.4s, v18.4s
+	WORD $0x4e926a92 // trn2 v18.4s, v20.4s, v18.4s
+	WORD $0x4e912a14 // trn1 v20.4s, v16.4s, v17.4s
+	WORD $0x4e916a10 // trn2 v16.4s, v16.4s, v17.4s
+	WORD $0x4f305671 // shl v17.4s, v19.4s, #16
+	FMOVQ 0(R8), F21
+	WORD $0x4f951223 // fmla v3.4s, v17.4s, v21.s[0]
+	FMOVQ 1088(R8), F22
+	WORD $0x4f961225 // fmla v5.4s, v17.4s, v22.s[0]
+	FMOVQ 2176(R8), F23
+	WORD $0x4f971227 // fmla v7.4s, v17.4s, v23.s[0]
+	FMOVQ 3264(R8), F24
+	WORD $0x4f981229 // fmla v9.4s, v17.4s, v24.s[0]
+	FMOVQ 4352(R8), F25
+	WORD $0x4f99122b // fmla v11.4s, v17.4s, v25.s[0]
+	FMOVQ 5440(R8), F26
+	WORD $0x4f9a122d // fmla v13.4s, v17.4s, v26.s[0]
+	FMOVQ 6528(R8), F27
+	WORD $0x4f9b122f // fmla v15.4s, v17.4s, v27.s[0]
+	WORD $0x4e201e71 // and v17.16b, v19.16b, v0.16b
+	WORD $0x4fb51223 // fmla v3.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61225 // fmla v5.4s, v17.4s, v22.s[1]
+	WORD $0x4fb71227 // fmla v7.4s, v17.4s, v23.s[1]
+	WORD $0x4fb81229 // fmla v9.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9122b // fmla v11.4s, v17.4s, v25.s[1]
+	WORD $0x4fba122d // fmla v13.4s, v17.4s, v26.s[1]
+	WORD $0x4fbb122f // fmla v15.4s, v17.4s, v27.s[1]
+	WORD $0x4f305651 // shl v17.4s, v18.4s, #16
+	WORD $0x4f951a23 // fmla v3.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a25 // fmla v5.4s, v17.4s, v22.s[2]
+	WORD $0x4f971a27 // fmla v7.4s, v17.4s, v23.s[2]
+	WORD $0x4f981a29 // fmla v9.4s, v17.4s, v24.s[2]
+	WORD $0x4f991a2b // fmla v11.4s, v17.4s, v25.s[2]
+	WORD $0x4f9a1a2d // fmla v13.4s, v17.4s, v26.s[2]
+	WORD $0x4f9b1a2f // fmla v15.4s, v17.4s, v27.s[2]
+	WORD $0x4e201e51 // and v17.16b, v18.16b, v0.16b
+	WORD $0x4fb51a23 // fmla v3.4s, v17.4s, v21.s[3]
+	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a27 // fmla v7.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a29 // fmla v9.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a2b // fmla v11.4s, v17.4s, v25.s[3]
+	WORD $0x4fba1a2d // fmla v13.4s, v17.4s, v26.s[3]
+	WORD $0x4fbb1a2f // fmla v15.4s, v17.4s, v27.s[3]
+	WORD $0x4f305691 // shl v17.4s, v20.4s, #16
+	FMOVQ 16(R8), F18
+	WORD $0x4f921223 // fmla v3.4s, v17.4s, v18.s[0]
+	FMOVQ 1104(R8), F19
+	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
+	FMOVQ 2192(R8), F21
+	WORD $0x4f951227 // fmla v7.4s, v17.4s, v21.s[0]
+	FMOVQ 3280(R8), F22
+	WORD $0x4f961229 // fmla v9.4s, v17.4s, v22.s[0]
+	FMOVQ 4368(R8), F23
+	WORD $0x4f97122b // fmla v11.4s, v17.4s, v23.s[0]
+	FMOVQ 5456(R8), F24
+	WORD $0x4f98122d // fmla v13.4s, v17.4s, v24.s[0]
+	FMOVQ 6544(R8), F25
+	WORD $0x4f99122f // fmla v15.4s, v17.4s, v25.s[0]
+	WORD $0x4e201e91 // and v17.16b, v20.16b, v0.16b
+	WORD $0x4fb21223 // fmla v3.4s, v17.4s, v18.s[1]
+	WORD $0x4fb31225 // fmla v5.4s, v17.4s, v19.s[1]
+	WORD $0x4fb51227 // fmla v7.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61229 // fmla v9.4s, v17.4s, v22.s[1]
+	WORD $0x4fb7122b // fmla v11.4s, v17.4s, v23.s[1]
+	WORD $0x4fb8122d // fmla v13.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9122f // fmla v15.4s, v17.4s, v25.s[1]
+	WORD $0x4f305611 // shl v17.4s, v16.4s, #16
+	WORD $0x4f921a23 // fmla v3.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a25 // fmla v5.4s, v17.4s, v19.s[2]
+	WORD $0x4f951a27 // fmla v7.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a29 // fmla v9.4s, v17.4s, v22.s[2]
+	WORD $0x4f971a2b // fmla v11.4s, v17.4s, v23.s[2]
+	WORD $0x4f981a2d // fmla v13.4s, v17.4s, v24.s[2]
+	WORD $0x4f991a2f // fmla v15.4s, v17.4s, v25.s[2]
+	WORD $0x4e201e10 // and v16.16b, v16.16b, v0.16b
+	WORD $0x4fb21a03 // fmla v3.4s, v16.4s, v18.s[3]
+	WORD $0x4fb31a05 // fmla v5.4s, v16.4s, v19.s[3]
+	WORD $0x4fb51a07 // fmla v7.4s, v16.4s, v21.s[3]
+	WORD $0x4fb61a09 // fmla v9.4s, v16.4s, v22.s[3]
+	WORD $0x4fb71a0b // fmla v11.4s, v16.4s, v23.s[3]
+	WORD $0x4fb81a0d // fmla v13.4s, v16.4s, v24.s[3]
+	WORD $0x4fb91a0f // fmla v15.4s, v16.4s, v25.s[3]
+	ADD $32, R8, R8
+	ADD $16, R6, R6
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_7
+
+after_dims8_7:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 512(R4)
+	FMOVQ F6, 1024(R4)
+	FMOVQ F7, 1040(R4)
+	FMOVQ F8, 1536(R4)
+	FMOVQ F9, 1552(R4)
+	FMOVQ F10, 2048(R4)
+	FMOVQ F11, 2064(R4)
+	FMOVQ F12, 2560(R4)
+	FMOVQ F13, 2576(R4)
+	FMOVQ F14, 3072(R4)
+	FMOVQ F15, 3088(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE heads_7
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_7
+	B done
+
+after_rows7:
+	MOVD p+16(FP), R0
+	MOVD 112(R0), R0
+	CMP $8, R0
+	BNE after_rows8
+	MOVD $0, R0
+	MOVD p+16(FP), R1
+	MOVD 72(R1), R1
+	MOVD $0, R2
+
+keys_8:
+	MOVD p+16(FP), R3
+	MOVD 48(R3), R3
+	LSL $3, R0, R4
+	ADD R4, R3, R3
+	MOVD p+16(FP), R4
+	MOVD 0(R4), R4
+	LSL $2, R0, R5
+	ADD R5, R4, R4
+	MOVD p+16(FP), R5
+	MOVD 24(R5), R5
+	MOVD cache+0(FP), R6
+	MOVD p+16(FP), R7
+	MOVD 104(R7), R7
+
+heads_8:
+	VMOV V1.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VMOV V1.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VMOV V1.B16, V11.B16
+	VMOV V1.B16, V12.B16
+	VMOV V1.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VMOV V1.B16, V15.B16
+	VMOV V1.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	MOVD R5, R8
+	MOVD p+16(FP), R9
+	MOVD 120(R9), R9
+	CMP $8, R9
+	BLT after_dims8_8
+
+dims8_8:
+	AND $8, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_3
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 128(R10), R10
+	CMP R10, R2
+	BGE next_rows_8
+
+after_next_rows_8:
+
+after_prefetch_3:
+	MOVD 0(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 8(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 16(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	MOVD 24(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
+	WORD $0x4ed56a73 // trn2 v19.2d, v19.2d, v21.2d
+	WORD $0x4e942ad5 // trn1 v21.4s, v22.4s, v20.4s
+	WORD $0x4e946ad4 // trn2 v20.4s, v22.4s, v20.4s
+	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
+	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
+	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
+	FMOVQ 0(R8), F23
+	WORD $0x4f971262 // fmla v2.4s, v19.4s, v23.s[0]
+	FMOVQ 1088(R8), F24
+	WORD $0x4f981264 // fmla v4.4s, v19.4s, v24.s[0]
+	FMOVQ 2176(R8), F25
+	WORD $0x4f991266 // fmla v6.4s, v19.4s, v25.s[0]
+	FMOVQ 3264(R8), F26
+	WORD $0x4f9a1268 // fmla v8.4s, v19.4s, v26.s[0]
+	FMOVQ 4352(R8), F27
+	WORD $0x4f9b126a // fmla v10.4s, v19.4s, v27.s[0]
+	FMOVQ 5440(R8), F28
+	WORD $0x4f9c126c // fmla v12.4s, v19.4s, v28.s[0]
+	FMOVQ 6528(R8), F29
+	WORD $0x4f9d126e // fmla v14.4s, v19.4s, v29.s[0]
+	FMOVQ 7616(R8), F30
+	WORD $0x4f9e1270 // fmla v16.4s, v19.4s, v30.s[0]
+	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
+	WORD $0x4fb71262 // fmla v2.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81264 // fmla v4.4s, v19.4s, v24.s[1]
+	WORD $0x4fb91266 // fmla v6.4s, v19.4s, v25.s[1]
+	WORD $0x4fba1268 // fmla v8.4s, v19.4s, v26.s[1]
+	WORD $0x4fbb126a // fmla v10.4s, v19.4s, v27.s[1]
+	WORD $0x4fbc126c // fmla v12.4s, v19.4s, v28.s[1]
+	WORD $0x4fbd126e // fmla v14.4s, v19.4s, v29.s[1]
+	WORD $0x4fbe1270 // fmla v16.4s, v19.4s, v30.s[1]
+	WORD $0x4f305693 // shl v19.4s, v20.4s, #16
+	WORD $0x4f971a62 // fmla v2.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a64 // fmla v4.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a66 // fmla v6.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a68 // fmla v8.4s, v19.4s, v26.s[2]
+	WORD $0x4f9b1a6a // fmla v10.4s, v19.4s, v27.s[2]
+	WORD $0x4f9c1a6c // fmla v12.4s, v19.4s, v28.s[2]
+	WORD $0x4f9d1a6e // fmla v14.4s, v19.4s, v29.s[2]
+	WORD $0x4f9e1a70 // fmla v16.4s, v19.4s, v30.s[2]
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	WORD $0x4fb71a62 // fmla v2.4s, v19.4s, v23.s[3]
+	WORD $0x4fb81a64 // fmla v4.4s, v19.4s, v24.s[3]
+	WORD $0x4fb91a66 // fmla v6.4s, v19.4s, v25.s[3]
+	WORD $0x4fba1a68 // fmla v8.4s, v19.4s, v26.s[3]
+	WORD $0x4fbb1a6a // fmla v10.4s, v19.4s, v27.s[3]
+	WORD $0x4fbc1a6c // fmla v12.4s, v19.4s, v28.s[3]
+	WORD $0x4fbd1a6e // fmla v14.4s, v19.4s, v29.s[3]
+	WORD $0x4fbe1a70 // fmla v16.4s, v19.4s, v30.s[3]
+	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
+	FMOVQ 16(R8), F20
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	FMOVQ 1104(R8), F21
+	WORD $0x4f951264 // fmla v4.4s, v19.4s, v21.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f971266 // fmla v6.4s, v19.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981268 // fmla v8.4s, v19.4s, v24.s[0]
+	FMOVQ 4368(R8), F25
+	WORD $0x4f99126a // fmla v10.4s, v19.4s, v25.s[0]
+	FMOVQ 5456(R8), F26
+	WORD $0x4f9a126c // fmla v12.4s, v19.4s, v26.s[0]
+	FMOVQ 6544(R8), F27
+	WORD $0x4f9b126e // fmla v14.4s, v19.4s, v27.s[0]
+	FMOVQ 7632(R8), F28
+	WORD $0x4f9c1270 // fmla v16.4s, v19.4s, v28.s[0]
+	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
+	WORD $0x4fb41262 // fmla v2.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51264 // fmla v4.4s, v19.4s, v21.s[1]
+	WORD $0x4fb71266 // fmla v6.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81268 // fmla v8.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126a // fmla v10.4s, v19.4s, v25.s[1]
+	WORD $0x4fba126c // fmla v12.4s, v19.4s, v26.s[1]
+	WORD $0x4fbb126e // fmla v14.4s, v19.4s, v27.s[1]
+	WORD $0x4fbc1270 // fmla v16.4s, v19.4s, v28.s[1]
+	WORD $0x4f305653 // shl v19.4s, v18.4s, #16
+	WORD $0x4f941a62 // fmla v2.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a64 // fmla v4.4s, v19.4s, v21.s[2]
+	WORD $0x4f971a66 // fmla v6.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a68 // fmla v8.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6a // fmla v10.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a6c // fmla v12.4s, v19.4s, v26.s[2]
+	WORD $0x4f9b1a6e // fmla v14.4s, v19.4s, v27.s[2]
+	WORD $0x4f9c1a70 // fmla v16.4s, v19.4s, v28.s[2]
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4fb41a42 // fmla v2.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a44 // fmla v4.4s, v18.4s, v21.s[3]
+	WORD $0x4fb71a46 // fmla v6.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a48 // fmla v8.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a4a // fmla v10.4s, v18.4s, v25.s[3]
+	WORD $0x4fba1a4c // fmla v12.4s, v18.4s, v26.s[3]
+	WORD $0x4fbb1a4e // fmla v14.4s, v18.4s, v27.s[3]
+	WORD $0x4fbc1a50 // fmla v16.4s, v18.4s, v28.s[3]
+	MOVD 32(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F18
+	MOVD 40(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F19
+	MOVD 48(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F20
+	MOVD 56(R3), R10
+	ADD R6, R10, R10
+	FMOVQ 0(R10), F21
+	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
+	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
+	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
+	WORD $0x4ed56a73 // trn2 v19.2d, v19.2d, v21.2d
+	WORD $0x4e942ad5 // trn1 v21.4s, v22.4s, v20.4s
+	WORD $0x4e946ad4 // trn2 v20.4s, v22.4s, v20.4s
+	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
+	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
+	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
+	FMOVQ 0(R8), F23
+	WORD $0x4f971263 // fmla v3.4s, v19.4s, v23.s[0]
+	FMOVQ 1088(R8), F24
+	WORD $0x4f981265 // fmla v5.4s, v19.4s, v24.s[0]
+	FMOVQ 2176(R8), F25
+	WORD $0x4f991267 // fmla v7.4s, v19.4s, v25.s[0]
+	FMOVQ 3264(R8), F26
+	WORD $0x4f9a1269 // fmla v9.4s, v19.4s, v26.s[0]
+	FMOVQ 4352(R8), F27
+	WORD $0x4f9b126b // fmla v11.4s, v19.4s, v27.s[0]
+	FMOVQ 5440(R8), F28
+	WORD $0x4f9c126d // fmla v13.4s, v19.4s, v28.s[0]
+	FMOVQ 6528(R8), F29
+	WORD $0x4f9d126f // fmla v15.4s, v19.4s, v29.s[0]
+	FMOVQ 7616(R8), F30
+	WORD $0x4f9e1271 // fmla v17.4s, v19.4s, v30.s[0]
+	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
+	WORD $0x4fb71263 // fmla v3.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81265 // fmla v5.4s, v19.4s, v24.s[1]
+	WORD $0x4fb91267 // fmla v7.4s, v19.4s, v25.s[1]
+	WORD $0x4fba1269 // fmla v9.4s, v19.4s, v26.s[1]
+	WORD $0x4fbb126b // fmla v11.4s, v19.4s, v27.s[1]
+	WORD $0x4fbc126d // fmla v13.4s, v19.4s, v28.s[1]
+	WORD $0x4fbd126f // fmla v15.4s, v19.4s, v29.s[1]
+	WORD $0x4fbe1271 // fmla v17.4s, v19.4s, v30.s[1]
+	WORD $0x4f305693 // shl v19.4s, v20.4s, #16
+	WORD $0x4f971a63 // fmla v3.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a65 // fmla v5.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a67 // fmla v7.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a69 // fmla v9.4s, v19.4s, v26.s[2]
+	WORD $0x4f9b1a6b // fmla v11.4s, v19.4s, v27.s[2]
+	WORD $0x4f9c1a6d // fmla v13.4s, v19.4s, v28.s[2]
+	WORD $0x4f9d1a6f // fmla v15.4s, v19.4s, v29.s[2]
+	WORD $0x4f9e1a71 // fmla v17.4s, v19.4s, v30.s[2]
+	WORD $0x4e201e93 // and v19.16b, v20.16b, v0.16b
+	WORD $0x4fb71a63 // fmla v3.4s, v19.4s, v23.s[3]
+	WORD $0x4fb81a65 // fmla v5.4s, v19.4s, v24.s[3]
+	WORD $0x4fb91a67 // fmla v7.4s, v19.4s, v25.s[3]
+	WORD $0x4fba1a69 // fmla v9.4s, v19.4s, v26.s[3]
+	WORD $0x4fbb1a6b // fmla v11.4s, v19.4s, v27.s[3]
+	WORD $0x4fbc1a6d // fmla v13.4s, v19.4s, v28.s[3]
+	WORD $0x4fbd1a6f // fmla v15.4s, v19.4s, v29.s[3]
+	WORD $0x4fbe1a71 // fmla v17.4s, v19.4s, v30.s[3]
+	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
+	FMOVQ 16(R8), F20
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVQ 1104(R8), F21
+	WORD $0x4f951265 // fmla v5.4s, v19.4s, v21.s[0]
+	FMOVQ 2192(R8), F23
+	WORD $0x4f971267 // fmla v7.4s, v19.4s, v23.s[0]
+	FMOVQ 3280(R8), F24
+	WORD $0x4f981269 // fmla v9.4s, v19.4s, v24.s[0]
+	FMOVQ 4368(R8), F25
+	WORD $0x4f99126b // fmla v11.4s, v19.4s, v25.s[0]
+	FMOVQ 5456(R8), F26
+	WORD $0x4f9a126d // fmla v13.4s, v19.4s, v26.s[0]
+	FMOVQ 6544(R8), F27
+	WORD $0x4f9b126f // fmla v15.4s, v19.4s, v27.s[0]
+	FMOVQ 7632(R8), F28
+	WORD $0x4f9c1271 // fmla v17.4s, v19.4s, v28.s[0]
+	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
+	WORD $0x4fb41263 // fmla v3.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51265 // fmla v5.4s, v19.4s, v21.s[1]
+	WORD $0x4fb71267 // fmla v7.4s, v19.4s, v23.s[1]
+	WORD $0x4fb81269 // fmla v9.4s, v19.4s, v24.s[1]
+	WORD $0x4fb9126b // fmla v11.4s, v19.4s, v25.s[1]
+	WORD $0x4fba126d // fmla v13.4s, v19.4s, v26.s[1]
+	WORD $0x4fbb126f // fmla v15.4s, v19.4s, v27.s[1]
+	WORD $0x4fbc1271 // fmla v17.4s, v19.4s, v28.s[1]
+	WORD $0x4f305653 // shl v19.4s, v18.4s, #16
+	WORD $0x4f941a63 // fmla v3.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a65 // fmla v5.4s, v19.4s, v21.s[2]
+	WORD $0x4f971a67 // fmla v7.4s, v19.4s, v23.s[2]
+	WORD $0x4f981a69 // fmla v9.4s, v19.4s, v24.s[2]
+	WORD $0x4f991a6b // fmla v11.4s, v19.4s, v25.s[2]
+	WORD $0x4f9a1a6d // fmla v13.4s, v19.4s, v26.s[2]
+	WORD $0x4f9b1a6f // fmla v15.4s, v19.4s, v27.s[2]
+	WORD $0x4f9c1a71 // fmla v17.4s, v19.4s, v28.s[2]
+	WORD $0x4e201e52 // and v18.16b, v18.16b, v0.16b
+	WORD $0x4fb41a43 // fmla v3.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a45 // fmla v5.4s, v18.4s, v21.s[3]
+	WORD $0x4fb71a47 // fmla v7.4s, v18.4s, v23.s[3]
+	WORD $0x4fb81a49 // fmla v9.4s, v18.4s, v24.s[3]
+	WORD $0x4fb91a4b // fmla v11.4s, v18.4s, v25.s[3]
+	WORD $0x4fba1a4d // fmla v13.4s, v18.4s, v26.s[3]
+	WORD $0x4fbb1a4f // fmla v15.4s, v18.4s, v27.s[3]
+	WORD $0x4fbc1a51 // fmla v17.4s, v18.4s, v28.s[3]
+	ADD $32, R8, R8
+	ADD $16, R6, R6
+	SUB $8, R9, R9
+	CMP $8, R9
+	BGE dims8_8
+
+after_dims8_8:
+	FSTPQ (F2, F3), 0(R4)
+	FSTPQ (F4, F5), 512(R4)
+	FMOVQ F6, 1024(R4)
+	FMOVQ F7, 1040(R4)
+	FMOVQ F8, 1536(R4)
+	FMOVQ F9, 1552(R4)
+	FMOVQ F10, 2048(R4)
+	FMOVQ F11, 2064(R4)
+	FMOVQ F12, 2560(R4)
+	FMOVQ F13, 2576(R4)
+	FMOVQ F14, 3072(R4)
+	FMOVQ F15, 3088(R4)
+	FMOVQ F16, 3584(R4)
+	FMOVQ F17, 3600(R4)
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	LSL $7, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R4, R4
+	MOVD p+16(FP), R8
+	MOVD 136(R8), R8
+	MOVD $272, R9
+	MUL R9, R8, R8
+	LSL $2, R8, R8
+	ADD R8, R5, R5
+	SUB $1, R7, R7
+	CMP $0, R7
+	BNE heads_8
+	ADD $8, R0, R0
+	CMP $16, R0
+	BLT keys_8
+	B done
+
+after_rows8:
 
 done:
 	RET
+
+next_rows:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows
+
+next_rows_2:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_2
+
+next_rows_3:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_3
+
+next_rows_4:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_4
+
+next_rows_5:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_5
+
+next_rows_6:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_6
+
+next_rows_7:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_7
+
+next_rows_8:
+	MOVD $0, R2
+	ADD $8, R1, R1
+	B after_next_rows_8
 
 DATA scoreKeysBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA scoreKeysBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
@@ -6396,10 +8289,10 @@ cols64:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4
 
-keys:
+keys4:
 	MOVD next+8(FP), R11
 	ADD R5, R11, R11
 	MOVD 0(R4), R12
@@ -6418,11 +8311,212 @@ keys:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows
 
 after_next_rows:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_2
+
+after_next_rows_2:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_3
+
+after_next_rows_3:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_4
+
+after_next_rows_4:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FLDPQ 0(R11), (F17, F18)
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F18)
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F18)
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F18)
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 128(R11), (F17, F18)
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 160(R11), (F17, F18)
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 192(R11), (F17, F18)
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 224(R11), (F17, F18)
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F16
+	FLDPQ 0(R11), (F17, F18)
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F18)
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F18)
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F18)
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 128(R11), (F17, F18)
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 160(R11), (F17, F18)
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 192(R11), (F17, F18)
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 224(R11), (F17, F18)
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F16
+	FLDPQ 0(R11), (F17, F18)
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F18)
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F18)
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F18)
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 128(R11), (F17, F18)
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 160(R11), (F17, F18)
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 192(R11), (F17, F18)
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 224(R11), (F17, F18)
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F16
+	FLDPQ 0(R11), (F17, F18)
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F18)
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F18)
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F18)
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 128(R11), (F17, F18)
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	FLDPQ 160(R11), (F17, F18)
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 192(R11), (F17, F18)
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	FLDPQ 224(R11), (F17, F18)
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4
+
+after_keys4:
+	CMP $1, R10
+	BLT after_keys1
+
+keys1:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_5
+
+after_next_rows_5:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F16
@@ -6452,8 +8546,11 @@ after_next_rows:
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1
+
+after_keys1:
 	FSTPQ.P (F0, F1), 256(R7)
 	FSTPQ (F2, F3), -224(R7)
 	FSTPQ (F4, F5), -192(R7)
@@ -6481,11 +8578,11 @@ cols32:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_2
 
-keys_2:
-	AND $4, R9, R11
+keys1_2:
+	AND $1, R10, R11
 	CMP $0, R11
 	BNE after_prefetch
 	MOVD next+8(FP), R11
@@ -6506,11 +8603,9 @@ keys_2:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_2
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_6
 
-after_next_rows_2:
+after_next_rows_6:
 
 after_prefetch:
 	MOVD 0(R8), R11
@@ -6530,8 +8625,11 @@ after_prefetch:
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_2
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_2
+
+after_keys1_2:
 	FSTPQ.P (F0, F1), 128(R7)
 	FSTPQ (F2, F3), -96(R7)
 	FSTPQ (F4, F5), -64(R7)
@@ -6553,11 +8651,11 @@ cols16:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_3
 
-keys_3:
-	AND $12, R9, R11
+keys1_3:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_2
 	MOVD next+8(FP), R11
@@ -6578,11 +8676,9 @@ keys_3:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_3
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_7
 
-after_next_rows_3:
+after_next_rows_7:
 
 after_prefetch_2:
 	MOVD 0(R8), R11
@@ -6596,8 +8692,11 @@ after_prefetch_2:
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_3
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_3
+
+after_keys1_3:
 	FSTPQ.P (F0, F1), 64(R7)
 	FSTPQ (F2, F3), -32(R7)
 	ADD $64, R2, R2
@@ -6606,8 +8705,17 @@ after_prefetch_2:
 	BGE cols16
 
 after_cols16:
-	ADD $512, R0, R0
-	ADD $1088, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads
@@ -6654,11 +8762,160 @@ cols32_2:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_2
 
-keys_4:
-	AND $4, R9, R11
+keys4_2:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_8
+
+after_next_rows_8:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_9
+
+after_next_rows_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVS 512(R9), F17
+	FLDPQ 0(R11), (F18, F19)
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F19)
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 64(R11), (F18, F19)
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 96(R11), (F18, F19)
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F16
+	FMOVS 516(R9), F17
+	FLDPQ 0(R11), (F18, F19)
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F19)
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 64(R11), (F18, F19)
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 96(R11), (F18, F19)
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F16
+	FMOVS 520(R9), F17
+	FLDPQ 0(R11), (F18, F19)
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F19)
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 64(R11), (F18, F19)
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 96(R11), (F18, F19)
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F16
+	FMOVS 524(R9), F17
+	FLDPQ 0(R11), (F18, F19)
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
+	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F19)
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 64(R11), (F18, F19)
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	FLDPQ 96(R11), (F18, F19)
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_2
+
+after_keys4_2:
+	CMP $1, R10
+	BLT after_keys1_4
+
+keys1_4:
+	AND $1, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_3
 	MOVD next+8(FP), R11
@@ -6679,11 +8936,9 @@ keys_4:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_4
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_10
 
-after_next_rows_4:
+after_next_rows_10:
 
 after_prefetch_3:
 	MOVD 0(R8), R11
@@ -6712,8 +8967,11 @@ after_prefetch_3:
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_4
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_4
+
+after_keys1_4:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FSTPQ (F4, F5), 64(R7)
@@ -6748,11 +9006,11 @@ cols16_2:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_5
 
-keys_5:
-	AND $12, R9, R11
+keys1_5:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_4
 	MOVD next+8(FP), R11
@@ -6773,11 +9031,9 @@ keys_5:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_5
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_11
 
-after_next_rows_5:
+after_next_rows_11:
 
 after_prefetch_4:
 	MOVD 0(R8), R11
@@ -6796,8 +9052,11 @@ after_prefetch_4:
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_5
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_5
+
+after_keys1_5:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -6811,8 +9070,17 @@ after_prefetch_4:
 	BGE cols16_2
 
 after_cols16_2:
-	ADD $1024, R0, R0
-	ADD $2176, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_2
@@ -6867,11 +9135,196 @@ cols32_3:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_3
 
-keys_6:
-	AND $4, R9, R11
+keys4_3:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_12
+
+after_next_rows_12:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_13
+
+after_next_rows_13:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F24
+	FMOVS 512(R9), F25
+	FMOVS 1024(R9), F26
+	FLDPQ 0(R11), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R11), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 64(R11), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R11), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F24
+	FMOVS 516(R9), F25
+	FMOVS 1028(R9), F26
+	FLDPQ 0(R11), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R11), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 64(R11), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R11), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F24
+	FMOVS 520(R9), F25
+	FMOVS 1032(R9), F26
+	FLDPQ 0(R11), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R11), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 64(R11), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R11), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F24
+	FMOVS 524(R9), F25
+	FMOVS 1036(R9), F26
+	FLDPQ 0(R11), (F27, F28)
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
+	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	FLDPQ 32(R11), (F27, F28)
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	FLDPQ 64(R11), (F27, F28)
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	FLDPQ 96(R11), (F27, F28)
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_3
+
+after_keys4_3:
+	CMP $1, R10
+	BLT after_keys1_6
+
+keys1_6:
+	AND $1, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_5
 	MOVD next+8(FP), R11
@@ -6892,11 +9345,9 @@ keys_6:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_6
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_14
 
-after_next_rows_6:
+after_next_rows_14:
 
 after_prefetch_5:
 	MOVD 0(R8), R11
@@ -6934,8 +9385,11 @@ after_prefetch_5:
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_6
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_6
+
+after_keys1_6:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FSTPQ (F4, F5), 64(R7)
@@ -6982,11 +9436,11 @@ cols16_3:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_7
 
-keys_7:
-	AND $12, R9, R11
+keys1_7:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_6
 	MOVD next+8(FP), R11
@@ -7007,11 +9461,9 @@ keys_7:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_7
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_15
 
-after_next_rows_7:
+after_next_rows_15:
 
 after_prefetch_6:
 	MOVD 0(R8), R11
@@ -7035,8 +9487,11 @@ after_prefetch_6:
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_7
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_7
+
+after_keys1_7:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -7054,8 +9509,17 @@ after_prefetch_6:
 	BGE cols16_3
 
 after_cols16_3:
-	ADD $1536, R0, R0
-	ADD $3264, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_3
@@ -7104,11 +9568,139 @@ cols16_4:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_4
 
-keys_8:
-	AND $12, R9, R11
+keys4_4:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_16
+
+after_next_rows_16:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 512(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1024(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1536(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FMOVS 4(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 516(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1028(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1540(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FMOVS 8(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 520(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1032(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1544(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F16, F17)
+	FLDPQ 32(R11), (F18, F19)
+	FMOVS 12(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 524(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1036(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1548(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_4
+
+after_keys4_4:
+	CMP $1, R10
+	BLT after_keys1_8
+
+keys1_8:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_7
 	MOVD next+8(FP), R11
@@ -7129,11 +9721,9 @@ keys_8:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_8
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_17
 
-after_next_rows_8:
+after_next_rows_17:
 
 after_prefetch_7:
 	MOVD 0(R8), R11
@@ -7162,8 +9752,11 @@ after_prefetch_7:
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_8
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_8
+
+after_keys1_8:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -7185,8 +9778,17 @@ after_prefetch_7:
 	BGE cols16_4
 
 after_cols16_4:
-	ADD $2048, R0, R0
-	ADD $4352, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_4
@@ -7239,11 +9841,159 @@ cols16_5:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_5
 
-keys_9:
-	AND $12, R9, R11
+keys4_5:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_18
+
+after_next_rows_18:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F20, F21)
+	FLDPQ 32(R11), (F22, F23)
+	FMOVS 0(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 512(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1024(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1536(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2048(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F20, F21)
+	FLDPQ 32(R11), (F22, F23)
+	FMOVS 4(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 516(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1028(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1540(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2052(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F20, F21)
+	FLDPQ 32(R11), (F22, F23)
+	FMOVS 8(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 520(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1032(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1544(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2056(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F20, F21)
+	FLDPQ 32(R11), (F22, F23)
+	FMOVS 12(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 524(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1036(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1548(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2060(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_5
+
+after_keys4_5:
+	CMP $1, R10
+	BLT after_keys1_9
+
+keys1_9:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_8
 	MOVD next+8(FP), R11
@@ -7264,11 +10014,9 @@ keys_9:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_9
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_19
 
-after_next_rows_9:
+after_next_rows_19:
 
 after_prefetch_8:
 	MOVD 0(R8), R11
@@ -7302,8 +10050,11 @@ after_prefetch_8:
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_9
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_9
+
+after_keys1_9:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -7329,8 +10080,17 @@ after_prefetch_8:
 	BGE cols16_5
 
 after_cols16_5:
-	ADD $2560, R0, R0
-	ADD $5440, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_5
@@ -7387,11 +10147,179 @@ cols16_6:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_6
 
-keys_10:
-	AND $12, R9, R11
+keys4_6:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_20
+
+after_next_rows_20:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVS 0(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 512(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1024(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1536(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2048(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2560(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVS 4(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 516(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1028(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1540(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2052(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2564(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVS 8(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 520(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1032(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1544(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2056(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2568(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FLDPQ 0(R11), (F24, F25)
+	FLDPQ 32(R11), (F26, F27)
+	FMOVS 12(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 524(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1036(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1548(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2060(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2572(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_6
+
+after_keys4_6:
+	CMP $1, R10
+	BLT after_keys1_10
+
+keys1_10:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_9
 	MOVD next+8(FP), R11
@@ -7412,11 +10340,9 @@ keys_10:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_10
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_21
 
-after_next_rows_10:
+after_next_rows_21:
 
 after_prefetch_9:
 	MOVD 0(R8), R11
@@ -7455,8 +10381,11 @@ after_prefetch_9:
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_10
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_10
+
+after_keys1_10:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -7486,8 +10415,17 @@ after_prefetch_9:
 	BGE cols16_6
 
 after_cols16_6:
-	ADD $3072, R0, R0
-	ADD $6528, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_6
@@ -7497,6 +10435,111 @@ after_rows6:
 
 done:
 	RET
+
+next_rows:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows
+
+next_rows_2:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_2
+
+next_rows_3:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_3
+
+next_rows_4:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_4
+
+next_rows_5:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_5
+
+next_rows_6:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_6
+
+next_rows_7:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_7
+
+next_rows_8:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_8
+
+next_rows_9:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_9
+
+next_rows_10:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_10
+
+next_rows_11:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_11
+
+next_rows_12:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_12
+
+next_rows_13:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_13
+
+next_rows_14:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_14
+
+next_rows_15:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_15
+
+next_rows_16:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_16
+
+next_rows_17:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_17
+
+next_rows_18:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_18
+
+next_rows_19:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_19
+
+next_rows_20:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_20
+
+next_rows_21:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_21
 
 TEXT ·sumValuesF16(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
@@ -7535,11 +10578,268 @@ cols64:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4
 
-keys:
-	AND $4, R9, R11
+keys4:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows
+
+after_next_rows:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_2
+
+after_next_rows_2:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4
+
+after_keys4:
+	CMP $1, R10
+	BLT after_keys1
+
+keys1:
+	AND $1, R10, R11
 	CMP $0, R11
 	BNE after_prefetch
 	MOVD next+8(FP), R11
@@ -7560,11 +10860,9 @@ keys:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_3
 
-after_next_rows:
+after_next_rows_3:
 
 after_prefetch:
 	MOVD 0(R8), R11
@@ -7620,8 +10918,11 @@ after_prefetch:
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1
+
+after_keys1:
 	FSTPQ.P (F0, F1), 256(R7)
 	FSTPQ (F2, F3), -224(R7)
 	FSTPQ (F4, F5), -192(R7)
@@ -7649,11 +10950,11 @@ cols32:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_2
 
-keys_2:
-	AND $12, R9, R11
+keys1_2:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_2
 	MOVD next+8(FP), R11
@@ -7674,11 +10975,9 @@ keys_2:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_2
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_4
 
-after_next_rows_2:
+after_next_rows_4:
 
 after_prefetch_2:
 	MOVD 0(R8), R11
@@ -7710,8 +11009,11 @@ after_prefetch_2:
 	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_2
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_2
+
+after_keys1_2:
 	FSTPQ.P (F0, F1), 128(R7)
 	FSTPQ (F2, F3), -96(R7)
 	FSTPQ (F4, F5), -64(R7)
@@ -7733,11 +11035,11 @@ cols16:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_3
 
-keys_3:
-	AND $28, R9, R11
+keys1_3:
+	AND $7, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_3
 	MOVD next+8(FP), R11
@@ -7758,11 +11060,9 @@ keys_3:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_3
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_5
 
-after_next_rows_3:
+after_next_rows_5:
 
 after_prefetch_3:
 	MOVD 0(R8), R11
@@ -7782,8 +11082,11 @@ after_prefetch_3:
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_3
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_3
+
+after_keys1_3:
 	FSTPQ.P (F0, F1), 64(R7)
 	FSTPQ (F2, F3), -32(R7)
 	ADD $32, R2, R2
@@ -7792,8 +11095,17 @@ after_prefetch_3:
 	BGE cols16
 
 after_cols16:
-	ADD $512, R0, R0
-	ADD $1088, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads
@@ -7840,11 +11152,187 @@ cols32_2:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_2
 
-keys_4:
-	AND $12, R9, R11
+keys4_2:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_6
+
+after_next_rows_6:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVS 512(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F16
+	FMOVS 516(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F16
+	FMOVS 520(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F16
+	FMOVS 524(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_2
+
+after_keys4_2:
+	CMP $1, R10
+	BLT after_keys1_4
+
+keys1_4:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_4
 	MOVD next+8(FP), R11
@@ -7865,11 +11353,9 @@ keys_4:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_4
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_7
 
-after_next_rows_4:
+after_next_rows_7:
 
 after_prefetch_4:
 	MOVD 0(R8), R11
@@ -7910,8 +11396,11 @@ after_prefetch_4:
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_4
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_4
+
+after_keys1_4:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FSTPQ (F4, F5), 64(R7)
@@ -7946,11 +11435,11 @@ cols16_2:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_5
 
-keys_5:
-	AND $28, R9, R11
+keys1_5:
+	AND $7, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_5
 	MOVD next+8(FP), R11
@@ -7971,11 +11460,9 @@ keys_5:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_5
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_8
 
-after_next_rows_5:
+after_next_rows_8:
 
 after_prefetch_5:
 	MOVD 0(R8), R11
@@ -8000,8 +11487,11 @@ after_prefetch_5:
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_5
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_5
+
+after_keys1_5:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -8015,8 +11505,17 @@ after_prefetch_5:
 	BGE cols16_2
 
 after_cols16_2:
-	ADD $1024, R0, R0
-	ADD $2176, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_2
@@ -8071,11 +11570,223 @@ cols32_3:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_3
 
-keys_6:
-	AND $12, R9, R11
+keys4_3:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_9
+
+after_next_rows_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F24
+	FMOVS 512(R9), F25
+	FMOVS 1024(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F24
+	FMOVS 516(R9), F25
+	FMOVS 1028(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F24
+	FMOVS 520(R9), F25
+	FMOVS 1032(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F24
+	FMOVS 524(R9), F25
+	FMOVS 1036(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_3
+
+after_keys4_3:
+	CMP $1, R10
+	BLT after_keys1_6
+
+keys1_6:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_6
 	MOVD next+8(FP), R11
@@ -8096,11 +11807,9 @@ keys_6:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_6
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_10
 
-after_next_rows_6:
+after_next_rows_10:
 
 after_prefetch_6:
 	MOVD 0(R8), R11
@@ -8150,8 +11859,11 @@ after_prefetch_6:
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_6
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_6
+
+after_keys1_6:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FSTPQ (F4, F5), 64(R7)
@@ -8198,11 +11910,11 @@ cols16_3:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_7
 
-keys_7:
-	AND $28, R9, R11
+keys1_7:
+	AND $7, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_7
 	MOVD next+8(FP), R11
@@ -8223,11 +11935,9 @@ keys_7:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_7
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_11
 
-after_next_rows_7:
+after_next_rows_11:
 
 after_prefetch_7:
 	MOVD 0(R8), R11
@@ -8257,8 +11967,11 @@ after_prefetch_7:
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_7
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_7
+
+after_keys1_7:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -8276,8 +11989,17 @@ after_prefetch_7:
 	BGE cols16_3
 
 after_cols16_3:
-	ADD $1536, R0, R0
-	ADD $3264, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_3
@@ -8326,11 +12048,11 @@ cols16_4:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_4
 
-keys_8:
-	AND $28, R9, R11
+keys4_4:
+	AND $4, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_8
 	MOVD next+8(FP), R11
@@ -8351,11 +12073,9 @@ keys_8:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_8
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_12
 
-after_next_rows_8:
+after_next_rows_12:
 
 after_prefetch_8:
 	MOVD 0(R8), R11
@@ -8388,10 +12108,170 @@ after_prefetch_8:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R11), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 4(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 516(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1028(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1540(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R11), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 8(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 520(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1032(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1544(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R11), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 12(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 524(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1036(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1548(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_4
+
+after_keys4_4:
+	CMP $1, R10
+	BLT after_keys1_8
+
+keys1_8:
+	AND $7, R10, R11
+	CMP $0, R11
+	BNE after_prefetch_9
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_13
+
+after_next_rows_13:
+
+after_prefetch_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
+	FMOVD 8(R11), F17
+	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVD 16(R11), F18
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVD 24(R11), F19
+	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 512(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1024(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1536(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_8
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_8
+
+after_keys1_8:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -8413,8 +12293,17 @@ after_prefetch_8:
 	BGE cols16_4
 
 after_cols16_4:
-	ADD $2048, R0, R0
-	ADD $4352, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_4
@@ -8467,13 +12356,13 @@ cols16_5:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_5
 
-keys_9:
-	AND $28, R9, R11
+keys4_5:
+	AND $4, R10, R11
 	CMP $0, R11
-	BNE after_prefetch_9
+	BNE after_prefetch_10
 	MOVD next+8(FP), R11
 	ADD R5, R11, R11
 	MOVD 0(R4), R12
@@ -8492,13 +12381,188 @@ keys_9:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_9
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_14
 
-after_next_rows_9:
+after_next_rows_14:
 
-after_prefetch_9:
+after_prefetch_10:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R11), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R11), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R11), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 0(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 512(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1024(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1536(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2048(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R11), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R11), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R11), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 4(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 516(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1028(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1540(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2052(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R11), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R11), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R11), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 8(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 520(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1032(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1544(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2056(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
+	FMOVD 8(R11), F21
+	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
+	FMOVD 16(R11), F22
+	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
+	FMOVD 24(R11), F23
+	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FMOVS 12(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 524(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1036(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1548(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2060(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_5
+
+after_keys4_5:
+	CMP $1, R10
+	BLT after_keys1_9
+
+keys1_9:
+	AND $7, R10, R11
+	CMP $0, R11
+	BNE after_prefetch_11
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_15
+
+after_next_rows_15:
+
+after_prefetch_11:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVD 0(R11), F20
@@ -8536,8 +12600,11 @@ after_prefetch_9:
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_9
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_9
+
+after_keys1_9:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -8563,8 +12630,17 @@ after_prefetch_9:
 	BGE cols16_5
 
 after_cols16_5:
-	ADD $2560, R0, R0
-	ADD $5440, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_5
@@ -8621,13 +12697,13 @@ cols16_6:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_6
 
-keys_10:
-	AND $28, R9, R11
+keys4_6:
+	AND $4, R10, R11
 	CMP $0, R11
-	BNE after_prefetch_10
+	BNE after_prefetch_12
 	MOVD next+8(FP), R11
 	ADD R5, R11, R11
 	MOVD 0(R4), R12
@@ -8646,13 +12722,208 @@ keys_10:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_10
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_16
 
-after_next_rows_10:
+after_next_rows_16:
 
-after_prefetch_10:
+after_prefetch_12:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R11), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R11), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 0(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 512(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1024(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1536(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2048(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2560(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R11), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R11), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 4(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 516(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1028(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1540(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2052(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2564(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R11), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R11), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 8(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 520(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1032(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1544(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2056(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2568(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	FMOVD 8(R11), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	FMOVD 16(R11), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	FMOVD 24(R11), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVS 12(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 524(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1036(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1548(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2060(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2572(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_6
+
+after_keys4_6:
+	CMP $1, R10
+	BLT after_keys1_10
+
+keys1_10:
+	AND $7, R10, R11
+	CMP $0, R11
+	BNE after_prefetch_13
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_17
+
+after_next_rows_17:
+
+after_prefetch_13:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVD 0(R11), F24
@@ -8695,8 +12966,11 @@ after_prefetch_10:
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_10
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_10
+
+after_keys1_10:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -8726,8 +13000,17 @@ after_prefetch_10:
 	BGE cols16_6
 
 after_cols16_6:
-	ADD $3072, R0, R0
-	ADD $6528, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_6
@@ -8737,6 +13020,91 @@ after_rows6:
 
 done:
 	RET
+
+next_rows:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows
+
+next_rows_2:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_2
+
+next_rows_3:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_3
+
+next_rows_4:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_4
+
+next_rows_5:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_5
+
+next_rows_6:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_6
+
+next_rows_7:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_7
+
+next_rows_8:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_8
+
+next_rows_9:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_9
+
+next_rows_10:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_10
+
+next_rows_11:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_11
+
+next_rows_12:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_12
+
+next_rows_13:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_13
+
+next_rows_14:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_14
+
+next_rows_15:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_15
+
+next_rows_16:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_16
+
+next_rows_17:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_17
 
 TEXT ·sumValuesBF16(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
@@ -8775,11 +13143,268 @@ cols64:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4
 
-keys:
-	AND $4, R9, R11
+keys4:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows
+
+after_next_rows:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_2
+
+after_next_rows_2:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F16
+	FMOVD 0(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
+	FMOVD 16(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
+	FMOVD 24(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
+	FMOVD 32(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
+	FMOVD 40(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
+	FMOVD 48(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
+	FMOVD 56(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
+	FMOVD 64(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
+	FMOVD 72(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
+	FMOVD 80(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
+	FMOVD 88(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
+	FMOVD 96(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
+	FMOVD 104(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
+	FMOVD 112(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
+	FMOVD 120(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4
+
+after_keys4:
+	CMP $1, R10
+	BLT after_keys1
+
+keys1:
+	AND $1, R10, R11
 	CMP $0, R11
 	BNE after_prefetch
 	MOVD next+8(FP), R11
@@ -8800,11 +13425,9 @@ keys:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_3
 
-after_next_rows:
+after_next_rows_3:
 
 after_prefetch:
 	MOVD 0(R8), R11
@@ -8860,8 +13483,11 @@ after_prefetch:
 	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1
+
+after_keys1:
 	FSTPQ.P (F0, F1), 256(R7)
 	FSTPQ (F2, F3), -224(R7)
 	FSTPQ (F4, F5), -192(R7)
@@ -8889,11 +13515,11 @@ cols32:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_2
 
-keys_2:
-	AND $12, R9, R11
+keys1_2:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_2
 	MOVD next+8(FP), R11
@@ -8914,11 +13540,9 @@ keys_2:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_2
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_4
 
-after_next_rows_2:
+after_next_rows_4:
 
 after_prefetch_2:
 	MOVD 0(R8), R11
@@ -8950,8 +13574,11 @@ after_prefetch_2:
 	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_2
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_2
+
+after_keys1_2:
 	FSTPQ.P (F0, F1), 128(R7)
 	FSTPQ (F2, F3), -96(R7)
 	FSTPQ (F4, F5), -64(R7)
@@ -8973,11 +13600,11 @@ cols16:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_3
 
-keys_3:
-	AND $28, R9, R11
+keys1_3:
+	AND $7, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_3
 	MOVD next+8(FP), R11
@@ -8998,11 +13625,9 @@ keys_3:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_3
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_5
 
-after_next_rows_3:
+after_next_rows_5:
 
 after_prefetch_3:
 	MOVD 0(R8), R11
@@ -9022,8 +13647,11 @@ after_prefetch_3:
 	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_3
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_3
+
+after_keys1_3:
 	FSTPQ.P (F0, F1), 64(R7)
 	FSTPQ (F2, F3), -32(R7)
 	ADD $32, R2, R2
@@ -9032,8 +13660,17 @@ after_prefetch_3:
 	BGE cols16
 
 after_cols16:
-	ADD $512, R0, R0
-	ADD $1088, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads
@@ -9080,11 +13717,187 @@ cols32_2:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_2
 
-keys_4:
-	AND $12, R9, R11
+keys4_2:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_6
+
+after_next_rows_6:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F16
+	FMOVS 512(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F16
+	FMOVS 516(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F16
+	FMOVS 520(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F16
+	FMOVS 524(R9), F17
+	FMOVD 0(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
+	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
+	FMOVD 8(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
+	FMOVD 24(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
+	FMOVD 32(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
+	FMOVD 40(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
+	FMOVD 48(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
+	FMOVD 56(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_2
+
+after_keys4_2:
+	CMP $1, R10
+	BLT after_keys1_4
+
+keys1_4:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_4
 	MOVD next+8(FP), R11
@@ -9105,11 +13918,9 @@ keys_4:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_4
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_7
 
-after_next_rows_4:
+after_next_rows_7:
 
 after_prefetch_4:
 	MOVD 0(R8), R11
@@ -9150,8 +13961,11 @@ after_prefetch_4:
 	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_4
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_4
+
+after_keys1_4:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FSTPQ (F4, F5), 64(R7)
@@ -9186,11 +14000,11 @@ cols16_2:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_5
 
-keys_5:
-	AND $28, R9, R11
+keys1_5:
+	AND $7, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_5
 	MOVD next+8(FP), R11
@@ -9211,11 +14025,9 @@ keys_5:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_5
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_8
 
-after_next_rows_5:
+after_next_rows_8:
 
 after_prefetch_5:
 	MOVD 0(R8), R11
@@ -9240,8 +14052,11 @@ after_prefetch_5:
 	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_5
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_5
+
+after_keys1_5:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -9255,8 +14070,17 @@ after_prefetch_5:
 	BGE cols16_2
 
 after_cols16_2:
-	ADD $1024, R0, R0
-	ADD $2176, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_2
@@ -9311,11 +14135,223 @@ cols32_3:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_3
 
-keys_6:
-	AND $12, R9, R11
+keys4_3:
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_9
+
+after_next_rows_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVS 0(R9), F24
+	FMOVS 512(R9), F25
+	FMOVS 1024(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVS 4(R9), F24
+	FMOVS 516(R9), F25
+	FMOVS 1028(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVS 8(R9), F24
+	FMOVS 520(R9), F25
+	FMOVS 1032(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVS 12(R9), F24
+	FMOVS 524(R9), F25
+	FMOVS 1036(R9), F26
+	FMOVD 0(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
+	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
+	FMOVD 8(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
+	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
+	FMOVD 16(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
+	FMOVD 32(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
+	FMOVD 40(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
+	FMOVD 48(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
+	FMOVD 56(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
+	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
+	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_3
+
+after_keys4_3:
+	CMP $1, R10
+	BLT after_keys1_6
+
+keys1_6:
+	AND $3, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_6
 	MOVD next+8(FP), R11
@@ -9336,11 +14372,9 @@ keys_6:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_6
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_10
 
-after_next_rows_6:
+after_next_rows_10:
 
 after_prefetch_6:
 	MOVD 0(R8), R11
@@ -9390,8 +14424,11 @@ after_prefetch_6:
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_6
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_6
+
+after_keys1_6:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FSTPQ (F4, F5), 64(R7)
@@ -9438,11 +14475,11 @@ cols16_3:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $1, R10
+	BLT after_keys1_7
 
-keys_7:
-	AND $28, R9, R11
+keys1_7:
+	AND $7, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_7
 	MOVD next+8(FP), R11
@@ -9463,11 +14500,9 @@ keys_7:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_7
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_11
 
-after_next_rows_7:
+after_next_rows_11:
 
 after_prefetch_7:
 	MOVD 0(R8), R11
@@ -9497,8 +14532,11 @@ after_prefetch_7:
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_7
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_7
+
+after_keys1_7:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -9516,8 +14554,17 @@ after_prefetch_7:
 	BGE cols16_3
 
 after_cols16_3:
-	ADD $1536, R0, R0
-	ADD $3264, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_3
@@ -9566,11 +14613,11 @@ cols16_4:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_4
 
-keys_8:
-	AND $28, R9, R11
+keys4_4:
+	AND $4, R10, R11
 	CMP $0, R11
 	BNE after_prefetch_8
 	MOVD next+8(FP), R11
@@ -9591,11 +14638,9 @@ keys_8:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_8
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_12
 
-after_next_rows_8:
+after_next_rows_12:
 
 after_prefetch_8:
 	MOVD 0(R8), R11
@@ -9628,10 +14673,170 @@ after_prefetch_8:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R11), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	FMOVS 4(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 516(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1028(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1540(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R11), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	FMOVS 8(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 520(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1032(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1544(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R11), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	FMOVS 12(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 524(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1036(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1548(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_4
+
+after_keys4_4:
+	CMP $1, R10
+	BLT after_keys1_8
+
+keys1_8:
+	AND $7, R10, R11
+	CMP $0, R11
+	BNE after_prefetch_9
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_13
+
+after_next_rows_13:
+
+after_prefetch_9:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F16
+	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
+	FMOVD 8(R11), F17
+	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVD 16(R11), F18
+	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVD 24(R11), F19
+	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	FMOVS 0(R9), F20
+	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
+	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
+	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
+	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	FMOVS 512(R9), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
+	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	FMOVS 1024(R9), F20
+	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
+	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	FMOVS 1536(R9), F20
+	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
+	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
+	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
+	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_8
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_8
+
+after_keys1_8:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -9653,8 +14858,17 @@ after_prefetch_8:
 	BGE cols16_4
 
 after_cols16_4:
-	ADD $2048, R0, R0
-	ADD $4352, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_4
@@ -9707,13 +14921,13 @@ cols16_5:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_5
 
-keys_9:
-	AND $28, R9, R11
+keys4_5:
+	AND $4, R10, R11
 	CMP $0, R11
-	BNE after_prefetch_9
+	BNE after_prefetch_10
 	MOVD next+8(FP), R11
 	ADD R5, R11, R11
 	MOVD 0(R4), R12
@@ -9732,13 +14946,188 @@ keys_9:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_9
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_14
 
-after_next_rows_9:
+after_next_rows_14:
 
-after_prefetch_9:
+after_prefetch_10:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 8(R11), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	FMOVD 16(R11), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	FMOVD 24(R11), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	FMOVS 0(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 512(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1024(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1536(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2048(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 8(R11), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	FMOVD 16(R11), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	FMOVD 24(R11), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	FMOVS 4(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 516(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1028(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1540(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2052(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 8(R11), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	FMOVD 16(R11), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	FMOVD 24(R11), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	FMOVS 8(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 520(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1032(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1544(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2056(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F20
+	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
+	FMOVD 8(R11), F21
+	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
+	FMOVD 16(R11), F22
+	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
+	FMOVD 24(R11), F23
+	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	FMOVS 12(R9), F24
+	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	FMOVS 524(R9), F24
+	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	FMOVS 1036(R9), F24
+	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	FMOVS 1548(R9), F24
+	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	FMOVS 2060(R9), F24
+	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
+	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
+	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_5
+
+after_keys4_5:
+	CMP $1, R10
+	BLT after_keys1_9
+
+keys1_9:
+	AND $7, R10, R11
+	CMP $0, R11
+	BNE after_prefetch_11
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_15
+
+after_next_rows_15:
+
+after_prefetch_11:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVD 0(R11), F20
@@ -9776,8 +15165,11 @@ after_prefetch_9:
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_9
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_9
+
+after_keys1_9:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -9803,8 +15195,17 @@ after_prefetch_9:
 	BGE cols16_5
 
 after_cols16_5:
-	ADD $2560, R0, R0
-	ADD $5440, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_5
@@ -9861,13 +15262,13 @@ cols16_6:
 	MOVD R0, R9
 	MOVD p+16(FP), R10
 	MOVD 96(R10), R10
-	LSL $2, R10, R10
-	ADD R10, R0, R10
+	CMP $4, R10
+	BLT after_keys4_6
 
-keys_10:
-	AND $28, R9, R11
+keys4_6:
+	AND $4, R10, R11
 	CMP $0, R11
-	BNE after_prefetch_10
+	BNE after_prefetch_12
 	MOVD next+8(FP), R11
 	ADD R5, R11, R11
 	MOVD 0(R4), R12
@@ -9886,13 +15287,208 @@ keys_10:
 	MOVD p+16(FP), R11
 	MOVD 128(R11), R11
 	CMP R11, R5
-	BLT after_next_rows_10
-	MOVD $0, R5
-	ADD $8, R4, R4
+	BGE next_rows_16
 
-after_next_rows_10:
+after_next_rows_16:
 
-after_prefetch_10:
+after_prefetch_12:
+	MOVD 0(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD 8(R11), F25
+	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
+	FMOVD 16(R11), F26
+	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVS 0(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 512(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1024(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1536(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2048(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2560(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 8(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD 8(R11), F25
+	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
+	FMOVD 16(R11), F26
+	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVS 4(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 516(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1028(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1540(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2052(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2564(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 16(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD 8(R11), F25
+	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
+	FMOVD 16(R11), F26
+	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVS 8(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 520(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1032(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1544(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2056(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2568(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	MOVD 24(R8), R11
+	ADD R2, R11, R11
+	FMOVD 0(R11), F24
+	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
+	FMOVD 8(R11), F25
+	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
+	FMOVD 16(R11), F26
+	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
+	FMOVD 24(R11), F27
+	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVS 12(R9), F28
+	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	FMOVS 524(R9), F28
+	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	FMOVS 1036(R9), F28
+	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	FMOVS 1548(R9), F28
+	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	FMOVS 2060(R9), F28
+	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	FMOVS 2572(R9), F28
+	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
+	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE keys4_6
+
+after_keys4_6:
+	CMP $1, R10
+	BLT after_keys1_10
+
+keys1_10:
+	AND $7, R10, R11
+	CMP $0, R11
+	BNE after_prefetch_13
+	MOVD next+8(FP), R11
+	ADD R5, R11, R11
+	MOVD 0(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 32(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 64(R4), R12
+	ADD R11, R12, R12
+	PRFM 0(R12), PLDL2KEEP
+	MOVD 96(R4), R12
+	ADD R11, R12, R11
+	PRFM 0(R11), PLDL2KEEP
+	ADD $64, R5, R5
+	MOVD p+16(FP), R11
+	MOVD 128(R11), R11
+	CMP R11, R5
+	BGE next_rows_17
+
+after_next_rows_17:
+
+after_prefetch_13:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVD 0(R11), F24
@@ -9935,8 +15531,11 @@ after_prefetch_10:
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
-	CMP R10, R9
-	BLT keys_10
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE keys1_10
+
+after_keys1_10:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	FMOVQ F4, 1088(R7)
@@ -9966,8 +15565,17 @@ after_prefetch_10:
 	BGE cols16_6
 
 after_cols16_6:
-	ADD $3072, R0, R0
-	ADD $6528, R1, R1
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD p+16(FP), R6
+	MOVD 136(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
 	SUB $1, R3, R3
 	CMP $0, R3
 	BNE heads_6
@@ -9977,3 +15585,88 @@ after_rows6:
 
 done:
 	RET
+
+next_rows:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows
+
+next_rows_2:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_2
+
+next_rows_3:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_3
+
+next_rows_4:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_4
+
+next_rows_5:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_5
+
+next_rows_6:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_6
+
+next_rows_7:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_7
+
+next_rows_8:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_8
+
+next_rows_9:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_9
+
+next_rows_10:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_10
+
+next_rows_11:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_11
+
+next_rows_12:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_12
+
+next_rows_13:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_13
+
+next_rows_14:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_14
+
+next_rows_15:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_15
+
+next_rows_16:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_16
+
+next_rows_17:
+	MOVD $0, R5
+	ADD $8, R4, R4
+	B after_next_rows_17

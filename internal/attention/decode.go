@@ -15,17 +15,20 @@ import (
 // It reads the cache where it lies, a panel of keys at a time across all the task's heads.
 
 const (
-	widestStretch = 4096 // elements of a cache's row, which bounds a call into assembly
-	bytesAhead    = 8 << 10
-	longRow       = 1 << 10 // bytes. A whole panel of such rows would crowd a few sets of the first cache.
-	mostKeysAhead = 4 * layout.Panel
+	mostDirectRows = 2 * layout.TileRows // for each head. With more, packing the cache pays.
+	widestStretch  = 4096                // elements of a cache's row, which bounds a call into assembly
+	bytesAhead     = 8 << 10
+	longRow        = 1 << 10 // bytes. A whole panel of such rows would crowd a few sets of the first cache.
+	mostKeysAhead  = 4 * layout.Panel
 )
 
-// isDirect reports whether the rows are few enough, and the heads of a size, for this file's kernels.
-func (r *taskRows[W]) isDirect() bool {
-	return r.perHead <= layout.TileRows && (r.dim|r.valueDim)%layout.Panel == 0 &&
-		min(r.dim, r.valueDim) > 0 && max(r.dim, r.valueDim) <= pass.LongestChain && tier.Vectorized()
+// readsDirectly reports whether so many rows for each head are few enough, and the heads of a size, for this file's kernels.
+func (c *Call[W]) readsDirectly(rows int) bool {
+	return rows <= mostDirectRows && (c.dim|c.valueDim)%layout.Panel == 0 &&
+		min(c.dim, c.valueDim) > 0 && max(c.dim, c.valueDim) <= pass.LongestChain && tier.Vectorized()
 }
+
+func (r *taskRows[W]) isDirect() bool { return r.readsDirectly(r.perHead) }
 
 func (r *taskRows[W]) directElements() int {
 	return r.stepElements() + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*layout.HeadStride)
@@ -46,18 +49,30 @@ type reading[W Weight] struct {
 	ahead       int // keys, from the one that is read to the one that is prefetched
 }
 
-func (s *keyStep[W]) attendDirectly() {
+// startReading prepares for a task that reads so many elements of each head in a row.
+func (s *keyStep[W]) startReading(width int) reading[W] {
 	size := int(unsafe.Sizeof(W(0)))
-	r := reading[W]{k: s.K.Data[s.firstHead*s.dim:], v: s.V.Data[s.firstHead*s.valueDim:]}
+	r := reading[W]{k: s.K.Data[s.firstHead*s.dim:], v: s.V.Data[s.firstHead*s.valueDim+s.firstColumn:]}
 	r.start, r.stop = wholePanels(s.from, s.to)
-	r.ahead = min(layout.RoundUp(layout.CeilDiv(bytesAhead, s.heads*s.dim*size), layout.Panel), mostKeysAhead)
+	r.ahead = min(layout.RoundUp(layout.CeilDiv(bytesAhead, s.heads*width*size), layout.Panel), mostKeysAhead)
 	keyBytes, valueBytes := s.K.Stride*size, s.V.Stride*size
-	for j := r.start; j < r.stop+r.ahead; j++ {
-		s.keyOffsets[j], s.valueOffsets[j] = s.cacheRows[j]*keyBytes, s.cacheRows[j]*valueBytes
+	rows := s.cacheRows[r.start : r.stop+r.ahead]
+	keyOffsets, valueOffsets := s.keyOffsets[r.start:][:len(rows)], s.valueOffsets[r.start:][:len(rows)]
+	for j, row := range rows {
+		keyOffsets[j], valueOffsets[j] = row*keyBytes, row*valueBytes
 	}
+	return r
+}
 
-	s.scoreDirectly(&r)
-	s.capScores(s.scores, s.count, r.start, r.stop)
+func (s *keyStep[W]) attendDirectly() {
+	var r reading[W]
+	if s.sharesHead {
+		r = s.startReading(s.columns)
+		copy(s.scores, s.sharedBlock())
+	} else {
+		r = s.startReading(s.dim)
+		s.scoreDirectly(&r)
+	}
 	if !s.seeAll(0, s.perHead-1, r.start, r.stop) {
 		s.maskScores(0, s.count, s.scores, r.start, r.stop)
 	}
@@ -75,49 +90,67 @@ func (s *keyStep[W]) attendDirectly() {
 	}
 }
 
-// scoreDirectly sets every row's scores. The last keys prefetch the first values.
-func (s *keyStep[W]) scoreDirectly(r *reading[W]) {
-	p := scalar.CachePanel{Vectors: s.scaledQueries, Heads: s.heads, Rows: s.perHead, Dim: s.dim}
-	p.RowBytes = s.heads * s.dim * int(unsafe.Sizeof(W(0)))
-	for j := r.start; j < r.stop; j += layout.Panel {
-		p.Scores, p.Offsets = s.scores[j:], s.keyOffsets[j:]
-		if soon := j + r.ahead; soon < r.stop {
-			p.Ahead = s.keyOffsets[soon:]
-			scoreKeys(r.k, r.k, &p)
-		} else {
-			p.Ahead = s.valueOffsets[min(r.start+soon-r.stop, r.stop):]
-			scoreKeys(r.k, r.v, &p)
-		}
-	}
+// evenTile cuts a head's rows evenly into tiles of at most that many, and returns their height.
+func (s *keyStep[W]) evenTile(most int) int {
+	return layout.CeilDiv(s.perHead, layout.CeilDiv(s.perHead, most))
 }
 
-// sumDirectly sets every row's chain. The last values prefetch the next block's keys.
+// scoreDirectly sets every row's scores. The last keys prefetch the first values, if this task will read them.
+func (s *keyStep[W]) scoreDirectly(r *reading[W]) {
+	p := scalar.CachePanel{Heads: s.heads, HeadRows: s.perHead, Dim: s.dim}
+	p.RowBytes = s.heads * s.dim * int(unsafe.Sizeof(W(0)))
+	tile := s.evenTile(layout.ScoredRows)
+	for j := r.start; j < r.stop; j += layout.Panel {
+		next, soon := r.k, j+r.ahead
+		p.Offsets, p.Ahead = s.keyOffsets[j:], s.keyOffsets[soon:]
+		if soon >= r.stop && !s.sharesHead {
+			next, p.Ahead = r.v, s.valueOffsets[min(r.start+soon-r.stop, r.stop):]
+		}
+		for i := 0; i < s.perHead; i += tile {
+			p.Scores, p.Vectors, p.Rows = s.scores[i*keyBlock+j:], s.scaledQueries[i*layout.HeadStride:], min(tile, s.perHead-i)
+			scoreKeys(r.k, next, &p)
+		}
+	}
+	s.capScores(s.scores, s.count, r.start, r.stop)
+}
+
+// valuesPerCall is a power of two. Each call loads and stores the sums, which shows unless a register is a whole cache line.
+func (s *keyStep[W]) valuesPerCall(rowBytes int) int {
+	switch {
+	case rowBytes < longRow:
+		return layout.Panel
+	case s.perHead == 1 && tier.Active.Has(tier.AVX512):
+		return tuning.Streams
+	}
+	return 2 * tuning.Streams
+}
+
+// sumDirectly sets every row's chain. The last values prefetch the next block's keys, if this task will read them.
 func (s *keyStep[W]) sumDirectly(r *reading[W]) {
 	for i := range s.count {
 		clear(s.chain(i))
 	}
-	p := scalar.CachePanel{Vectors: s.chains, Heads: s.heads, Rows: s.perHead, Dim: s.valueDim}
-	p.RowBytes = s.heads * s.valueDim * int(unsafe.Sizeof(W(0)))
-	step := layout.Panel
-	if p.RowBytes >= longRow {
-		step = tuning.Streams * min(s.perHead, 2)
-	}
-	for j := s.from / step * step; j < s.to; j += step {
+	p := scalar.CachePanel{Heads: s.heads, HeadRows: s.perHead, Dim: s.columns}
+	p.RowBytes = s.heads * s.columns * int(unsafe.Sizeof(W(0)))
+	step, tile := s.valuesPerCall(p.RowBytes), s.evenTile(layout.TileRows)
+	for j := s.from &^ (step - 1); j < s.to; j += step {
 		from := max(j, s.from)
-		p.Scores, p.Offsets, p.Keys = s.scores[from:], s.valueOffsets[from:], min(j+step, s.to)-from
+		p.Offsets, p.Keys = s.valueOffsets[from:], min(j+step, s.to)-from
 		// A step that is part of a panel prefetches its part of a later one.
 		soon, part := j/layout.Panel*layout.Panel+r.ahead, j%layout.Panel/tuning.Streams
-		if soon < r.stop {
-			p.Ahead = s.valueOffsets[soon+part:]
-			sumValues(r.v, r.v, &p)
-		} else {
-			p.Ahead = s.keyOffsets[soon+part:]
-			sumValues(r.v, r.k, &p)
+		next := r.v
+		p.Ahead = s.valueOffsets[soon+part:]
+		if soon >= r.stop && !s.sharesHead {
+			next, p.Ahead = r.k, s.keyOffsets[soon+part:]
+		}
+		for i := 0; i < s.perHead; i += tile {
+			p.Scores, p.Vectors, p.Rows = s.scores[i*keyBlock+from:], s.chains[i*layout.HeadStride:], min(tile, s.perHead-i)
+			sumValues(r.v, next, &p)
 		}
 	}
 }
 
-func (s *keyStep[W]) chain(i int) []float32 { return s.chains[i*layout.HeadStride:][:s.valueDim] }
+func (s *keyStep[W]) chain(i int) []float32 { return s.chains[i*layout.HeadStride:][:s.columns] }
 
 // redoChain leaves out the keys that row i doesn't attend to.
 func (s *keyStep[W]) redoChain(i int, v []W) {
@@ -126,7 +159,7 @@ func (s *keyStep[W]) redoChain(i int, v []W) {
 		var nowhere [layout.Panel]int
 		sumValues(v, v, &scalar.CachePanel{
 			Scores: s.scores[i*keyBlock+from:], Vectors: s.chain(i), Offsets: s.valueOffsets[from:], Ahead: nowhere[:],
-			Keys: to - from, Heads: 1, Rows: 1, Dim: s.valueDim, RowBytes: math.MaxInt,
+			Keys: to - from, Heads: 1, Rows: 1, Dim: s.columns, RowBytes: math.MaxInt,
 		})
 	})
 }

@@ -74,18 +74,11 @@ func (s *keyStep[W]) attendRun(run int, state []float32) {
 	s.states, s.maxima = layout.Carve(&state, s.count*s.stateSize), state[:s.count]
 	scalar.Clear(s.states)
 	scalar.Fill(s.maxima, minusInf())
-	first, end := s.spanStart, s.spanEnd
-	start, stop := max(run*keyRun, first/keyBlock*keyBlock), min(end, (run+1)*keyRun)
-	for s.firstKey = start; s.firstKey < stop; s.firstKey += keyBlock {
-		s.from, s.to = max(first-s.firstKey, 0), min(end-s.firstKey, keyBlock)
-		if s.Masked {
-			from, to := s.unmasked(s.patch(), s.firstKey/keyBlock)
-			s.from, s.to = max(s.from, from), min(s.to, to)
-		}
-		if s.from >= s.to {
+	stop := min(s.spanEnd, (run+1)*keyRun)
+	for key := max(run*keyRun, s.spanStart/keyBlock*keyBlock); key < stop; key += keyBlock {
+		if !s.enterBlock(key) {
 			continue
 		}
-		s.locate(min(end-s.firstKey, len(s.cacheRows)))
 		if s.isDirect() {
 			s.attendDirectly()
 			continue
@@ -94,6 +87,20 @@ func (s *keyStep[W]) attendRun(run int, state []float32) {
 			s.attendPacked(head)
 		}
 	}
+}
+
+// enterBlock turns to the block that starts at a key, and reports whether the rows see any of it.
+func (s *keyStep[W]) enterBlock(key int) bool {
+	s.firstKey, s.from, s.to = key, max(s.spanStart-key, 0), min(s.spanEnd-key, keyBlock)
+	if s.Masked {
+		from, to := s.unmasked(s.patch(), key/keyBlock)
+		s.from, s.to = max(s.from, from), min(s.to, to)
+	}
+	if s.from >= s.to {
+		return false
+	}
+	s.locate(min(s.spanEnd-key, len(s.cacheRows)))
+	return true
 }
 
 // locate fills cacheRows, given the end of the keys that are seen.
@@ -150,7 +157,7 @@ func (s *keyStep[W]) weigh(first, end int, scores []float32, width int) {
 
 // addChain adds a block's sum of values to row i's state.
 func (s *keyStep[W]) addChain(i int, chain []float32) {
-	sums := s.states[i*s.stateSize+layout.Panel:][:s.paddedValues]
+	sums := s.states[i*s.stateSize+layout.Panel:][:s.stateSize-layout.Panel]
 	for d := 0; d < len(sums); d += layout.Piece {
 		pass.AddRows(sums[d:min(d+layout.Piece, len(sums))], chain[d:], 1, 0)
 	}

@@ -11,7 +11,8 @@ import (
 // This file joins a row's states on successive runs of keys, and turns the last into its result.
 
 // mergedSize is the float32s that hold a mergedRow, in whole cache lines.
-func (r *taskRows[W]) mergedSize() int { return 2*r.stateSize + layout.Panel }
+// It is the same for all tasks, since they take turns on one memory.
+func (r *taskRows[W]) mergedSize() int { return 2*(layout.Panel+r.paddedValues) + layout.Panel }
 
 func (r *taskRows[W]) mergedElements() int { return r.count * r.mergedSize() }
 
@@ -56,7 +57,7 @@ func (r *taskRows[W]) merge(i, query, head, run int, states, merged []float32) {
 	m := r.mergedRow(merged, i)
 	first, last := r.runs()
 	if run == first {
-		*m.runs = 0
+		*m.runs, *m.weighty = 0, 0
 	}
 	alone := run == last && *m.runs == 0
 	if !alone && !isBlank(state, largest) {
@@ -65,8 +66,8 @@ func (r *taskRows[W]) merge(i, query, head, run int, states, merged []float32) {
 	if run < last {
 		return
 	}
-	dst := dense.Row(&r.Dst, r.firstRow+query)[head*r.valueDim:][:r.valueDim]
-	if *m.runs > 1 {
+	dst := dense.Row(&r.Dst, r.firstRow+query)[head*r.valueDim+r.firstColumn:][:r.columns]
+	if *m.weighty > 1 {
 		var total float64
 		for _, sum := range m.state[:layout.Panel] {
 			total += sum
@@ -93,16 +94,22 @@ type mergedRow struct {
 	state   []float64
 	largest *float32 // score
 	runs    *float32 // that weren't blank
+	// weighty counts the runs with a score above -Inf. Any other adds only NaNs, and only to some columns.
+	// So it must not decide how the rest are rounded, which another task may be computing.
+	weighty *float32
 }
 
 func (r *taskRows[W]) mergedRow(merged []float32, i int) mergedRow {
 	row := merged[i*r.mergedSize():]
 	wide := layout.Carve(&row, 2*r.stateSize)
-	return mergedRow{hilo.View[float64](wide), &row[0], &row[1]}
+	return mergedRow{hilo.View[float64](wide), &row[0], &row[1], &row[2]}
 }
 
 func (m mergedRow) add(state []float32, largest float32) {
 	*m.runs++
+	if !isMasked(largest) {
+		*m.weighty++
+	}
 	if *m.runs == 1 {
 		hilo.Convert(m.state, state)
 		*m.largest = largest
@@ -128,9 +135,10 @@ func (r *taskRows[W]) finishOneRun(k *stack, states []float32) {
 			factors[j] = float32(r.normalizer(query, head, total, maxima[i]))
 		}
 	}
-	dst, sums := r.Dst.Data[(r.firstRow+k.query)*r.Dst.Stride+k.head*r.valueDim:], states[k.first*r.stateSize+layout.Panel:]
-	for d := 0; d < r.valueDim; d += widestCall {
-		cols := min(widestCall, r.valueDim-d)
+	dst := r.Dst.Data[(r.firstRow+k.query)*r.Dst.Stride+k.head*r.valueDim+r.firstColumn:]
+	sums := states[k.first*r.stateSize+layout.Panel:]
+	for d := 0; d < r.columns; d += widestCall {
+		cols := min(widestCall, r.columns-d)
 		normalizeRows(factors[:k.count], dst[d:], sums[d:], cols, k.stride(&r.Dst, r.valueDim), k.step*r.stateSize)
 	}
 }
@@ -141,7 +149,7 @@ func (r *taskRows[W]) normalizer(query, head int, total float64, largest float32
 	if len(r.Sinks) > 0 {
 		sink = r.Sinks[head]
 	}
-	if r.LogSumExp.Rows > 0 {
+	if r.LogSumExp.Rows > 0 && r.firstColumn == 0 {
 		dense.Row(&r.LogSumExp, r.firstRow+query)[head] = scalar.LogSumExp(total, largest, sink)
 	}
 	return scalar.Normalizer(total, largest, sink)

@@ -21,6 +21,10 @@ type task struct {
 	firstQuery, queries int
 	firstHead, heads    int
 	spanStart, spanEnd  int // see span
+	// A task sums all columns of its heads' values, unless it shares a head with others. See sharedhead.go.
+	firstColumn, columns int
+	sharesHead           bool
+	scoresAt             int // in the wave's sharedScores, of key 0. It is negative if the first blocks are left out.
 	// A task on one run leaves its result in the wave, at slot. Any other has a slot of -1.
 	run, slot int
 }
@@ -38,6 +42,10 @@ type wave struct {
 	mergeRows     int // the most rows in a slot
 	rowsPerMerge  int
 
+	scorings     []task // that run first
+	sharedScores pool.Scratch
+	scored       int // the size of all shared scores
+
 	survey
 	surveyed pool.Scratch // the survey's memory
 }
@@ -46,11 +54,15 @@ func (w *wave) end() {
 	w.clear()
 	w.slots.Release()
 	w.merged.Release()
+	w.sharedScores.Release()
 	w.surveyed.Release()
 	w.team, w.own, w.survey = pool.Team{}, nil, survey{}
 }
 
-func (w *wave) clear() { w.tasks, w.largest, w.slotted, w.mergeRows = w.tasks[:0], 0, 0, 0 }
+func (w *wave) clear() {
+	w.tasks, w.scorings = w.tasks[:0], w.scorings[:0]
+	w.largest, w.slotted, w.mergeRows, w.scored = 0, 0, 0, 0
+}
 
 func (w *wave) isFull() bool {
 	workers := w.team.Workers()
@@ -86,8 +98,12 @@ func (c *Call[W]) planAndRun(p *pool.Pool) {
 	for i := range c.sequences() {
 		s := c.sequence(i)
 		if s.Queries > 0 {
-			wanted := int(float64(tasks)*c.work(s)/total) + 1
-			c.planSequence(task{sequence: i, firstRow: firstRow}, wanted)
+			t, part := task{sequence: i, firstRow: firstRow, columns: c.valueDim}, c.work(s)/total
+			if workers := c.workersPerHead(s, part); workers > 1 {
+				c.planSharedHeads(t, workers)
+			} else {
+				c.planSequence(t, int(float64(tasks)*part)+1)
+			}
 		}
 		firstRow += s.Queries
 	}
@@ -148,26 +164,42 @@ func (c *Call[W]) add(t task, byRuns bool) {
 	if !byRuns {
 		last = first
 	}
-	if last > first && len(c.merged.Memory) < rows.mergedElements() {
-		c.runWave() // The merged rows of earlier tasks must be finished before their memory is replaced.
-		c.merged.Reserve(rows.mergedElements())
+	if last > first {
+		c.reserveMerged(rows.mergedElements())
 	}
 	for t.run = first; t.run <= last; t.run++ {
 		if c.isFull() {
 			c.runWave()
 		}
-		t.slot = -1
-		if last > first {
-			t.slot = c.slotted
-			c.slotted += rows.stateElements()
-			c.mergeRows = max(c.mergeRows, rows.count)
-		}
-		c.tasks = append(c.tasks, t)
-		c.largest = max(c.largest, rows.scratchElements())
+		c.enlist(t, last > first)
+	}
+}
+
+// enlist puts t in the wave, however full that is.
+func (c *Call[W]) enlist(t task, onOneRun bool) {
+	rows := c.rowsOf(&t)
+	t.slot = -1
+	if onOneRun {
+		t.slot = c.slotted
+		c.slotted += rows.stateElements()
+		c.mergeRows = max(c.mergeRows, rows.count)
+	}
+	c.tasks = append(c.tasks, t)
+	c.largest = max(c.largest, rows.scratchElements())
+}
+
+func (c *Call[W]) reserveMerged(elements int) {
+	if len(c.merged.Memory) < elements {
+		c.runWave() // The merged rows of earlier tasks must be finished before their memory is replaced.
+		c.merged.Reserve(elements)
 	}
 }
 
 func (c *Call[W]) runWave() {
+	if len(c.scorings) > 0 {
+		c.sharedScores.Reserve(c.scored)
+		c.team.Run((*scoring[W])(c), len(c.scorings), c.largest, c.own)
+	}
 	c.slots.Reserve(c.slotted)
 	c.team.Run(c, len(c.tasks), c.largest, c.own)
 	if c.slotted > 0 {

@@ -30,7 +30,7 @@ type taskRows[W Weight] struct {
 
 func (c *Call[W]) rowsOf(t *task) taskRows[W] {
 	perHead := t.queries * c.group
-	return taskRows[W]{c, t, c.sequence(t.sequence), perHead, perHead * t.heads, layout.Panel + c.paddedValues}
+	return taskRows[W]{c, t, c.sequence(t.sequence), perHead, perHead * t.heads, layout.Panel + layout.RoundUp(t.columns, layout.Panel)}
 }
 
 // stateElements is the size of the rows' states, and then of their largest scores.

@@ -102,4 +102,5 @@ type CachePanel struct {
 	Offsets, Ahead         []int
 	Keys, Heads, Rows, Dim int
 	RowBytes               int // that all the heads have of a row
+	HeadRows               int // from one head's first query to the next head's
 }
