@@ -163,9 +163,7 @@ func sumValues(b *isa.Builder, rows int) {
 				for _, step := range steps {
 					b.While(fmt.Sprint("keys", step), keys.Ge(step), func() {
 						ahead.keepUp(step*width.Elements()*cache.Elem.Size, keys, step)
-						for key := range step {
-							addWeighted(sums, offsets.LoadInt(key).Add(cache).To(cache.Elem), weights, key)
-						}
+						addWeighted(sums, cache, offsets, weights, step)
 						offsets.IncElements(step)
 						weights.IncElements(step)
 						keys.Inc(-step)
@@ -186,10 +184,37 @@ func sumValues(b *isa.Builder, rows int) {
 	})
 }
 
-// addWeighted adds one key's value, times each row's weight for that key, to the sums.
-func addWeighted(sums []isa.Vec, value, weights isa.Int, key int) {
+// addWeighted adds the values of that many keys, times each row's weights, to the sums.
+func addWeighted(sums []isa.Vec, cache, offsets, weights isa.Int, keys int) {
 	b := sums[0].Builder()
+	one, loaded := b.Whole(isa.F32, 1), make([]isa.Vec, len(sums))
+	// A whole tile leaves no register to hold each row's weights.
+	inLanes := b.Has(isa.MulAddLane, isa.F32) && keys == one.Lanes && len(sums) < layout.TileRows
+	for key := range keys {
+		weight := func(i int) isa.Multiplier {
+			if !inLanes {
+				return weights.Multiplier(i*layout.KeyBlock + key)
+			}
+			if key == 0 {
+				loaded[i] = weights.Load(i*layout.KeyBlock, one)
+			}
+			return loaded[i].Multiplier(key)
+		}
+		outerProduct(sums, false, weight, wideParts(b, offsets.LoadInt(key).Add(cache).To(cache.Elem)))
+	}
+}
+
+// wideParts returns a function that gives a row as float32, a register at a time and in order.
+func wideParts(b *isa.Builder, row isa.Int) func(part int) isa.Vec {
 	one := b.Whole(isa.F32, 1)
-	weight := func(i int) isa.Multiplier { return weights.Multiplier(i*layout.KeyBlock + key) }
-	outerProduct(sums, false, weight, func(part int) isa.Vec { return widen(value.Load(part*one.Lanes, one)) })
+	if row.Elem.Size != 2 || !b.Has(isa.WidenUpper, isa.F16) {
+		return func(part int) isa.Vec { return widen(row.Load(part*one.Lanes, one)) }
+	}
+	var pair isa.Vec
+	return func(part int) isa.Vec {
+		if part%2 == 0 {
+			pair = widen(row.Load(part*one.Lanes, b.Whole(row.Elem, 1)))
+		}
+		return pair.Part(part % 2)
+	}
 }

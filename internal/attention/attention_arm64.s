@@ -8379,7 +8379,7 @@ after_next_rows_3:
 after_next_rows_4:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F16
+	FMOVQ.P 16(R9), F16
 	FLDPQ 0(R11), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
@@ -8406,87 +8406,83 @@ after_next_rows_4:
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F16
 	FLDPQ 0(R11), (F17, F18)
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01220 // fmla v0.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
 	FLDPQ 32(R11), (F17, F18)
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
 	FLDPQ 64(R11), (F17, F18)
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01224 // fmla v4.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
 	FLDPQ 96(R11), (F17, F18)
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
 	FLDPQ 128(R11), (F17, F18)
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01228 // fmla v8.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
 	FLDPQ 160(R11), (F17, F18)
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
 	FLDPQ 192(R11), (F17, F18)
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	WORD $0x4fb0122c // fmla v12.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124d // fmla v13.4s, v18.4s, v16.s[1]
 	FLDPQ 224(R11), (F17, F18)
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F16
 	FLDPQ 0(R11), (F17, F18)
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a20 // fmla v0.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
 	FLDPQ 32(R11), (F17, F18)
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
 	FLDPQ 64(R11), (F17, F18)
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a24 // fmla v4.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
 	FLDPQ 96(R11), (F17, F18)
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
 	FLDPQ 128(R11), (F17, F18)
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a28 // fmla v8.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
 	FLDPQ 160(R11), (F17, F18)
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
 	FLDPQ 192(R11), (F17, F18)
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a2c // fmla v12.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4d // fmla v13.4s, v18.4s, v16.s[2]
 	FLDPQ 224(R11), (F17, F18)
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F16
 	FLDPQ 0(R11), (F17, F18)
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a20 // fmla v0.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
 	FLDPQ 32(R11), (F17, F18)
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
 	FLDPQ 64(R11), (F17, F18)
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a24 // fmla v4.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
 	FLDPQ 96(R11), (F17, F18)
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
 	FLDPQ 128(R11), (F17, F18)
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a28 // fmla v8.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
 	FLDPQ 160(R11), (F17, F18)
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
 	FLDPQ 192(R11), (F17, F18)
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a2c // fmla v12.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4d // fmla v13.4s, v18.4s, v16.s[3]
 	FLDPQ 224(R11), (F17, F18)
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
+	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE keys4
@@ -8810,8 +8806,8 @@ after_next_rows_8:
 after_next_rows_9:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVS 512(R9), F17
+	FMOVQ 0(R9), F16
+	FMOVQ 512(R9), F17
 	FLDPQ 0(R11), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
@@ -8834,76 +8830,70 @@ after_next_rows_9:
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F16
-	FMOVS 516(R9), F17
 	FLDPQ 0(R11), (F18, F19)
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
-	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11248 // fmla v8.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01261 // fmla v1.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11269 // fmla v9.4s, v19.4s, v17.s[1]
 	FLDPQ 32(R11), (F18, F19)
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
 	FLDPQ 64(R11), (F18, F19)
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124c // fmla v12.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01265 // fmla v5.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126d // fmla v13.4s, v19.4s, v17.s[1]
 	FLDPQ 96(R11), (F18, F19)
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F16
-	FMOVS 520(R9), F17
 	FLDPQ 0(R11), (F18, F19)
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
-	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a48 // fmla v8.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a61 // fmla v1.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a69 // fmla v9.4s, v19.4s, v17.s[2]
 	FLDPQ 32(R11), (F18, F19)
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
 	FLDPQ 64(R11), (F18, F19)
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4c // fmla v12.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a65 // fmla v5.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6d // fmla v13.4s, v19.4s, v17.s[2]
 	FLDPQ 96(R11), (F18, F19)
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F16
-	FMOVS 524(R9), F17
 	FLDPQ 0(R11), (F18, F19)
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
-	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a48 // fmla v8.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a61 // fmla v1.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a69 // fmla v9.4s, v19.4s, v17.s[3]
 	FLDPQ 32(R11), (F18, F19)
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
 	FLDPQ 64(R11), (F18, F19)
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4c // fmla v12.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a65 // fmla v5.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6d // fmla v13.4s, v19.4s, v17.s[3]
 	FLDPQ 96(R11), (F18, F19)
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
-	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -9183,9 +9173,9 @@ after_next_rows_12:
 after_next_rows_13:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F24
-	FMOVS 512(R9), F25
-	FMOVS 1024(R9), F26
+	FMOVQ 0(R9), F24
+	FMOVQ 512(R9), F25
+	FMOVQ 1024(R9), F26
 	FLDPQ 0(R11), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
@@ -9216,103 +9206,94 @@ after_next_rows_13:
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F24
-	FMOVS 516(R9), F25
-	FMOVS 1028(R9), F26
 	FLDPQ 0(R11), (F27, F28)
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
-	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81381 // fmla v1.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91389 // fmla v9.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1391 // fmla v17.4s, v28.4s, v26.s[1]
 	FLDPQ 32(R11), (F27, F28)
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81383 // fmla v3.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138b // fmla v11.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1393 // fmla v19.4s, v28.4s, v26.s[1]
 	FLDPQ 64(R11), (F27, F28)
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81364 // fmla v4.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136c // fmla v12.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1374 // fmla v20.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81385 // fmla v5.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138d // fmla v13.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1395 // fmla v21.4s, v28.4s, v26.s[1]
 	FLDPQ 96(R11), (F27, F28)
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81366 // fmla v6.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136e // fmla v14.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1376 // fmla v22.4s, v27.4s, v26.s[1]
+	WORD $0x4fb81387 // fmla v7.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138f // fmla v15.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1397 // fmla v23.4s, v28.4s, v26.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F24
-	FMOVS 520(R9), F25
-	FMOVS 1032(R9), F26
 	FLDPQ 0(R11), (F27, F28)
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
-	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b81 // fmla v1.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b89 // fmla v9.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b91 // fmla v17.4s, v28.4s, v26.s[2]
 	FLDPQ 32(R11), (F27, F28)
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b83 // fmla v3.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8b // fmla v11.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b93 // fmla v19.4s, v28.4s, v26.s[2]
 	FLDPQ 64(R11), (F27, F28)
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	WORD $0x4f981b64 // fmla v4.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6c // fmla v12.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b74 // fmla v20.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b85 // fmla v5.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8d // fmla v13.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b95 // fmla v21.4s, v28.4s, v26.s[2]
 	FLDPQ 96(R11), (F27, F28)
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	WORD $0x4f981b66 // fmla v6.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6e // fmla v14.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b76 // fmla v22.4s, v27.4s, v26.s[2]
+	WORD $0x4f981b87 // fmla v7.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8f // fmla v15.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b97 // fmla v23.4s, v28.4s, v26.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F24
-	FMOVS 524(R9), F25
-	FMOVS 1036(R9), F26
 	FLDPQ 0(R11), (F27, F28)
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
-	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b81 // fmla v1.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b89 // fmla v9.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b91 // fmla v17.4s, v28.4s, v26.s[3]
 	FLDPQ 32(R11), (F27, F28)
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b83 // fmla v3.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8b // fmla v11.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b93 // fmla v19.4s, v28.4s, v26.s[3]
 	FLDPQ 64(R11), (F27, F28)
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81b64 // fmla v4.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6c // fmla v12.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b74 // fmla v20.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b85 // fmla v5.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8d // fmla v13.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b95 // fmla v21.4s, v28.4s, v26.s[3]
 	FLDPQ 96(R11), (F27, F28)
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
-	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
-	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
+	WORD $0x4fb81b66 // fmla v6.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6e // fmla v14.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b76 // fmla v22.4s, v27.4s, v26.s[3]
+	WORD $0x4fb81b87 // fmla v7.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8f // fmla v15.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b97 // fmla v23.4s, v28.4s, v26.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -9597,98 +9578,86 @@ after_next_rows_16:
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F16, F17)
 	FLDPQ 32(R11), (F18, F19)
-	FMOVS 0(R9), F20
+	FMOVQ 0(R9), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FMOVQ 512(R9), F21
+	WORD $0x4f951204 // fmla v4.4s, v16.4s, v21.s[0]
+	WORD $0x4f951225 // fmla v5.4s, v17.4s, v21.s[0]
+	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
+	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
+	FMOVQ 1024(R9), F22
+	WORD $0x4f961208 // fmla v8.4s, v16.4s, v22.s[0]
+	WORD $0x4f961229 // fmla v9.4s, v17.4s, v22.s[0]
+	WORD $0x4f96124a // fmla v10.4s, v18.4s, v22.s[0]
+	WORD $0x4f96126b // fmla v11.4s, v19.4s, v22.s[0]
+	FMOVQ 1536(R9), F23
+	WORD $0x4f97120c // fmla v12.4s, v16.4s, v23.s[0]
+	WORD $0x4f97122d // fmla v13.4s, v17.4s, v23.s[0]
+	WORD $0x4f97124e // fmla v14.4s, v18.4s, v23.s[0]
+	WORD $0x4f97126f // fmla v15.4s, v19.4s, v23.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F16, F17)
 	FLDPQ 32(R11), (F18, F19)
-	FMOVS 4(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 516(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1028(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1540(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4fb41200 // fmla v0.4s, v16.4s, v20.s[1]
+	WORD $0x4fb41221 // fmla v1.4s, v17.4s, v20.s[1]
+	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
+	WORD $0x4fb41263 // fmla v3.4s, v19.4s, v20.s[1]
+	WORD $0x4fb51204 // fmla v4.4s, v16.4s, v21.s[1]
+	WORD $0x4fb51225 // fmla v5.4s, v17.4s, v21.s[1]
+	WORD $0x4fb51246 // fmla v6.4s, v18.4s, v21.s[1]
+	WORD $0x4fb51267 // fmla v7.4s, v19.4s, v21.s[1]
+	WORD $0x4fb61208 // fmla v8.4s, v16.4s, v22.s[1]
+	WORD $0x4fb61229 // fmla v9.4s, v17.4s, v22.s[1]
+	WORD $0x4fb6124a // fmla v10.4s, v18.4s, v22.s[1]
+	WORD $0x4fb6126b // fmla v11.4s, v19.4s, v22.s[1]
+	WORD $0x4fb7120c // fmla v12.4s, v16.4s, v23.s[1]
+	WORD $0x4fb7122d // fmla v13.4s, v17.4s, v23.s[1]
+	WORD $0x4fb7124e // fmla v14.4s, v18.4s, v23.s[1]
+	WORD $0x4fb7126f // fmla v15.4s, v19.4s, v23.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F16, F17)
 	FLDPQ 32(R11), (F18, F19)
-	FMOVS 8(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 520(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1032(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1544(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4f941a00 // fmla v0.4s, v16.4s, v20.s[2]
+	WORD $0x4f941a21 // fmla v1.4s, v17.4s, v20.s[2]
+	WORD $0x4f941a42 // fmla v2.4s, v18.4s, v20.s[2]
+	WORD $0x4f941a63 // fmla v3.4s, v19.4s, v20.s[2]
+	WORD $0x4f951a04 // fmla v4.4s, v16.4s, v21.s[2]
+	WORD $0x4f951a25 // fmla v5.4s, v17.4s, v21.s[2]
+	WORD $0x4f951a46 // fmla v6.4s, v18.4s, v21.s[2]
+	WORD $0x4f951a67 // fmla v7.4s, v19.4s, v21.s[2]
+	WORD $0x4f961a08 // fmla v8.4s, v16.4s, v22.s[2]
+	WORD $0x4f961a29 // fmla v9.4s, v17.4s, v22.s[2]
+	WORD $0x4f961a4a // fmla v10.4s, v18.4s, v22.s[2]
+	WORD $0x4f961a6b // fmla v11.4s, v19.4s, v22.s[2]
+	WORD $0x4f971a0c // fmla v12.4s, v16.4s, v23.s[2]
+	WORD $0x4f971a2d // fmla v13.4s, v17.4s, v23.s[2]
+	WORD $0x4f971a4e // fmla v14.4s, v18.4s, v23.s[2]
+	WORD $0x4f971a6f // fmla v15.4s, v19.4s, v23.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F16, F17)
 	FLDPQ 32(R11), (F18, F19)
-	FMOVS 12(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 524(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1036(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1548(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4fb41a00 // fmla v0.4s, v16.4s, v20.s[3]
+	WORD $0x4fb41a21 // fmla v1.4s, v17.4s, v20.s[3]
+	WORD $0x4fb41a42 // fmla v2.4s, v18.4s, v20.s[3]
+	WORD $0x4fb41a63 // fmla v3.4s, v19.4s, v20.s[3]
+	WORD $0x4fb51a04 // fmla v4.4s, v16.4s, v21.s[3]
+	WORD $0x4fb51a25 // fmla v5.4s, v17.4s, v21.s[3]
+	WORD $0x4fb51a46 // fmla v6.4s, v18.4s, v21.s[3]
+	WORD $0x4fb51a67 // fmla v7.4s, v19.4s, v21.s[3]
+	WORD $0x4fb61a08 // fmla v8.4s, v16.4s, v22.s[3]
+	WORD $0x4fb61a29 // fmla v9.4s, v17.4s, v22.s[3]
+	WORD $0x4fb61a4a // fmla v10.4s, v18.4s, v22.s[3]
+	WORD $0x4fb61a6b // fmla v11.4s, v19.4s, v22.s[3]
+	WORD $0x4fb71a0c // fmla v12.4s, v16.4s, v23.s[3]
+	WORD $0x4fb71a2d // fmla v13.4s, v17.4s, v23.s[3]
+	WORD $0x4fb71a4e // fmla v14.4s, v18.4s, v23.s[3]
+	WORD $0x4fb71a6f // fmla v15.4s, v19.4s, v23.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -9870,118 +9839,103 @@ after_next_rows_18:
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F20, F21)
 	FLDPQ 32(R11), (F22, F23)
-	FMOVS 0(R9), F24
+	FMOVQ 0(R9), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FMOVQ 512(R9), F25
+	WORD $0x4f991284 // fmla v4.4s, v20.4s, v25.s[0]
+	WORD $0x4f9912a5 // fmla v5.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912c6 // fmla v6.4s, v22.4s, v25.s[0]
+	WORD $0x4f9912e7 // fmla v7.4s, v23.4s, v25.s[0]
+	FMOVQ 1024(R9), F26
+	WORD $0x4f9a1288 // fmla v8.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12a9 // fmla v9.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a12ca // fmla v10.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12eb // fmla v11.4s, v23.4s, v26.s[0]
+	FMOVQ 1536(R9), F27
+	WORD $0x4f9b128c // fmla v12.4s, v20.4s, v27.s[0]
+	WORD $0x4f9b12ad // fmla v13.4s, v21.4s, v27.s[0]
+	WORD $0x4f9b12ce // fmla v14.4s, v22.4s, v27.s[0]
+	WORD $0x4f9b12ef // fmla v15.4s, v23.4s, v27.s[0]
+	FMOVQ 2048(R9), F28
+	WORD $0x4f9c1290 // fmla v16.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12b1 // fmla v17.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c12d2 // fmla v18.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c12f3 // fmla v19.4s, v23.4s, v28.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F20, F21)
 	FLDPQ 32(R11), (F22, F23)
-	FMOVS 4(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 516(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1028(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1540(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2052(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4fb81280 // fmla v0.4s, v20.4s, v24.s[1]
+	WORD $0x4fb812a1 // fmla v1.4s, v21.4s, v24.s[1]
+	WORD $0x4fb812c2 // fmla v2.4s, v22.4s, v24.s[1]
+	WORD $0x4fb812e3 // fmla v3.4s, v23.4s, v24.s[1]
+	WORD $0x4fb91284 // fmla v4.4s, v20.4s, v25.s[1]
+	WORD $0x4fb912a5 // fmla v5.4s, v21.4s, v25.s[1]
+	WORD $0x4fb912c6 // fmla v6.4s, v22.4s, v25.s[1]
+	WORD $0x4fb912e7 // fmla v7.4s, v23.4s, v25.s[1]
+	WORD $0x4fba1288 // fmla v8.4s, v20.4s, v26.s[1]
+	WORD $0x4fba12a9 // fmla v9.4s, v21.4s, v26.s[1]
+	WORD $0x4fba12ca // fmla v10.4s, v22.4s, v26.s[1]
+	WORD $0x4fba12eb // fmla v11.4s, v23.4s, v26.s[1]
+	WORD $0x4fbb128c // fmla v12.4s, v20.4s, v27.s[1]
+	WORD $0x4fbb12ad // fmla v13.4s, v21.4s, v27.s[1]
+	WORD $0x4fbb12ce // fmla v14.4s, v22.4s, v27.s[1]
+	WORD $0x4fbb12ef // fmla v15.4s, v23.4s, v27.s[1]
+	WORD $0x4fbc1290 // fmla v16.4s, v20.4s, v28.s[1]
+	WORD $0x4fbc12b1 // fmla v17.4s, v21.4s, v28.s[1]
+	WORD $0x4fbc12d2 // fmla v18.4s, v22.4s, v28.s[1]
+	WORD $0x4fbc12f3 // fmla v19.4s, v23.4s, v28.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F20, F21)
 	FLDPQ 32(R11), (F22, F23)
-	FMOVS 8(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 520(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1032(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1544(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2056(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4f981a80 // fmla v0.4s, v20.4s, v24.s[2]
+	WORD $0x4f981aa1 // fmla v1.4s, v21.4s, v24.s[2]
+	WORD $0x4f981ac2 // fmla v2.4s, v22.4s, v24.s[2]
+	WORD $0x4f981ae3 // fmla v3.4s, v23.4s, v24.s[2]
+	WORD $0x4f991a84 // fmla v4.4s, v20.4s, v25.s[2]
+	WORD $0x4f991aa5 // fmla v5.4s, v21.4s, v25.s[2]
+	WORD $0x4f991ac6 // fmla v6.4s, v22.4s, v25.s[2]
+	WORD $0x4f991ae7 // fmla v7.4s, v23.4s, v25.s[2]
+	WORD $0x4f9a1a88 // fmla v8.4s, v20.4s, v26.s[2]
+	WORD $0x4f9a1aa9 // fmla v9.4s, v21.4s, v26.s[2]
+	WORD $0x4f9a1aca // fmla v10.4s, v22.4s, v26.s[2]
+	WORD $0x4f9a1aeb // fmla v11.4s, v23.4s, v26.s[2]
+	WORD $0x4f9b1a8c // fmla v12.4s, v20.4s, v27.s[2]
+	WORD $0x4f9b1aad // fmla v13.4s, v21.4s, v27.s[2]
+	WORD $0x4f9b1ace // fmla v14.4s, v22.4s, v27.s[2]
+	WORD $0x4f9b1aef // fmla v15.4s, v23.4s, v27.s[2]
+	WORD $0x4f9c1a90 // fmla v16.4s, v20.4s, v28.s[2]
+	WORD $0x4f9c1ab1 // fmla v17.4s, v21.4s, v28.s[2]
+	WORD $0x4f9c1ad2 // fmla v18.4s, v22.4s, v28.s[2]
+	WORD $0x4f9c1af3 // fmla v19.4s, v23.4s, v28.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
 	FLDPQ 0(R11), (F20, F21)
 	FLDPQ 32(R11), (F22, F23)
-	FMOVS 12(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 524(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1036(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1548(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2060(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4fb81a80 // fmla v0.4s, v20.4s, v24.s[3]
+	WORD $0x4fb81aa1 // fmla v1.4s, v21.4s, v24.s[3]
+	WORD $0x4fb81ac2 // fmla v2.4s, v22.4s, v24.s[3]
+	WORD $0x4fb81ae3 // fmla v3.4s, v23.4s, v24.s[3]
+	WORD $0x4fb91a84 // fmla v4.4s, v20.4s, v25.s[3]
+	WORD $0x4fb91aa5 // fmla v5.4s, v21.4s, v25.s[3]
+	WORD $0x4fb91ac6 // fmla v6.4s, v22.4s, v25.s[3]
+	WORD $0x4fb91ae7 // fmla v7.4s, v23.4s, v25.s[3]
+	WORD $0x4fba1a88 // fmla v8.4s, v20.4s, v26.s[3]
+	WORD $0x4fba1aa9 // fmla v9.4s, v21.4s, v26.s[3]
+	WORD $0x4fba1aca // fmla v10.4s, v22.4s, v26.s[3]
+	WORD $0x4fba1aeb // fmla v11.4s, v23.4s, v26.s[3]
+	WORD $0x4fbb1a8c // fmla v12.4s, v20.4s, v27.s[3]
+	WORD $0x4fbb1aad // fmla v13.4s, v21.4s, v27.s[3]
+	WORD $0x4fbb1ace // fmla v14.4s, v22.4s, v27.s[3]
+	WORD $0x4fbb1aef // fmla v15.4s, v23.4s, v27.s[3]
+	WORD $0x4fbc1a90 // fmla v16.4s, v20.4s, v28.s[3]
+	WORD $0x4fbc1ab1 // fmla v17.4s, v21.4s, v28.s[3]
+	WORD $0x4fbc1ad2 // fmla v18.4s, v22.4s, v28.s[3]
+	WORD $0x4fbc1af3 // fmla v19.4s, v23.4s, v28.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -10626,210 +10580,158 @@ after_next_rows:
 after_next_rows_2:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FMOVQ.P 16(R9), F16
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01225 // fmla v5.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01229 // fmla v9.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122d // fmla v13.4s, v17.4s, v16.s[1]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a21 // fmla v1.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a25 // fmla v5.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a29 // fmla v9.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2d // fmla v13.4s, v17.4s, v16.s[2]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a21 // fmla v1.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a25 // fmla v5.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a29 // fmla v9.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2d // fmla v13.4s, v17.4s, v16.s[3]
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
+	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE keys4
@@ -10868,54 +10770,42 @@ after_prefetch:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
+	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
+	WORD $0x0e217a71 // fcvtl v17.4s, v19.4h
+	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -10983,30 +10873,24 @@ after_prefetch_2:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F8
-	FMOVD 0(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	FMOVD 8(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	FLDPQ 0(R11), (F9, F11)
+	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
+	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
-	FMOVD 16(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e217969 // fcvtl v9.4s, v11.4h
+	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	FMOVD 24(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
-	FMOVD 32(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	FMOVD 40(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	FLDPQ 32(R11), (F9, F11)
+	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
+	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
+	WORD $0x4f881144 // fmla v4.4s, v10.4s, v8.s[0]
 	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
-	FMOVD 48(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e217969 // fcvtl v9.4s, v11.4h
+	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	FMOVD 56(R11), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -11068,18 +10952,15 @@ after_prefetch_3:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F4
-	FMOVD 0(R11), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R11), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	FLDPQ 0(R11), (F5, F7)
+	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
+	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R11), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178e5 // fcvtl v5.4s, v7.4h
+	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R11), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -11179,148 +11060,118 @@ keys4_2:
 after_next_rows_6:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVS 512(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FMOVQ 0(R9), F16
+	FMOVQ 512(R9), F17
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F16
-	FMOVS 516(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11268 // fmla v8.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126c // fmla v12.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F16
-	FMOVS 520(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a68 // fmla v8.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6c // fmla v12.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F16
-	FMOVS 524(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a68 // fmla v8.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6c // fmla v12.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -11362,38 +11213,32 @@ after_prefetch_4:
 	ADD R2, R11, R11
 	FMOVS 0(R9), F16
 	FMOVS 512(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
+	WORD $0x4e217a93 // fcvtl2 v19.4s, v20.8h
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -11469,22 +11314,19 @@ after_prefetch_5:
 	ADD R2, R11, R11
 	FMOVS 0(R9), F8
 	FMOVS 512(R9), F9
-	FMOVD 0(R11), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R11), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FLDPQ 0(R11), (F10, F12)
+	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
+	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R11), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
+	WORD $0x4e21798b // fcvtl2 v11.4s, v12.8h
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R11), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -11597,184 +11439,159 @@ keys4_3:
 after_next_rows_9:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F24
-	FMOVS 512(R9), F25
-	FMOVS 1024(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 0(R9), F24
+	FMOVQ 512(R9), F25
+	FMOVQ 1024(R9), F26
+	FMOVQ 0(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 16(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 32(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 48(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F24
-	FMOVS 516(R9), F25
-	FMOVS 1028(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91388 // fmla v8.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1390 // fmla v16.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138a // fmla v10.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1392 // fmla v18.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVQ 32(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138c // fmla v12.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1394 // fmla v20.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVQ 48(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138e // fmla v14.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1396 // fmla v22.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F24
-	FMOVS 520(R9), F25
-	FMOVS 1032(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b88 // fmla v8.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b90 // fmla v16.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8a // fmla v10.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b92 // fmla v18.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVQ 32(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8c // fmla v12.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b94 // fmla v20.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVQ 48(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8e // fmla v14.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b96 // fmla v22.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F24
-	FMOVS 524(R9), F25
-	FMOVS 1036(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b88 // fmla v8.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b90 // fmla v16.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8a // fmla v10.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b92 // fmla v18.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVQ 32(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8c // fmla v12.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b94 // fmla v20.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVQ 48(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8e // fmla v14.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b96 // fmla v22.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -11817,43 +11634,39 @@ after_prefetch_6:
 	FMOVS 0(R9), F24
 	FMOVS 512(R9), F25
 	FMOVS 1024(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 0(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 16(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 32(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FMOVQ 48(R11), F27
+	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
+	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
@@ -11945,23 +11758,21 @@ after_prefetch_7:
 	FMOVS 0(R9), F12
 	FMOVS 512(R9), F13
 	FMOVS 1024(R9), F14
-	FMOVD 0(R11), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R11), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	FMOVQ 0(R11), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R11), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R11), F15
-	WORD $0x0e2179ef // fcvtl v15.4s, v15.4h
+	FMOVQ 16(R11), F15
+	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
+	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
@@ -12080,124 +11891,100 @@ after_next_rows_12:
 after_prefetch_8:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R11), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 0(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	FMOVQ 0(R9), F20
+	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
+	FMOVQ 512(R9), F21
+	WORD $0x4f951224 // fmla v4.4s, v17.4s, v21.s[0]
+	WORD $0x4f951205 // fmla v5.4s, v16.4s, v21.s[0]
+	WORD $0x4f951266 // fmla v6.4s, v19.4s, v21.s[0]
+	WORD $0x4f951247 // fmla v7.4s, v18.4s, v21.s[0]
+	FMOVQ 1024(R9), F22
+	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
+	WORD $0x4f961209 // fmla v9.4s, v16.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
+	FMOVQ 1536(R9), F23
+	WORD $0x4f97122c // fmla v12.4s, v17.4s, v23.s[0]
+	WORD $0x4f97120d // fmla v13.4s, v16.4s, v23.s[0]
+	WORD $0x4f97126e // fmla v14.4s, v19.4s, v23.s[0]
+	WORD $0x4f97124f // fmla v15.4s, v18.4s, v23.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R11), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 4(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 516(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1028(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1540(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb41220 // fmla v0.4s, v17.4s, v20.s[1]
+	WORD $0x4fb41201 // fmla v1.4s, v16.4s, v20.s[1]
+	WORD $0x4fb41262 // fmla v2.4s, v19.4s, v20.s[1]
+	WORD $0x4fb41243 // fmla v3.4s, v18.4s, v20.s[1]
+	WORD $0x4fb51224 // fmla v4.4s, v17.4s, v21.s[1]
+	WORD $0x4fb51205 // fmla v5.4s, v16.4s, v21.s[1]
+	WORD $0x4fb51266 // fmla v6.4s, v19.4s, v21.s[1]
+	WORD $0x4fb51247 // fmla v7.4s, v18.4s, v21.s[1]
+	WORD $0x4fb61228 // fmla v8.4s, v17.4s, v22.s[1]
+	WORD $0x4fb61209 // fmla v9.4s, v16.4s, v22.s[1]
+	WORD $0x4fb6126a // fmla v10.4s, v19.4s, v22.s[1]
+	WORD $0x4fb6124b // fmla v11.4s, v18.4s, v22.s[1]
+	WORD $0x4fb7122c // fmla v12.4s, v17.4s, v23.s[1]
+	WORD $0x4fb7120d // fmla v13.4s, v16.4s, v23.s[1]
+	WORD $0x4fb7126e // fmla v14.4s, v19.4s, v23.s[1]
+	WORD $0x4fb7124f // fmla v15.4s, v18.4s, v23.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R11), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 8(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 520(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1032(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1544(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4f941a20 // fmla v0.4s, v17.4s, v20.s[2]
+	WORD $0x4f941a01 // fmla v1.4s, v16.4s, v20.s[2]
+	WORD $0x4f941a62 // fmla v2.4s, v19.4s, v20.s[2]
+	WORD $0x4f941a43 // fmla v3.4s, v18.4s, v20.s[2]
+	WORD $0x4f951a24 // fmla v4.4s, v17.4s, v21.s[2]
+	WORD $0x4f951a05 // fmla v5.4s, v16.4s, v21.s[2]
+	WORD $0x4f951a66 // fmla v6.4s, v19.4s, v21.s[2]
+	WORD $0x4f951a47 // fmla v7.4s, v18.4s, v21.s[2]
+	WORD $0x4f961a28 // fmla v8.4s, v17.4s, v22.s[2]
+	WORD $0x4f961a09 // fmla v9.4s, v16.4s, v22.s[2]
+	WORD $0x4f961a6a // fmla v10.4s, v19.4s, v22.s[2]
+	WORD $0x4f961a4b // fmla v11.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a2c // fmla v12.4s, v17.4s, v23.s[2]
+	WORD $0x4f971a0d // fmla v13.4s, v16.4s, v23.s[2]
+	WORD $0x4f971a6e // fmla v14.4s, v19.4s, v23.s[2]
+	WORD $0x4f971a4f // fmla v15.4s, v18.4s, v23.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R11), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
-	FMOVS 12(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 524(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1036(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1548(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
+	WORD $0x4fb41a20 // fmla v0.4s, v17.4s, v20.s[3]
+	WORD $0x4fb41a01 // fmla v1.4s, v16.4s, v20.s[3]
+	WORD $0x4fb41a62 // fmla v2.4s, v19.4s, v20.s[3]
+	WORD $0x4fb41a43 // fmla v3.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a24 // fmla v4.4s, v17.4s, v21.s[3]
+	WORD $0x4fb51a05 // fmla v5.4s, v16.4s, v21.s[3]
+	WORD $0x4fb51a66 // fmla v6.4s, v19.4s, v21.s[3]
+	WORD $0x4fb51a47 // fmla v7.4s, v18.4s, v21.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb61a09 // fmla v9.4s, v16.4s, v22.s[3]
+	WORD $0x4fb61a6a // fmla v10.4s, v19.4s, v22.s[3]
+	WORD $0x4fb61a4b // fmla v11.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
+	WORD $0x4fb71a0d // fmla v13.4s, v16.4s, v23.s[3]
+	WORD $0x4fb71a6e // fmla v14.4s, v19.4s, v23.s[3]
+	WORD $0x4fb71a4f // fmla v15.4s, v18.4s, v23.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -12237,34 +12024,31 @@ after_next_rows_13:
 after_prefetch_9:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	FMOVD 8(R11), F17
-	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	FMOVD 16(R11), F18
-	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
-	FMOVD 24(R11), F19
-	WORD $0x0e217a73 // fcvtl v19.4s, v19.4h
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
+	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	FMOVS 0(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
 	FMOVS 512(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
 	FMOVS 1024(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
 	FMOVS 1536(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -12388,144 +12172,117 @@ after_next_rows_14:
 after_prefetch_10:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R11), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R11), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R11), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 0(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
+	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
+	FMOVQ 0(R9), F24
+	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
+	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
+	FMOVQ 512(R9), F25
+	WORD $0x4f9912a4 // fmla v4.4s, v21.4s, v25.s[0]
+	WORD $0x4f991285 // fmla v5.4s, v20.4s, v25.s[0]
+	WORD $0x4f9912e6 // fmla v6.4s, v23.4s, v25.s[0]
+	WORD $0x4f9912c7 // fmla v7.4s, v22.4s, v25.s[0]
+	FMOVQ 1024(R9), F26
+	WORD $0x4f9a12a8 // fmla v8.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a1289 // fmla v9.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
+	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
+	FMOVQ 1536(R9), F27
+	WORD $0x4f9b12ac // fmla v12.4s, v21.4s, v27.s[0]
+	WORD $0x4f9b128d // fmla v13.4s, v20.4s, v27.s[0]
+	WORD $0x4f9b12ee // fmla v14.4s, v23.4s, v27.s[0]
+	WORD $0x4f9b12cf // fmla v15.4s, v22.4s, v27.s[0]
+	FMOVQ 2048(R9), F28
+	WORD $0x4f9c12b0 // fmla v16.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c1291 // fmla v17.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12f2 // fmla v18.4s, v23.4s, v28.s[0]
+	WORD $0x4f9c12d3 // fmla v19.4s, v22.4s, v28.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R11), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R11), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R11), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 4(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 516(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1028(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1540(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2052(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
+	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
+	WORD $0x4fb812a0 // fmla v0.4s, v21.4s, v24.s[1]
+	WORD $0x4fb81281 // fmla v1.4s, v20.4s, v24.s[1]
+	WORD $0x4fb812e2 // fmla v2.4s, v23.4s, v24.s[1]
+	WORD $0x4fb812c3 // fmla v3.4s, v22.4s, v24.s[1]
+	WORD $0x4fb912a4 // fmla v4.4s, v21.4s, v25.s[1]
+	WORD $0x4fb91285 // fmla v5.4s, v20.4s, v25.s[1]
+	WORD $0x4fb912e6 // fmla v6.4s, v23.4s, v25.s[1]
+	WORD $0x4fb912c7 // fmla v7.4s, v22.4s, v25.s[1]
+	WORD $0x4fba12a8 // fmla v8.4s, v21.4s, v26.s[1]
+	WORD $0x4fba1289 // fmla v9.4s, v20.4s, v26.s[1]
+	WORD $0x4fba12ea // fmla v10.4s, v23.4s, v26.s[1]
+	WORD $0x4fba12cb // fmla v11.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12ac // fmla v12.4s, v21.4s, v27.s[1]
+	WORD $0x4fbb128d // fmla v13.4s, v20.4s, v27.s[1]
+	WORD $0x4fbb12ee // fmla v14.4s, v23.4s, v27.s[1]
+	WORD $0x4fbb12cf // fmla v15.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12b0 // fmla v16.4s, v21.4s, v28.s[1]
+	WORD $0x4fbc1291 // fmla v17.4s, v20.4s, v28.s[1]
+	WORD $0x4fbc12f2 // fmla v18.4s, v23.4s, v28.s[1]
+	WORD $0x4fbc12d3 // fmla v19.4s, v22.4s, v28.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R11), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R11), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R11), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 8(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 520(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1032(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1544(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2056(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
+	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
+	WORD $0x4f981aa0 // fmla v0.4s, v21.4s, v24.s[2]
+	WORD $0x4f981a81 // fmla v1.4s, v20.4s, v24.s[2]
+	WORD $0x4f981ae2 // fmla v2.4s, v23.4s, v24.s[2]
+	WORD $0x4f981ac3 // fmla v3.4s, v22.4s, v24.s[2]
+	WORD $0x4f991aa4 // fmla v4.4s, v21.4s, v25.s[2]
+	WORD $0x4f991a85 // fmla v5.4s, v20.4s, v25.s[2]
+	WORD $0x4f991ae6 // fmla v6.4s, v23.4s, v25.s[2]
+	WORD $0x4f991ac7 // fmla v7.4s, v22.4s, v25.s[2]
+	WORD $0x4f9a1aa8 // fmla v8.4s, v21.4s, v26.s[2]
+	WORD $0x4f9a1a89 // fmla v9.4s, v20.4s, v26.s[2]
+	WORD $0x4f9a1aea // fmla v10.4s, v23.4s, v26.s[2]
+	WORD $0x4f9a1acb // fmla v11.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1aac // fmla v12.4s, v21.4s, v27.s[2]
+	WORD $0x4f9b1a8d // fmla v13.4s, v20.4s, v27.s[2]
+	WORD $0x4f9b1aee // fmla v14.4s, v23.4s, v27.s[2]
+	WORD $0x4f9b1acf // fmla v15.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1ab0 // fmla v16.4s, v21.4s, v28.s[2]
+	WORD $0x4f9c1a91 // fmla v17.4s, v20.4s, v28.s[2]
+	WORD $0x4f9c1af2 // fmla v18.4s, v23.4s, v28.s[2]
+	WORD $0x4f9c1ad3 // fmla v19.4s, v22.4s, v28.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R11), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R11), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R11), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
-	FMOVS 12(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 524(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1036(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1548(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2060(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
+	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
+	WORD $0x4fb81aa0 // fmla v0.4s, v21.4s, v24.s[3]
+	WORD $0x4fb81a81 // fmla v1.4s, v20.4s, v24.s[3]
+	WORD $0x4fb81ae2 // fmla v2.4s, v23.4s, v24.s[3]
+	WORD $0x4fb81ac3 // fmla v3.4s, v22.4s, v24.s[3]
+	WORD $0x4fb91aa4 // fmla v4.4s, v21.4s, v25.s[3]
+	WORD $0x4fb91a85 // fmla v5.4s, v20.4s, v25.s[3]
+	WORD $0x4fb91ae6 // fmla v6.4s, v23.4s, v25.s[3]
+	WORD $0x4fb91ac7 // fmla v7.4s, v22.4s, v25.s[3]
+	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
+	WORD $0x4fba1a89 // fmla v9.4s, v20.4s, v26.s[3]
+	WORD $0x4fba1aea // fmla v10.4s, v23.4s, v26.s[3]
+	WORD $0x4fba1acb // fmla v11.4s, v22.4s, v26.s[3]
+	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
+	WORD $0x4fbb1a8d // fmla v13.4s, v20.4s, v27.s[3]
+	WORD $0x4fbb1aee // fmla v14.4s, v23.4s, v27.s[3]
+	WORD $0x4fbb1acf // fmla v15.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
+	WORD $0x4fbc1a91 // fmla v17.4s, v20.4s, v28.s[3]
+	WORD $0x4fbc1af2 // fmla v18.4s, v23.4s, v28.s[3]
+	WORD $0x4fbc1ad3 // fmla v19.4s, v22.4s, v28.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -12565,39 +12322,36 @@ after_next_rows_15:
 after_prefetch_11:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	FMOVD 8(R11), F21
-	WORD $0x0e217ab5 // fcvtl v21.4s, v21.4h
-	FMOVD 16(R11), F22
-	WORD $0x0e217ad6 // fcvtl v22.4s, v22.4h
-	FMOVD 24(R11), F23
-	WORD $0x0e217af7 // fcvtl v23.4s, v23.4h
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
+	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
+	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
+	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
 	FMOVS 0(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
+	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
 	FMOVS 512(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
 	FMOVS 1024(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
 	FMOVS 1536(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
 	FMOVS 2048(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -12729,164 +12483,152 @@ after_next_rows_16:
 after_prefetch_12:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R11), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R11), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
+	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
+	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	FMOVS 0(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 512(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1024(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1536(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2048(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2560(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R11), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R11), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
+	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
+	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	FMOVS 4(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 516(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1028(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1540(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2052(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2564(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R11), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R11), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
+	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
+	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	FMOVS 8(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 520(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1032(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1544(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2056(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2568(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R11), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R11), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
+	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
+	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	FMOVS 12(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 524(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1036(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1548(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2060(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2572(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -12926,44 +12668,41 @@ after_next_rows_17:
 after_prefetch_13:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
-	FMOVD 8(R11), F25
-	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
-	FMOVD 16(R11), F26
-	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
-	FMOVD 24(R11), F27
-	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
+	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
+	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
+	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
 	FMOVS 0(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 512(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1024(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1536(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2048(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2560(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -13191,210 +12930,158 @@ after_next_rows:
 after_next_rows_2:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FMOVQ.P 16(R9), F16
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01225 // fmla v5.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
+	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
+	WORD $0x4fb01229 // fmla v9.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
+	WORD $0x4fb0122d // fmla v13.4s, v17.4s, v16.s[1]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
+	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a21 // fmla v1.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a25 // fmla v5.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a29 // fmla v9.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
+	WORD $0x4f901a2d // fmla v13.4s, v17.4s, v16.s[2]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
+	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a21 // fmla v1.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a25 // fmla v5.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a29 // fmla v9.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
+	WORD $0x4fb01a2d // fmla v13.4s, v17.4s, v16.s[3]
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
+	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
+	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
 	BGE keys4
@@ -13433,54 +13120,42 @@ after_prefetch:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F16
-	FMOVD 0(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	FLDPQ 0(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f901221 // fmla v1.4s, v17.4s, v16.s[0]
-	FMOVD 16(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
-	FMOVD 24(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901223 // fmla v3.4s, v17.4s, v16.s[0]
-	FMOVD 32(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
-	FMOVD 40(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
+	FLDPQ 32(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f901225 // fmla v5.4s, v17.4s, v16.s[0]
-	FMOVD 48(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
-	FMOVD 56(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901227 // fmla v7.4s, v17.4s, v16.s[0]
-	FMOVD 64(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
-	FMOVD 72(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
+	FLDPQ 64(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
 	WORD $0x4f901229 // fmla v9.4s, v17.4s, v16.s[0]
-	FMOVD 80(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
-	FMOVD 88(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122b // fmla v11.4s, v17.4s, v16.s[0]
-	FMOVD 96(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
-	FMOVD 104(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
+	FLDPQ 96(R11), (F17, F19)
+	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
+	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
+	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
 	WORD $0x4f90122d // fmla v13.4s, v17.4s, v16.s[0]
-	FMOVD 112(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
+	WORD $0x2e613a71 // shll v17.4s, v19.4h, #16
+	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
-	FMOVD 120(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	WORD $0x4f90122f // fmla v15.4s, v17.4s, v16.s[0]
+	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -13548,30 +13223,24 @@ after_prefetch_2:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F8
-	FMOVD 0(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
-	FMOVD 8(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	FLDPQ 0(R11), (F9, F11)
+	WORD $0x2e61392a // shll v10.4s, v9.4h, #16
+	WORD $0x6e613929 // shll2 v9.4s, v9.8h, #16
+	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f881121 // fmla v1.4s, v9.4s, v8.s[0]
-	FMOVD 16(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e613969 // shll v9.4s, v11.4h, #16
+	WORD $0x6e61396a // shll2 v10.4s, v11.8h, #16
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
-	FMOVD 24(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	WORD $0x4f881123 // fmla v3.4s, v9.4s, v8.s[0]
-	FMOVD 32(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
-	FMOVD 40(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
+	FLDPQ 32(R11), (F9, F11)
+	WORD $0x2e61392a // shll v10.4s, v9.4h, #16
+	WORD $0x6e613929 // shll2 v9.4s, v9.8h, #16
+	WORD $0x4f881144 // fmla v4.4s, v10.4s, v8.s[0]
 	WORD $0x4f881125 // fmla v5.4s, v9.4s, v8.s[0]
-	FMOVD 48(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e613969 // shll v9.4s, v11.4h, #16
+	WORD $0x6e61396a // shll2 v10.4s, v11.8h, #16
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
-	FMOVD 56(R11), F9
-	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	WORD $0x4f881127 // fmla v7.4s, v9.4s, v8.s[0]
+	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -13633,18 +13302,15 @@ after_prefetch_3:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
 	FMOVS 0(R9), F4
-	FMOVD 0(R11), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
-	FMOVD 8(R11), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	FLDPQ 0(R11), (F5, F7)
+	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
+	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
+	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
 	WORD $0x4f8410a1 // fmla v1.4s, v5.4s, v4.s[0]
-	FMOVD 16(R11), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138e5 // shll v5.4s, v7.4h, #16
+	WORD $0x6e6138e6 // shll2 v6.4s, v7.8h, #16
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
-	FMOVD 24(R11), F5
-	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
-	WORD $0x4f8410a3 // fmla v3.4s, v5.4s, v4.s[0]
+	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -13744,148 +13410,118 @@ keys4_2:
 after_next_rows_6:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVS 512(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FMOVQ 0(R9), F16
+	FMOVQ 512(R9), F17
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F16
-	FMOVS 516(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
+	WORD $0x4fb11268 // fmla v8.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
+	WORD $0x4fb11249 // fmla v9.4s, v18.4s, v17.s[1]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126c // fmla v12.4s, v19.4s, v17.s[1]
+	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124d // fmla v13.4s, v18.4s, v17.s[1]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
+	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
+	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
+	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F16
-	FMOVS 520(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a68 // fmla v8.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a49 // fmla v9.4s, v18.4s, v17.s[2]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6c // fmla v12.4s, v19.4s, v17.s[2]
+	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4d // fmla v13.4s, v18.4s, v17.s[2]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
+	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
+	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
+	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F16
-	FMOVS 524(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a68 // fmla v8.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a49 // fmla v9.4s, v18.4s, v17.s[3]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6c // fmla v12.4s, v19.4s, v17.s[3]
+	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4d // fmla v13.4s, v18.4s, v17.s[3]
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
+	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
+	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
+	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
+	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -13927,38 +13563,32 @@ after_prefetch_4:
 	ADD R2, R11, R11
 	FMOVS 0(R9), F16
 	FMOVS 512(R9), F17
-	FMOVD 0(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
-	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
-	FMOVD 8(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	FLDPQ 0(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
+	WORD $0x4f911268 // fmla v8.4s, v19.4s, v17.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
 	WORD $0x4f911249 // fmla v9.4s, v18.4s, v17.s[0]
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
-	FMOVD 24(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124b // fmla v11.4s, v18.4s, v17.s[0]
-	FMOVD 32(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
-	FMOVD 40(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
+	FLDPQ 32(R11), (F18, F20)
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126c // fmla v12.4s, v19.4s, v17.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124d // fmla v13.4s, v18.4s, v17.s[0]
-	FMOVD 48(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
+	WORD $0x2e613a92 // shll v18.4s, v20.4h, #16
+	WORD $0x6e613a93 // shll2 v19.4s, v20.8h, #16
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
-	FMOVD 56(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	WORD $0x4f91124f // fmla v15.4s, v18.4s, v17.s[0]
+	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
+	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -14034,22 +13664,19 @@ after_prefetch_5:
 	ADD R2, R11, R11
 	FMOVS 0(R9), F8
 	FMOVS 512(R9), F9
-	FMOVD 0(R11), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
-	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
-	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
-	FMOVD 8(R11), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	FLDPQ 0(R11), (F10, F12)
+	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
+	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
+	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
+	WORD $0x4f891164 // fmla v4.4s, v11.4s, v9.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
 	WORD $0x4f891145 // fmla v5.4s, v10.4s, v9.s[0]
-	FMOVD 16(R11), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x2e61398a // shll v10.4s, v12.4h, #16
+	WORD $0x6e61398b // shll2 v11.4s, v12.8h, #16
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
-	FMOVD 24(R11), F10
-	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
-	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	WORD $0x4f891147 // fmla v7.4s, v10.4s, v9.s[0]
+	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
+	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -14162,184 +13789,159 @@ keys4_3:
 after_next_rows_9:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVS 0(R9), F24
-	FMOVS 512(R9), F25
-	FMOVS 1024(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 0(R9), F24
+	FMOVQ 512(R9), F25
+	FMOVQ 1024(R9), F26
+	FMOVQ 0(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 16(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 32(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 48(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVS 4(R9), F24
-	FMOVS 516(R9), F25
-	FMOVS 1028(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
+	WORD $0x4fb91388 // fmla v8.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1390 // fmla v16.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
+	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
+	FMOVQ 16(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138a // fmla v10.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1392 // fmla v18.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
+	FMOVQ 32(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138c // fmla v12.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1394 // fmla v20.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
+	FMOVQ 48(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
+	WORD $0x4fb9138e // fmla v14.4s, v28.4s, v25.s[1]
+	WORD $0x4fba1396 // fmla v22.4s, v28.4s, v26.s[1]
+	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
+	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
+	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVS 8(R9), F24
-	FMOVS 520(R9), F25
-	FMOVS 1032(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b88 // fmla v8.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b90 // fmla v16.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
+	FMOVQ 16(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8a // fmla v10.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b92 // fmla v18.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
+	FMOVQ 32(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8c // fmla v12.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b94 // fmla v20.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
+	FMOVQ 48(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
+	WORD $0x4f991b8e // fmla v14.4s, v28.4s, v25.s[2]
+	WORD $0x4f9a1b96 // fmla v22.4s, v28.4s, v26.s[2]
+	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
+	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
+	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVS 12(R9), F24
-	FMOVS 524(R9), F25
-	FMOVS 1036(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
-	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
+	FMOVQ 0(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b88 // fmla v8.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b90 // fmla v16.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
+	FMOVQ 16(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8a // fmla v10.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b92 // fmla v18.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
+	FMOVQ 32(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8c // fmla v12.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b94 // fmla v20.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
+	FMOVQ 48(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
+	WORD $0x4fb91b8e // fmla v14.4s, v28.4s, v25.s[3]
+	WORD $0x4fba1b96 // fmla v22.4s, v28.4s, v26.s[3]
+	WORD $0x4fb81b67 // fmla v7.4s, v27.4s, v24.s[3]
+	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
+	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -14382,43 +13984,39 @@ after_prefetch_6:
 	FMOVS 0(R9), F24
 	FMOVS 512(R9), F25
 	FMOVS 1024(R9), F26
-	FMOVD 0(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
-	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
-	FMOVD 8(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 0(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
+	WORD $0x4f991388 // fmla v8.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1390 // fmla v16.4s, v28.4s, v26.s[0]
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVD 16(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 16(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138a // fmla v10.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1392 // fmla v18.4s, v28.4s, v26.s[0]
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVD 32(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
-	FMOVD 40(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 32(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138c // fmla v12.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1394 // fmla v20.4s, v28.4s, v26.s[0]
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVD 48(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
-	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
-	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
-	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
-	FMOVD 56(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FMOVQ 48(R11), F27
+	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
+	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
+	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
+	WORD $0x4f99138e // fmla v14.4s, v28.4s, v25.s[0]
+	WORD $0x4f9a1396 // fmla v22.4s, v28.4s, v26.s[0]
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
@@ -14510,23 +14108,21 @@ after_prefetch_7:
 	FMOVS 0(R9), F12
 	FMOVS 512(R9), F13
 	FMOVS 1024(R9), F14
-	FMOVD 0(R11), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
-	FMOVD 8(R11), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	FMOVQ 0(R11), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1204 // fmla v4.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e1208 // fmla v8.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVD 16(R11), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
-	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
-	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
-	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
-	FMOVD 24(R11), F15
-	WORD $0x2e6139ef // shll v15.4s, v15.4h, #16
+	FMOVQ 16(R11), F15
+	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
+	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
+	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
+	WORD $0x4f8d1206 // fmla v6.4s, v16.4s, v13.s[0]
+	WORD $0x4f8e120a // fmla v10.4s, v16.4s, v14.s[0]
 	WORD $0x4f8c11e3 // fmla v3.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
@@ -14645,124 +14241,100 @@ after_next_rows_12:
 after_prefetch_8:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R11), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVS 0(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	FMOVQ 0(R9), F20
+	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
+	FMOVQ 512(R9), F21
+	WORD $0x4f951224 // fmla v4.4s, v17.4s, v21.s[0]
+	WORD $0x4f951205 // fmla v5.4s, v16.4s, v21.s[0]
+	WORD $0x4f951266 // fmla v6.4s, v19.4s, v21.s[0]
+	WORD $0x4f951247 // fmla v7.4s, v18.4s, v21.s[0]
+	FMOVQ 1024(R9), F22
+	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
+	WORD $0x4f961209 // fmla v9.4s, v16.4s, v22.s[0]
+	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
+	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
+	FMOVQ 1536(R9), F23
+	WORD $0x4f97122c // fmla v12.4s, v17.4s, v23.s[0]
+	WORD $0x4f97120d // fmla v13.4s, v16.4s, v23.s[0]
+	WORD $0x4f97126e // fmla v14.4s, v19.4s, v23.s[0]
+	WORD $0x4f97124f // fmla v15.4s, v18.4s, v23.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R11), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVS 4(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 516(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1028(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1540(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb41220 // fmla v0.4s, v17.4s, v20.s[1]
+	WORD $0x4fb41201 // fmla v1.4s, v16.4s, v20.s[1]
+	WORD $0x4fb41262 // fmla v2.4s, v19.4s, v20.s[1]
+	WORD $0x4fb41243 // fmla v3.4s, v18.4s, v20.s[1]
+	WORD $0x4fb51224 // fmla v4.4s, v17.4s, v21.s[1]
+	WORD $0x4fb51205 // fmla v5.4s, v16.4s, v21.s[1]
+	WORD $0x4fb51266 // fmla v6.4s, v19.4s, v21.s[1]
+	WORD $0x4fb51247 // fmla v7.4s, v18.4s, v21.s[1]
+	WORD $0x4fb61228 // fmla v8.4s, v17.4s, v22.s[1]
+	WORD $0x4fb61209 // fmla v9.4s, v16.4s, v22.s[1]
+	WORD $0x4fb6126a // fmla v10.4s, v19.4s, v22.s[1]
+	WORD $0x4fb6124b // fmla v11.4s, v18.4s, v22.s[1]
+	WORD $0x4fb7122c // fmla v12.4s, v17.4s, v23.s[1]
+	WORD $0x4fb7120d // fmla v13.4s, v16.4s, v23.s[1]
+	WORD $0x4fb7126e // fmla v14.4s, v19.4s, v23.s[1]
+	WORD $0x4fb7124f // fmla v15.4s, v18.4s, v23.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R11), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVS 8(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 520(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1032(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1544(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4f941a20 // fmla v0.4s, v17.4s, v20.s[2]
+	WORD $0x4f941a01 // fmla v1.4s, v16.4s, v20.s[2]
+	WORD $0x4f941a62 // fmla v2.4s, v19.4s, v20.s[2]
+	WORD $0x4f941a43 // fmla v3.4s, v18.4s, v20.s[2]
+	WORD $0x4f951a24 // fmla v4.4s, v17.4s, v21.s[2]
+	WORD $0x4f951a05 // fmla v5.4s, v16.4s, v21.s[2]
+	WORD $0x4f951a66 // fmla v6.4s, v19.4s, v21.s[2]
+	WORD $0x4f951a47 // fmla v7.4s, v18.4s, v21.s[2]
+	WORD $0x4f961a28 // fmla v8.4s, v17.4s, v22.s[2]
+	WORD $0x4f961a09 // fmla v9.4s, v16.4s, v22.s[2]
+	WORD $0x4f961a6a // fmla v10.4s, v19.4s, v22.s[2]
+	WORD $0x4f961a4b // fmla v11.4s, v18.4s, v22.s[2]
+	WORD $0x4f971a2c // fmla v12.4s, v17.4s, v23.s[2]
+	WORD $0x4f971a0d // fmla v13.4s, v16.4s, v23.s[2]
+	WORD $0x4f971a6e // fmla v14.4s, v19.4s, v23.s[2]
+	WORD $0x4f971a4f // fmla v15.4s, v18.4s, v23.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R11), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
-	FMOVS 12(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 524(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1036(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1548(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
+	WORD $0x4fb41a20 // fmla v0.4s, v17.4s, v20.s[3]
+	WORD $0x4fb41a01 // fmla v1.4s, v16.4s, v20.s[3]
+	WORD $0x4fb41a62 // fmla v2.4s, v19.4s, v20.s[3]
+	WORD $0x4fb41a43 // fmla v3.4s, v18.4s, v20.s[3]
+	WORD $0x4fb51a24 // fmla v4.4s, v17.4s, v21.s[3]
+	WORD $0x4fb51a05 // fmla v5.4s, v16.4s, v21.s[3]
+	WORD $0x4fb51a66 // fmla v6.4s, v19.4s, v21.s[3]
+	WORD $0x4fb51a47 // fmla v7.4s, v18.4s, v21.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb61a09 // fmla v9.4s, v16.4s, v22.s[3]
+	WORD $0x4fb61a6a // fmla v10.4s, v19.4s, v22.s[3]
+	WORD $0x4fb61a4b // fmla v11.4s, v18.4s, v22.s[3]
+	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
+	WORD $0x4fb71a0d // fmla v13.4s, v16.4s, v23.s[3]
+	WORD $0x4fb71a6e // fmla v14.4s, v19.4s, v23.s[3]
+	WORD $0x4fb71a4f // fmla v15.4s, v18.4s, v23.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -14802,34 +14374,31 @@ after_next_rows_13:
 after_prefetch_9:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F16
-	WORD $0x2e613a10 // shll v16.4s, v16.4h, #16
-	FMOVD 8(R11), F17
-	WORD $0x2e613a31 // shll v17.4s, v17.4h, #16
-	FMOVD 16(R11), F18
-	WORD $0x2e613a52 // shll v18.4s, v18.4h, #16
-	FMOVD 24(R11), F19
-	WORD $0x2e613a73 // shll v19.4s, v19.4h, #16
+	FLDPQ 0(R11), (F16, F18)
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
+	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	FMOVS 0(R9), F20
-	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
-	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
-	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
+	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
+	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
+	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
+	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
 	FMOVS 512(R9), F20
-	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
-	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
-	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
+	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
+	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
 	FMOVS 1024(R9), F20
-	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
+	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
+	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
 	FMOVS 1536(R9), F20
-	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
-	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
-	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
-	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
+	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
+	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
+	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -14953,144 +14522,117 @@ after_next_rows_14:
 after_prefetch_10:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R11), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	FMOVD 16(R11), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	FMOVD 24(R11), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	FMOVS 0(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
+	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
+	FMOVQ 0(R9), F24
+	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
+	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
+	FMOVQ 512(R9), F25
+	WORD $0x4f9912a4 // fmla v4.4s, v21.4s, v25.s[0]
+	WORD $0x4f991285 // fmla v5.4s, v20.4s, v25.s[0]
+	WORD $0x4f9912e6 // fmla v6.4s, v23.4s, v25.s[0]
+	WORD $0x4f9912c7 // fmla v7.4s, v22.4s, v25.s[0]
+	FMOVQ 1024(R9), F26
+	WORD $0x4f9a12a8 // fmla v8.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a1289 // fmla v9.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
+	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
+	FMOVQ 1536(R9), F27
+	WORD $0x4f9b12ac // fmla v12.4s, v21.4s, v27.s[0]
+	WORD $0x4f9b128d // fmla v13.4s, v20.4s, v27.s[0]
+	WORD $0x4f9b12ee // fmla v14.4s, v23.4s, v27.s[0]
+	WORD $0x4f9b12cf // fmla v15.4s, v22.4s, v27.s[0]
+	FMOVQ 2048(R9), F28
+	WORD $0x4f9c12b0 // fmla v16.4s, v21.4s, v28.s[0]
+	WORD $0x4f9c1291 // fmla v17.4s, v20.4s, v28.s[0]
+	WORD $0x4f9c12f2 // fmla v18.4s, v23.4s, v28.s[0]
+	WORD $0x4f9c12d3 // fmla v19.4s, v22.4s, v28.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R11), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	FMOVD 16(R11), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	FMOVD 24(R11), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	FMOVS 4(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 516(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1028(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1540(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2052(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
+	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
+	WORD $0x4fb812a0 // fmla v0.4s, v21.4s, v24.s[1]
+	WORD $0x4fb81281 // fmla v1.4s, v20.4s, v24.s[1]
+	WORD $0x4fb812e2 // fmla v2.4s, v23.4s, v24.s[1]
+	WORD $0x4fb812c3 // fmla v3.4s, v22.4s, v24.s[1]
+	WORD $0x4fb912a4 // fmla v4.4s, v21.4s, v25.s[1]
+	WORD $0x4fb91285 // fmla v5.4s, v20.4s, v25.s[1]
+	WORD $0x4fb912e6 // fmla v6.4s, v23.4s, v25.s[1]
+	WORD $0x4fb912c7 // fmla v7.4s, v22.4s, v25.s[1]
+	WORD $0x4fba12a8 // fmla v8.4s, v21.4s, v26.s[1]
+	WORD $0x4fba1289 // fmla v9.4s, v20.4s, v26.s[1]
+	WORD $0x4fba12ea // fmla v10.4s, v23.4s, v26.s[1]
+	WORD $0x4fba12cb // fmla v11.4s, v22.4s, v26.s[1]
+	WORD $0x4fbb12ac // fmla v12.4s, v21.4s, v27.s[1]
+	WORD $0x4fbb128d // fmla v13.4s, v20.4s, v27.s[1]
+	WORD $0x4fbb12ee // fmla v14.4s, v23.4s, v27.s[1]
+	WORD $0x4fbb12cf // fmla v15.4s, v22.4s, v27.s[1]
+	WORD $0x4fbc12b0 // fmla v16.4s, v21.4s, v28.s[1]
+	WORD $0x4fbc1291 // fmla v17.4s, v20.4s, v28.s[1]
+	WORD $0x4fbc12f2 // fmla v18.4s, v23.4s, v28.s[1]
+	WORD $0x4fbc12d3 // fmla v19.4s, v22.4s, v28.s[1]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R11), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	FMOVD 16(R11), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	FMOVD 24(R11), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	FMOVS 8(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 520(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1032(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1544(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2056(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
+	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
+	WORD $0x4f981aa0 // fmla v0.4s, v21.4s, v24.s[2]
+	WORD $0x4f981a81 // fmla v1.4s, v20.4s, v24.s[2]
+	WORD $0x4f981ae2 // fmla v2.4s, v23.4s, v24.s[2]
+	WORD $0x4f981ac3 // fmla v3.4s, v22.4s, v24.s[2]
+	WORD $0x4f991aa4 // fmla v4.4s, v21.4s, v25.s[2]
+	WORD $0x4f991a85 // fmla v5.4s, v20.4s, v25.s[2]
+	WORD $0x4f991ae6 // fmla v6.4s, v23.4s, v25.s[2]
+	WORD $0x4f991ac7 // fmla v7.4s, v22.4s, v25.s[2]
+	WORD $0x4f9a1aa8 // fmla v8.4s, v21.4s, v26.s[2]
+	WORD $0x4f9a1a89 // fmla v9.4s, v20.4s, v26.s[2]
+	WORD $0x4f9a1aea // fmla v10.4s, v23.4s, v26.s[2]
+	WORD $0x4f9a1acb // fmla v11.4s, v22.4s, v26.s[2]
+	WORD $0x4f9b1aac // fmla v12.4s, v21.4s, v27.s[2]
+	WORD $0x4f9b1a8d // fmla v13.4s, v20.4s, v27.s[2]
+	WORD $0x4f9b1aee // fmla v14.4s, v23.4s, v27.s[2]
+	WORD $0x4f9b1acf // fmla v15.4s, v22.4s, v27.s[2]
+	WORD $0x4f9c1ab0 // fmla v16.4s, v21.4s, v28.s[2]
+	WORD $0x4f9c1a91 // fmla v17.4s, v20.4s, v28.s[2]
+	WORD $0x4f9c1af2 // fmla v18.4s, v23.4s, v28.s[2]
+	WORD $0x4f9c1ad3 // fmla v19.4s, v22.4s, v28.s[2]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R11), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	FMOVD 16(R11), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	FMOVD 24(R11), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
-	FMOVS 12(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 524(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1036(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1548(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2060(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
+	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
+	WORD $0x4fb81aa0 // fmla v0.4s, v21.4s, v24.s[3]
+	WORD $0x4fb81a81 // fmla v1.4s, v20.4s, v24.s[3]
+	WORD $0x4fb81ae2 // fmla v2.4s, v23.4s, v24.s[3]
+	WORD $0x4fb81ac3 // fmla v3.4s, v22.4s, v24.s[3]
+	WORD $0x4fb91aa4 // fmla v4.4s, v21.4s, v25.s[3]
+	WORD $0x4fb91a85 // fmla v5.4s, v20.4s, v25.s[3]
+	WORD $0x4fb91ae6 // fmla v6.4s, v23.4s, v25.s[3]
+	WORD $0x4fb91ac7 // fmla v7.4s, v22.4s, v25.s[3]
+	WORD $0x4fba1aa8 // fmla v8.4s, v21.4s, v26.s[3]
+	WORD $0x4fba1a89 // fmla v9.4s, v20.4s, v26.s[3]
+	WORD $0x4fba1aea // fmla v10.4s, v23.4s, v26.s[3]
+	WORD $0x4fba1acb // fmla v11.4s, v22.4s, v26.s[3]
+	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
+	WORD $0x4fbb1a8d // fmla v13.4s, v20.4s, v27.s[3]
+	WORD $0x4fbb1aee // fmla v14.4s, v23.4s, v27.s[3]
+	WORD $0x4fbb1acf // fmla v15.4s, v22.4s, v27.s[3]
+	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
+	WORD $0x4fbc1a91 // fmla v17.4s, v20.4s, v28.s[3]
+	WORD $0x4fbc1af2 // fmla v18.4s, v23.4s, v28.s[3]
+	WORD $0x4fbc1ad3 // fmla v19.4s, v22.4s, v28.s[3]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -15130,39 +14672,36 @@ after_next_rows_15:
 after_prefetch_11:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F20
-	WORD $0x2e613a94 // shll v20.4s, v20.4h, #16
-	FMOVD 8(R11), F21
-	WORD $0x2e613ab5 // shll v21.4s, v21.4h, #16
-	FMOVD 16(R11), F22
-	WORD $0x2e613ad6 // shll v22.4s, v22.4h, #16
-	FMOVD 24(R11), F23
-	WORD $0x2e613af7 // shll v23.4s, v23.4h, #16
+	FLDPQ 0(R11), (F20, F22)
+	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
+	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
+	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
+	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
 	FMOVS 0(R9), F24
-	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
+	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
 	FMOVS 512(R9), F24
-	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
+	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
 	FMOVS 1024(R9), F24
-	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
+	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
 	FMOVS 1536(R9), F24
-	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
+	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
 	FMOVS 2048(R9), F24
-	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
-	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
-	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
-	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
+	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
+	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
+	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
@@ -15294,164 +14833,152 @@ after_next_rows_16:
 after_prefetch_12:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD 8(R11), F25
-	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
-	FMOVD 16(R11), F26
-	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
+	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
+	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
+	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
 	FMOVS 0(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 512(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1024(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1536(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2048(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2560(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	MOVD 8(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD 8(R11), F25
-	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
-	FMOVD 16(R11), F26
-	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
+	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
+	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
+	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
 	FMOVS 4(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 516(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1028(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1540(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2052(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2564(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	MOVD 16(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD 8(R11), F25
-	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
-	FMOVD 16(R11), F26
-	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
+	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
+	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
+	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
 	FMOVS 8(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 520(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1032(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1544(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2056(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2568(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	MOVD 24(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD 8(R11), F25
-	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
-	FMOVD 16(R11), F26
-	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
+	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
+	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
+	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
 	FMOVS 12(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 524(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1036(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1548(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2060(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2572(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $32, R8, R8
 	ADD $16, R9, R9
 	SUB $4, R10, R10
@@ -15491,44 +15018,41 @@ after_next_rows_17:
 after_prefetch_13:
 	MOVD 0(R8), R11
 	ADD R2, R11, R11
-	FMOVD 0(R11), F24
-	WORD $0x2e613b18 // shll v24.4s, v24.4h, #16
-	FMOVD 8(R11), F25
-	WORD $0x2e613b39 // shll v25.4s, v25.4h, #16
-	FMOVD 16(R11), F26
-	WORD $0x2e613b5a // shll v26.4s, v26.4h, #16
-	FMOVD 24(R11), F27
-	WORD $0x2e613b7b // shll v27.4s, v27.4h, #16
+	FLDPQ 0(R11), (F24, F26)
+	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
+	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
+	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
+	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
 	FMOVS 0(R9), F28
-	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
 	FMOVS 512(R9), F28
-	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
 	FMOVS 1024(R9), F28
-	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
 	FMOVS 1536(R9), F28
-	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
 	FMOVS 2048(R9), F28
-	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
 	FMOVS 2560(R9), F28
-	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
-	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
-	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
-	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
+	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
+	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $8, R8, R8
 	ADD $4, R9, R9
 	SUB $1, R10, R10
