@@ -26,7 +26,9 @@ func testGroups[W nn.Weight](t *testing.T) {
 }
 
 func TestAttentionSharesAHeadAmongWorkers(t *testing.T) {
-	shapes := []attentionShape{{queries: 1, keys: 1100, heads: 2, kvHeads: 1, dim: 16, valueDim: 144, causal: true, window: 290, sinks: true}}
+	shapes := []attentionShape{
+		{queries: 1, keys: 1100, heads: 2, kvHeads: 1, dim: 16, valueDim: 144, causal: true, window: 290, sinks: true},
+	}
 	if !testing.Short() {
 		shapes = append(shapes, []attentionShape{
 			{queries: 1, keys: 1300, heads: 4, kvHeads: 1, dim: 256, causal: true, window: 512},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -19,10 +20,17 @@ func servingWorks(add addWork) {
 	add("Attention one query, 2048 keys, float32", againstTorch[float32](1, 2048, ""))
 	add("Attention one query, 2048 keys, Float16", againstTorch[hilo.Float16](1, 2048, ""))
 	for _, group := range []int{1, 4} {
-		add(fmt.Sprint("Attention one query, 256 MB of float32, groups of ", group), longCache[float32](group))
-		add(fmt.Sprint("Attention one query, 256 MB of Float16, groups of ", group), longCache[hilo.Float16](group))
+		add(fmt.Sprint("Attention one query, 256 MB of float32, groups of ", group), longCache[float32](group, 128, false))
 	}
-	add("Attention one query, one KV head, two workers", sharedHead)
+	for _, group := range []int{1, 4, 8} {
+		add(fmt.Sprint("Attention one query, 256 MB of Float16, groups of ", group), longCache[hilo.Float16](group, 128, false))
+		for _, dim := range []int{64, 128, 256} {
+			name := fmt.Sprint("AttentionBatch one query, 256 MB of Float16 in pages, heads of ", dim, ", groups of ", group)
+			add(name, longCache[hilo.Float16](group, dim, true))
+		}
+	}
+	add("Attention one query, one KV head, two workers", sharedHead(16384, 0))
+	add("Attention one query, one KV head, a window of 512, two workers", sharedHead(1000, 512))
 	add("Attention window of 256 in 4096", withOption(4096, 5, func(_ *bench, o *nn.AttentionOptions) { o.Window = 256 }))
 	add("Attention with Softcap", withOption(512, 1/1.4, func(_ *bench, o *nn.AttentionOptions) { o.Softcap = 50 }))
 	add("Attention with HeadMasks", withOption(512, 1/1.2, func(b *bench, o *nn.AttentionOptions) {
@@ -70,31 +78,54 @@ func againstTorch[W nn.Weight](queries, keys int, headline string) func(*bench) 
 	}
 }
 
-// longCache is held to the slower of two limits.
-func longCache[W nn.Weight](group int) func(*bench) {
+// longCache is held to the slower of two limits: reading the cache, and widening and multiplying it.
+func longCache[W nn.Weight](group, dim int, paged bool) func(*bench) {
 	return func(b *bench) {
-		const kvHeads, dim, bytes = 8, 128, 256 << 20
+		const width, pageRows, bytes = 1024, 16, 256 << 20
 		elements := bytes / len(hilo.View[byte](make([]W, 1)))
-		a := newAttention[W](b, 1, elements/(2*kvHeads*dim), group*kvHeads, kvHeads, dim)
-		b.hilo(a.on(nil))
+		keys, kvHeads := elements/(2*width), width/dim
+		a := newAttention[W](b, 1, keys, group*kvHeads, kvHeads, dim)
+		call := a.on(nil)
+		if paged {
+			batch := scatteredPages(1, keys, pageRows)
+			call = func() { nn.AttentionBatch(nil, a.dst, a.q, a.k, a.v, pageRows, batch, a.o) }
+		}
+		b.hilo(call)
 		memory, arithmetic := b.readBandwidth(input[W](b, "plain", elements), bytes), b.bare("peak_fma", group*elements)
-		b.against(1, peer{"0.8x bandwidth or 0.5x peak FMA", true, func() (float64, error) {
+		if elements*2 == bytes {
+			arithmetic = b.bare(fmt.Sprint("widen_fma", group), elements)
+		}
+		b.against(0.85, yardstick("the slower of memory and arithmetic", peer{nanoseconds: func() (float64, error) {
 			reading, errReading := memory.nanoseconds()
 			multiplying, err := arithmetic.nanoseconds()
-			return max(reading/0.8, multiplying/0.5), errors.Join(errReading, err)
-		}})
+			return max(reading, multiplying), errors.Join(errReading, err)
+		}}))
 		b.against(noTarget, memory)
 	}
 }
 
-func sharedHead(b *bench) {
-	a, pool := newAttention[hilo.Float16](b, 1, 16384, 4, 1, 256), nn.NewPool(2)
-	b.cleanups, b.twoCores = append(b.cleanups, pool.Close), true
-	b.hilo(a.on(pool))
-	b.against(1.6, b.ourselves("one worker", a.on(nil)))
-	for _, t := range b.timers {
-		t.calls = 40 // long enough for the system to move a waking thread to its own core
+// sharedHead has the heads of Gemma 3 1B.
+func sharedHead(keys, window int) func(*bench) {
+	return func(b *bench) {
+		a, pool := newAttention[hilo.Float16](b, 1, keys, 4, 1, 256), nn.NewPool(2)
+		a.o.Window = window
+		b.cleanups, b.twoCores = append(b.cleanups, pool.Close), true
+		b.hilo(a.on(pool))
+		b.against(1.6, b.ourselves("one worker", a.on(nil)))
+		for _, t := range b.timers {
+			t.calls = 40 * 16384 / cmp.Or(window, keys) // long enough for the system to move a waking thread to its own core
+		}
 	}
+}
+
+// scatteredPages gives each sequence one query, and its pages at random.
+func scatteredPages(sequences, keys, pageRows int) []nn.Sequence {
+	batch := make([]nn.Sequence, sequences)
+	for i, page := range rand.New(rand.NewPCG(1, 1)).Perm(sequences * keys / pageRows) {
+		s := &batch[i%sequences]
+		s.Queries, s.Keys, s.Pages = 1, keys, append(s.Pages, int32(page))
+	}
+	return batch
 }
 
 func withOption(tokens int, target float64, set func(*bench, *nn.AttentionOptions)) func(*bench) {
@@ -109,11 +140,7 @@ func withOption(tokens int, target float64, set func(*bench, *nn.AttentionOption
 func pagedBatch(b *bench) {
 	const sequences, keys, pageRows = 32, 1024, 16
 	a := newAttention[hilo.Float16](b, sequences, sequences*keys, heads, heads/3, headDim)
-	batch := make([]nn.Sequence, sequences)
-	for i, page := range rand.New(rand.NewPCG(1, 1)).Perm(sequences * keys / pageRows) {
-		s := &batch[i%sequences]
-		s.Queries, s.Keys, s.Pages = 1, keys, append(s.Pages, int32(page))
-	}
+	batch := scatteredPages(sequences, keys, pageRows)
 	b.hilo(func() { nn.AttentionBatch(nil, a.dst, a.q, a.k, a.v, pageRows, batch, a.o) })
 	b.against(1/1.15, b.ourselves("contiguous caches", func() {
 		for i := range sequences {

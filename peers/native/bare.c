@@ -103,10 +103,32 @@ static void peak_fma(args arg) {
     sink = largest_lane(step);
 }
 
+// Argument: how many halves to widen. Each then takes part in so many multiply-adds, as in attention with one query.
+static inline __attribute__((always_inline)) void widen_fma(args arg, int uses) {
+    enum { SUMS = 8 };
+    static halves cached[SUMS];
+    vector sums[SUMS], weight = (vector){0} + 0.5f;
+#pragma GCC unroll 8
+    for (int i = 0; i < SUMS; i++) sums[i] = (vector){0} + (float)i;
+    for (int64_t left = arg[0] / (SUMS / uses * LANES); left > 0; left--) {
+        __asm__("" : "+m"(cached), "+x"(weight)); // or the compiler would widen them only once
+#pragma GCC unroll 8
+        for (int i = 0; i < SUMS; i++) sums[i] = FMA(WIDEN(cached[i / uses]), weight, sums[i]);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < SUMS; i++) weight += sums[i];
+    sink = largest_lane(weight);
+}
+
+static void widen_fma1(args arg) { widen_fma(arg, 1); }
+static void widen_fma4(args arg) { widen_fma(arg, 4); }
+static void widen_fma8(args arg) { widen_fma(arg, 8); }
+
 const struct kernel kernels[] = {
     KERNEL(reduce_max), KERNEL(max),   KERNEL(narrow), KERNEL(narrow_in_register),
     KERNEL(widen),      KERNEL(read1), KERNEL(read4),  KERNEL(peak_fma),
-    KERNEL(max_doubles), KERNEL(move), {0},
+    KERNEL(max_doubles), KERNEL(move), KERNEL(widen_fma1), KERNEL(widen_fma4),
+    KERNEL(widen_fma8), {0},
 };
 
 const char *version(void) { return "by cc " __VERSION__; }
