@@ -84,13 +84,19 @@ func (l LAPACK) tridiagonalize(s doubles, d, e, tau []float64) {
 	left, right, stride := part(&memory, 0, 2*most, 0, n), part(&memory, 2*most, 2*most, 0, n), memory.Stride
 	products := rowOf(&memory, 4*most)
 	saved := 0
-	for i := range n - 1 {
+	for i := range n {
 		row, rest := rowOf(&s, i)[i:], n-1-i
 		if saved > 0 {
 			h.Dgemv(blas.Trans, saved, len(row), -1, right.Data[i:], stride, left.Data[i:], stride, 1, row, 1)
 		}
 		d[i] = row[0]
+		if rest == 0 {
+			return
+		}
 		e[i], tau[i] = l.Dlarfg(rest, row[1], row[2:], 1)
+		if tau[i] == 0 { // The row is as it should be already.
+			continue
+		}
 		v, w := rowOf(&left, saved)[i+1:], rowOf(&left, saved+1)[i+1:]
 		copy(v, row[1:])
 		v[0] = 1
@@ -104,14 +110,13 @@ func (l LAPACK) tridiagonalize(s doubles, d, e, tau []float64) {
 		copy(rowOf(&right, saved)[i+1:], w)
 		copy(rowOf(&right, saved+1)[i+1:], v)
 		saved += 2
-		if saved == 2*most || rest == 1 {
+		if saved == 2*most {
 			u := rankUpdate[float64]{pool: h.pool(), upper: true, trans: true, alpha: -1, beta: 1, c: trailing}
 			u.a, u.b = part(&left, 0, saved, i+1, rest), part(&right, 0, saved, i+1, rest)
 			u.compute()
 			saved = 0
 		}
 	}
-	d[n-1] = rowOf(&s, n-1)[n-1]
 }
 
 // eigenvectors finishes what tridiagonalize began, and writes to dst only if it converges.

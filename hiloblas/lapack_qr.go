@@ -148,6 +148,9 @@ func (l LAPACK) reflect(a doubles, inRows bool, tau []float64, c doubles, fromId
 	most := b.v.Rows
 	for first := (len(tau) - 1) / most * most; first >= 0; first -= most {
 		n, height := min(most, len(tau)-first), c.Rows-first
+		if hilo.ReduceAbsMax(tau[first:first+n]) == 0 { // The block is the identity.
+			continue
+		}
 		b.v.Rows, b.v.Cols = n, height
 		if inRows {
 			copyMatrix(b.v, part(&a, first, n, first, height))

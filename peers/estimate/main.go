@@ -58,6 +58,7 @@ func loops() (list []loop) {
 	}
 	list = append(list, layerLoops()...)
 	list = append(list, deltaLoops()...)
+	list = append(list, blasLoops()...)
 	list = append(list, spatialLoops()...)
 	list = append(list, integerLoops()...)
 	list = append(list, elementaryLoops()...)
