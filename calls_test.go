@@ -15,7 +15,9 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/ann"
 	"github.com/hilo/hilo/conv"
+	"github.com/hilo/hilo/internal/format"
 	kt "github.com/hilo/hilo/internal/kerneltest"
+	"github.com/hilo/hilo/internal/race"
 	"github.com/hilo/hilo/linalg"
 	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
@@ -105,6 +107,10 @@ func sliceCalls() (list []call) {
 		"linalg.Norm": linalg.Norm[f64], "linalg.Dot": linalg.Dot[f64], "linalg.Cosine": linalg.Cosine[f64], "linalg.Distance": linalg.Distance[f64],
 		"vmath.Expm1": vmath.Expm1[f32], "vmath.Log1p": vmath.Log1p[f32], "vmath.Softplus": vmath.Softplus[f32], "vmath.Erf": vmath.Erf[f32],
 		"vmath.Atan": vmath.Atan[f32], "vmath.Atan2": vmath.Atan2[f32], "vmath.Pow": vmath.Pow[f32], "vmath.PowScalar": vmath.PowScalar[f32],
+		"vmath.CompareScalar": vmath.CompareScalar[f32], "vmath.And": vmath.And, "vmath.Or": vmath.Or, "vmath.Xor": vmath.Xor,
+		"vmath.Not": vmath.Not, "vmath.Count": vmath.Count, "nn.LogSumExp": nn.LogSumExp, "linalg.LogSumExp": linalg.LogSumExp[f64],
+		"linalg.Prod": linalg.Prod[f64], "linalg.CumProd": linalg.CumProd[f64], "linalg.CumSum": linalg.CumSum[f64],
+		"linalg.L1Distance": linalg.L1Distance[f64], "hilo.ToInt,float32": hilo.ToInt[int32, f32],
 		"vmath.Exp,float64": vmath.Exp[f64], "vmath.Log,float64": vmath.Log[f64],
 	} {
 		list = append(list, onSlices(name, f))
@@ -114,10 +120,29 @@ func sliceCalls() (list []call) {
 	top := func(name string, f func([]int, []f32) int) call {
 		return call{name, func(o operands) func() { return func() { f(make([]int, 40), o.a.Data) } }, true}
 	}
+	search := func(name string, f func([]bool) bool, usual byte) call { // to the end of the mask
+		return call{name, func(o operands) func() {
+			mask := bytes(o.a.Data)
+			if !race.Enabled { // The benchmark's other calls share the operands.
+				mask = slices.Repeat([]byte{usual}, len(mask))
+			}
+			return func() { f(format.Cast[bool](mask)) }
+		}, true}
+	}
+	indexed := func(name string, f func(dst, src []f32, indices []int)) call {
+		return call{name: name, prepare: func(o operands) func() {
+			indices := kt.Random().Perm(len(o.a.Data))
+			return func() { f(o.dst.Data, o.a.Data, indices) }
+		}}
+	}
 	return append(list, top("nn.TopK", nn.TopK), top("nn.BottomK", nn.BottomK),
 		top("nn.TopP", func(_ []int, x []f32) int { return nn.TopP(make([]int, 100), x, 1e9) }),
 		top("ann.TopK", func(indices []int, x []f32) int { return ann.TopK(indices, hilo.View[int32](x)) }),
 		top("ann.BottomK", func(indices []int, x []f32) int { return ann.BottomK(indices, hilo.View[int32](x)) }),
+		search("vmath.All", vmath.All, 1), search("vmath.Any", vmath.Any, 0),
+		indexed("hilo.Gather", hilo.Gather[f32]), indexed("hilo.Scatter", hilo.Scatter[f32]),
+		on("linalg.Median", func(o operands) { linalg.Median(o.dst.Data, o.a.Data) }),
+		on("linalg.Quantile", func(o operands) { linalg.Quantile(o.dst.Data, o.a.Data, 0.9) }),
 		on("vmath.SinCos", func(o operands) { vmath.SinCos(o.b.Data, o.dst.Data, o.a.Data) }),
 		on("ann.SignBits", func(o operands) { ann.SignBits(hilo.View[uint64](o.dst.Data)[:len(o.a.Data)/64], o.a.Data) }),
 		on("hilo.Decode", func(o operands) { hilo.Decode[f32](o.dst.Data, bytes(o.a.Data), binary.BigEndian) }),

@@ -3,6 +3,7 @@ package hilo
 import (
 	"unsafe"
 
+	"github.com/hilo/hilo/fallback"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/layout"
 )
@@ -50,17 +51,23 @@ func ConvertRound[D, S Float](dst []D, src []S, mode Rounding) {
 	}
 }
 
-// ToInt rounds each half to an integer, and saturates at the ends of I's
-// range. As in CUDA, a NaN gives 0, or the bits 1<<63 if I has 64 bits. It
-// panics as [ConvertRound] does.
-func ToInt[I Integer, H Half](dst []I, src []H, mode Rounding) {
+// ToInt rounds each float to an integer, and saturates at the ends of I's
+// range, on every CPU. [ToZero] truncates, as Go's conversion does. As in CUDA,
+// a NaN gives 0, or the bits 1<<63 if I has 64 bits. It panics as [ConvertRound] does.
+func ToInt[I Integer, F Float](dst []I, src []F, mode Rounding) {
 	check.Rounding("hilo.ToInt", mode)
 	mapToInt(dst, src, mode)
 }
 
-// FromInt rounds each integer once to a half. Zero gives +0. It overflows and
-// panics as [ConvertRound] does.
-func FromInt[H Half, I Integer](dst []H, src []I, mode Rounding) {
+// FromInt rounds each integer once to a float. Zero gives +0. It overflows and
+// panics as [ConvertRound] does. Where a float32 or a float64 can't hold every
+// I, only [ToNearestEven], the mode of Go's conversion, is vectorized.
+func FromInt[F Float, I Integer](dst []F, src []I, mode Rounding) {
 	check.Rounding("hilo.FromInt", mode)
+	if size := unsafe.Sizeof(dst[0]); mode != ToNearestEven && size >= 4 && unsafe.Sizeof(src[0]) >= size {
+		check.Elementwise("hilo.FromInt", dst, "src", src)
+		fallback.FromInt(dst, src, mode)
+		return
+	}
 	mapFromInt(dst, src, mode)
 }

@@ -25119,6 +25119,831 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func mapToIntI8F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI8F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI8F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI8F32AVX512+0(SB)
+
+// func mapToIntI8F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI8F32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_c3000000<>+0(SB), Y0
+	VMOVUPS each_42fe0000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y2
+	VMOVUPS  32(CX), Y3
+	VMOVUPS  64(CX), Y4
+	VMOVUPS  96(CX), Y5
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPACKSSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y2
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKSSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSWB  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKSSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPACKSSWB  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI8F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI8F32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_c3000000<>+0(SB), Z0
+	VBROADCASTSD each_42fe0000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z2
+	VMOVUPS     64(CX), Z3
+	VMOVUPS     128(CX), Z4
+	VMOVUPS     192(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z2, Y2
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VPMOVWB    Z2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VPMOVWB    Z0, Y0
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI8F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI8F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI8F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI8F64AVX512+0(SB)
+
+// func mapToIntI8F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI8F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VMOVUPS each_c060000000000000<>+0(SB), Y1
+	VMOVUPS each_405fc00000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPD    $0x00, Y3, Y3, Y7
+	VCMPPD    $0x00, Y4, Y4, Y8
+	VCMPPD    $0x00, Y5, Y5, Y9
+	VCMPPD    $0x00, Y6, Y6, Y10
+	VANDPS    Y7, Y3, Y3
+	VANDPS    Y8, Y4, Y4
+	VANDPS    Y9, Y5, Y5
+	VANDPS    Y10, Y6, Y6
+	VMAXPD    Y3, Y1, Y3
+	VMAXPD    Y4, Y1, Y4
+	VMAXPD    Y5, Y1, Y5
+	VMAXPD    Y6, Y1, Y6
+	VMINPD    Y3, Y2, Y3
+	VMINPD    Y4, Y2, Y4
+	VMINPD    Y5, Y2, Y5
+	VMINPD    Y6, Y2, Y6
+	VADDPD    Y0, Y3, Y3
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VPSUBQ    Y0, Y3, Y3
+	VPSUBQ    Y0, Y4, Y4
+	VPSUBQ    Y0, Y5, Y5
+	VPSUBQ    Y0, Y6, Y6
+	VSHUFPS   $0x88, Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VSHUFPS   $0x88, Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSWB Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVUPS   X3, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y3
+	VMINPD    Y3, Y2, Y3
+	VADDPD    Y0, Y3, Y3
+	VPSUBQ    Y0, Y3, Y3
+	VSHUFPS   $0x88, Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSWB Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVSS    X3, (AX)
+	ADDQ      $+4, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X3, X3, X3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y1
+	VMINPD    Y1, Y2, Y1
+	VADDPD    Y0, Y1, Y1
+	VPSUBQ    Y0, Y1, Y0
+	VSHUFPS   $0x88, Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKSSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKSSWB Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VPEXTRW   $0x00, X0, (AX)
+	VPSRLDQ   $0x02, X0, X0
+	ADDQ      $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI8F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI8F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VBROADCASTSD each_c060000000000000<>+0(SB), Z1
+	VBROADCASTSD each_405fc00000000000<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	VRNDSCALEPD $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VRNDSCALEPD $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	VRNDSCALEPD $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+	VRNDSCALEPD $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPD       $0x00, Z3, Z3, K1
+	VCMPPD       $0x00, Z4, Z4, K2
+	VCMPPD       $0x00, Z5, Z5, K3
+	VCMPPD       $0x00, Z6, Z6, K4
+	VPMOVM2Q     K1, Z7
+	VPMOVM2Q     K2, Z8
+	VPMOVM2Q     K3, Z9
+	VPMOVM2Q     K4, Z10
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z10, Z6, Z6
+	VMAXPD       Z3, Z1, Z3
+	VMAXPD       Z4, Z1, Z4
+	VMAXPD       Z5, Z1, Z5
+	VMAXPD       Z6, Z1, Z6
+	VMINPD       Z3, Z2, Z3
+	VMINPD       Z4, Z2, Z4
+	VMINPD       Z5, Z2, Z5
+	VMINPD       Z6, Z2, Z6
+	VADDPD       Z0, Z3, Z3
+	VADDPD       Z0, Z4, Z4
+	VADDPD       Z0, Z5, Z5
+	VADDPD       Z0, Z6, Z6
+	VPSUBQ       Z0, Z3, Z3
+	VPSUBQ       Z0, Z4, Z4
+	VPSUBQ       Z0, Z5, Z5
+	VPSUBQ       Z0, Z6, Z6
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z3
+	VMINPD   Z3, Z2, Z3
+	VADDPD   Z0, Z3, Z3
+	VPSUBQ   Z0, Z3, Z3
+	VPMOVQD  Z3, Y3
+	VPMOVDW  Z3, Y3
+	VPMOVWB  Z3, Y3
+	VMOVSD   X3, (AX)
+	ADDQ     $+8, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z1
+	VMINPD   Z1, Z2, Z1
+	VADDPD   Z0, Z1, Z1
+	VPSUBQ   Z0, Z1, Z0
+	VPMOVQD  Z0, Y0
+	VPMOVDW  Z0, Y0
+	VPMOVWB  Z0, Y0
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func mapToIntI8F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI8F16(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
@@ -25953,6 +26778,815 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func mapToIntI16F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI16F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI16F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI16F32AVX512+0(SB)
+
+// func mapToIntI16F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI16F32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_c7000000<>+0(SB), Y0
+	VMOVUPS each_46fffe00<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y2
+	VMOVUPS  32(CX), Y3
+	VMOVUPS  64(CX), Y4
+	VMOVUPS  96(CX), Y5
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKSSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKSSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y2
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKSSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X2, X2, X2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKSSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI16F32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_c7000000<>+0(SB), Z0
+	VBROADCASTSD each_46fffe00<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z2
+	VMOVUPS     64(CX), Z3
+	VMOVUPS     128(CX), Z4
+	VMOVUPS     192(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI16F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI16F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI16F64AVX512+0(SB)
+
+// func mapToIntI16F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI16F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VMOVUPS each_c0e0000000000000<>+0(SB), Y1
+	VMOVUPS each_40dfffc000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPD    $0x00, Y3, Y3, Y7
+	VCMPPD    $0x00, Y4, Y4, Y8
+	VCMPPD    $0x00, Y5, Y5, Y9
+	VCMPPD    $0x00, Y6, Y6, Y10
+	VANDPS    Y7, Y3, Y3
+	VANDPS    Y8, Y4, Y4
+	VANDPS    Y9, Y5, Y5
+	VANDPS    Y10, Y6, Y6
+	VMAXPD    Y3, Y1, Y3
+	VMAXPD    Y4, Y1, Y4
+	VMAXPD    Y5, Y1, Y5
+	VMAXPD    Y6, Y1, Y6
+	VMINPD    Y3, Y2, Y3
+	VMINPD    Y4, Y2, Y4
+	VMINPD    Y5, Y2, Y5
+	VMINPD    Y6, Y2, Y6
+	VADDPD    Y0, Y3, Y3
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VPSUBQ    Y0, Y3, Y3
+	VPSUBQ    Y0, Y4, Y4
+	VPSUBQ    Y0, Y5, Y5
+	VPSUBQ    Y0, Y6, Y6
+	VSHUFPS   $0x88, Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VSHUFPS   $0x88, Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y3
+	VMINPD    Y3, Y2, Y3
+	VADDPD    Y0, Y3, Y3
+	VPSUBQ    Y0, Y3, Y3
+	VSHUFPS   $0x88, Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVSD    X3, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X3, X3, X3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y1
+	VMINPD    Y1, Y2, Y1
+	VADDPD    Y0, Y1, Y1
+	VPSUBQ    Y0, Y1, Y0
+	VSHUFPS   $0x88, Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKSSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntI16F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI16F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VBROADCASTSD each_c0e0000000000000<>+0(SB), Z1
+	VBROADCASTSD each_40dfffc000000000<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	VRNDSCALEPD $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VRNDSCALEPD $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	VRNDSCALEPD $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+	VRNDSCALEPD $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPD       $0x00, Z3, Z3, K1
+	VCMPPD       $0x00, Z4, Z4, K2
+	VCMPPD       $0x00, Z5, Z5, K3
+	VCMPPD       $0x00, Z6, Z6, K4
+	VPMOVM2Q     K1, Z7
+	VPMOVM2Q     K2, Z8
+	VPMOVM2Q     K3, Z9
+	VPMOVM2Q     K4, Z10
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z10, Z6, Z6
+	VMAXPD       Z3, Z1, Z3
+	VMAXPD       Z4, Z1, Z4
+	VMAXPD       Z5, Z1, Z5
+	VMAXPD       Z6, Z1, Z6
+	VMINPD       Z3, Z2, Z3
+	VMINPD       Z4, Z2, Z4
+	VMINPD       Z5, Z2, Z5
+	VMINPD       Z6, Z2, Z6
+	VADDPD       Z0, Z3, Z3
+	VADDPD       Z0, Z4, Z4
+	VADDPD       Z0, Z5, Z5
+	VADDPD       Z0, Z6, Z6
+	VPSUBQ       Z0, Z3, Z3
+	VPSUBQ       Z0, Z4, Z4
+	VPSUBQ       Z0, Z5, Z5
+	VPSUBQ       Z0, Z6, Z6
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z3, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z3
+	VMINPD   Z3, Z2, Z3
+	VADDPD   Z0, Z3, Z3
+	VPSUBQ   Z0, Z3, Z3
+	VPMOVQD  Z3, Y3
+	VPMOVDW  Z3, Y3
+	VMOVUPS  X3, (AX)
+	ADDQ     $+16, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z1
+	VMINPD   Z1, Z2, Z1
+	VADDPD   Z0, Z1, Z1
+	VPSUBQ   Z0, Z1, Z0
+	VPMOVQD  Z0, Y0
+	VPMOVDW  Z0, Y0
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func mapToIntI16F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI16F16(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
@@ -26770,6 +28404,1016 @@ after_mode_3:
 after_tail:
 	VZEROUPPER
 	RET
+
+// func mapToIntI32F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI32F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI32F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI32F32AVX512+0(SB)
+
+// func mapToIntI32F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI32F32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_80000000<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	CMPQ    DX, $+1
+	JNE     round
+
+after_round:
+	VCVTTPS2DQ Y1, Y5
+	VCVTTPS2DQ Y2, Y6
+	VCVTTPS2DQ Y3, Y7
+	VCVTTPS2DQ Y4, Y8
+	VPMINSD    Y7, Y5, Y9
+	VPMINSD    Y8, Y6, Y10
+	VPMINSD    Y10, Y9, Y9
+	VPCMPEQD   Y0, Y9, Y9
+	VPMOVMSKB  Y9, SI
+	TESTL      SI, SI
+	JNE        beyond
+
+after_beyond:
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, 32(AX)
+	VMOVUPS Y7, 64(AX)
+	VMOVUPS Y8, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y1
+	CMPQ    DX, $+1
+	JNE     round_2
+
+after_round_2:
+	VCVTTPS2DQ Y1, Y2
+	VPCMPEQD   Y0, Y2, Y3
+	VPMOVMSKB  Y3, SI
+	TESTL      SI, SI
+	JNE        beyond_2
+
+after_beyond_2:
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	CMPQ DX, $+1
+	JNE  round_3
+
+after_round_3:
+	VCVTTPS2DQ Y1, Y2
+	VPCMPEQD   Y0, Y2, Y0
+	VPMOVMSKB  Y0, CX
+	TESTL      CX, CX
+	JNE        beyond_3
+
+after_beyond_3:
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X2, (AX)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X2, (AX)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X2, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+round:
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y1, Y1
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y1, Y1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y1, Y1
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y1, Y1
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode:
+	JMP after_round
+
+beyond:
+	VMOVUPS   each_4f000000<>+0(SB), Y9
+	VCMPPS    $0x12, Y1, Y9, Y9
+	VMOVUPS   each_4f000000<>+0(SB), Y10
+	VCMPPS    $0x12, Y2, Y10, Y10
+	VMOVUPS   each_4f000000<>+0(SB), Y11
+	VCMPPS    $0x12, Y3, Y11, Y11
+	VMOVUPS   each_4f000000<>+0(SB), Y12
+	VCMPPS    $0x12, Y4, Y12, Y12
+	VPBLENDVB Y9, each_7fffffff<>+0(SB), Y5, Y5
+	VPBLENDVB Y10, each_7fffffff<>+0(SB), Y6, Y6
+	VPBLENDVB Y11, each_7fffffff<>+0(SB), Y7, Y7
+	VPBLENDVB Y12, each_7fffffff<>+0(SB), Y8, Y8
+	VCMPPS    $0x00, Y1, Y1, Y1
+	VCMPPS    $0x00, Y2, Y2, Y2
+	VCMPPS    $0x00, Y3, Y3, Y3
+	VCMPPS    $0x00, Y4, Y4, Y4
+	VPAND     Y1, Y5, Y5
+	VPAND     Y2, Y6, Y6
+	VPAND     Y3, Y7, Y7
+	VPAND     Y4, Y8, Y8
+	JMP       after_beyond
+
+round_2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y1, Y1
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y1, Y1
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y1, Y1
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y1, Y1
+
+after_mode_2:
+	JMP after_round_2
+
+beyond_2:
+	VMOVUPS   each_4f000000<>+0(SB), Y3
+	VCMPPS    $0x12, Y1, Y3, Y3
+	VPBLENDVB Y3, each_7fffffff<>+0(SB), Y2, Y2
+	VCMPPS    $0x00, Y1, Y1, Y1
+	VPAND     Y1, Y2, Y2
+	JMP       after_beyond_2
+
+round_3:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y1, Y1
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y1, Y1
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y1, Y1
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y1, Y1
+
+after_mode_3:
+	JMP after_round_3
+
+beyond_3:
+	VMOVUPS   each_4f000000<>+0(SB), Y0
+	VCMPPS    $0x12, Y1, Y0, Y0
+	VPBLENDVB Y0, each_7fffffff<>+0(SB), Y2, Y0
+	VCMPPS    $0x00, Y1, Y1, Y1
+	VPAND     Y1, Y0, Y2
+	JMP       after_beyond_3
+
+// func mapToIntI32F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI32F32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_80000000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	CMPQ    DX, $+1
+	JNE     round
+
+after_round:
+	VCVTTPS2DQ Z1, Z5
+	VCVTTPS2DQ Z2, Z6
+	VCVTTPS2DQ Z3, Z7
+	VCVTTPS2DQ Z4, Z8
+	VPMINSD    Z7, Z5, Z9
+	VPMINSD    Z8, Z6, Z10
+	VPMINSD    Z10, Z9, Z9
+	VPCMPD     $0x00, Z0, Z9, K1
+	KORTESTD   K1, K1
+	JNE        beyond
+
+after_beyond:
+	VMOVUPS Z5, (AX)
+	VMOVUPS Z6, 64(AX)
+	VMOVUPS Z7, 128(AX)
+	VMOVUPS Z8, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-64, BX
+	CMPQ    BX, $+64
+	JGE     blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z1
+	CMPQ    DX, $+1
+	JNE     round_2
+
+after_round_2:
+	VCVTTPS2DQ Z1, Z2
+	VPCMPD     $0x00, Z0, Z2, K1
+	KORTESTD   K1, K1
+	JNE        beyond_2
+
+after_beyond_2:
+	VMOVUPS Z2, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	CMPQ       DX, $+1
+	JNE        round_3
+
+after_round_3:
+	VCVTTPS2DQ Z1, Z2
+	VPCMPD     $0x00, Z0, Z2, K1
+	KORTESTD   K1, K1
+	JNE        beyond_3
+
+after_beyond_3:
+	SHLQ     $0x02, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z2, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+round:
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z1, Z1
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z1, Z1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z1, Z1
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z1, Z1
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode:
+	JMP after_round
+
+beyond:
+	VBROADCASTSD each_4f000000<>+0(SB), Z9
+	VCMPPS       $0x12, Z1, Z9, K1
+	VBROADCASTSD each_4f000000<>+0(SB), Z9
+	VCMPPS       $0x12, Z2, Z9, K2
+	VBROADCASTSD each_4f000000<>+0(SB), Z9
+	VCMPPS       $0x12, Z3, Z9, K3
+	VBROADCASTSD each_4f000000<>+0(SB), Z9
+	VCMPPS       $0x12, Z4, Z9, K4
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
+	VBLENDMPS    Z9, Z5, K1, Z5
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
+	VBLENDMPS    Z9, Z6, K2, Z6
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
+	VBLENDMPS    Z9, Z7, K3, Z7
+	VBROADCASTSD each_7fffffff<>+0(SB), Z9
+	VBLENDMPS    Z9, Z8, K4, Z8
+	VCMPPS       $0x00, Z1, Z1, K1
+	VCMPPS       $0x00, Z2, Z2, K2
+	VCMPPS       $0x00, Z3, Z3, K3
+	VCMPPS       $0x00, Z4, Z4, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z2
+	VPMOVM2D     K3, Z3
+	VPMOVM2D     K4, Z4
+	VPANDD       Z1, Z5, Z5
+	VPANDD       Z2, Z6, Z6
+	VPANDD       Z3, Z7, Z7
+	VPANDD       Z4, Z8, Z8
+	JMP          after_beyond
+
+round_2:
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z1, Z1
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z1, Z1
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z1, Z1
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z1, Z1
+
+after_mode_2:
+	JMP after_round_2
+
+beyond_2:
+	VBROADCASTSD each_4f000000<>+0(SB), Z3
+	VCMPPS       $0x12, Z1, Z3, K1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z3
+	VBLENDMPS    Z3, Z2, K1, Z2
+	VCMPPS       $0x00, Z1, Z1, K1
+	VPMOVM2D     K1, Z1
+	VPANDD       Z1, Z2, Z2
+	JMP          after_beyond_2
+
+round_3:
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z1, Z1
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z1, Z1
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z1, Z1
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z1, Z1
+
+after_mode_3:
+	JMP after_round_3
+
+beyond_3:
+	VBROADCASTSD each_4f000000<>+0(SB), Z0
+	VCMPPS       $0x12, Z1, Z0, K1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VCMPPS       $0x00, Z1, Z1, K1
+	VPMOVM2D     K1, Z1
+	VPANDD       Z1, Z0, Z2
+	JMP          after_beyond_3
+
+// func mapToIntI32F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI32F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI32F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI32F64AVX512+0(SB)
+
+// func mapToIntI32F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntI32F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_80000000<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y1
+	VMOVUPS 32(CX), Y2
+	VMOVUPS 64(CX), Y3
+	VMOVUPS 96(CX), Y4
+	CMPQ    DX, $+1
+	JNE     round
+
+after_round:
+	VCVTTPD2DQY Y1, X5
+	VCVTTPD2DQY Y2, X6
+	VCVTTPD2DQY Y3, X7
+	VCVTTPD2DQY Y4, X8
+	VINSERTF128 $0x01, X6, Y5, Y5
+	VINSERTF128 $0x01, X8, Y7, Y6
+	VPMINSD     Y6, Y5, Y7
+	VPCMPEQD    Y0, Y7, Y7
+	VPMOVMSKB   Y7, SI
+	TESTL       SI, SI
+	JNE         beyond
+
+after_beyond:
+	VMOVUPS Y5, (AX)
+	VMOVUPS Y6, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y1
+	CMPQ    DX, $+1
+	JNE     round_2
+
+after_round_2:
+	VCVTTPD2DQY Y1, X2
+	VPCMPEQD    Y0, Y2, Y3
+	VPMOVMSKB   Y3, SI
+	TESTL       SI, SI
+	JNE         beyond_2
+
+after_beyond_2:
+	VMOVUPS X2, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X1, X1, X1
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load2:
+	CMPQ DX, $+1
+	JNE  round_3
+
+after_round_3:
+	VCVTTPD2DQY Y1, X2
+	VPCMPEQD    Y0, Y2, Y0
+	VPMOVMSKB   Y0, CX
+	TESTL       CX, CX
+	JNE         beyond_3
+
+after_beyond_3:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X2, (AX)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X2, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+round:
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y1, Y1
+	VROUNDPD $0x08, Y2, Y2
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y1, Y1
+	VROUNDPD $0x0b, Y2, Y2
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y1, Y1
+	VROUNDPD $0x09, Y2, Y2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y1, Y1
+	VROUNDPD $0x0a, Y2, Y2
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+
+after_mode:
+	JMP after_round
+
+beyond:
+	VCMPPD      $0x00, Y1, Y1, Y5
+	VCMPPD      $0x00, Y2, Y2, Y6
+	VCMPPD      $0x00, Y3, Y3, Y7
+	VCMPPD      $0x00, Y4, Y4, Y8
+	VANDPS      Y5, Y1, Y1
+	VANDPS      Y6, Y2, Y2
+	VANDPS      Y7, Y3, Y3
+	VANDPS      Y8, Y4, Y4
+	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
+	VMAXPD      Y1, Y5, Y1
+	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
+	VMAXPD      Y2, Y5, Y2
+	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
+	VMAXPD      Y3, Y5, Y3
+	VMOVUPS     each_c1e0000000000000<>+0(SB), Y5
+	VMAXPD      Y4, Y5, Y4
+	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
+	VMINPD      Y1, Y5, Y1
+	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
+	VMINPD      Y2, Y5, Y2
+	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
+	VMINPD      Y3, Y5, Y3
+	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y5
+	VMINPD      Y4, Y5, Y4
+	VCVTTPD2DQY Y1, X1
+	VCVTTPD2DQY Y2, X2
+	VCVTTPD2DQY Y3, X3
+	VCVTTPD2DQY Y4, X4
+	VINSERTF128 $0x01, X2, Y1, Y5
+	VINSERTF128 $0x01, X4, Y3, Y6
+	JMP         after_beyond
+
+round_2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y1, Y1
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y1, Y1
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y1, Y1
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y1, Y1
+
+after_mode_2:
+	JMP after_round_2
+
+beyond_2:
+	VCMPPD      $0x00, Y1, Y1, Y2
+	VANDPS      Y2, Y1, Y1
+	VMOVUPS     each_c1e0000000000000<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VCVTTPD2DQY Y1, X2
+	JMP         after_beyond_2
+
+round_3:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y1, Y1
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y1, Y1
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y1, Y1
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y1, Y1
+
+after_mode_3:
+	JMP after_round_3
+
+beyond_3:
+	VCMPPD      $0x00, Y1, Y1, Y0
+	VANDPS      Y0, Y1, Y0
+	VMOVUPS     each_c1e0000000000000<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y0
+	VMOVUPS     each_41dfffffffc00000<>+0(SB), Y1
+	VMINPD      Y0, Y1, Y0
+	VCVTTPD2DQY Y0, X2
+	JMP         after_beyond_3
+
+// func mapToIntI32F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI32F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_80000000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z1
+	VMOVUPS 64(CX), Z2
+	VMOVUPS 128(CX), Z3
+	VMOVUPS 192(CX), Z4
+	CMPQ    DX, $+1
+	JNE     round
+
+after_round:
+	VCVTTPD2DQ   Z1, Y5
+	VCVTTPD2DQ   Z2, Y6
+	VCVTTPD2DQ   Z3, Y7
+	VCVTTPD2DQ   Z4, Y8
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	VINSERTF64X4 $0x01, Y8, Z7, Z6
+	VPMINSD      Z6, Z5, Z7
+	VPCMPD       $0x00, Z0, Z7, K1
+	KORTESTD     K1, K1
+	JNE          beyond
+
+after_beyond:
+	VMOVUPS Z5, (AX)
+	VMOVUPS Z6, 64(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z1
+	CMPQ    DX, $+1
+	JNE     round_2
+
+after_round_2:
+	VCVTTPD2DQ Z1, Y2
+	VPCMPD     $0x00, Z0, Z2, K1
+	KORTESTD   K1, K1
+	JNE        beyond_2
+
+after_beyond_2:
+	VMOVUPS Y2, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	CMPQ       DX, $+1
+	JNE        round_3
+
+after_round_3:
+	VCVTTPD2DQ Z1, Y2
+	VPCMPD     $0x00, Z0, Z2, K1
+	KORTESTD   K1, K1
+	JNE        beyond_3
+
+after_beyond_3:
+	SHLQ     $0x02, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z2, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+round:
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z1, Z1
+	VRNDSCALEPD $0x08, Z2, Z2
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z1, Z1
+	VRNDSCALEPD $0x0b, Z2, Z2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z1, Z1
+	VRNDSCALEPD $0x09, Z2, Z2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z1, Z1
+	VRNDSCALEPD $0x0a, Z2, Z2
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+
+after_mode:
+	JMP after_round
+
+beyond:
+	VCMPPD       $0x00, Z1, Z1, K1
+	VCMPPD       $0x00, Z2, Z2, K2
+	VCMPPD       $0x00, Z3, Z3, K3
+	VCMPPD       $0x00, Z4, Z4, K4
+	VPMOVM2Q     K1, Z5
+	VPMOVM2Q     K2, Z6
+	VPMOVM2Q     K3, Z7
+	VPMOVM2Q     K4, Z8
+	VANDPS       Z5, Z1, Z1
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
+	VMAXPD       Z1, Z5, Z1
+	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
+	VMAXPD       Z2, Z5, Z2
+	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
+	VMAXPD       Z3, Z5, Z3
+	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z5
+	VMAXPD       Z4, Z5, Z4
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
+	VMINPD       Z1, Z5, Z1
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
+	VMINPD       Z2, Z5, Z2
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
+	VMINPD       Z3, Z5, Z3
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z5
+	VMINPD       Z4, Z5, Z4
+	VCVTTPD2DQ   Z1, Y1
+	VCVTTPD2DQ   Z2, Y2
+	VCVTTPD2DQ   Z3, Y3
+	VCVTTPD2DQ   Z4, Y4
+	VINSERTF64X4 $0x01, Y2, Z1, Z5
+	VINSERTF64X4 $0x01, Y4, Z3, Z6
+	JMP          after_beyond
+
+round_2:
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z1, Z1
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z1, Z1
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z1, Z1
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z1, Z1
+
+after_mode_2:
+	JMP after_round_2
+
+beyond_2:
+	VCMPPD       $0x00, Z1, Z1, K1
+	VPMOVM2Q     K1, Z2
+	VANDPS       Z2, Z1, Z1
+	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z2
+	VMAXPD       Z1, Z2, Z1
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z2
+	VMINPD       Z1, Z2, Z1
+	VCVTTPD2DQ   Z1, Y2
+	JMP          after_beyond_2
+
+round_3:
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z1, Z1
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z1, Z1
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z1, Z1
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z1, Z1
+
+after_mode_3:
+	JMP after_round_3
+
+beyond_3:
+	VCMPPD       $0x00, Z1, Z1, K1
+	VPMOVM2Q     K1, Z0
+	VANDPS       Z0, Z1, Z0
+	VBROADCASTSD each_c1e0000000000000<>+0(SB), Z1
+	VMAXPD       Z0, Z1, Z0
+	VBROADCASTSD each_41dfffffffc00000<>+0(SB), Z1
+	VMINPD       Z0, Z1, Z0
+	VCVTTPD2DQ   Z0, Y2
+	JMP          after_beyond_3
 
 // func mapToIntI32F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI32F16(SB), NOSPLIT, $0-32
@@ -27592,6 +30236,1262 @@ after_mode_3:
 after_tail:
 	VZEROUPPER
 	RET
+
+// func mapToIntI64F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI64F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI64F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI64F32AVX512+0(SB)
+
+// func mapToIntI64F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapToIntI64F32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VMOVUPS each_58800000<>+0(SB), Y1
+	VMOVUPS each_7fffffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), X3
+	VMOVUPS  16(CX), X4
+	VMOVUPS  32(CX), X5
+	VMOVUPS  48(CX), X6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	VROUNDPS $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+
+after_mode:
+	VANDPS    Y2, Y3, Y7
+	VANDPS    Y2, Y4, Y8
+	VANDPS    Y2, Y5, Y9
+	VANDPS    Y2, Y6, Y10
+	VPCMPGTD  Y1, Y7, Y7
+	VPCMPGTD  Y1, Y8, Y8
+	VPCMPGTD  Y1, Y9, Y9
+	VPCMPGTD  Y1, Y10, Y10
+	VPOR      Y8, Y7, Y7
+	VPOR      Y9, Y7, Y7
+	VPOR      Y10, Y7, Y7
+	VPMOVMSKB Y7, SI
+	TESTL     SI, SI
+	JNE       large
+	VCVTPS2PD X3, Y3
+	VCVTPS2PD X4, Y4
+	VCVTPS2PD X5, Y5
+	VCVTPS2PD X6, Y6
+	VADDPD    Y0, Y3, Y3
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VPSUBQ    Y0, Y3, Y3
+	VPSUBQ    Y0, Y4, Y4
+	VPSUBQ    Y0, Y5, Y5
+	VPSUBQ    Y0, Y6, Y6
+
+after_large:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	VMOVUPS Y5, 64(AX)
+	VMOVUPS Y6, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+64, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), X3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_2:
+	VANDPS    Y2, Y3, Y4
+	VPCMPGTD  Y1, Y4, Y4
+	VPMOVMSKB Y4, SI
+	TESTL     SI, SI
+	JNE       large_2
+	VCVTPS2PD X3, Y3
+	VADDPD    Y0, Y3, Y3
+	VPSUBQ    Y0, Y3, Y3
+
+after_large_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+16, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VXORPS     X3, X3, X3
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_3:
+	VANDPS    Y2, Y3, Y2
+	VPCMPGTD  Y1, Y2, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       large_3
+	VCVTPS2PD X3, Y1
+	VADDPD    Y0, Y1, Y1
+	VPSUBQ    Y0, Y1, Y0
+
+after_large_3:
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+large:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y3, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y3, Y3, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y3, Y9, Y3
+	VPBLENDVB    Y3, each_7fffffffffffffff<>+0(SB), Y7, Y3
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y3, Y3
+	VCVTPS2PD    X4, Y4
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y4, Y4, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y4, Y9, Y4
+	VPBLENDVB    Y4, each_7fffffffffffffff<>+0(SB), Y7, Y4
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y4, Y4
+	VCVTPS2PD    X5, Y5
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y5, Y5, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y5, Y9, Y5
+	VPBLENDVB    Y5, each_7fffffffffffffff<>+0(SB), Y7, Y5
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y5, Y5
+	VCVTPS2PD    X6, Y6
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y6, Y6, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y6, Y9, Y6
+	VPBLENDVB    Y6, each_7fffffffffffffff<>+0(SB), Y7, Y6
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y6, Y6
+	JMP          after_large
+
+large_2:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y3, Y4
+	VMULPD       each_3df0000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x09, Y5, Y5
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y5, Y4
+	VADDPD       Y0, Y5, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VADDPD       each_4330000000000000<>+0(SB), Y4, Y4
+	VXORPS       each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VCMPPD       $0x03, Y3, Y3, Y5
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VPBLENDVB    Y3, each_7fffffffffffffff<>+0(SB), Y4, Y3
+	VPBLENDVB    Y5, each_8000000000000000<>+0(SB), Y3, Y3
+	JMP          after_large_2
+
+large_3:
+	VCVTPS2PD    X3, Y1
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y1, Y2
+	VMULPD       each_3df0000000000000<>+0(SB), Y2, Y3
+	VROUNDPD     $0x09, Y3, Y3
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y3, Y2
+	VADDPD       Y0, Y3, Y0
+	VPSLLQ       $0x20, Y0, Y0
+	VADDPD       each_4330000000000000<>+0(SB), Y2, Y2
+	VXORPS       each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR         Y2, Y0, Y0
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y3
+	VCMPPD       $0x12, Y1, Y3, Y1
+	VPBLENDVB    Y1, each_7fffffffffffffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y2, each_8000000000000000<>+0(SB), Y0, Y0
+	JMP          after_large_3
+
+// func mapToIntI64F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI64F32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VBROADCASTSD each_58800000<>+0(SB), Z1
+	VBROADCASTSD each_7fffffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Y3
+	VMOVUPS     32(CX), Y4
+	VMOVUPS     64(CX), Y5
+	VMOVUPS     96(CX), Y6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+
+after_mode:
+	VANDPS    Z2, Z3, Z7
+	VANDPS    Z2, Z4, Z8
+	VANDPS    Z2, Z5, Z9
+	VANDPS    Z2, Z6, Z10
+	VPCMPD    $0x01, Z7, Z1, K1
+	VPCMPD    $0x01, Z8, Z1, K2
+	VPCMPD    $0x01, Z9, Z1, K3
+	VPCMPD    $0x01, Z10, Z1, K4
+	KORD      K2, K1, K1
+	KORD      K3, K1, K1
+	KORD      K4, K1, K1
+	KORTESTD  K1, K1
+	JNE       large
+	VCVTPS2PD Y3, Z3
+	VCVTPS2PD Y4, Z4
+	VCVTPS2PD Y5, Z5
+	VCVTPS2PD Y6, Z6
+	VADDPD    Z0, Z3, Z3
+	VADDPD    Z0, Z4, Z4
+	VADDPD    Z0, Z5, Z5
+	VADDPD    Z0, Z6, Z6
+	VPSUBQ    Z0, Z3, Z3
+	VPSUBQ    Z0, Z4, Z4
+	VPSUBQ    Z0, Z5, Z5
+	VPSUBQ    Z0, Z6, Z6
+
+after_large:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+128, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Y3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z3, Z3
+
+after_mode_2:
+	VANDPS    Z2, Z3, Z4
+	VPCMPD    $0x01, Z4, Z1, K1
+	KORTESTD  K1, K1
+	JNE       large_2
+	VCVTPS2PD Y3, Z3
+	VADDPD    Z0, Z3, Z3
+	VPSUBQ    Z0, Z3, Z3
+
+after_large_2:
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+32, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z3, Z3
+
+after_mode_3:
+	VANDPS    Z2, Z3, Z2
+	VPCMPD    $0x01, Z2, Z1, K1
+	KORTESTD  K1, K1
+	JNE       large_3
+	VCVTPS2PD Y3, Z1
+	VADDPD    Z0, Z1, Z1
+	VPSUBQ    Z0, Z1, Z0
+
+after_large_3:
+	SHLQ     $0x03, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+large:
+	VCVTPS2PD    Y3, Z3
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z3, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z3, Z3, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z3, Z8, K2
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z3
+	VBLENDMPD    Z3, Z7, K2, Z3
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z3, K1, Z3
+	VCVTPS2PD    Y4, Z4
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z4, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z4, Z4, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z4, Z8, K2
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z4
+	VBLENDMPD    Z4, Z7, K2, Z4
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z4, K1, Z4
+	VCVTPS2PD    Y5, Z5
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z5, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z5, Z5, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z5, Z8, K2
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z5
+	VBLENDMPD    Z5, Z7, K2, Z5
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z5, K1, Z5
+	VCVTPS2PD    Y6, Z6
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z6, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z6, Z6, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z6, Z8, K2
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z6
+	VBLENDMPD    Z6, Z7, K2, Z6
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z6, K1, Z6
+	JMP          after_large
+
+large_2:
+	VCVTPS2PD    Y3, Z3
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z4
+	VMAXPD       Z4, Z3, Z4
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z4, Z5
+	VRNDSCALEPD  $0x09, Z5, Z5
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z6
+	VFNMADD213PD Z4, Z5, Z6
+	VADDPD       Z0, Z5, Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z5
+	VADDPD       Z5, Z6, Z5
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z6
+	VXORPS       Z6, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VCMPPD       $0x03, Z3, Z3, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z5
+	VCMPPD       $0x12, Z3, Z5, K2
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z3
+	VBLENDMPD    Z3, Z4, K2, Z3
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z4
+	VBLENDMPD    Z4, Z3, K1, Z3
+	JMP          after_large_2
+
+large_3:
+	VCVTPS2PD    Y3, Z1
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z2
+	VMAXPD       Z2, Z1, Z2
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z3
+	VMULPD       Z3, Z2, Z3
+	VRNDSCALEPD  $0x09, Z3, Z3
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z4
+	VFNMADD213PD Z2, Z3, Z4
+	VADDPD       Z0, Z3, Z0
+	VPSLLQ       $0x20, Z0, Z0
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z2
+	VADDPD       Z2, Z4, Z2
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z3
+	VXORPS       Z3, Z2, Z2
+	VPORD        Z2, Z0, Z0
+	VCMPPD       $0x03, Z1, Z1, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z2
+	VCMPPD       $0x12, Z1, Z2, K2
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z1
+	VBLENDMPD    Z1, Z0, K2, Z0
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          after_large_3
+
+// func mapToIntI64F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntI64F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntI64F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntI64F64AVX512+0(SB)
+
+// func mapToIntI64F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapToIntI64F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VMOVUPS each_4310000000000000<>+0(SB), Y1
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VANDPS    Y2, Y3, Y7
+	VANDPS    Y2, Y4, Y8
+	VANDPS    Y2, Y5, Y9
+	VANDPS    Y2, Y6, Y10
+	VPCMPGTQ  Y1, Y7, Y7
+	VPCMPGTQ  Y1, Y8, Y8
+	VPCMPGTQ  Y1, Y9, Y9
+	VPCMPGTQ  Y1, Y10, Y10
+	VPOR      Y8, Y7, Y7
+	VPOR      Y9, Y7, Y7
+	VPOR      Y10, Y7, Y7
+	VPMOVMSKB Y7, SI
+	TESTL     SI, SI
+	JNE       large
+	VADDPD    Y0, Y3, Y3
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VPSUBQ    Y0, Y3, Y3
+	VPSUBQ    Y0, Y4, Y4
+	VPSUBQ    Y0, Y5, Y5
+	VPSUBQ    Y0, Y6, Y6
+
+after_large:
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	VMOVUPS Y5, 64(AX)
+	VMOVUPS Y6, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VANDPS    Y2, Y3, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPMOVMSKB Y4, SI
+	TESTL     SI, SI
+	JNE       large_2
+	VADDPD    Y0, Y3, Y3
+	VPSUBQ    Y0, Y3, Y3
+
+after_large_2:
+	VMOVUPS Y3, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VXORPS      X3, X3, X3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VANDPS    Y2, Y3, Y4
+	VPCMPGTQ  Y1, Y4, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       large_3
+	VADDPD    Y0, Y3, Y1
+	VPSUBQ    Y0, Y1, Y0
+
+after_large_3:
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+large:
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y3, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y3, Y3, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y3, Y9, Y3
+	VPBLENDVB    Y3, Y2, Y7, Y3
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y3, Y3
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y4, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y4, Y4, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y4, Y9, Y4
+	VPBLENDVB    Y4, Y2, Y7, Y4
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y4, Y4
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y5, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y5, Y5, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y5, Y9, Y5
+	VPBLENDVB    Y5, Y2, Y7, Y5
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y5, Y5
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y6, Y7
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y8
+	VROUNDPD     $0x09, Y8, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y8, Y7
+	VADDPD       Y0, Y8, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VADDPD       each_4330000000000000<>+0(SB), Y7, Y7
+	VXORPS       each_4330000000000000<>+0(SB), Y7, Y7
+	VPOR         Y7, Y8, Y7
+	VCMPPD       $0x03, Y6, Y6, Y8
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y9
+	VCMPPD       $0x12, Y6, Y9, Y6
+	VPBLENDVB    Y6, Y2, Y7, Y6
+	VPBLENDVB    Y8, each_8000000000000000<>+0(SB), Y6, Y6
+	JMP          after_large
+
+large_2:
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y3, Y4
+	VMULPD       each_3df0000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x09, Y5, Y5
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y5, Y4
+	VADDPD       Y0, Y5, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VADDPD       each_4330000000000000<>+0(SB), Y4, Y4
+	VXORPS       each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VCMPPD       $0x03, Y3, Y3, Y5
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VPBLENDVB    Y3, Y2, Y4, Y3
+	VPBLENDVB    Y5, each_8000000000000000<>+0(SB), Y3, Y3
+	JMP          after_large_2
+
+large_3:
+	VMAXPD       each_c3e0000000000000<>+0(SB), Y3, Y1
+	VMULPD       each_3df0000000000000<>+0(SB), Y1, Y4
+	VROUNDPD     $0x09, Y4, Y4
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y4, Y1
+	VADDPD       Y0, Y4, Y0
+	VPSLLQ       $0x20, Y0, Y0
+	VADDPD       each_4330000000000000<>+0(SB), Y1, Y1
+	VXORPS       each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VMOVUPS      each_43e0000000000000<>+0(SB), Y4
+	VCMPPD       $0x12, Y3, Y4, Y3
+	VPBLENDVB    Y3, Y2, Y0, Y0
+	VPBLENDVB    Y1, each_8000000000000000<>+0(SB), Y0, Y0
+	JMP          after_large_3
+
+// func mapToIntI64F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntI64F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VBROADCASTSD each_4310000000000000<>+0(SB), Z1
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	VRNDSCALEPD $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VRNDSCALEPD $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	VRNDSCALEPD $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+	VRNDSCALEPD $0x0a, Z6, Z6
+
+after_mode:
+	VANDPS   Z2, Z3, Z7
+	VANDPS   Z2, Z4, Z8
+	VANDPS   Z2, Z5, Z9
+	VANDPS   Z2, Z6, Z10
+	VPCMPQ   $0x01, Z7, Z1, K1
+	VPCMPQ   $0x01, Z8, Z1, K2
+	VPCMPQ   $0x01, Z9, Z1, K3
+	VPCMPQ   $0x01, Z10, Z1, K4
+	KORD     K2, K1, K1
+	KORD     K3, K1, K1
+	KORD     K4, K1, K1
+	KORTESTD K1, K1
+	JNE      large
+	VADDPD   Z0, Z3, Z3
+	VADDPD   Z0, Z4, Z4
+	VADDPD   Z0, Z5, Z5
+	VADDPD   Z0, Z6, Z6
+	VPSUBQ   Z0, Z3, Z3
+	VPSUBQ   Z0, Z4, Z4
+	VPSUBQ   Z0, Z5, Z5
+	VPSUBQ   Z0, Z6, Z6
+
+after_large:
+	VMOVUPS Z3, (AX)
+	VMOVUPS Z4, 64(AX)
+	VMOVUPS Z5, 128(AX)
+	VMOVUPS Z6, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, BX
+	CMPQ    BX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_2:
+	VANDPS   Z2, Z3, Z4
+	VPCMPQ   $0x01, Z4, Z1, K1
+	KORTESTD K1, K1
+	JNE      large_2
+	VADDPD   Z0, Z3, Z3
+	VPSUBQ   Z0, Z3, Z3
+
+after_large_2:
+	VMOVUPS Z3, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, BX
+	CMPQ    BX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_3:
+	VANDPS   Z2, Z3, Z4
+	VPCMPQ   $0x01, Z4, Z1, K1
+	KORTESTD K1, K1
+	JNE      large_3
+	VADDPD   Z0, Z3, Z1
+	VPSUBQ   Z0, Z1, Z0
+
+after_large_3:
+	SHLQ     $0x03, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+large:
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z3, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z3, Z3, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z3, Z8, K2
+	VBLENDMPD    Z2, Z7, K2, Z3
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z3, K1, Z3
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z4, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z4, Z4, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z4, Z8, K2
+	VBLENDMPD    Z2, Z7, K2, Z4
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z4, K1, Z4
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z5, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z5, Z5, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z5, Z8, K2
+	VBLENDMPD    Z2, Z7, K2, Z5
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z5, K1, Z5
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z7
+	VMAXPD       Z7, Z6, Z7
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z8
+	VMULPD       Z8, Z7, Z8
+	VRNDSCALEPD  $0x09, Z8, Z8
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z9
+	VFNMADD213PD Z7, Z8, Z9
+	VADDPD       Z0, Z8, Z7
+	VPSLLQ       $0x20, Z7, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VADDPD       Z8, Z9, Z8
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VXORPS       Z9, Z8, Z8
+	VPORD        Z8, Z7, Z7
+	VCMPPD       $0x03, Z6, Z6, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z8
+	VCMPPD       $0x12, Z6, Z8, K2
+	VBLENDMPD    Z2, Z7, K2, Z6
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VBLENDMPD    Z7, Z6, K1, Z6
+	JMP          after_large
+
+large_2:
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z4
+	VMAXPD       Z4, Z3, Z4
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z5
+	VMULPD       Z5, Z4, Z5
+	VRNDSCALEPD  $0x09, Z5, Z5
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z6
+	VFNMADD213PD Z4, Z5, Z6
+	VADDPD       Z0, Z5, Z4
+	VPSLLQ       $0x20, Z4, Z4
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z5
+	VADDPD       Z5, Z6, Z5
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z6
+	VXORPS       Z6, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VCMPPD       $0x03, Z3, Z3, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z5
+	VCMPPD       $0x12, Z3, Z5, K2
+	VBLENDMPD    Z2, Z4, K2, Z3
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z4
+	VBLENDMPD    Z4, Z3, K1, Z3
+	JMP          after_large_2
+
+large_3:
+	VBROADCASTSD each_c3e0000000000000<>+0(SB), Z1
+	VMAXPD       Z1, Z3, Z1
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z4
+	VMULPD       Z4, Z1, Z4
+	VRNDSCALEPD  $0x09, Z4, Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VFNMADD213PD Z1, Z4, Z5
+	VADDPD       Z0, Z4, Z0
+	VPSLLQ       $0x20, Z0, Z0
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z1
+	VADDPD       Z1, Z5, Z1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z4
+	VXORPS       Z4, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VCMPPD       $0x03, Z3, Z3, K1
+	VBROADCASTSD each_43e0000000000000<>+0(SB), Z1
+	VCMPPD       $0x12, Z3, Z1, K2
+	VBLENDMPD    Z2, Z0, K2, Z0
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z1
+	VBLENDMPD    Z1, Z0, K1, Z0
+	JMP          after_large_3
 
 // func mapToIntI64F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntI64F16(SB), NOSPLIT, $0-32
@@ -28513,6 +32413,831 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func mapToIntU8F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU8F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU8F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU8F32AVX512+0(SB)
+
+// func mapToIntU8F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU8F32AVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	VMOVUPS each_437f0000<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y2
+	VMOVUPS  32(CX), Y3
+	VMOVUPS  64(CX), Y4
+	VMOVUPS  96(CX), Y5
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VPACKUSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y2
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSWB  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVSD     X2, (AX)
+	ADDQ       $+8, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPACKUSWB  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSS     X0, (AX)
+	VMOVSHDUP  X0, X0
+	ADDQ       $+4, AX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (AX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU8F32AVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_437f0000<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z2
+	VMOVUPS     64(CX), Z3
+	VMOVUPS     128(CX), Z4
+	VMOVUPS     192(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z2, Y2
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VMOVUPS      Z2, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VPMOVWB    Z2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	VPMOVWB    Z0, Y0
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU8F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU8F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU8F64AVX512+0(SB)
+
+// func mapToIntU8F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU8F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_406fe00000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPD    $0x00, Y3, Y3, Y7
+	VCMPPD    $0x00, Y4, Y4, Y8
+	VCMPPD    $0x00, Y5, Y5, Y9
+	VCMPPD    $0x00, Y6, Y6, Y10
+	VANDPS    Y7, Y3, Y3
+	VANDPS    Y8, Y4, Y4
+	VANDPS    Y9, Y5, Y5
+	VANDPS    Y10, Y6, Y6
+	VMAXPD    Y3, Y1, Y3
+	VMAXPD    Y4, Y1, Y4
+	VMAXPD    Y5, Y1, Y5
+	VMAXPD    Y6, Y1, Y6
+	VMINPD    Y3, Y2, Y3
+	VMINPD    Y4, Y2, Y4
+	VMINPD    Y5, Y2, Y5
+	VMINPD    Y6, Y2, Y6
+	VADDPD    Y0, Y3, Y3
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VPSUBQ    Y0, Y3, Y3
+	VPSUBQ    Y0, Y4, Y4
+	VPSUBQ    Y0, Y5, Y5
+	VPSUBQ    Y0, Y6, Y6
+	VSHUFPS   $0x88, Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VSHUFPS   $0x88, Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSWB Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVUPS   X3, (AX)
+	ADDQ      $+16, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y3
+	VMINPD    Y3, Y2, Y3
+	VADDPD    Y0, Y3, Y3
+	VPSUBQ    Y0, Y3, Y3
+	VSHUFPS   $0x88, Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSWB Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVSS    X3, (AX)
+	ADDQ      $+4, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y1, Y3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y1
+	VMINPD    Y1, Y2, Y1
+	VADDPD    Y0, Y1, Y1
+	VPSUBQ    Y0, Y1, Y0
+	VSHUFPS   $0x88, Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSWB Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VPEXTRW   $0x00, X0, (AX)
+	VPSRLDQ   $0x02, X0, X0
+	ADDQ      $+2, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU8F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU8F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_406fe00000000000<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	VRNDSCALEPD $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VRNDSCALEPD $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	VRNDSCALEPD $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+	VRNDSCALEPD $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPD       $0x00, Z3, Z3, K1
+	VCMPPD       $0x00, Z4, Z4, K2
+	VCMPPD       $0x00, Z5, Z5, K3
+	VCMPPD       $0x00, Z6, Z6, K4
+	VPMOVM2Q     K1, Z7
+	VPMOVM2Q     K2, Z8
+	VPMOVM2Q     K3, Z9
+	VPMOVM2Q     K4, Z10
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z10, Z6, Z6
+	VMAXPD       Z3, Z1, Z3
+	VMAXPD       Z4, Z1, Z4
+	VMAXPD       Z5, Z1, Z5
+	VMAXPD       Z6, Z1, Z6
+	VMINPD       Z3, Z2, Z3
+	VMINPD       Z4, Z2, Z4
+	VMINPD       Z5, Z2, Z5
+	VMINPD       Z6, Z2, Z6
+	VADDPD       Z0, Z3, Z3
+	VADDPD       Z0, Z4, Z4
+	VADDPD       Z0, Z5, Z5
+	VADDPD       Z0, Z6, Z6
+	VPSUBQ       Z0, Z3, Z3
+	VPSUBQ       Z0, Z4, Z4
+	VPSUBQ       Z0, Z5, Z5
+	VPSUBQ       Z0, Z6, Z6
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z3
+	VMINPD   Z3, Z2, Z3
+	VADDPD   Z0, Z3, Z3
+	VPSUBQ   Z0, Z3, Z3
+	VPMOVQD  Z3, Y3
+	VPMOVDW  Z3, Y3
+	VPMOVWB  Z3, Y3
+	VMOVSD   X3, (AX)
+	ADDQ     $+8, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z1
+	VMINPD   Z1, Z2, Z1
+	VADDPD   Z0, Z1, Z1
+	VPSUBQ   Z0, Z1, Z0
+	VPMOVQD  Z0, Y0
+	VPMOVDW  Z0, Y0
+	VPMOVWB  Z0, Y0
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func mapToIntU8F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU8F16(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
@@ -29347,6 +34072,815 @@ after_tail:
 	VZEROUPPER
 	RET
 
+// func mapToIntU16F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU16F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU16F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU16F32AVX512+0(SB)
+
+// func mapToIntU16F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU16F32AVX2(SB), NOSPLIT, $0-32
+	VXORPS  X0, X0, X0
+	VMOVUPS each_477fff00<>+0(SB), Y1
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y2
+	VMOVUPS  32(CX), Y3
+	VMOVUPS  64(CX), Y4
+	VMOVUPS  96(CX), Y5
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y2, Y2
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y2, Y2
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y2, Y2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y2, Y2
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+
+after_mode:
+	VCMPPS     $0x00, Y2, Y2, Y6
+	VCMPPS     $0x00, Y3, Y3, Y7
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VANDPS     Y6, Y2, Y2
+	VANDPS     Y7, Y3, Y3
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VMAXPS     Y2, Y0, Y2
+	VMAXPS     Y3, Y0, Y3
+	VMAXPS     Y4, Y0, Y4
+	VMAXPS     Y5, Y0, Y5
+	VMINPS     Y2, Y1, Y2
+	VMINPS     Y3, Y1, Y3
+	VMINPS     Y4, Y1, Y4
+	VMINPS     Y5, Y1, Y5
+	VCVTTPS2DQ Y2, Y2
+	VCVTTPS2DQ Y3, Y3
+	VCVTTPS2DQ Y4, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPACKUSDW  Y5, Y4, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVUPS    Y2, (AX)
+	VMOVUPS    Y3, 32(AX)
+	ADDQ       $+64, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y2
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_2:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTTPS2DQ Y2, Y2
+	VPACKUSDW  Y2, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVUPS    X2, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y0, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X3
+	VPUNPCKLDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load4:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y2, Y2
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y2, Y2
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y2, Y2
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y2, Y2
+
+after_mode_3:
+	VCMPPS     $0x00, Y2, Y2, Y3
+	VANDPS     Y3, Y2, Y2
+	VMAXPS     Y2, Y0, Y0
+	VMINPS     Y0, Y1, Y0
+	VCVTTPS2DQ Y0, Y0
+	VPACKUSDW  Y0, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	TESTQ      $+4, BX
+	JEQ        after_store4
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU16F32AVX512(SB), NOSPLIT, $0-32
+	VXORPS       X0, X0, X0
+	VBROADCASTSD each_477fff00<>+0(SB), Z1
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z2
+	VMOVUPS     64(CX), Z3
+	VMOVUPS     128(CX), Z4
+	VMOVUPS     192(CX), Z5
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z2, Z2
+	VRNDSCALEPS $0x08, Z3, Z3
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z2, Z2
+	VRNDSCALEPS $0x0b, Z3, Z3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z2, Z2
+	VRNDSCALEPS $0x09, Z3, Z3
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+	VRNDSCALEPS $0x0a, Z3, Z3
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+
+after_mode:
+	VCMPPS       $0x00, Z2, Z2, K1
+	VCMPPS       $0x00, Z3, Z3, K2
+	VCMPPS       $0x00, Z4, Z4, K3
+	VCMPPS       $0x00, Z5, Z5, K4
+	VPMOVM2D     K1, Z6
+	VPMOVM2D     K2, Z7
+	VPMOVM2D     K3, Z8
+	VPMOVM2D     K4, Z9
+	VANDPS       Z6, Z2, Z2
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VMAXPS       Z2, Z0, Z2
+	VMAXPS       Z3, Z0, Z3
+	VMAXPS       Z4, Z0, Z4
+	VMAXPS       Z5, Z0, Z5
+	VMINPS       Z2, Z1, Z2
+	VMINPS       Z3, Z1, Z3
+	VMINPS       Z4, Z1, Z4
+	VMINPS       Z5, Z1, Z5
+	VCVTTPS2DQ   Z2, Z2
+	VCVTTPS2DQ   Z3, Z3
+	VCVTTPS2DQ   Z4, Z4
+	VCVTTPS2DQ   Z5, Z5
+	VPMOVDW      Z2, Y2
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z2, Z2
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z2, (AX)
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_2:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z2
+	VMINPS     Z2, Z1, Z2
+	VCVTTPS2DQ Z2, Z2
+	VPMOVDW    Z2, Y2
+	VMOVUPS    Y2, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z2
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z2, Z2
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z2, Z2
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z2, Z2
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z2, Z2
+
+after_mode_3:
+	VCMPPS     $0x00, Z2, Z2, K1
+	VPMOVM2D   K1, Z3
+	VANDPS     Z3, Z2, Z2
+	VMAXPS     Z2, Z0, Z0
+	VMINPS     Z0, Z1, Z0
+	VCVTTPS2DQ Z0, Z0
+	VPMOVDW    Z0, Y0
+	SHLQ       $0x01, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU16F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU16F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU16F64AVX512+0(SB)
+
+// func mapToIntU16F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU16F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_40efffe000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPD    $0x00, Y3, Y3, Y7
+	VCMPPD    $0x00, Y4, Y4, Y8
+	VCMPPD    $0x00, Y5, Y5, Y9
+	VCMPPD    $0x00, Y6, Y6, Y10
+	VANDPS    Y7, Y3, Y3
+	VANDPS    Y8, Y4, Y4
+	VANDPS    Y9, Y5, Y5
+	VANDPS    Y10, Y6, Y6
+	VMAXPD    Y3, Y1, Y3
+	VMAXPD    Y4, Y1, Y4
+	VMAXPD    Y5, Y1, Y5
+	VMAXPD    Y6, Y1, Y6
+	VMINPD    Y3, Y2, Y3
+	VMINPD    Y4, Y2, Y4
+	VMINPD    Y5, Y2, Y5
+	VMINPD    Y6, Y2, Y6
+	VADDPD    Y0, Y3, Y3
+	VADDPD    Y0, Y4, Y4
+	VADDPD    Y0, Y5, Y5
+	VADDPD    Y0, Y6, Y6
+	VPSUBQ    Y0, Y3, Y3
+	VPSUBQ    Y0, Y4, Y4
+	VPSUBQ    Y0, Y5, Y5
+	VPSUBQ    Y0, Y6, Y6
+	VSHUFPS   $0x88, Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VSHUFPS   $0x88, Y6, Y5, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKUSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+128, CX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y3
+	VMINPD    Y3, Y2, Y3
+	VADDPD    Y0, Y3, Y3
+	VPSUBQ    Y0, Y3, Y3
+	VSHUFPS   $0x88, Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVSD    X3, (AX)
+	ADDQ      $+8, AX
+	ADDQ      $+32, CX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y1, Y3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y1
+	VMINPD    Y1, Y2, Y1
+	VADDPD    Y0, Y1, Y1
+	VPSUBQ    Y0, Y1, Y0
+	VSHUFPS   $0x88, Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSS    X0, (AX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, AX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRW $0x00, X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU16F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU16F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_40efffe000000000<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	VRNDSCALEPD $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VRNDSCALEPD $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	VRNDSCALEPD $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+	VRNDSCALEPD $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPD       $0x00, Z3, Z3, K1
+	VCMPPD       $0x00, Z4, Z4, K2
+	VCMPPD       $0x00, Z5, Z5, K3
+	VCMPPD       $0x00, Z6, Z6, K4
+	VPMOVM2Q     K1, Z7
+	VPMOVM2Q     K2, Z8
+	VPMOVM2Q     K3, Z9
+	VPMOVM2Q     K4, Z10
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z10, Z6, Z6
+	VMAXPD       Z3, Z1, Z3
+	VMAXPD       Z4, Z1, Z4
+	VMAXPD       Z5, Z1, Z5
+	VMAXPD       Z6, Z1, Z6
+	VMINPD       Z3, Z2, Z3
+	VMINPD       Z4, Z2, Z4
+	VMINPD       Z5, Z2, Z5
+	VMINPD       Z6, Z2, Z6
+	VADDPD       Z0, Z3, Z3
+	VADDPD       Z0, Z4, Z4
+	VADDPD       Z0, Z5, Z5
+	VADDPD       Z0, Z6, Z6
+	VPSUBQ       Z0, Z3, Z3
+	VPSUBQ       Z0, Z4, Z4
+	VPSUBQ       Z0, Z5, Z5
+	VPSUBQ       Z0, Z6, Z6
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VMOVUPS      Z3, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z3
+	VMINPD   Z3, Z2, Z3
+	VADDPD   Z0, Z3, Z3
+	VPSUBQ   Z0, Z3, Z3
+	VPMOVQD  Z3, Y3
+	VPMOVDW  Z3, Y3
+	VMOVUPS  X3, (AX)
+	ADDQ     $+16, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z1
+	VMINPD   Z1, Z2, Z1
+	VADDPD   Z0, Z1, Z1
+	VPSUBQ   Z0, Z1, Z0
+	VPMOVQD  Z0, Y0
+	VPMOVDW  Z0, Y0
+	SHLQ     $0x01, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
 // func mapToIntU16F16(dst uintptr, src uintptr, mode int, n int)
 TEXT ·mapToIntU16F16(SB), NOSPLIT, $0-32
 	MOVQ  ·activeTargets+0(SB), AX
@@ -30160,6 +35694,846 @@ after_mode_3:
 	BZHIQ      BX, CX, CX
 	KMOVQ      CX, K1
 	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU32F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU32F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU32F32AVX512+0(SB)
+
+// func mapToIntU32F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU32F32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4f800000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_4f000000<>+0(SB), Y2
+	VMOVUPS each_ffff<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y4
+	VMOVUPS  32(CX), Y5
+	VMOVUPS  64(CX), Y6
+	VMOVUPS  96(CX), Y7
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	VROUNDPS $0x08, Y6, Y6
+	VROUNDPS $0x08, Y7, Y7
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	VROUNDPS $0x0b, Y7, Y7
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	VROUNDPS $0x09, Y7, Y7
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+	VROUNDPS $0x0a, Y7, Y7
+
+after_mode:
+	VCMPPS     $0x00, Y4, Y4, Y8
+	VCMPPS     $0x00, Y5, Y5, Y9
+	VCMPPS     $0x00, Y6, Y6, Y10
+	VCMPPS     $0x00, Y7, Y7, Y11
+	VANDPS     Y8, Y4, Y4
+	VANDPS     Y9, Y5, Y5
+	VANDPS     Y10, Y6, Y6
+	VANDPS     Y11, Y7, Y7
+	VMAXPS     Y1, Y4, Y4
+	VMAXPS     Y1, Y5, Y5
+	VMAXPS     Y1, Y6, Y6
+	VMAXPS     Y1, Y7, Y7
+	VCMPPS     $0x12, Y4, Y2, Y8
+	VCMPPS     $0x12, Y5, Y2, Y9
+	VCMPPS     $0x12, Y6, Y2, Y10
+	VCMPPS     $0x12, Y7, Y2, Y11
+	VSUBPS     Y0, Y4, Y12
+	VSUBPS     Y0, Y5, Y13
+	VSUBPS     Y0, Y6, Y14
+	VSUBPS     Y0, Y7, Y15
+	VBLENDVPS  Y8, Y12, Y4, Y8
+	VBLENDVPS  Y9, Y13, Y5, Y9
+	VBLENDVPS  Y10, Y14, Y6, Y10
+	VBLENDVPS  Y11, Y15, Y7, Y11
+	VCMPPS     $0x12, Y4, Y0, Y4
+	VCMPPS     $0x12, Y5, Y0, Y5
+	VCMPPS     $0x12, Y6, Y0, Y6
+	VCMPPS     $0x12, Y7, Y0, Y7
+	VCVTTPS2DQ Y8, Y8
+	VCVTTPS2DQ Y9, Y9
+	VCVTTPS2DQ Y10, Y10
+	VCVTTPS2DQ Y11, Y11
+	VPBLENDVB  Y4, Y3, Y8, Y4
+	VPBLENDVB  Y5, Y3, Y9, Y5
+	VPBLENDVB  Y6, Y3, Y10, Y6
+	VPBLENDVB  Y7, Y3, Y11, Y7
+	VMOVUPS    Y4, (AX)
+	VMOVUPS    Y5, 32(AX)
+	VMOVUPS    Y6, 64(AX)
+	VMOVUPS    Y7, 96(AX)
+	ADDQ       $+128, AX
+	ADDQ       $+128, CX
+	ADDQ       $-32, BX
+	CMPQ       BX, $+32
+	JGE        blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y4
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y4, Y4
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_2:
+	VCMPPS     $0x00, Y4, Y4, Y5
+	VANDPS     Y5, Y4, Y4
+	VMAXPS     Y1, Y4, Y4
+	VCMPPS     $0x12, Y4, Y2, Y5
+	VSUBPS     Y0, Y4, Y6
+	VBLENDVPS  Y5, Y6, Y4, Y5
+	VCMPPS     $0x12, Y4, Y0, Y4
+	VCVTTPS2DQ Y5, Y5
+	VPBLENDVB  Y4, Y3, Y5, Y4
+	VMOVUPS    Y4, (AX)
+	ADDQ       $+32, AX
+	ADDQ       $+32, CX
+	ADDQ       $-8, BX
+	CMPQ       BX, $+8
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y4
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y4, Y4
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y4, Y4
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y4, Y4
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y4, Y4
+
+after_mode_3:
+	VCMPPS       $0x00, Y4, Y4, Y5
+	VANDPS       Y5, Y4, Y4
+	VMAXPS       Y1, Y4, Y1
+	VCMPPS       $0x12, Y1, Y2, Y2
+	VSUBPS       Y0, Y1, Y4
+	VBLENDVPS    Y2, Y4, Y1, Y2
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VCVTTPS2DQ   Y2, Y1
+	VPBLENDVB    Y0, Y3, Y1, Y0
+	TESTQ        $+4, BX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU32F32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4f800000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_4f000000<>+0(SB), Z2
+	VBROADCASTSD each_ffff<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z4
+	VMOVUPS     64(CX), Z5
+	VMOVUPS     128(CX), Z6
+	VMOVUPS     192(CX), Z7
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z4, Z4
+	VRNDSCALEPS $0x08, Z5, Z5
+	VRNDSCALEPS $0x08, Z6, Z6
+	VRNDSCALEPS $0x08, Z7, Z7
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z4, Z4
+	VRNDSCALEPS $0x0b, Z5, Z5
+	VRNDSCALEPS $0x0b, Z6, Z6
+	VRNDSCALEPS $0x0b, Z7, Z7
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z4, Z4
+	VRNDSCALEPS $0x09, Z5, Z5
+	VRNDSCALEPS $0x09, Z6, Z6
+	VRNDSCALEPS $0x09, Z7, Z7
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z4, Z4
+	VRNDSCALEPS $0x0a, Z5, Z5
+	VRNDSCALEPS $0x0a, Z6, Z6
+	VRNDSCALEPS $0x0a, Z7, Z7
+
+after_mode:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VCMPPS     $0x00, Z5, Z5, K2
+	VCMPPS     $0x00, Z6, Z6, K3
+	VCMPPS     $0x00, Z7, Z7, K4
+	VPMOVM2D   K1, Z8
+	VPMOVM2D   K2, Z9
+	VPMOVM2D   K3, Z10
+	VPMOVM2D   K4, Z11
+	VANDPS     Z8, Z4, Z4
+	VANDPS     Z9, Z5, Z5
+	VANDPS     Z10, Z6, Z6
+	VANDPS     Z11, Z7, Z7
+	VMAXPS     Z1, Z4, Z4
+	VMAXPS     Z1, Z5, Z5
+	VMAXPS     Z1, Z6, Z6
+	VMAXPS     Z1, Z7, Z7
+	VCMPPS     $0x12, Z4, Z2, K1
+	VCMPPS     $0x12, Z5, Z2, K2
+	VCMPPS     $0x12, Z6, Z2, K3
+	VCMPPS     $0x12, Z7, Z2, K4
+	VSUBPS     Z0, Z4, Z8
+	VSUBPS     Z0, Z5, Z9
+	VSUBPS     Z0, Z6, Z10
+	VSUBPS     Z0, Z7, Z11
+	VBLENDMPS  Z8, Z4, K1, Z8
+	VBLENDMPS  Z9, Z5, K2, Z9
+	VBLENDMPS  Z10, Z6, K3, Z10
+	VBLENDMPS  Z11, Z7, K4, Z11
+	VCMPPS     $0x12, Z4, Z0, K1
+	VCMPPS     $0x12, Z5, Z0, K2
+	VCMPPS     $0x12, Z6, Z0, K3
+	VCMPPS     $0x12, Z7, Z0, K4
+	VCVTTPS2DQ Z8, Z4
+	VCVTTPS2DQ Z9, Z5
+	VCVTTPS2DQ Z10, Z6
+	VCVTTPS2DQ Z11, Z7
+	VBLENDMPS  Z3, Z4, K1, Z4
+	VBLENDMPS  Z3, Z5, K2, Z5
+	VBLENDMPS  Z3, Z6, K3, Z6
+	VBLENDMPS  Z3, Z7, K4, Z7
+	VMOVUPS    Z4, (AX)
+	VMOVUPS    Z5, 64(AX)
+	VMOVUPS    Z6, 128(AX)
+	VMOVUPS    Z7, 192(AX)
+	ADDQ       $+256, AX
+	ADDQ       $+256, CX
+	ADDQ       $-64, BX
+	CMPQ       BX, $+64
+	JGE        blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z4
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode_2:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VPMOVM2D   K1, Z5
+	VANDPS     Z5, Z4, Z4
+	VMAXPS     Z1, Z4, Z4
+	VCMPPS     $0x12, Z4, Z2, K1
+	VSUBPS     Z0, Z4, Z5
+	VBLENDMPS  Z5, Z4, K1, Z5
+	VCMPPS     $0x12, Z4, Z0, K1
+	VCVTTPS2DQ Z5, Z4
+	VBLENDMPS  Z3, Z4, K1, Z4
+	VMOVUPS    Z4, (AX)
+	ADDQ       $+64, AX
+	ADDQ       $+64, CX
+	ADDQ       $-16, BX
+	CMPQ       BX, $+16
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z4
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z4, Z4
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z4, Z4
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z4, Z4
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z4, Z4
+
+after_mode_3:
+	VCMPPS     $0x00, Z4, Z4, K1
+	VPMOVM2D   K1, Z5
+	VANDPS     Z5, Z4, Z4
+	VMAXPS     Z1, Z4, Z1
+	VCMPPS     $0x12, Z1, Z2, K1
+	VSUBPS     Z0, Z1, Z2
+	VBLENDMPS  Z2, Z1, K1, Z2
+	VCMPPS     $0x12, Z1, Z0, K1
+	VCVTTPS2DQ Z2, Z0
+	VBLENDMPS  Z3, Z0, K1, Z0
+	SHLQ       $0x02, BX
+	MOVQ       $-1, CX
+	BZHIQ      BX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU32F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU32F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU32F64AVX512+0(SB)
+
+// func mapToIntU32F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapToIntU32F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_41efffffffe00000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VCMPPD  $0x00, Y3, Y3, Y7
+	VCMPPD  $0x00, Y4, Y4, Y8
+	VCMPPD  $0x00, Y5, Y5, Y9
+	VCMPPD  $0x00, Y6, Y6, Y10
+	VANDPS  Y7, Y3, Y3
+	VANDPS  Y8, Y4, Y4
+	VANDPS  Y9, Y5, Y5
+	VANDPS  Y10, Y6, Y6
+	VMAXPD  Y3, Y1, Y3
+	VMAXPD  Y4, Y1, Y4
+	VMAXPD  Y5, Y1, Y5
+	VMAXPD  Y6, Y1, Y6
+	VMINPD  Y3, Y2, Y3
+	VMINPD  Y4, Y2, Y4
+	VMINPD  Y5, Y2, Y5
+	VMINPD  Y6, Y2, Y6
+	VADDPD  Y0, Y3, Y3
+	VADDPD  Y0, Y4, Y4
+	VADDPD  Y0, Y5, Y5
+	VADDPD  Y0, Y6, Y6
+	VPSUBQ  Y0, Y3, Y3
+	VPSUBQ  Y0, Y4, Y4
+	VPSUBQ  Y0, Y5, Y5
+	VPSUBQ  Y0, Y6, Y6
+	VSHUFPS $0x88, Y4, Y3, Y3
+	VPERMQ  $0xd8, Y3, Y3
+	VSHUFPS $0x88, Y6, Y5, Y4
+	VPERMQ  $0xd8, Y4, Y4
+	VMOVUPS Y3, (AX)
+	VMOVUPS Y4, 32(AX)
+	ADDQ    $+64, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, BX
+	CMPQ    BX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VCMPPD  $0x00, Y3, Y3, Y4
+	VANDPS  Y4, Y3, Y3
+	VMAXPD  Y3, Y1, Y3
+	VMINPD  Y3, Y2, Y3
+	VADDPD  Y0, Y3, Y3
+	VPSUBQ  Y0, Y3, Y3
+	VSHUFPS $0x88, Y3, Y3, Y3
+	VPERMQ  $0xd8, Y3, Y3
+	VMOVUPS X3, (AX)
+	ADDQ    $+16, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, BX
+	CMPQ    BX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y1, Y3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VCMPPD    $0x00, Y3, Y3, Y4
+	VANDPS    Y4, Y3, Y3
+	VMAXPD    Y3, Y1, Y1
+	VMINPD    Y1, Y2, Y1
+	VADDPD    Y0, Y1, Y1
+	VPSUBQ    Y0, Y1, Y0
+	VSHUFPS   $0x88, Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU32F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU32F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_41efffffffe00000<>+0(SB), Z2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z3
+	VMOVUPS     64(CX), Z4
+	VMOVUPS     128(CX), Z5
+	VMOVUPS     192(CX), Z6
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z3, Z3
+	VRNDSCALEPD $0x08, Z4, Z4
+	VRNDSCALEPD $0x08, Z5, Z5
+	VRNDSCALEPD $0x08, Z6, Z6
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z3, Z3
+	VRNDSCALEPD $0x0b, Z4, Z4
+	VRNDSCALEPD $0x0b, Z5, Z5
+	VRNDSCALEPD $0x0b, Z6, Z6
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z3, Z3
+	VRNDSCALEPD $0x09, Z4, Z4
+	VRNDSCALEPD $0x09, Z5, Z5
+	VRNDSCALEPD $0x09, Z6, Z6
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+	VRNDSCALEPD $0x0a, Z4, Z4
+	VRNDSCALEPD $0x0a, Z5, Z5
+	VRNDSCALEPD $0x0a, Z6, Z6
+
+after_mode:
+	VCMPPD       $0x00, Z3, Z3, K1
+	VCMPPD       $0x00, Z4, Z4, K2
+	VCMPPD       $0x00, Z5, Z5, K3
+	VCMPPD       $0x00, Z6, Z6, K4
+	VPMOVM2Q     K1, Z7
+	VPMOVM2Q     K2, Z8
+	VPMOVM2Q     K3, Z9
+	VPMOVM2Q     K4, Z10
+	VANDPS       Z7, Z3, Z3
+	VANDPS       Z8, Z4, Z4
+	VANDPS       Z9, Z5, Z5
+	VANDPS       Z10, Z6, Z6
+	VMAXPD       Z3, Z1, Z3
+	VMAXPD       Z4, Z1, Z4
+	VMAXPD       Z5, Z1, Z5
+	VMAXPD       Z6, Z1, Z6
+	VMINPD       Z3, Z2, Z3
+	VMINPD       Z4, Z2, Z4
+	VMINPD       Z5, Z2, Z5
+	VMINPD       Z6, Z2, Z6
+	VADDPD       Z0, Z3, Z3
+	VADDPD       Z0, Z4, Z4
+	VADDPD       Z0, Z5, Z5
+	VADDPD       Z0, Z6, Z6
+	VPSUBQ       Z0, Z3, Z3
+	VPSUBQ       Z0, Z4, Z4
+	VPSUBQ       Z0, Z5, Z5
+	VPSUBQ       Z0, Z6, Z6
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      Z4, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_2:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z3
+	VMINPD   Z3, Z2, Z3
+	VADDPD   Z0, Z3, Z3
+	VPSUBQ   Z0, Z3, Z3
+	VPMOVQD  Z3, Y3
+	VMOVUPS  Y3, (AX)
+	ADDQ     $+32, AX
+	ADDQ     $+64, CX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z3
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z3, Z3
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z3, Z3
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z3, Z3
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z3, Z3
+
+after_mode_3:
+	VCMPPD   $0x00, Z3, Z3, K1
+	VPMOVM2Q K1, Z4
+	VANDPS   Z4, Z3, Z3
+	VMAXPD   Z3, Z1, Z1
+	VMINPD   Z1, Z2, Z1
+	VADDPD   Z0, Z1, Z1
+	VPSUBQ   Z0, Z1, Z0
+	VPMOVQD  Z0, Y0
+	SHLQ     $0x02, BX
+	MOVQ     $-1, CX
+	BZHIQ    BX, CX, CX
+	KMOVQ    CX, K1
+	VMOVDQU8 Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
@@ -31058,6 +37432,894 @@ after_mode_3:
 	BZHIQ      BX, CX, CX
 	KMOVQ      CX, K1
 	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64F32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU64F32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU64F32AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU64F32AVX512+0(SB)
+
+// func mapToIntU64F32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapToIntU64F32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_8000000000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), X3
+	VMOVUPS  16(CX), X4
+	VMOVUPS  32(CX), X5
+	VMOVUPS  48(CX), X6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPS $0x08, Y3, Y3
+	VROUNDPS $0x08, Y4, Y4
+	VROUNDPS $0x08, Y5, Y5
+	VROUNDPS $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPS $0x0b, Y3, Y3
+	VROUNDPS $0x0b, Y4, Y4
+	VROUNDPS $0x0b, Y5, Y5
+	VROUNDPS $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPS $0x09, Y3, Y3
+	VROUNDPS $0x09, Y4, Y4
+	VROUNDPS $0x09, Y5, Y5
+	VROUNDPS $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPS $0x0a, Y3, Y3
+	VROUNDPS $0x0a, Y4, Y4
+	VROUNDPS $0x0a, Y5, Y5
+	VROUNDPS $0x0a, Y6, Y6
+
+after_mode:
+	VCVTPS2PD    X3, Y3
+	VCVTPS2PD    X4, Y4
+	VCVTPS2PD    X5, Y5
+	VCVTPS2PD    X6, Y6
+	VMAXPD       Y1, Y3, Y7
+	VMAXPD       Y1, Y4, Y8
+	VMAXPD       Y1, Y5, Y9
+	VMAXPD       Y1, Y6, Y10
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y11
+	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
+	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
+	VMULPD       each_3df0000000000000<>+0(SB), Y10, Y14
+	VROUNDPD     $0x09, Y11, Y11
+	VROUNDPD     $0x09, Y12, Y12
+	VROUNDPD     $0x09, Y13, Y13
+	VROUNDPD     $0x09, Y14, Y14
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y11, Y7
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y12, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y13, Y9
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y14, Y10
+	VADDPD       each_4338000000000000<>+0(SB), Y11, Y11
+	VADDPD       each_4338000000000000<>+0(SB), Y12, Y12
+	VADDPD       each_4338000000000000<>+0(SB), Y13, Y13
+	VADDPD       each_4338000000000000<>+0(SB), Y14, Y14
+	VPSLLQ       $0x20, Y11, Y11
+	VPSLLQ       $0x20, Y12, Y12
+	VPSLLQ       $0x20, Y13, Y13
+	VPSLLQ       $0x20, Y14, Y14
+	VADDPD       Y0, Y7, Y7
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y0, Y10, Y10
+	VXORPS       Y0, Y7, Y7
+	VXORPS       Y0, Y8, Y8
+	VXORPS       Y0, Y9, Y9
+	VXORPS       Y0, Y10, Y10
+	VPOR         Y7, Y11, Y7
+	VPOR         Y8, Y12, Y8
+	VPOR         Y9, Y13, Y9
+	VPOR         Y10, Y14, Y10
+	VCMPPD       $0x03, Y3, Y3, Y11
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y3, Y15, Y3
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y4, Y15, Y4
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y6, Y15, Y6
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y7, Y3
+	VPBLENDVB    Y4, each_ffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_ffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_ffff<>+0(SB), Y10, Y6
+	VPBLENDVB    Y11, Y2, Y3, Y3
+	VPBLENDVB    Y12, Y2, Y4, Y4
+	VPBLENDVB    Y13, Y2, Y5, Y5
+	VPBLENDVB    Y14, Y2, Y6, Y6
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y6, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), X3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPS $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_2:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       Y1, Y3, Y4
+	VMULPD       each_3df0000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x09, Y5, Y5
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y5, Y4
+	VADDPD       each_4338000000000000<>+0(SB), Y5, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VADDPD       Y0, Y4, Y4
+	VXORPS       Y0, Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VCMPPD       $0x03, Y3, Y3, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y4, Y3
+	VPBLENDVB    Y5, Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+16, CX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail
+	VMOVAPS    Y1, Y3
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, CX
+	TESTQ      $+1, BX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X4
+	VPUNPCKLDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPS $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPS $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPS $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPS $0x0a, Y3, Y3
+
+after_mode_3:
+	VCVTPS2PD    X3, Y3
+	VMAXPD       Y1, Y3, Y1
+	VMULPD       each_3df0000000000000<>+0(SB), Y1, Y4
+	VROUNDPD     $0x09, Y4, Y4
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y4, Y1
+	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VADDPD       Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y0
+	VPOR         Y0, Y4, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y4
+	VCMPPD       $0x12, Y3, Y4, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y1, Y2, Y0, Y0
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64F32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU64F32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z2
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z3
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_43f0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_ffff<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Y8
+	VMOVUPS     32(CX), Y9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPS $0x08, Z8, Z8
+	VRNDSCALEPS $0x08, Z9, Z9
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPS $0x0b, Z8, Z8
+	VRNDSCALEPS $0x0b, Z9, Z9
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPS $0x09, Z8, Z8
+	VRNDSCALEPS $0x09, Z9, Z9
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+	VRNDSCALEPS $0x0a, Z9, Z9
+
+after_mode:
+	VCVTPS2PD    Y8, Z8
+	VCVTPS2PD    Y9, Z9
+	VMAXPD       Z1, Z8, Z10
+	VMAXPD       Z1, Z9, Z11
+	VMULPD       Z4, Z10, Z12
+	VMULPD       Z4, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z13, Z11
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z6, K3
+	VCMPPD       $0x12, Z9, Z6, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VBLENDMPD    Z2, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+64, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Y8
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_2:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z1, Z8, Z9
+	VMULPD       Z4, Z9, Z10
+	VRNDSCALEPD  $0x09, Z10, Z10
+	VFNMADD231PD Z5, Z10, Z9
+	VADDPD       Z3, Z10, Z10
+	VPSLLQ       $0x20, Z10, Z10
+	VADDPD       Z0, Z9, Z9
+	VXORPS       Z0, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z9, K2, Z8
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x02, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPS $0x08, Z8, Z8
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPS $0x0b, Z8, Z8
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPS $0x09, Z8, Z8
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPS $0x0a, Z8, Z8
+
+after_mode_3:
+	VCVTPS2PD    Y8, Z8
+	VMAXPD       Z1, Z8, Z1
+	VMULPD       Z4, Z1, Z4
+	VRNDSCALEPD  $0x09, Z4, Z4
+	VFNMADD213PD Z1, Z4, Z5
+	VADDPD       Z3, Z4, Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VADDPD       Z0, Z5, Z3
+	VXORPS       Z0, Z3, Z0
+	VPORD        Z0, Z1, Z0
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z0, K2, Z0
+	VBLENDMPD    Z2, Z0, K1, Z0
+	SHLQ         $0x03, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64F64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapToIntU64F64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapToIntU64F64AVX2+0(SB)
+
+avx512:
+	JMP ·mapToIntU64F64AVX512+0(SB)
+
+// func mapToIntU64F64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapToIntU64F64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VXORPS  X1, X1, X1
+	VMOVUPS each_8000000000000000<>+0(SB), Y2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Y3
+	VMOVUPS  32(CX), Y4
+	VMOVUPS  64(CX), Y5
+	VMOVUPS  96(CX), Y6
+	CMPQ     DX, $+0
+	JNE      after_mode0
+	VROUNDPD $0x08, Y3, Y3
+	VROUNDPD $0x08, Y4, Y4
+	VROUNDPD $0x08, Y5, Y5
+	VROUNDPD $0x08, Y6, Y6
+	JMP      after_mode
+
+after_mode0:
+	CMPQ     DX, $+1
+	JNE      after_mode1
+	VROUNDPD $0x0b, Y3, Y3
+	VROUNDPD $0x0b, Y4, Y4
+	VROUNDPD $0x0b, Y5, Y5
+	VROUNDPD $0x0b, Y6, Y6
+	JMP      after_mode
+
+after_mode1:
+	CMPQ     DX, $+2
+	JNE      after_mode2
+	VROUNDPD $0x09, Y3, Y3
+	VROUNDPD $0x09, Y4, Y4
+	VROUNDPD $0x09, Y5, Y5
+	VROUNDPD $0x09, Y6, Y6
+	JMP      after_mode
+
+after_mode2:
+	VROUNDPD $0x0a, Y3, Y3
+	VROUNDPD $0x0a, Y4, Y4
+	VROUNDPD $0x0a, Y5, Y5
+	VROUNDPD $0x0a, Y6, Y6
+
+after_mode:
+	VMAXPD       Y1, Y3, Y7
+	VMAXPD       Y1, Y4, Y8
+	VMAXPD       Y1, Y5, Y9
+	VMAXPD       Y1, Y6, Y10
+	VMULPD       each_3df0000000000000<>+0(SB), Y7, Y11
+	VMULPD       each_3df0000000000000<>+0(SB), Y8, Y12
+	VMULPD       each_3df0000000000000<>+0(SB), Y9, Y13
+	VMULPD       each_3df0000000000000<>+0(SB), Y10, Y14
+	VROUNDPD     $0x09, Y11, Y11
+	VROUNDPD     $0x09, Y12, Y12
+	VROUNDPD     $0x09, Y13, Y13
+	VROUNDPD     $0x09, Y14, Y14
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y11, Y7
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y12, Y8
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y13, Y9
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y14, Y10
+	VADDPD       each_4338000000000000<>+0(SB), Y11, Y11
+	VADDPD       each_4338000000000000<>+0(SB), Y12, Y12
+	VADDPD       each_4338000000000000<>+0(SB), Y13, Y13
+	VADDPD       each_4338000000000000<>+0(SB), Y14, Y14
+	VPSLLQ       $0x20, Y11, Y11
+	VPSLLQ       $0x20, Y12, Y12
+	VPSLLQ       $0x20, Y13, Y13
+	VPSLLQ       $0x20, Y14, Y14
+	VADDPD       Y0, Y7, Y7
+	VADDPD       Y0, Y8, Y8
+	VADDPD       Y0, Y9, Y9
+	VADDPD       Y0, Y10, Y10
+	VXORPS       Y0, Y7, Y7
+	VXORPS       Y0, Y8, Y8
+	VXORPS       Y0, Y9, Y9
+	VXORPS       Y0, Y10, Y10
+	VPOR         Y7, Y11, Y7
+	VPOR         Y8, Y12, Y8
+	VPOR         Y9, Y13, Y9
+	VPOR         Y10, Y14, Y10
+	VCMPPD       $0x03, Y3, Y3, Y11
+	VCMPPD       $0x03, Y4, Y4, Y12
+	VCMPPD       $0x03, Y5, Y5, Y13
+	VCMPPD       $0x03, Y6, Y6, Y14
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y3, Y15, Y3
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y4, Y15, Y4
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y5, Y15, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y15
+	VCMPPD       $0x12, Y6, Y15, Y6
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y7, Y3
+	VPBLENDVB    Y4, each_ffff<>+0(SB), Y8, Y4
+	VPBLENDVB    Y5, each_ffff<>+0(SB), Y9, Y5
+	VPBLENDVB    Y6, each_ffff<>+0(SB), Y10, Y6
+	VPBLENDVB    Y11, Y2, Y3, Y3
+	VPBLENDVB    Y12, Y2, Y4, Y4
+	VPBLENDVB    Y13, Y2, Y5, Y5
+	VPBLENDVB    Y14, Y2, Y6, Y6
+	VMOVUPS      Y3, (AX)
+	VMOVUPS      Y4, 32(AX)
+	VMOVUPS      Y5, 64(AX)
+	VMOVUPS      Y6, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Y3
+	CMPQ     DX, $+0
+	JNE      after_mode0_2
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_2
+
+after_mode0_2:
+	CMPQ     DX, $+1
+	JNE      after_mode1_2
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_2
+
+after_mode1_2:
+	CMPQ     DX, $+2
+	JNE      after_mode2_2
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_2
+
+after_mode2_2:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_2:
+	VMAXPD       Y1, Y3, Y4
+	VMULPD       each_3df0000000000000<>+0(SB), Y4, Y5
+	VROUNDPD     $0x09, Y5, Y5
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y5, Y4
+	VADDPD       each_4338000000000000<>+0(SB), Y5, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VADDPD       Y0, Y4, Y4
+	VXORPS       Y0, Y4, Y4
+	VPOR         Y4, Y5, Y4
+	VCMPPD       $0x03, Y3, Y3, Y5
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y6
+	VCMPPD       $0x12, Y3, Y6, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y4, Y3
+	VPBLENDVB    Y5, Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-4, BX
+	CMPQ         BX, $+4
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y1, Y3
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, CX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	CMPQ     DX, $+0
+	JNE      after_mode0_3
+	VROUNDPD $0x08, Y3, Y3
+	JMP      after_mode_3
+
+after_mode0_3:
+	CMPQ     DX, $+1
+	JNE      after_mode1_3
+	VROUNDPD $0x0b, Y3, Y3
+	JMP      after_mode_3
+
+after_mode1_3:
+	CMPQ     DX, $+2
+	JNE      after_mode2_3
+	VROUNDPD $0x09, Y3, Y3
+	JMP      after_mode_3
+
+after_mode2_3:
+	VROUNDPD $0x0a, Y3, Y3
+
+after_mode_3:
+	VMAXPD       Y1, Y3, Y1
+	VMULPD       each_3df0000000000000<>+0(SB), Y1, Y4
+	VROUNDPD     $0x09, Y4, Y4
+	VFNMADD231PD each_41f0000000000000<>+0(SB), Y4, Y1
+	VADDPD       each_4338000000000000<>+0(SB), Y4, Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VADDPD       Y0, Y1, Y1
+	VXORPS       Y0, Y1, Y0
+	VPOR         Y0, Y4, Y0
+	VCMPPD       $0x03, Y3, Y3, Y1
+	VMOVUPS      each_43f0000000000000<>+0(SB), Y4
+	VCMPPD       $0x12, Y3, Y4, Y3
+	VPBLENDVB    Y3, each_ffff<>+0(SB), Y0, Y0
+	VPBLENDVB    Y1, Y2, Y0, Y0
+	TESTQ        $+2, BX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, BX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapToIntU64F64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapToIntU64F64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VXORPS       X1, X1, X1
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z2
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z3
+	VBROADCASTSD each_3df0000000000000<>+0(SB), Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VBROADCASTSD each_43f0000000000000<>+0(SB), Z6
+	VBROADCASTSD each_ffff<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), BX
+
+start:
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Z8
+	VMOVUPS     64(CX), Z9
+	CMPQ        DX, $+0
+	JNE         after_mode0
+	VRNDSCALEPD $0x08, Z8, Z8
+	VRNDSCALEPD $0x08, Z9, Z9
+	JMP         after_mode
+
+after_mode0:
+	CMPQ        DX, $+1
+	JNE         after_mode1
+	VRNDSCALEPD $0x0b, Z8, Z8
+	VRNDSCALEPD $0x0b, Z9, Z9
+	JMP         after_mode
+
+after_mode1:
+	CMPQ        DX, $+2
+	JNE         after_mode2
+	VRNDSCALEPD $0x09, Z8, Z8
+	VRNDSCALEPD $0x09, Z9, Z9
+	JMP         after_mode
+
+after_mode2:
+	VRNDSCALEPD $0x0a, Z8, Z8
+	VRNDSCALEPD $0x0a, Z9, Z9
+
+after_mode:
+	VMAXPD       Z1, Z8, Z10
+	VMAXPD       Z1, Z9, Z11
+	VMULPD       Z4, Z10, Z12
+	VMULPD       Z4, Z11, Z13
+	VRNDSCALEPD  $0x09, Z12, Z12
+	VRNDSCALEPD  $0x09, Z13, Z13
+	VFNMADD231PD Z5, Z12, Z10
+	VFNMADD231PD Z5, Z13, Z11
+	VADDPD       Z3, Z12, Z12
+	VADDPD       Z3, Z13, Z13
+	VPSLLQ       $0x20, Z12, Z12
+	VPSLLQ       $0x20, Z13, Z13
+	VADDPD       Z0, Z10, Z10
+	VADDPD       Z0, Z11, Z11
+	VXORPS       Z0, Z10, Z10
+	VXORPS       Z0, Z11, Z11
+	VPORD        Z10, Z12, Z10
+	VPORD        Z11, Z13, Z11
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x03, Z9, Z9, K2
+	VCMPPD       $0x12, Z8, Z6, K3
+	VCMPPD       $0x12, Z9, Z6, K4
+	VBLENDMPD    Z7, Z10, K3, Z8
+	VBLENDMPD    Z7, Z11, K4, Z9
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VBLENDMPD    Z2, Z9, K2, Z9
+	VMOVUPS      Z8, (AX)
+	VMOVUPS      Z9, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_2
+	VRNDSCALEPD $0x08, Z8, Z8
+	JMP         after_mode_2
+
+after_mode0_2:
+	CMPQ        DX, $+1
+	JNE         after_mode1_2
+	VRNDSCALEPD $0x0b, Z8, Z8
+	JMP         after_mode_2
+
+after_mode1_2:
+	CMPQ        DX, $+2
+	JNE         after_mode2_2
+	VRNDSCALEPD $0x09, Z8, Z8
+	JMP         after_mode_2
+
+after_mode2_2:
+	VRNDSCALEPD $0x0a, Z8, Z8
+
+after_mode_2:
+	VMAXPD       Z1, Z8, Z9
+	VMULPD       Z4, Z9, Z10
+	VRNDSCALEPD  $0x09, Z10, Z10
+	VFNMADD231PD Z5, Z10, Z9
+	VADDPD       Z3, Z10, Z10
+	VPSLLQ       $0x20, Z10, Z10
+	VADDPD       Z0, Z9, Z9
+	VXORPS       Z0, Z9, Z9
+	VPORD        Z9, Z10, Z9
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z9, K2, Z8
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VMOVUPS      Z8, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+64, CX
+	ADDQ         $-8, BX
+	CMPQ         BX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	MOVQ        $-1, DI
+	BZHIQ       SI, DI, SI
+	KMOVQ       SI, K1
+	VMOVDQU8.Z  (CX), K1, Z8
+	CMPQ        DX, $+0
+	JNE         after_mode0_3
+	VRNDSCALEPD $0x08, Z8, Z8
+	JMP         after_mode_3
+
+after_mode0_3:
+	CMPQ        DX, $+1
+	JNE         after_mode1_3
+	VRNDSCALEPD $0x0b, Z8, Z8
+	JMP         after_mode_3
+
+after_mode1_3:
+	CMPQ        DX, $+2
+	JNE         after_mode2_3
+	VRNDSCALEPD $0x09, Z8, Z8
+	JMP         after_mode_3
+
+after_mode2_3:
+	VRNDSCALEPD $0x0a, Z8, Z8
+
+after_mode_3:
+	VMAXPD       Z1, Z8, Z1
+	VMULPD       Z4, Z1, Z4
+	VRNDSCALEPD  $0x09, Z4, Z4
+	VFNMADD213PD Z1, Z4, Z5
+	VADDPD       Z3, Z4, Z1
+	VPSLLQ       $0x20, Z1, Z1
+	VADDPD       Z0, Z5, Z3
+	VXORPS       Z0, Z3, Z0
+	VPORD        Z0, Z1, Z0
+	VCMPPD       $0x03, Z8, Z8, K1
+	VCMPPD       $0x12, Z8, Z6, K2
+	VBLENDMPD    Z7, Z0, K2, Z0
+	VBLENDMPD    Z2, Z0, K1, Z0
+	SHLQ         $0x03, BX
+	MOVQ         $-1, CX
+	BZHIQ        BX, CX, CX
+	KMOVQ        CX, K1
+	VMOVDQU8     Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
@@ -31988,6 +39250,3594 @@ after_mode_3:
 	BZHIQ        BX, CX, CX
 	KMOVQ        CX, K1
 	VMOVDQU8     Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32I8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32I8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32I8AVX512+0(SB)
+
+// func mapFromIntF32I8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF32I8AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X0
+	VMOVSD    8(CX), X1
+	VMOVSD    16(CX), X2
+	VMOVSD    24(CX), X3
+	VPMOVSXBD X0, Y0
+	VPMOVSXBD X1, Y1
+	VPMOVSXBD X2, Y2
+	VPMOVSXBD X3, Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+8, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       DX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	TESTQ      $+4, DX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load4:
+	VPMOVSXBD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF32I8AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVSXBD (CX), Z0
+	VPMOVSXBD 16(CX), Z1
+	VPMOVSXBD 32(CX), Z2
+	VPMOVSXBD 48(CX), Z3
+	VCVTDQ2PS Z0, Z0
+	VCVTDQ2PS Z1, Z1
+	VCVTDQ2PS Z2, Z2
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXBD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, BX
+	BZHIQ      DX, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVSXBD  X0, Z0
+	VCVTDQ2PS  Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32I16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32I16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32I16AVX512+0(SB)
+
+// func mapFromIntF32I16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF32I16AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVSXWD (CX), Y0
+	VPMOVSXWD 16(CX), Y1
+	VPMOVSXWD 32(CX), Y2
+	VPMOVSXWD 48(CX), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXWD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VPMOVSXWD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF32I16AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVSXWD (CX), Z0
+	VPMOVSXWD 32(CX), Z1
+	VPMOVSXWD 64(CX), Z2
+	VPMOVSXWD 96(CX), Z3
+	VCVTDQ2PS Z0, Z0
+	VCVTDQ2PS Z1, Z1
+	VCVTDQ2PS Z2, Z2
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVSXWD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVSXWD  Y0, Z0
+	VCVTDQ2PS  Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32I32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32I32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32I32AVX512+0(SB)
+
+// func mapFromIntF32I32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX
+TEXT ·mapFromIntF32I32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTDQ2PS (CX), Y0
+	VCVTDQ2PS 32(CX), Y1
+	VCVTDQ2PS 64(CX), Y2
+	VCVTDQ2PS 96(CX), Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTDQ2PS (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load4:
+	VCVTDQ2PS    Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF32I32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTDQ2PS (CX), Z0
+	VCVTDQ2PS 64(CX), Z1
+	VCVTDQ2PS 128(CX), Z2
+	VCVTDQ2PS 192(CX), Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+256, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VCVTDQ2PS (CX), Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTDQ2PS  Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32I64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32I64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32I64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32I64AVX512+0(SB)
+
+// func mapFromIntF32I64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapFromIntF32I64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	VMOVUPS each_0008000000000000<>+0(SB), Y1
+	VXORPS  X2, X2, X2
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), Y3
+	VMOVUPS   32(CX), Y4
+	VMOVUPS   64(CX), Y5
+	VMOVUPS   96(CX), Y6
+	VPADDQ    Y1, Y3, Y7
+	VPADDQ    Y1, Y4, Y8
+	VPADDQ    Y1, Y5, Y9
+	VPADDQ    Y1, Y6, Y10
+	VPOR      Y9, Y7, Y7
+	VPOR      Y10, Y8, Y8
+	VPOR      Y8, Y7, Y7
+	VPSRLQ    $0x34, Y7, Y7
+	VPCMPGTQ  Y2, Y7, Y7
+	VPMOVMSKB Y7, BX
+	TESTL     BX, BX
+	JNE       large
+	VPADDQ    Y0, Y3, Y3
+	VPADDQ    Y0, Y4, Y4
+	VPADDQ    Y0, Y5, Y5
+	VPADDQ    Y0, Y6, Y6
+	VSUBPD    Y0, Y3, Y3
+	VSUBPD    Y0, Y4, Y4
+	VSUBPD    Y0, Y5, Y5
+	VSUBPD    Y0, Y6, Y6
+
+after_large:
+	VCVTPD2PSY  Y3, X3
+	VCVTPD2PSY  Y4, X4
+	VCVTPD2PSY  Y5, X5
+	VCVTPD2PSY  Y6, X6
+	VINSERTF128 $0x01, X4, Y3, Y3
+	VINSERTF128 $0x01, X6, Y5, Y4
+	VMOVUPS     Y3, (AX)
+	VMOVUPS     Y4, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), Y3
+	VPADDQ    Y1, Y3, Y4
+	VPSRLQ    $0x34, Y4, Y4
+	VPCMPGTQ  Y2, Y4, Y4
+	VPMOVMSKB Y4, BX
+	TESTL     BX, BX
+	JNE       large_2
+	VPADDQ    Y0, Y3, Y3
+	VSUBPD    Y0, Y3, Y3
+
+after_large_2:
+	VCVTPD2PSY Y3, X3
+	VMOVUPS    X3, (AX)
+	ADDQ       $+16, AX
+	ADDQ       $+32, CX
+	ADDQ       $-4, DX
+	CMPQ       DX, $+4
+	JGE        vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y2, Y3
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X4
+	VPUNPCKLQDQ X3, X4, X3
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X4
+	VINSERTF128 $0x01, X3, Y4, Y3
+
+after_load2:
+	VPADDQ    Y1, Y3, Y1
+	VPSRLQ    $0x34, Y1, Y1
+	VPCMPGTQ  Y2, Y1, Y1
+	VPMOVMSKB Y1, CX
+	TESTL     CX, CX
+	JNE       large_3
+	VPADDQ    Y0, Y3, Y1
+	VSUBPD    Y0, Y1, Y0
+
+after_large_3:
+	VCVTPD2PSY Y0, X0
+	TESTQ      $+2, DX
+	JEQ        after_store2
+	VMOVSD     X0, (AX)
+	VUNPCKHPD  X0, X0, X0
+	ADDQ       $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+large:
+	VPXOR       each_8000000000000000<>+0(SB), Y3, Y3
+	VPSRLQ      $0x20, Y3, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y9
+	VCMPPD      $0x12, Y8, Y9, Y8
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y9
+	VPADDQ      each_0000000000000fff<>+0(SB), Y9, Y9
+	VPOR        Y9, Y3, Y9
+	VPAND       each_fffffffffffff000<>+0(SB), Y9, Y9
+	VPBLENDVB   Y8, Y9, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD231PD each_41f0000000000000<>+0(SB), Y7, Y3
+	VPXOR       each_8000000000000000<>+0(SB), Y4, Y4
+	VPSRLQ      $0x20, Y4, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y4, Y4
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y9
+	VCMPPD      $0x12, Y8, Y9, Y8
+	VPAND       each_0000000000000fff<>+0(SB), Y4, Y9
+	VPADDQ      each_0000000000000fff<>+0(SB), Y9, Y9
+	VPOR        Y9, Y4, Y9
+	VPAND       each_fffffffffffff000<>+0(SB), Y9, Y9
+	VPBLENDVB   Y8, Y9, Y4, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000000000000<>+0(SB), Y4, Y4
+	VFMADD231PD each_41f0000000000000<>+0(SB), Y7, Y4
+	VPXOR       each_8000000000000000<>+0(SB), Y5, Y5
+	VPSRLQ      $0x20, Y5, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y5, Y5
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y9
+	VCMPPD      $0x12, Y8, Y9, Y8
+	VPAND       each_0000000000000fff<>+0(SB), Y5, Y9
+	VPADDQ      each_0000000000000fff<>+0(SB), Y9, Y9
+	VPOR        Y9, Y5, Y9
+	VPAND       each_fffffffffffff000<>+0(SB), Y9, Y9
+	VPBLENDVB   Y8, Y9, Y5, Y5
+	VPOR        each_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      each_4330000000000000<>+0(SB), Y5, Y5
+	VFMADD231PD each_41f0000000000000<>+0(SB), Y7, Y5
+	VPXOR       each_8000000000000000<>+0(SB), Y6, Y6
+	VPSRLQ      $0x20, Y6, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000080000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y6, Y6
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y9
+	VCMPPD      $0x12, Y8, Y9, Y8
+	VPAND       each_0000000000000fff<>+0(SB), Y6, Y9
+	VPADDQ      each_0000000000000fff<>+0(SB), Y9, Y9
+	VPOR        Y9, Y6, Y9
+	VPAND       each_fffffffffffff000<>+0(SB), Y9, Y9
+	VPBLENDVB   Y8, Y9, Y6, Y6
+	VPOR        each_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      each_4330000000000000<>+0(SB), Y6, Y6
+	VFMADD231PD each_41f0000000000000<>+0(SB), Y7, Y6
+	JMP         after_large
+
+large_2:
+	VPXOR       each_8000000000000000<>+0(SB), Y3, Y3
+	VPSRLQ      $0x20, Y3, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000080000000<>+0(SB), Y4, Y4
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y4, Y5
+	VMOVUPS     each_4070000000000000<>+0(SB), Y6
+	VCMPPD      $0x12, Y5, Y6, Y5
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y6
+	VPADDQ      each_0000000000000fff<>+0(SB), Y6, Y6
+	VPOR        Y6, Y3, Y6
+	VPAND       each_fffffffffffff000<>+0(SB), Y6, Y6
+	VPBLENDVB   Y5, Y6, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD231PD each_41f0000000000000<>+0(SB), Y4, Y3
+	JMP         after_large_2
+
+large_3:
+	VPXOR       each_8000000000000000<>+0(SB), Y3, Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000080000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD231PD each_41f0000000000000<>+0(SB), Y1, Y0
+	JMP         after_large_3
+
+// func mapFromIntF32I64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntF32I64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0008000000000000<>+0(SB), Z1
+	VXORPS       X2, X2, X2
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS  (CX), Z3
+	VMOVUPS  64(CX), Z4
+	VMOVUPS  128(CX), Z5
+	VMOVUPS  192(CX), Z6
+	VPADDQ   Z1, Z3, Z7
+	VPADDQ   Z1, Z4, Z8
+	VPADDQ   Z1, Z5, Z9
+	VPADDQ   Z1, Z6, Z10
+	VPORD    Z9, Z7, Z7
+	VPORD    Z10, Z8, Z8
+	VPORD    Z8, Z7, Z7
+	VPSRLQ   $0x34, Z7, Z7
+	VPCMPQ   $0x01, Z7, Z2, K1
+	KORTESTD K1, K1
+	JNE      large
+	VPADDQ   Z0, Z3, Z3
+	VPADDQ   Z0, Z4, Z4
+	VPADDQ   Z0, Z5, Z5
+	VPADDQ   Z0, Z6, Z6
+	VSUBPD   Z0, Z3, Z3
+	VSUBPD   Z0, Z4, Z4
+	VSUBPD   Z0, Z5, Z5
+	VSUBPD   Z0, Z6, Z6
+
+after_large:
+	VCVTPD2PS    Z3, Y3
+	VCVTPD2PS    Z4, Y4
+	VCVTPD2PS    Z5, Y5
+	VCVTPD2PS    Z6, Y6
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VINSERTF64X4 $0x01, Y6, Z5, Z4
+	VMOVUPS      Z3, (AX)
+	VMOVUPS      Z4, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (CX), Z3
+	VPADDQ   Z1, Z3, Z4
+	VPSRLQ   $0x34, Z4, Z4
+	VPCMPQ   $0x01, Z4, Z2, K1
+	KORTESTD K1, K1
+	JNE      large_2
+	VPADDQ   Z0, Z3, Z3
+	VSUBPD   Z0, Z3, Z3
+
+after_large_2:
+	VCVTPD2PS Z3, Y3
+	VMOVUPS   Y3, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+64, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z3
+	VPADDQ     Z1, Z3, Z1
+	VPSRLQ     $0x34, Z1, Z1
+	VPCMPQ     $0x01, Z1, Z2, K1
+	KORTESTD   K1, K1
+	JNE        large_3
+	VPADDQ     Z0, Z3, Z1
+	VSUBPD     Z0, Z1, Z0
+
+after_large_3:
+	VCVTPD2PS Z0, Y0
+	SHLQ      $0x02, DX
+	MOVQ      $-1, CX
+	BZHIQ     DX, CX, CX
+	KMOVQ     CX, K1
+	VMOVDQU8  Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+large:
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VPXORD       Z7, Z3, Z3
+	VPSRLQ       $0x20, Z3, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z7, Z7
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z8
+	VSUBPD       Z8, Z7, Z7
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z8
+	VPANDD       Z8, Z3, Z3
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z9
+	VCMPPD       $0x12, Z8, Z9, K1
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z8
+	VPANDD       Z8, Z3, Z8
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z9
+	VPADDQ       Z9, Z8, Z8
+	VPORD        Z8, Z3, Z8
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VBLENDMPD    Z8, Z3, K1, Z3
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z3, Z3
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z3, Z3
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z8
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VPXORD       Z7, Z4, Z4
+	VPSRLQ       $0x20, Z4, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z7, Z7
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z8
+	VSUBPD       Z8, Z7, Z7
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z8
+	VPANDD       Z8, Z4, Z4
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z9
+	VCMPPD       $0x12, Z8, Z9, K1
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z8
+	VPANDD       Z8, Z4, Z8
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z9
+	VPADDQ       Z9, Z8, Z8
+	VPORD        Z8, Z4, Z8
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VBLENDMPD    Z8, Z4, K1, Z4
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z4, Z4
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z4, Z4
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z8
+	VFMADD231PD  Z8, Z7, Z4
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VPXORD       Z7, Z5, Z5
+	VPSRLQ       $0x20, Z5, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z7, Z7
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z8
+	VSUBPD       Z8, Z7, Z7
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z8
+	VPANDD       Z8, Z5, Z5
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z9
+	VCMPPD       $0x12, Z8, Z9, K1
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z8
+	VPANDD       Z8, Z5, Z8
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z9
+	VPADDQ       Z9, Z8, Z8
+	VPORD        Z8, Z5, Z8
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VBLENDMPD    Z8, Z5, K1, Z5
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z5, Z5
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z5, Z5
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z8
+	VFMADD231PD  Z8, Z7, Z5
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z7
+	VPXORD       Z7, Z6, Z6
+	VPSRLQ       $0x20, Z6, Z7
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z7, Z7
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z8
+	VSUBPD       Z8, Z7, Z7
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z8
+	VPANDD       Z8, Z6, Z6
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z8
+	VANDPS       Z8, Z7, Z8
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z9
+	VCMPPD       $0x12, Z8, Z9, K1
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z8
+	VPANDD       Z8, Z6, Z8
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z9
+	VPADDQ       Z9, Z8, Z8
+	VPORD        Z8, Z6, Z8
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z9
+	VPANDD       Z9, Z8, Z8
+	VBLENDMPD    Z8, Z6, K1, Z6
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VPORD        Z8, Z6, Z6
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z8
+	VSUBPD       Z8, Z6, Z6
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z8
+	VFMADD231PD  Z8, Z7, Z6
+	JMP          after_large
+
+large_2:
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z4
+	VPXORD       Z4, Z3, Z3
+	VPSRLQ       $0x20, Z3, Z4
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z5
+	VPORD        Z5, Z4, Z4
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z5
+	VSUBPD       Z5, Z4, Z4
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z5
+	VPANDD       Z5, Z3, Z3
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z5
+	VANDPS       Z5, Z4, Z5
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z6
+	VCMPPD       $0x12, Z5, Z6, K1
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z5
+	VPANDD       Z5, Z3, Z5
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z6
+	VPADDQ       Z6, Z5, Z5
+	VPORD        Z5, Z3, Z5
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z6
+	VPANDD       Z6, Z5, Z5
+	VBLENDMPD    Z5, Z3, K1, Z3
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z5
+	VPORD        Z5, Z3, Z3
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z5
+	VSUBPD       Z5, Z3, Z3
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	JMP          after_large_2
+
+large_3:
+	VBROADCASTSD each_8000000000000000<>+0(SB), Z0
+	VPXORD       Z0, Z3, Z0
+	VPSRLQ       $0x20, Z0, Z1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z2
+	VPORD        Z2, Z1, Z1
+	VBROADCASTSD each_4330000080000000<>+0(SB), Z2
+	VSUBPD       Z2, Z1, Z1
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z0
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z2
+	VANDPS       Z2, Z1, Z2
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z3
+	VCMPPD       $0x12, Z2, Z3, K1
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z2
+	VPANDD       Z2, Z0, Z2
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z3
+	VPADDQ       Z3, Z2, Z2
+	VPORD        Z2, Z0, Z2
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
+	VBLENDMPD    Z2, Z0, K1, Z0
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z2
+	VPORD        Z2, Z0, Z0
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z2
+	VSUBPD       Z2, Z0, Z0
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z2
+	VFMADD231PD  Z2, Z1, Z0
+	JMP          after_large_3
+
+// func mapFromIntF32U8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32U8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32U8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32U8AVX512+0(SB)
+
+// func mapFromIntF32U8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF32U8AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X0
+	VMOVSD    8(CX), X1
+	VMOVSD    16(CX), X2
+	VMOVSD    24(CX), X3
+	VPMOVZXBD X0, Y0
+	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
+	VPMOVZXBD X3, Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+8, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       DX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	TESTQ      $+4, DX
+	JEQ        after_load4
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load4:
+	VPMOVZXBD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF32U8AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXBD (CX), Z0
+	VPMOVZXBD 16(CX), Z1
+	VPMOVZXBD 32(CX), Z2
+	VPMOVZXBD 48(CX), Z3
+	VCVTDQ2PS Z0, Z0
+	VCVTDQ2PS Z1, Z1
+	VCVTDQ2PS Z2, Z2
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+64, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXBD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, BX
+	BZHIQ      DX, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXBD  X0, Z0
+	VCVTDQ2PS  Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32U16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32U16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32U16AVX512+0(SB)
+
+// func mapFromIntF32U16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF32U16AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXWD (CX), Y0
+	VPMOVZXWD 16(CX), Y1
+	VPMOVZXWD 32(CX), Y2
+	VPMOVZXWD 48(CX), Y3
+	VCVTDQ2PS Y0, Y0
+	VCVTDQ2PS Y1, Y1
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load4:
+	VPMOVZXWD    X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF32U16AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXWD (CX), Z0
+	VPMOVZXWD 32(CX), Z1
+	VPMOVZXWD 64(CX), Z2
+	VPMOVZXWD 96(CX), Z3
+	VCVTDQ2PS Z0, Z0
+	VCVTDQ2PS Z1, Z1
+	VCVTDQ2PS Z2, Z2
+	VCVTDQ2PS Z3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-64, DX
+	CMPQ      DX, $+64
+	JGE       blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXWD (CX), Z0
+	VCVTDQ2PS Z0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXWD  Y0, Z0
+	VCVTDQ2PS  Z0, Z0
+	SHLQ       $0x02, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32U32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32U32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32U32AVX512+0(SB)
+
+// func mapFromIntF32U32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF32U32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Y1
+	VMOVUPS      32(CX), Y2
+	VMOVUPS      64(CX), Y3
+	VMOVUPS      96(CX), Y4
+	VEXTRACTF128 $0x01, Y1, X5
+	VEXTRACTF128 $0x01, Y2, X6
+	VEXTRACTF128 $0x01, Y3, X7
+	VEXTRACTF128 $0x01, Y4, X8
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X5, Y5
+	VPMOVZXDQ    X2, Y2
+	VPMOVZXDQ    X6, Y6
+	VPMOVZXDQ    X3, Y3
+	VPMOVZXDQ    X7, Y7
+	VPMOVZXDQ    X4, Y4
+	VPMOVZXDQ    X8, Y8
+	VPADDQ       Y0, Y1, Y1
+	VPADDQ       Y0, Y5, Y5
+	VPADDQ       Y0, Y2, Y2
+	VPADDQ       Y0, Y6, Y6
+	VPADDQ       Y0, Y3, Y3
+	VPADDQ       Y0, Y7, Y7
+	VPADDQ       Y0, Y4, Y4
+	VPADDQ       Y0, Y8, Y8
+	VSUBPD       Y0, Y1, Y1
+	VSUBPD       Y0, Y5, Y5
+	VSUBPD       Y0, Y2, Y2
+	VSUBPD       Y0, Y6, Y6
+	VSUBPD       Y0, Y3, Y3
+	VSUBPD       Y0, Y7, Y7
+	VSUBPD       Y0, Y4, Y4
+	VSUBPD       Y0, Y8, Y8
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y5, X5
+	VCVTPD2PSY   Y2, X2
+	VCVTPD2PSY   Y6, X6
+	VCVTPD2PSY   Y3, X3
+	VCVTPD2PSY   Y7, X7
+	VCVTPD2PSY   Y4, X4
+	VCVTPD2PSY   Y8, X8
+	VINSERTF128  $0x01, X5, Y1, Y1
+	VINSERTF128  $0x01, X6, Y2, Y2
+	VINSERTF128  $0x01, X7, Y3, Y3
+	VINSERTF128  $0x01, X8, Y4, Y4
+	VMOVUPS      Y1, (AX)
+	VMOVUPS      Y2, 32(AX)
+	VMOVUPS      Y3, 64(AX)
+	VMOVUPS      Y4, 96(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+128, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS      (CX), Y1
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X2, Y2
+	VPADDQ       Y0, Y1, Y1
+	VPADDQ       Y0, Y2, Y2
+	VSUBPD       Y0, Y1, Y1
+	VSUBPD       Y0, Y2, Y2
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y2, X2
+	VINSERTF128  $0x01, X2, Y1, Y1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+32, CX
+	ADDQ         $-8, DX
+	CMPQ         DX, $+8
+	JGE          vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	TESTQ       $+4, DX
+	JEQ         after_load4
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
+
+after_load4:
+	VEXTRACTF128 $0x01, Y1, X2
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X2, Y2
+	VPADDQ       Y0, Y1, Y1
+	VPADDQ       Y0, Y2, Y2
+	VSUBPD       Y0, Y1, Y1
+	VSUBPD       Y0, Y2, Y0
+	VCVTPD2PSY   Y1, X1
+	VCVTPD2PSY   Y0, X0
+	VINSERTF128  $0x01, X0, Y1, Y0
+	TESTQ        $+4, DX
+	JEQ          after_store4
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store4:
+	TESTQ     $+2, DX
+	JEQ       after_store2
+	VMOVSD    X0, (AX)
+	VUNPCKHPD X0, X0, X0
+	ADDQ      $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF32U32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), DX
+
+start:
+	// 64 elements at a time.
+	CMPQ    DX, $+64
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS       (CX), Z1
+	VMOVUPS       64(CX), Z2
+	VMOVUPS       128(CX), Z3
+	VMOVUPS       192(CX), Z4
+	VEXTRACTF64X4 $0x01, Z1, Y5
+	VEXTRACTF64X4 $0x01, Z2, Y6
+	VEXTRACTF64X4 $0x01, Z3, Y7
+	VEXTRACTF64X4 $0x01, Z4, Y8
+	VPMOVZXDQ     Y1, Z1
+	VPMOVZXDQ     Y5, Z5
+	VPMOVZXDQ     Y2, Z2
+	VPMOVZXDQ     Y6, Z6
+	VPMOVZXDQ     Y3, Z3
+	VPMOVZXDQ     Y7, Z7
+	VPMOVZXDQ     Y4, Z4
+	VPMOVZXDQ     Y8, Z8
+	VPADDQ        Z0, Z1, Z1
+	VPADDQ        Z0, Z5, Z5
+	VPADDQ        Z0, Z2, Z2
+	VPADDQ        Z0, Z6, Z6
+	VPADDQ        Z0, Z3, Z3
+	VPADDQ        Z0, Z7, Z7
+	VPADDQ        Z0, Z4, Z4
+	VPADDQ        Z0, Z8, Z8
+	VSUBPD        Z0, Z1, Z1
+	VSUBPD        Z0, Z5, Z5
+	VSUBPD        Z0, Z2, Z2
+	VSUBPD        Z0, Z6, Z6
+	VSUBPD        Z0, Z3, Z3
+	VSUBPD        Z0, Z7, Z7
+	VSUBPD        Z0, Z4, Z4
+	VSUBPD        Z0, Z8, Z8
+	VCVTPD2PS     Z1, Y1
+	VCVTPD2PS     Z5, Y5
+	VCVTPD2PS     Z2, Y2
+	VCVTPD2PS     Z6, Y6
+	VCVTPD2PS     Z3, Y3
+	VCVTPD2PS     Z7, Y7
+	VCVTPD2PS     Z4, Y4
+	VCVTPD2PS     Z8, Y8
+	VINSERTF64X4  $0x01, Y5, Z1, Z1
+	VINSERTF64X4  $0x01, Y6, Z2, Z2
+	VINSERTF64X4  $0x01, Y7, Z3, Z3
+	VINSERTF64X4  $0x01, Y8, Z4, Z4
+	VMOVUPS       Z1, (AX)
+	VMOVUPS       Z2, 64(AX)
+	VMOVUPS       Z3, 128(AX)
+	VMOVUPS       Z4, 192(AX)
+	ADDQ          $+256, AX
+	ADDQ          $+256, CX
+	ADDQ          $-64, DX
+	CMPQ          DX, $+64
+	JGE           blocks
+
+after_blocks:
+	// 16 elements at a time.
+	CMPQ DX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS       (CX), Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VPMOVZXDQ     Y1, Z1
+	VPMOVZXDQ     Y2, Z2
+	VPADDQ        Z0, Z1, Z1
+	VPADDQ        Z0, Z2, Z2
+	VSUBPD        Z0, Z1, Z1
+	VSUBPD        Z0, Z2, Z2
+	VCVTPD2PS     Z1, Y1
+	VCVTPD2PS     Z2, Y2
+	VINSERTF64X4  $0x01, Y2, Z1, Z1
+	VMOVUPS       Z1, (AX)
+	ADDQ          $+64, AX
+	ADDQ          $+64, CX
+	ADDQ          $-16, DX
+	CMPQ          DX, $+16
+	JGE           vectors
+
+after_vectors:
+	// The rest.
+	CMPQ          DX, $+0
+	JEQ           after_tail
+	MOVQ          DX, BX
+	SHLQ          $0x02, BX
+	MOVQ          $-1, SI
+	BZHIQ         BX, SI, BX
+	KMOVQ         BX, K1
+	VMOVDQU8.Z    (CX), K1, Z1
+	VEXTRACTF64X4 $0x01, Z1, Y2
+	VPMOVZXDQ     Y1, Z1
+	VPMOVZXDQ     Y2, Z2
+	VPADDQ        Z0, Z1, Z1
+	VPADDQ        Z0, Z2, Z2
+	VSUBPD        Z0, Z1, Z1
+	VSUBPD        Z0, Z2, Z0
+	VCVTPD2PS     Z1, Y1
+	VCVTPD2PS     Z0, Y0
+	VINSERTF64X4  $0x01, Y0, Z1, Z0
+	SHLQ          $0x02, DX
+	MOVQ          $-1, CX
+	BZHIQ         DX, CX, CX
+	KMOVQ         CX, K1
+	VMOVDQU8      Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF32U64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF32U64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF32U64AVX512+0(SB)
+
+// func mapFromIntF32U64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mapFromIntF32U64AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS     (CX), Y0
+	VMOVUPS     32(CX), Y1
+	VMOVUPS     64(CX), Y2
+	VMOVUPS     96(CX), Y3
+	VPSRLQ      $0x20, Y0, Y4
+	VPSRLQ      $0x20, Y1, Y5
+	VPSRLQ      $0x20, Y2, Y6
+	VPSRLQ      $0x20, Y3, Y7
+	VPOR        each_4330000000000000<>+0(SB), Y4, Y4
+	VPOR        each_4330000000000000<>+0(SB), Y5, Y5
+	VPOR        each_4330000000000000<>+0(SB), Y6, Y6
+	VPOR        each_4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD      each_4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD      each_4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD      each_4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD      each_4330000000000000<>+0(SB), Y7, Y7
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VPAND       each_00000000ffffffff<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y2, Y2
+	VPAND       each_00000000ffffffff<>+0(SB), Y3, Y3
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y4, Y8
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y5, Y9
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y6, Y10
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y7, Y11
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y8, Y12, Y8
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y9, Y12, Y9
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y10, Y12, Y10
+	VMOVUPS     each_4070000000000000<>+0(SB), Y12
+	VCMPPD      $0x12, Y11, Y12, Y11
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y12
+	VPAND       each_0000000000000fff<>+0(SB), Y1, Y13
+	VPAND       each_0000000000000fff<>+0(SB), Y2, Y14
+	VPAND       each_0000000000000fff<>+0(SB), Y3, Y15
+	VPADDQ      each_0000000000000fff<>+0(SB), Y12, Y12
+	VPADDQ      each_0000000000000fff<>+0(SB), Y13, Y13
+	VPADDQ      each_0000000000000fff<>+0(SB), Y14, Y14
+	VPADDQ      each_0000000000000fff<>+0(SB), Y15, Y15
+	VPOR        Y12, Y0, Y12
+	VPOR        Y13, Y1, Y13
+	VPOR        Y14, Y2, Y14
+	VPOR        Y15, Y3, Y15
+	VPAND       each_fffffffffffff000<>+0(SB), Y12, Y12
+	VPAND       each_fffffffffffff000<>+0(SB), Y13, Y13
+	VPAND       each_fffffffffffff000<>+0(SB), Y14, Y14
+	VPAND       each_fffffffffffff000<>+0(SB), Y15, Y15
+	VPBLENDVB   Y8, Y12, Y0, Y0
+	VPBLENDVB   Y9, Y13, Y1, Y1
+	VPBLENDVB   Y10, Y14, Y2, Y2
+	VPBLENDVB   Y11, Y15, Y3, Y3
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y2, Y2
+	VPOR        each_4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD      each_4330000000000000<>+0(SB), Y3, Y3
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y4
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y1, Y5
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y2, Y6
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y3, Y7
+	VCVTPD2PSY  Y4, X0
+	VCVTPD2PSY  Y5, X1
+	VCVTPD2PSY  Y6, X2
+	VCVTPD2PSY  Y7, X3
+	VINSERTF128 $0x01, X1, Y0, Y0
+	VINSERTF128 $0x01, X3, Y2, Y1
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	ADDQ        $+64, AX
+	ADDQ        $+128, CX
+	ADDQ        $-16, DX
+	CMPQ        DX, $+16
+	JGE         blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Y0
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VCVTPD2PSY  Y1, X0
+	VMOVUPS     X0, (AX)
+	ADDQ        $+16, AX
+	ADDQ        $+32, CX
+	ADDQ        $-4, DX
+	CMPQ        DX, $+4
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X0, X0, X0
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X0, Y1, Y0
+
+after_load2:
+	VPSRLQ      $0x20, Y0, Y1
+	VPOR        each_4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD      each_4330000000000000<>+0(SB), Y1, Y1
+	VPAND       each_00000000ffffffff<>+0(SB), Y0, Y0
+	VANDPS      each_7fffffffffffffff<>+0(SB), Y1, Y2
+	VMOVUPS     each_4070000000000000<>+0(SB), Y3
+	VCMPPD      $0x12, Y2, Y3, Y2
+	VPAND       each_0000000000000fff<>+0(SB), Y0, Y3
+	VPADDQ      each_0000000000000fff<>+0(SB), Y3, Y3
+	VPOR        Y3, Y0, Y3
+	VPAND       each_fffffffffffff000<>+0(SB), Y3, Y3
+	VPBLENDVB   Y2, Y3, Y0, Y0
+	VPOR        each_4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD      each_4330000000000000<>+0(SB), Y0, Y0
+	VFMADD132PD each_41f0000000000000<>+0(SB), Y0, Y1
+	VCVTPD2PSY  Y1, X0
+	TESTQ       $+2, DX
+	JEQ         after_store2
+	VMOVSD      X0, (AX)
+	VUNPCKHPD   X0, X0, X0
+	ADDQ        $+8, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSS X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF32U64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntF32U64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_0000000000000fff<>+0(SB), Z1
+	VBROADCASTSD each_4070000000000000<>+0(SB), Z2
+	VBROADCASTSD each_41f0000000000000<>+0(SB), Z3
+	VBROADCASTSD each_fffffffffffff000<>+0(SB), Z4
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z5
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z6
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS      (CX), Z7
+	VMOVUPS      64(CX), Z8
+	VMOVUPS      128(CX), Z9
+	VMOVUPS      192(CX), Z10
+	VPSRLQ       $0x20, Z7, Z11
+	VPSRLQ       $0x20, Z8, Z12
+	VPSRLQ       $0x20, Z9, Z13
+	VPSRLQ       $0x20, Z10, Z14
+	VPORD        Z0, Z11, Z11
+	VPORD        Z0, Z12, Z12
+	VPORD        Z0, Z13, Z13
+	VPORD        Z0, Z14, Z14
+	VSUBPD       Z0, Z11, Z11
+	VSUBPD       Z0, Z12, Z12
+	VSUBPD       Z0, Z13, Z13
+	VSUBPD       Z0, Z14, Z14
+	VPANDD       Z5, Z7, Z7
+	VPANDD       Z5, Z8, Z8
+	VPANDD       Z5, Z9, Z9
+	VPANDD       Z5, Z10, Z10
+	VANDPS       Z6, Z11, Z15
+	VANDPS       Z6, Z12, Z16
+	VANDPS       Z6, Z13, Z17
+	VANDPS       Z6, Z14, Z18
+	VCMPPD       $0x12, Z15, Z2, K1
+	VCMPPD       $0x12, Z16, Z2, K2
+	VCMPPD       $0x12, Z17, Z2, K3
+	VCMPPD       $0x12, Z18, Z2, K4
+	VPANDD       Z1, Z7, Z15
+	VPANDD       Z1, Z8, Z16
+	VPANDD       Z1, Z9, Z17
+	VPANDD       Z1, Z10, Z18
+	VPADDQ       Z1, Z15, Z15
+	VPADDQ       Z1, Z16, Z16
+	VPADDQ       Z1, Z17, Z17
+	VPADDQ       Z1, Z18, Z18
+	VPORD        Z15, Z7, Z15
+	VPORD        Z16, Z8, Z16
+	VPORD        Z17, Z9, Z17
+	VPORD        Z18, Z10, Z18
+	VPANDD       Z4, Z15, Z15
+	VPANDD       Z4, Z16, Z16
+	VPANDD       Z4, Z17, Z17
+	VPANDD       Z4, Z18, Z18
+	VBLENDMPD    Z15, Z7, K1, Z7
+	VBLENDMPD    Z16, Z8, K2, Z8
+	VBLENDMPD    Z17, Z9, K3, Z9
+	VBLENDMPD    Z18, Z10, K4, Z10
+	VPORD        Z0, Z7, Z7
+	VPORD        Z0, Z8, Z8
+	VPORD        Z0, Z9, Z9
+	VPORD        Z0, Z10, Z10
+	VSUBPD       Z0, Z7, Z7
+	VSUBPD       Z0, Z8, Z8
+	VSUBPD       Z0, Z9, Z9
+	VSUBPD       Z0, Z10, Z10
+	VFMADD213PD  Z7, Z3, Z11
+	VFMADD213PD  Z8, Z3, Z12
+	VFMADD213PD  Z9, Z3, Z13
+	VFMADD213PD  Z10, Z3, Z14
+	VCVTPD2PS    Z11, Y7
+	VCVTPD2PS    Z12, Y8
+	VCVTPD2PS    Z13, Y9
+	VCVTPD2PS    Z14, Y10
+	VINSERTF64X4 $0x01, Y8, Z7, Z7
+	VINSERTF64X4 $0x01, Y10, Z9, Z8
+	VMOVUPS      Z7, (AX)
+	VMOVUPS      Z8, 64(AX)
+	ADDQ         $+128, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
+	JGE          blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS     (CX), Z7
+	VPSRLQ      $0x20, Z7, Z8
+	VPORD       Z0, Z8, Z8
+	VSUBPD      Z0, Z8, Z8
+	VPANDD      Z5, Z7, Z7
+	VANDPS      Z6, Z8, Z9
+	VCMPPD      $0x12, Z9, Z2, K1
+	VPANDD      Z1, Z7, Z9
+	VPADDQ      Z1, Z9, Z9
+	VPORD       Z9, Z7, Z9
+	VPANDD      Z4, Z9, Z9
+	VBLENDMPD   Z9, Z7, K1, Z7
+	VPORD       Z0, Z7, Z7
+	VSUBPD      Z0, Z7, Z7
+	VFMADD213PD Z7, Z3, Z8
+	VCVTPD2PS   Z8, Y7
+	VMOVUPS     Y7, (AX)
+	ADDQ        $+32, AX
+	ADDQ        $+64, CX
+	ADDQ        $-8, DX
+	CMPQ        DX, $+8
+	JGE         vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (CX), K1, Z7
+	VPSRLQ      $0x20, Z7, Z8
+	VPORD       Z0, Z8, Z8
+	VSUBPD      Z0, Z8, Z8
+	VPANDD      Z5, Z7, Z5
+	VANDPS      Z6, Z8, Z6
+	VCMPPD      $0x12, Z6, Z2, K1
+	VPANDD      Z1, Z5, Z2
+	VPADDQ      Z1, Z2, Z1
+	VPORD       Z1, Z5, Z1
+	VPANDD      Z4, Z1, Z1
+	VBLENDMPD   Z1, Z5, K1, Z1
+	VPORD       Z0, Z1, Z1
+	VSUBPD      Z0, Z1, Z0
+	VFMADD213PD Z0, Z3, Z8
+	VCVTPD2PS   Z8, Y0
+	SHLQ        $0x02, DX
+	MOVQ        $-1, CX
+	BZHIQ       DX, CX, CX
+	KMOVQ       CX, K1
+	VMOVDQU8    Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64I8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64I8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64I8AVX512+0(SB)
+
+// func mapFromIntF64I8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64I8AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSS    (CX), X0
+	VMOVSS    4(CX), X1
+	VMOVSS    8(CX), X2
+	VMOVSS    12(CX), X3
+	VPMOVSXBD X0, Y0
+	VPMOVSXBD X1, Y1
+	VPMOVSXBD X2, Y2
+	VPMOVSXBD X3, Y3
+	VCVTDQ2PD X0, Y0
+	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+16, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSS    (CX), X0
+	VPMOVSXBD X0, Y0
+	VCVTDQ2PD X0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+4, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       DX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), CX
+	VMOVQ      CX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	VPMOVSXBD    X0, Y0
+	VCVTDQ2PD    X0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF64I8AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X0
+	VMOVSD    8(CX), X1
+	VMOVSD    16(CX), X2
+	VMOVSD    24(CX), X3
+	VPMOVSXBD X0, Z0
+	VPMOVSXBD X1, Z1
+	VPMOVSXBD X2, Z2
+	VPMOVSXBD X3, Z3
+	VCVTDQ2PD Y0, Z0
+	VCVTDQ2PD Y1, Z1
+	VCVTDQ2PD Y2, Z2
+	VCVTDQ2PD Y3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVSXBD X0, Z0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, BX
+	BZHIQ      DX, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVSXBD  X0, Z0
+	VCVTDQ2PD  Y0, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64I16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64I16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64I16AVX512+0(SB)
+
+// func mapFromIntF64I16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64I16AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X0
+	VMOVSD    8(CX), X1
+	VMOVSD    16(CX), X2
+	VMOVSD    24(CX), X3
+	VPMOVSXWD X0, Y0
+	VPMOVSXWD X1, Y1
+	VPMOVSXWD X2, Y2
+	VPMOVSXWD X3, Y3
+	VCVTDQ2PD X0, Y0
+	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVSXWD X0, Y0
+	VCVTDQ2PD X0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+8, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	VPMOVSXWD    X0, Y0
+	VCVTDQ2PD    X0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF64I16AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), X0
+	VMOVUPS   16(CX), X1
+	VMOVUPS   32(CX), X2
+	VMOVUPS   48(CX), X3
+	VPMOVSXWD Y0, Z0
+	VPMOVSXWD Y1, Z1
+	VPMOVSXWD Y2, Z2
+	VPMOVSXWD Y3, Z3
+	VCVTDQ2PD Y0, Z0
+	VCVTDQ2PD Y1, Z1
+	VCVTDQ2PD Y2, Z2
+	VCVTDQ2PD Y3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), X0
+	VPMOVSXWD Y0, Z0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVSXWD  Y0, Z0
+	VCVTDQ2PD  Y0, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64I32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64I32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64I32AVX512+0(SB)
+
+// func mapFromIntF64I32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX
+TEXT ·mapFromIntF64I32AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTDQ2PD (CX), Y0
+	VCVTDQ2PD 16(CX), Y1
+	VCVTDQ2PD 32(CX), Y2
+	VCVTDQ2PD 48(CX), Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VCVTDQ2PD (CX), Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X0, X1, X0
+
+after_load2:
+	VCVTDQ2PD    X0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF64I32AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VCVTDQ2PD (CX), Z0
+	VCVTDQ2PD 32(CX), Z1
+	VCVTDQ2PD 64(CX), Z2
+	VCVTDQ2PD 96(CX), Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VCVTDQ2PD (CX), Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VCVTDQ2PD  Y0, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64I64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64I64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64I64AVX512+0(SB)
+
+// func mapFromIntF64I64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64I64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VMOVUPS each_4530000080000000<>+0(SB), Y1
+	VMOVUPS each_4530000080100000<>+0(SB), Y2
+	VMOVUPS each_00000000ffffffff<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	VPSRLQ  $0x20, Y4, Y8
+	VPSRLQ  $0x20, Y5, Y9
+	VPSRLQ  $0x20, Y6, Y10
+	VPSRLQ  $0x20, Y7, Y11
+	VXORPS  Y1, Y8, Y8
+	VXORPS  Y1, Y9, Y9
+	VXORPS  Y1, Y10, Y10
+	VXORPS  Y1, Y11, Y11
+	VSUBPD  Y2, Y8, Y8
+	VSUBPD  Y2, Y9, Y9
+	VSUBPD  Y2, Y10, Y10
+	VSUBPD  Y2, Y11, Y11
+	VPAND   Y3, Y4, Y4
+	VPAND   Y3, Y5, Y5
+	VPAND   Y3, Y6, Y6
+	VPAND   Y3, Y7, Y7
+	VPOR    Y0, Y4, Y4
+	VPOR    Y0, Y5, Y5
+	VPOR    Y0, Y6, Y6
+	VPOR    Y0, Y7, Y7
+	VADDPD  Y4, Y8, Y4
+	VADDPD  Y5, Y9, Y5
+	VADDPD  Y6, Y10, Y6
+	VADDPD  Y7, Y11, Y7
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS Y6, 64(AX)
+	VMOVUPS Y7, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y4
+	VPSRLQ  $0x20, Y4, Y5
+	VXORPS  Y1, Y5, Y5
+	VSUBPD  Y2, Y5, Y5
+	VPAND   Y3, Y4, Y4
+	VPOR    Y0, Y4, Y4
+	VADDPD  Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X4, X4, X4
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2:
+	VPSRLQ       $0x20, Y4, Y5
+	VXORPS       Y1, Y5, Y1
+	VSUBPD       Y2, Y1, Y1
+	VPAND        Y3, Y4, Y2
+	VPOR         Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64I64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntF64I64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_4530000080000000<>+0(SB), Z1
+	VBROADCASTSD each_4530000080100000<>+0(SB), Z2
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSRLQ  $0x20, Z4, Z8
+	VPSRLQ  $0x20, Z5, Z9
+	VPSRLQ  $0x20, Z6, Z10
+	VPSRLQ  $0x20, Z7, Z11
+	VXORPS  Z1, Z8, Z8
+	VXORPS  Z1, Z9, Z9
+	VXORPS  Z1, Z10, Z10
+	VXORPS  Z1, Z11, Z11
+	VSUBPD  Z2, Z8, Z8
+	VSUBPD  Z2, Z9, Z9
+	VSUBPD  Z2, Z10, Z10
+	VSUBPD  Z2, Z11, Z11
+	VPANDD  Z3, Z4, Z4
+	VPANDD  Z3, Z5, Z5
+	VPANDD  Z3, Z6, Z6
+	VPANDD  Z3, Z7, Z7
+	VPORD   Z0, Z4, Z4
+	VPORD   Z0, Z5, Z5
+	VPORD   Z0, Z6, Z6
+	VPORD   Z0, Z7, Z7
+	VADDPD  Z4, Z8, Z4
+	VADDPD  Z5, Z9, Z5
+	VADDPD  Z6, Z10, Z6
+	VADDPD  Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z4
+	VPSRLQ  $0x20, Z4, Z5
+	VXORPS  Z1, Z5, Z5
+	VSUBPD  Z2, Z5, Z5
+	VPANDD  Z3, Z4, Z4
+	VPORD   Z0, Z4, Z4
+	VADDPD  Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSRLQ     $0x20, Z4, Z5
+	VXORPS     Z1, Z5, Z1
+	VSUBPD     Z2, Z1, Z1
+	VPANDD     Z3, Z4, Z2
+	VPORD      Z0, Z2, Z0
+	VADDPD     Z0, Z1, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U8(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64U8(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64U8AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64U8AVX512+0(SB)
+
+// func mapFromIntF64U8AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64U8AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSS    (CX), X0
+	VMOVSS    4(CX), X1
+	VMOVSS    8(CX), X2
+	VMOVSS    12(CX), X3
+	VPMOVZXBD X0, Y0
+	VPMOVZXBD X1, Y1
+	VPMOVZXBD X2, Y2
+	VPMOVZXBD X3, Y3
+	VCVTDQ2PD X0, Y0
+	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+16, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSS    (CX), X0
+	VPMOVZXBD X0, Y0
+	VCVTDQ2PD X0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+4, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	ADDQ       DX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-1, CX
+	MOVBQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLBW X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), CX
+	VMOVQ      CX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load2:
+	VPMOVZXBD    X0, Y0
+	VCVTDQ2PD    X0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U8AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF64U8AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X0
+	VMOVSD    8(CX), X1
+	VMOVSD    16(CX), X2
+	VMOVSD    24(CX), X3
+	VPMOVZXBD X0, Z0
+	VPMOVZXBD X1, Z1
+	VPMOVZXBD X2, Z2
+	VPMOVZXBD X3, Z3
+	VCVTDQ2PD Y0, Z0
+	VCVTDQ2PD Y1, Z1
+	VCVTDQ2PD Y2, Z2
+	VCVTDQ2PD Y3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+32, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVZXBD X0, Z0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+8, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       $-1, BX
+	BZHIQ      DX, BX, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXBD  X0, Z0
+	VCVTDQ2PD  Y0, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U16(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64U16(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64U16AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64U16AVX512+0(SB)
+
+// func mapFromIntF64U16AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64U16AVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVSD    (CX), X0
+	VMOVSD    8(CX), X1
+	VMOVSD    16(CX), X2
+	VMOVSD    24(CX), X3
+	VPMOVZXWD X0, Y0
+	VPMOVZXWD X1, Y1
+	VPMOVZXWD X2, Y2
+	VPMOVZXWD X3, Y3
+	VCVTDQ2PD X0, Y0
+	VCVTDQ2PD X1, Y1
+	VCVTDQ2PD X2, Y2
+	VCVTDQ2PD X3, Y3
+	VMOVUPS   Y0, (AX)
+	VMOVUPS   Y1, 32(AX)
+	VMOVUPS   Y2, 64(AX)
+	VMOVUPS   Y3, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+32, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVSD    (CX), X0
+	VPMOVZXWD X0, Y0
+	VCVTDQ2PD X0, Y0
+	VMOVUPS   Y0, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+8, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X0, X0, X0
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-2, CX
+	MOVWQZX    (CX), BX
+	VMOVQ      BX, X1
+	VPUNPCKLWD X0, X1, X0
+
+after_load1:
+	TESTQ      $+2, DX
+	JEQ        after_load2
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X0, X1, X0
+
+after_load2:
+	VPMOVZXWD    X0, Y0
+	VCVTDQ2PD    X0, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U16AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF64U16AVX512(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ mode+16(FP), DX
+	MOVQ n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS   (CX), X0
+	VMOVUPS   16(CX), X1
+	VMOVUPS   32(CX), X2
+	VMOVUPS   48(CX), X3
+	VPMOVZXWD Y0, Z0
+	VPMOVZXWD Y1, Z1
+	VPMOVZXWD Y2, Z2
+	VPMOVZXWD Y3, Z3
+	VCVTDQ2PD Y0, Z0
+	VCVTDQ2PD Y1, Z1
+	VCVTDQ2PD Y2, Z2
+	VCVTDQ2PD Y3, Z3
+	VMOVUPS   Z0, (AX)
+	VMOVUPS   Z1, 64(AX)
+	VMOVUPS   Z2, 128(AX)
+	VMOVUPS   Z3, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+64, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (CX), X0
+	VPMOVZXWD Y0, Z0
+	VCVTDQ2PD Y0, Z0
+	VMOVUPS   Z0, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+16, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x01, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z0
+	VPMOVZXWD  Y0, Z0
+	VCVTDQ2PD  Y0, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U32(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64U32(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64U32AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64U32AVX512+0(SB)
+
+// func mapFromIntF64U32AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64U32AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4338000000000000<>+0(SB), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXDQ (CX), Y1
+	VPMOVZXDQ 16(CX), Y2
+	VPMOVZXDQ 32(CX), Y3
+	VPMOVZXDQ 48(CX), Y4
+	VPADDQ    Y0, Y1, Y1
+	VPADDQ    Y0, Y2, Y2
+	VPADDQ    Y0, Y3, Y3
+	VPADDQ    Y0, Y4, Y4
+	VSUBPD    Y0, Y1, Y1
+	VSUBPD    Y0, Y2, Y2
+	VSUBPD    Y0, Y3, Y3
+	VSUBPD    Y0, Y4, Y4
+	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y4, 96(AX)
+	ADDQ      $+128, AX
+	ADDQ      $+64, CX
+	ADDQ      $-16, DX
+	CMPQ      DX, $+16
+	JGE       blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXDQ (CX), Y1
+	VPADDQ    Y0, Y1, Y1
+	VSUBPD    Y0, Y1, Y1
+	VMOVUPS   Y1, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+16, CX
+	ADDQ      $-4, DX
+	CMPQ      DX, $+4
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	VXORPS     X1, X1, X1
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	ADDQ       BX, CX
+	TESTQ      $+1, DX
+	JEQ        after_load1
+	ADDQ       $-4, CX
+	VMOVSS     (CX), X2
+	VPUNPCKLDQ X1, X2, X1
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
+
+after_load2:
+	VPMOVZXDQ    X1, Y1
+	VPADDQ       Y0, Y1, Y1
+	VSUBPD       Y0, Y1, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U32AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·mapFromIntF64U32AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4338000000000000<>+0(SB), Z0
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VPMOVZXDQ (CX), Z1
+	VPMOVZXDQ 32(CX), Z2
+	VPMOVZXDQ 64(CX), Z3
+	VPMOVZXDQ 96(CX), Z4
+	VPADDQ    Z0, Z1, Z1
+	VPADDQ    Z0, Z2, Z2
+	VPADDQ    Z0, Z3, Z3
+	VPADDQ    Z0, Z4, Z4
+	VSUBPD    Z0, Z1, Z1
+	VSUBPD    Z0, Z2, Z2
+	VSUBPD    Z0, Z3, Z3
+	VSUBPD    Z0, Z4, Z4
+	VMOVUPS   Z1, (AX)
+	VMOVUPS   Z2, 64(AX)
+	VMOVUPS   Z3, 128(AX)
+	VMOVUPS   Z4, 192(AX)
+	ADDQ      $+256, AX
+	ADDQ      $+128, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
+	JGE       blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VPMOVZXDQ (CX), Z1
+	VPADDQ    Z0, Z1, Z1
+	VSUBPD    Z0, Z1, Z1
+	VMOVUPS   Z1, (AX)
+	ADDQ      $+64, AX
+	ADDQ      $+32, CX
+	ADDQ      $-8, DX
+	CMPQ      DX, $+8
+	JGE       vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x02, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMOVZXDQ  Y1, Z1
+	VPADDQ     Z0, Z1, Z1
+	VSUBPD     Z0, Z1, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
+
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U64(dst uintptr, src uintptr, mode int, n int)
+TEXT ·mapFromIntF64U64(SB), NOSPLIT, $0-32
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·mapFromIntF64U64AVX2+0(SB)
+
+avx512:
+	JMP ·mapFromIntF64U64AVX512+0(SB)
+
+// func mapFromIntF64U64AVX2(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX2
+TEXT ·mapFromIntF64U64AVX2(SB), NOSPLIT, $0-32
+	VMOVUPS each_4330000000000000<>+0(SB), Y0
+	VMOVUPS each_4530000000000000<>+0(SB), Y1
+	VMOVUPS each_4530000000100000<>+0(SB), Y2
+	VMOVUPS each_00000000ffffffff<>+0(SB), Y3
+	MOVQ    dst+0(FP), AX
+	MOVQ    src+8(FP), CX
+	MOVQ    mode+16(FP), DX
+	MOVQ    n+24(FP), DX
+
+start:
+	// 16 elements at a time.
+	CMPQ    DX, $+16
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Y4
+	VMOVUPS 32(CX), Y5
+	VMOVUPS 64(CX), Y6
+	VMOVUPS 96(CX), Y7
+	VPSRLQ  $0x20, Y4, Y8
+	VPSRLQ  $0x20, Y5, Y9
+	VPSRLQ  $0x20, Y6, Y10
+	VPSRLQ  $0x20, Y7, Y11
+	VXORPS  Y1, Y8, Y8
+	VXORPS  Y1, Y9, Y9
+	VXORPS  Y1, Y10, Y10
+	VXORPS  Y1, Y11, Y11
+	VSUBPD  Y2, Y8, Y8
+	VSUBPD  Y2, Y9, Y9
+	VSUBPD  Y2, Y10, Y10
+	VSUBPD  Y2, Y11, Y11
+	VPAND   Y3, Y4, Y4
+	VPAND   Y3, Y5, Y5
+	VPAND   Y3, Y6, Y6
+	VPAND   Y3, Y7, Y7
+	VPOR    Y0, Y4, Y4
+	VPOR    Y0, Y5, Y5
+	VPOR    Y0, Y6, Y6
+	VPOR    Y0, Y7, Y7
+	VADDPD  Y4, Y8, Y4
+	VADDPD  Y5, Y9, Y5
+	VADDPD  Y6, Y10, Y6
+	VADDPD  Y7, Y11, Y7
+	VMOVUPS Y4, (AX)
+	VMOVUPS Y5, 32(AX)
+	VMOVUPS Y6, 64(AX)
+	VMOVUPS Y7, 96(AX)
+	ADDQ    $+128, AX
+	ADDQ    $+128, CX
+	ADDQ    $-16, DX
+	CMPQ    DX, $+16
+	JGE     blocks
+
+after_blocks:
+	// 4 elements at a time.
+	CMPQ DX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Y4
+	VPSRLQ  $0x20, Y4, Y5
+	VXORPS  Y1, Y5, Y5
+	VSUBPD  Y2, Y5, Y5
+	VPAND   Y3, Y4, Y4
+	VPOR    Y0, Y4, Y4
+	VADDPD  Y4, Y5, Y4
+	VMOVUPS Y4, (AX)
+	ADDQ    $+32, AX
+	ADDQ    $+32, CX
+	ADDQ    $-4, DX
+	CMPQ    DX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        DX, $+0
+	JEQ         after_tail
+	VXORPS      X4, X4, X4
+	MOVQ        DX, BX
+	SHLQ        $0x03, BX
+	ADDQ        BX, CX
+	TESTQ       $+1, DX
+	JEQ         after_load1
+	ADDQ        $-8, CX
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load1:
+	TESTQ       $+2, DX
+	JEQ         after_load2
+	ADDQ        $-16, CX
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load2:
+	VPSRLQ       $0x20, Y4, Y5
+	VXORPS       Y1, Y5, Y1
+	VSUBPD       Y2, Y1, Y1
+	VPAND        Y3, Y4, Y2
+	VPOR         Y0, Y2, Y0
+	VADDPD       Y0, Y1, Y0
+	TESTQ        $+2, DX
+	JEQ          after_store2
+	VMOVUPS      X0, (AX)
+	VEXTRACTF128 $0x01, Y0, X0
+	ADDQ         $+16, AX
+
+after_store2:
+	TESTQ  $+1, DX
+	JEQ    after_store1
+	VMOVSD X0, (AX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+// func mapFromIntF64U64AVX512(dst uintptr, src uintptr, mode int, n int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
+TEXT ·mapFromIntF64U64AVX512(SB), NOSPLIT, $0-32
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z0
+	VBROADCASTSD each_4530000000000000<>+0(SB), Z1
+	VBROADCASTSD each_4530000000100000<>+0(SB), Z2
+	VBROADCASTSD each_00000000ffffffff<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         mode+16(FP), DX
+	MOVQ         n+24(FP), DX
+
+start:
+	// 32 elements at a time.
+	CMPQ    DX, $+32
+	JLT     after_blocks
+	PCALIGN $+64
+
+blocks:
+	VMOVUPS (CX), Z4
+	VMOVUPS 64(CX), Z5
+	VMOVUPS 128(CX), Z6
+	VMOVUPS 192(CX), Z7
+	VPSRLQ  $0x20, Z4, Z8
+	VPSRLQ  $0x20, Z5, Z9
+	VPSRLQ  $0x20, Z6, Z10
+	VPSRLQ  $0x20, Z7, Z11
+	VXORPS  Z1, Z8, Z8
+	VXORPS  Z1, Z9, Z9
+	VXORPS  Z1, Z10, Z10
+	VXORPS  Z1, Z11, Z11
+	VSUBPD  Z2, Z8, Z8
+	VSUBPD  Z2, Z9, Z9
+	VSUBPD  Z2, Z10, Z10
+	VSUBPD  Z2, Z11, Z11
+	VPANDD  Z3, Z4, Z4
+	VPANDD  Z3, Z5, Z5
+	VPANDD  Z3, Z6, Z6
+	VPANDD  Z3, Z7, Z7
+	VPORD   Z0, Z4, Z4
+	VPORD   Z0, Z5, Z5
+	VPORD   Z0, Z6, Z6
+	VPORD   Z0, Z7, Z7
+	VADDPD  Z4, Z8, Z4
+	VADDPD  Z5, Z9, Z5
+	VADDPD  Z6, Z10, Z6
+	VADDPD  Z7, Z11, Z7
+	VMOVUPS Z4, (AX)
+	VMOVUPS Z5, 64(AX)
+	VMOVUPS Z6, 128(AX)
+	VMOVUPS Z7, 192(AX)
+	ADDQ    $+256, AX
+	ADDQ    $+256, CX
+	ADDQ    $-32, DX
+	CMPQ    DX, $+32
+	JGE     blocks
+
+after_blocks:
+	// 8 elements at a time.
+	CMPQ DX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS (CX), Z4
+	VPSRLQ  $0x20, Z4, Z5
+	VXORPS  Z1, Z5, Z5
+	VSUBPD  Z2, Z5, Z5
+	VPANDD  Z3, Z4, Z4
+	VPORD   Z0, Z4, Z4
+	VADDPD  Z4, Z5, Z4
+	VMOVUPS Z4, (AX)
+	ADDQ    $+64, AX
+	ADDQ    $+64, CX
+	ADDQ    $-8, DX
+	CMPQ    DX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       DX, $+0
+	JEQ        after_tail
+	MOVQ       DX, BX
+	SHLQ       $0x03, BX
+	MOVQ       $-1, SI
+	BZHIQ      BX, SI, BX
+	KMOVQ      BX, K1
+	VMOVDQU8.Z (CX), K1, Z4
+	VPSRLQ     $0x20, Z4, Z5
+	VXORPS     Z1, Z5, Z1
+	VSUBPD     Z2, Z1, Z1
+	VPANDD     Z3, Z4, Z2
+	VPORD      Z0, Z2, Z0
+	VADDPD     Z0, Z1, Z0
+	SHLQ       $0x03, DX
+	MOVQ       $-1, CX
+	BZHIQ      DX, CX, CX
+	KMOVQ      CX, K1
+	VMOVDQU8   Z0, K1, (AX)
 
 after_tail:
 	VZEROUPPER
@@ -43833,6 +54683,12 @@ DATA each_0000ffff<>+16(SB)/8, $0x0000ffff0000ffff
 DATA each_0000ffff<>+24(SB)/8, $0x0000ffff0000ffff
 GLOBL each_0000ffff<>(SB), RODATA|NOPTR, $32
 
+DATA each_0008000000000000<>+0(SB)/8, $0x0008000000000000
+DATA each_0008000000000000<>+8(SB)/8, $0x0008000000000000
+DATA each_0008000000000000<>+16(SB)/8, $0x0008000000000000
+DATA each_0008000000000000<>+24(SB)/8, $0x0008000000000000
+GLOBL each_0008000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_0080<>+0(SB)/8, $0x0080008000800080
 DATA each_0080<>+8(SB)/8, $0x0080008000800080
 DATA each_0080<>+16(SB)/8, $0x0080008000800080
@@ -43887,6 +54743,18 @@ DATA each_40000000<>+16(SB)/8, $0x4000000040000000
 DATA each_40000000<>+24(SB)/8, $0x4000000040000000
 GLOBL each_40000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_405fc00000000000<>+0(SB)/8, $0x405fc00000000000
+DATA each_405fc00000000000<>+8(SB)/8, $0x405fc00000000000
+DATA each_405fc00000000000<>+16(SB)/8, $0x405fc00000000000
+DATA each_405fc00000000000<>+24(SB)/8, $0x405fc00000000000
+GLOBL each_405fc00000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_406fe00000000000<>+0(SB)/8, $0x406fe00000000000
+DATA each_406fe00000000000<>+8(SB)/8, $0x406fe00000000000
+DATA each_406fe00000000000<>+16(SB)/8, $0x406fe00000000000
+DATA each_406fe00000000000<>+24(SB)/8, $0x406fe00000000000
+GLOBL each_406fe00000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_4070000000000000<>+0(SB)/8, $0x4070000000000000
 DATA each_4070000000000000<>+8(SB)/8, $0x4070000000000000
 DATA each_4070000000000000<>+16(SB)/8, $0x4070000000000000
@@ -43898,6 +54766,12 @@ DATA each_407c000000000000<>+8(SB)/8, $0x407c000000000000
 DATA each_407c000000000000<>+16(SB)/8, $0x407c000000000000
 DATA each_407c000000000000<>+24(SB)/8, $0x407c000000000000
 GLOBL each_407c000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_40dfffc000000000<>+0(SB)/8, $0x40dfffc000000000
+DATA each_40dfffc000000000<>+8(SB)/8, $0x40dfffc000000000
+DATA each_40dfffc000000000<>+16(SB)/8, $0x40dfffc000000000
+DATA each_40dfffc000000000<>+24(SB)/8, $0x40dfffc000000000
+GLOBL each_40dfffc000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_40ec000000000000<>+0(SB)/8, $0x40ec000000000000
 DATA each_40ec000000000000<>+8(SB)/8, $0x40ec000000000000
@@ -43911,6 +54785,24 @@ DATA each_40effc0000000000<>+16(SB)/8, $0x40effc0000000000
 DATA each_40effc0000000000<>+24(SB)/8, $0x40effc0000000000
 GLOBL each_40effc0000000000<>(SB), RODATA|NOPTR, $32
 
+DATA each_40efffe000000000<>+0(SB)/8, $0x40efffe000000000
+DATA each_40efffe000000000<>+8(SB)/8, $0x40efffe000000000
+DATA each_40efffe000000000<>+16(SB)/8, $0x40efffe000000000
+DATA each_40efffe000000000<>+24(SB)/8, $0x40efffe000000000
+GLOBL each_40efffe000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_41dfffffffc00000<>+0(SB)/8, $0x41dfffffffc00000
+DATA each_41dfffffffc00000<>+8(SB)/8, $0x41dfffffffc00000
+DATA each_41dfffffffc00000<>+16(SB)/8, $0x41dfffffffc00000
+DATA each_41dfffffffc00000<>+24(SB)/8, $0x41dfffffffc00000
+GLOBL each_41dfffffffc00000<>(SB), RODATA|NOPTR, $32
+
+DATA each_41efffffffe00000<>+0(SB)/8, $0x41efffffffe00000
+DATA each_41efffffffe00000<>+8(SB)/8, $0x41efffffffe00000
+DATA each_41efffffffe00000<>+16(SB)/8, $0x41efffffffe00000
+DATA each_41efffffffe00000<>+24(SB)/8, $0x41efffffffe00000
+GLOBL each_41efffffffe00000<>(SB), RODATA|NOPTR, $32
+
 DATA each_41f0000000000000<>+0(SB)/8, $0x41f0000000000000
 DATA each_41f0000000000000<>+8(SB)/8, $0x41f0000000000000
 DATA each_41f0000000000000<>+16(SB)/8, $0x41f0000000000000
@@ -43922,6 +54814,12 @@ DATA each_42fe0000<>+8(SB)/8, $0x42fe000042fe0000
 DATA each_42fe0000<>+16(SB)/8, $0x42fe000042fe0000
 DATA each_42fe0000<>+24(SB)/8, $0x42fe000042fe0000
 GLOBL each_42fe0000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4310000000000000<>+0(SB)/8, $0x4310000000000000
+DATA each_4310000000000000<>+8(SB)/8, $0x4310000000000000
+DATA each_4310000000000000<>+16(SB)/8, $0x4310000000000000
+DATA each_4310000000000000<>+24(SB)/8, $0x4310000000000000
+GLOBL each_4310000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_4330000000000000<>+0(SB)/8, $0x4330000000000000
 DATA each_4330000000000000<>+8(SB)/8, $0x4330000000000000
@@ -43976,6 +54874,30 @@ DATA each_43f0000000000000<>+8(SB)/8, $0x43f0000000000000
 DATA each_43f0000000000000<>+16(SB)/8, $0x43f0000000000000
 DATA each_43f0000000000000<>+24(SB)/8, $0x43f0000000000000
 GLOBL each_43f0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4530000000000000<>+0(SB)/8, $0x4530000000000000
+DATA each_4530000000000000<>+8(SB)/8, $0x4530000000000000
+DATA each_4530000000000000<>+16(SB)/8, $0x4530000000000000
+DATA each_4530000000000000<>+24(SB)/8, $0x4530000000000000
+GLOBL each_4530000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4530000000100000<>+0(SB)/8, $0x4530000000100000
+DATA each_4530000000100000<>+8(SB)/8, $0x4530000000100000
+DATA each_4530000000100000<>+16(SB)/8, $0x4530000000100000
+DATA each_4530000000100000<>+24(SB)/8, $0x4530000000100000
+GLOBL each_4530000000100000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4530000080000000<>+0(SB)/8, $0x4530000080000000
+DATA each_4530000080000000<>+8(SB)/8, $0x4530000080000000
+DATA each_4530000080000000<>+16(SB)/8, $0x4530000080000000
+DATA each_4530000080000000<>+24(SB)/8, $0x4530000080000000
+GLOBL each_4530000080000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4530000080100000<>+0(SB)/8, $0x4530000080100000
+DATA each_4530000080100000<>+8(SB)/8, $0x4530000080100000
+DATA each_4530000080100000<>+16(SB)/8, $0x4530000080100000
+DATA each_4530000080100000<>+24(SB)/8, $0x4530000080100000
+GLOBL each_4530000080100000<>(SB), RODATA|NOPTR, $32
 
 DATA each_46fffe00<>+0(SB)/8, $0x46fffe0046fffe00
 DATA each_46fffe00<>+8(SB)/8, $0x46fffe0046fffe00
@@ -44037,6 +54959,12 @@ DATA each_4f800000<>+16(SB)/8, $0x4f8000004f800000
 DATA each_4f800000<>+24(SB)/8, $0x4f8000004f800000
 GLOBL each_4f800000<>(SB), RODATA|NOPTR, $32
 
+DATA each_58800000<>+0(SB)/8, $0x5880000058800000
+DATA each_58800000<>+8(SB)/8, $0x5880000058800000
+DATA each_58800000<>+16(SB)/8, $0x5880000058800000
+DATA each_58800000<>+24(SB)/8, $0x5880000058800000
+GLOBL each_58800000<>(SB), RODATA|NOPTR, $32
+
 DATA each_7f7f0000<>+0(SB)/8, $0x7f7f00007f7f0000
 DATA each_7f7f0000<>+8(SB)/8, $0x7f7f00007f7f0000
 DATA each_7f7f0000<>+16(SB)/8, $0x7f7f00007f7f0000
@@ -44073,6 +55001,12 @@ DATA each_7fffffffffffffff<>+16(SB)/8, $0x7fffffffffffffff
 DATA each_7fffffffffffffff<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL each_7fffffffffffffff<>(SB), RODATA|NOPTR, $32
 
+DATA each_80000000<>+0(SB)/8, $0x8000000080000000
+DATA each_80000000<>+8(SB)/8, $0x8000000080000000
+DATA each_80000000<>+16(SB)/8, $0x8000000080000000
+DATA each_80000000<>+24(SB)/8, $0x8000000080000000
+GLOBL each_80000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_8000000000000000<>+0(SB)/8, $0x8000000000000000
 DATA each_8000000000000000<>+8(SB)/8, $0x8000000000000000
 DATA each_8000000000000000<>+16(SB)/8, $0x8000000000000000
@@ -44085,11 +55019,23 @@ DATA each_bfff<>+16(SB)/8, $0xbfffbfffbfffbfff
 DATA each_bfff<>+24(SB)/8, $0xbfffbfffbfffbfff
 GLOBL each_bfff<>(SB), RODATA|NOPTR, $32
 
+DATA each_c060000000000000<>+0(SB)/8, $0xc060000000000000
+DATA each_c060000000000000<>+8(SB)/8, $0xc060000000000000
+DATA each_c060000000000000<>+16(SB)/8, $0xc060000000000000
+DATA each_c060000000000000<>+24(SB)/8, $0xc060000000000000
+GLOBL each_c060000000000000<>(SB), RODATA|NOPTR, $32
+
 DATA each_c07c000000000000<>+0(SB)/8, $0xc07c000000000000
 DATA each_c07c000000000000<>+8(SB)/8, $0xc07c000000000000
 DATA each_c07c000000000000<>+16(SB)/8, $0xc07c000000000000
 DATA each_c07c000000000000<>+24(SB)/8, $0xc07c000000000000
 GLOBL each_c07c000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c0e0000000000000<>+0(SB)/8, $0xc0e0000000000000
+DATA each_c0e0000000000000<>+8(SB)/8, $0xc0e0000000000000
+DATA each_c0e0000000000000<>+16(SB)/8, $0xc0e0000000000000
+DATA each_c0e0000000000000<>+24(SB)/8, $0xc0e0000000000000
+GLOBL each_c0e0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c0ec000000000000<>+0(SB)/8, $0xc0ec000000000000
 DATA each_c0ec000000000000<>+8(SB)/8, $0xc0ec000000000000
@@ -44102,6 +55048,12 @@ DATA each_c0effc0000000000<>+8(SB)/8, $0xc0effc0000000000
 DATA each_c0effc0000000000<>+16(SB)/8, $0xc0effc0000000000
 DATA each_c0effc0000000000<>+24(SB)/8, $0xc0effc0000000000
 GLOBL each_c0effc0000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_c1e0000000000000<>+0(SB)/8, $0xc1e0000000000000
+DATA each_c1e0000000000000<>+8(SB)/8, $0xc1e0000000000000
+DATA each_c1e0000000000000<>+16(SB)/8, $0xc1e0000000000000
+DATA each_c1e0000000000000<>+24(SB)/8, $0xc1e0000000000000
+GLOBL each_c1e0000000000000<>(SB), RODATA|NOPTR, $32
 
 DATA each_c3000000<>+0(SB)/8, $0xc3000000c3000000
 DATA each_c3000000<>+8(SB)/8, $0xc3000000c3000000

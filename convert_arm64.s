@@ -12743,6 +12743,395 @@ DATA convertUpBF16F16Constants<>+0(SB)/8, $0x0000ffff0000ffff
 DATA convertUpBF16F16Constants<>+8(SB)/8, $0x0000ffff0000ffff
 GLOBL convertUpBF16F16Constants<>(SB), RODATA|NOPTR, $16
 
+TEXT ·mapToIntI8F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI8F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
+	FMOVQ.P F2, 16(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI8F32Constants<>+0(SB)/8, $0xc3000000c3000000
+DATA mapToIntI8F32Constants<>+8(SB)/8, $0xc3000000c3000000
+DATA mapToIntI8F32Constants<>+16(SB)/8, $0x42fe000042fe0000
+DATA mapToIntI8F32Constants<>+24(SB)/8, $0x42fe000042fe0000
+GLOBL mapToIntI8F32Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI8F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI8F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x4e66e4ca // fcmeq v10.2d, v6.2d, v6.2d
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
+	WORD $0x4e65f425 // fmax v5.2d, v1.2d, v5.2d
+	WORD $0x4e66f426 // fmax v6.2d, v1.2d, v6.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
+	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
+	WORD $0x4ee6f446 // fmin v6.2d, v2.2d, v6.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	FMOVS F3, R4
+	MOVH R4, 0(R0)
+	ADD $2, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI8F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntI8F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntI8F64Constants<>+16(SB)/8, $0xc060000000000000
+DATA mapToIntI8F64Constants<>+24(SB)/8, $0xc060000000000000
+DATA mapToIntI8F64Constants<>+32(SB)/8, $0x405fc00000000000
+DATA mapToIntI8F64Constants<>+40(SB)/8, $0x405fc00000000000
+GLOBL mapToIntI8F64Constants<>(SB), RODATA|NOPTR, $48
+
 TEXT ·mapToIntI8F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntI8F16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -13149,6 +13538,386 @@ DATA mapToIntI8BF16Constants<>+16(SB)/8, $0x42fe000042fe0000
 DATA mapToIntI8BF16Constants<>+24(SB)/8, $0x42fe000042fe0000
 GLOBL mapToIntI8BF16Constants<>(SB), RODATA|NOPTR, $32
 
+TEXT ·mapToIntI16F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI16F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e402 // movi v2.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI16F32Constants<>+0(SB)/8, $0xc7000000c7000000
+DATA mapToIntI16F32Constants<>+8(SB)/8, $0xc7000000c7000000
+DATA mapToIntI16F32Constants<>+16(SB)/8, $0x46fffe0046fffe00
+DATA mapToIntI16F32Constants<>+24(SB)/8, $0x46fffe0046fffe00
+GLOBL mapToIntI16F32Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI16F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI16F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x4e66e4ca // fcmeq v10.2d, v6.2d, v6.2d
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
+	WORD $0x4e65f425 // fmax v5.2d, v1.2d, v5.2d
+	WORD $0x4e66f426 // fmax v6.2d, v1.2d, v6.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
+	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
+	WORD $0x4ee6f446 // fmin v6.2d, v2.2d, v6.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	FMOVS F3, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI16F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntI16F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntI16F64Constants<>+16(SB)/8, $0xc0e0000000000000
+DATA mapToIntI16F64Constants<>+24(SB)/8, $0xc0e0000000000000
+DATA mapToIntI16F64Constants<>+32(SB)/8, $0x40dfffc000000000
+DATA mapToIntI16F64Constants<>+40(SB)/8, $0x40dfffc000000000
+GLOBL mapToIntI16F64Constants<>(SB), RODATA|NOPTR, $48
+
 TEXT ·mapToIntI16F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntI16F16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
@@ -13546,6 +14315,441 @@ DATA mapToIntI16BF16Constants<>+8(SB)/8, $0xc7000000c7000000
 DATA mapToIntI16BF16Constants<>+16(SB)/8, $0x46fffe0046fffe00
 DATA mapToIntI16BF16Constants<>+24(SB)/8, $0x46fffe0046fffe00
 GLOBL mapToIntI16BF16Constants<>(SB), RODATA|NOPTR, $32
+
+TEXT ·mapToIntI32F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI32F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F1, F2)
+	FLDPQ 32(R1), (F3, F4)
+	CMP $1, R2
+	BNE round
+
+after_round:
+	WORD $0x4ea1b825 // fcvtzs v5.4s, v1.4s
+	WORD $0x4ea1b846 // fcvtzs v6.4s, v2.4s
+	WORD $0x4ea1b867 // fcvtzs v7.4s, v3.4s
+	WORD $0x4ea1b888 // fcvtzs v8.4s, v4.4s
+	WORD $0x4ea76ca9 // smin v9.4s, v5.4s, v7.4s
+	WORD $0x4ea86cca // smin v10.4s, v6.4s, v8.4s
+	WORD $0x4eaa6d29 // smin v9.4s, v9.4s, v10.4s
+	WORD $0x6ea98c09 // cmeq v9.4s, v0.4s, v9.4s
+	WORD $0x6ea9a529 // umaxp v9.4s, v9.4s, v9.4s
+	FMOVD F9, R4
+	CBNZ R4, beyond
+
+after_beyond:
+	FSTPQ.P (F5, F6), 64(R0)
+	FSTPQ (F7, F8), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F1
+	CMP $1, R2
+	BNE round_2
+
+after_round_2:
+	WORD $0x4ea1b822 // fcvtzs v2.4s, v1.4s
+	WORD $0x6ea28c03 // cmeq v3.4s, v0.4s, v2.4s
+	WORD $0x6ea3a463 // umaxp v3.4s, v3.4s, v3.4s
+	FMOVD F3, R4
+	CBNZ R4, beyond_2
+
+after_beyond_2:
+	FMOVQ.P F2, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	CMP $1, R2
+	BNE round_3
+
+after_round_3:
+	WORD $0x4ea1b822 // fcvtzs v2.4s, v1.4s
+	WORD $0x6ea28c00 // cmeq v0.4s, v0.4s, v2.4s
+	WORD $0x6ea0a400 // umaxp v0.4s, v0.4s, v0.4s
+	FMOVD F0, R1
+	CBNZ R1, beyond_3
+
+after_beyond_3:
+	TBZ $1, R3, after_store2
+	FMOVD F2, 0(R0)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F2, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+round:
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode:
+	B after_round
+
+beyond:
+	FMOVQ 16(R26), F9
+	WORD $0x6e29e429 // fcmge v9.4s, v1.4s, v9.4s
+	FMOVQ 16(R26), F10
+	WORD $0x6e2ae44a // fcmge v10.4s, v2.4s, v10.4s
+	FMOVQ 16(R26), F11
+	WORD $0x6e2be46b // fcmge v11.4s, v3.4s, v11.4s
+	FMOVQ 16(R26), F12
+	WORD $0x6e2ce48c // fcmge v12.4s, v4.4s, v12.4s
+	FMOVQ 32(R26), F13
+	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
+	FMOVQ 32(R26), F5
+	WORD $0x6e661caa // bsl v10.16b, v5.16b, v6.16b
+	FMOVQ 32(R26), F5
+	WORD $0x6e671cab // bsl v11.16b, v5.16b, v7.16b
+	FMOVQ 32(R26), F5
+	WORD $0x6e681cac // bsl v12.16b, v5.16b, v8.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x4e22e442 // fcmeq v2.4s, v2.4s, v2.4s
+	WORD $0x4e23e463 // fcmeq v3.4s, v3.4s, v3.4s
+	WORD $0x4e24e484 // fcmeq v4.4s, v4.4s, v4.4s
+	WORD $0x4e211d25 // and v5.16b, v9.16b, v1.16b
+	WORD $0x4e221d46 // and v6.16b, v10.16b, v2.16b
+	WORD $0x4e231d67 // and v7.16b, v11.16b, v3.16b
+	WORD $0x4e241d88 // and v8.16b, v12.16b, v4.16b
+	B after_beyond
+
+round_2:
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+
+after_mode_2:
+	B after_round_2
+
+beyond_2:
+	FMOVQ 16(R26), F3
+	WORD $0x6e23e423 // fcmge v3.4s, v1.4s, v3.4s
+	FMOVQ 32(R26), F4
+	WORD $0x6e621c83 // bsl v3.16b, v4.16b, v2.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x4e211c62 // and v2.16b, v3.16b, v1.16b
+	B after_beyond_2
+
+round_3:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218821 // frintn v1.4s, v1.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19821 // frintz v1.4s, v1.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219821 // frintm v1.4s, v1.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18821 // frintp v1.4s, v1.4s
+
+after_mode_3:
+	B after_round_3
+
+beyond_3:
+	FMOVQ 16(R26), F0
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	FMOVQ 32(R26), F3
+	WORD $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD $0x4e21e421 // fcmeq v1.4s, v1.4s, v1.4s
+	WORD $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	B after_beyond_3
+
+DATA mapToIntI32F32Constants<>+0(SB)/8, $0x8000000080000000
+DATA mapToIntI32F32Constants<>+8(SB)/8, $0x8000000080000000
+DATA mapToIntI32F32Constants<>+16(SB)/8, $0x4f0000004f000000
+DATA mapToIntI32F32Constants<>+24(SB)/8, $0x4f0000004f000000
+DATA mapToIntI32F32Constants<>+32(SB)/8, $0x7fffffff7fffffff
+DATA mapToIntI32F32Constants<>+40(SB)/8, $0x7fffffff7fffffff
+GLOBL mapToIntI32F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntI32F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI32F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x4e66e4ca // fcmeq v10.2d, v6.2d, v6.2d
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
+	WORD $0x4e65f425 // fmax v5.2d, v1.2d, v5.2d
+	WORD $0x4e66f426 // fmax v6.2d, v1.2d, v6.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
+	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
+	WORD $0x4ee6f446 // fmin v6.2d, v2.2d, v6.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntI32F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntI32F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntI32F64Constants<>+16(SB)/8, $0xc1e0000000000000
+DATA mapToIntI32F64Constants<>+24(SB)/8, $0xc1e0000000000000
+DATA mapToIntI32F64Constants<>+32(SB)/8, $0x41dfffffffc00000
+DATA mapToIntI32F64Constants<>+40(SB)/8, $0x41dfffffffc00000
+GLOBL mapToIntI32F64Constants<>(SB), RODATA|NOPTR, $48
 
 TEXT ·mapToIntI32F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntI32F16Constants<>(SB), R26
@@ -13952,6 +15156,698 @@ DATA mapToIntI32BF16Constants<>+24(SB)/8, $0xcf000000cf000000
 DATA mapToIntI32BF16Constants<>+32(SB)/8, $0x7fffffff7fffffff
 DATA mapToIntI32BF16Constants<>+40(SB)/8, $0x7fffffff7fffffff
 GLOBL mapToIntI32BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntI64F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI64F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F3
+	FMOVD 8(R1), F4
+	FMOVD 16(R1), F5
+	FMOVD 24(R1), F6
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+
+after_mode:
+	WORD $0x4e221c67 // and v7.16b, v3.16b, v2.16b
+	WORD $0x4e221c88 // and v8.16b, v4.16b, v2.16b
+	WORD $0x4e221ca9 // and v9.16b, v5.16b, v2.16b
+	WORD $0x4e221cca // and v10.16b, v6.16b, v2.16b
+	WORD $0x4ea134e7 // cmgt v7.4s, v7.4s, v1.4s
+	WORD $0x4ea13508 // cmgt v8.4s, v8.4s, v1.4s
+	WORD $0x4ea13529 // cmgt v9.4s, v9.4s, v1.4s
+	WORD $0x4ea1354a // cmgt v10.4s, v10.4s, v1.4s
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
+	WORD $0x6ea7a4e7 // umaxp v7.4s, v7.4s, v7.4s
+	FMOVD F7, R4
+	CBNZ R4, large
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
+	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+
+after_large:
+	FSTPQ.P (F3, F4), 64(R0)
+	FSTPQ (F5, F6), -32(R0)
+	ADD $32, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+
+after_mode_2:
+	WORD $0x4e221c64 // and v4.16b, v3.16b, v2.16b
+	WORD $0x4ea13484 // cmgt v4.4s, v4.4s, v1.4s
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R4
+	CBNZ R4, large_2
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+
+after_large_2:
+	FMOVQ.P F3, 16(R0)
+	ADD $8, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+
+after_mode_3:
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4ea13441 // cmgt v1.4s, v2.4s, v1.4s
+	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
+	FMOVD F1, R1
+	CBNZ R1, large_3
+	WORD $0x0e617861 // fcvtl v1.2d, v3.2s
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+
+after_large_3:
+	TBZ $0, R3, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+large:
+	WORD $0x0e617867 // fcvtl v7.2d, v3.2s
+	FMOVQ 48(R26), F3
+	WORD $0x4e63f4e3 // fmax v3.2d, v7.2d, v3.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd03 // fmls v3.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
+	WORD $0x4ea31d08 // orr v8.16b, v8.16b, v3.16b
+	WORD $0x4e67e4e3 // fcmeq v3.2d, v7.2d, v7.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e4e7 // fcmge v7.2d, v7.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	FMOVQ 144(R26), F8
+	WORD $0x6e671d03 // bsl v3.16b, v8.16b, v7.16b
+	WORD $0x0e617887 // fcvtl v7.2d, v4.2s
+	FMOVQ 48(R26), F4
+	WORD $0x4e64f4e4 // fmax v4.2d, v7.2d, v4.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd04 // fmls v4.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291c84 // eor v4.16b, v4.16b, v9.16b
+	WORD $0x4ea41d08 // orr v8.16b, v8.16b, v4.16b
+	WORD $0x4e67e4e4 // fcmeq v4.2d, v7.2d, v7.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e4e7 // fcmge v7.2d, v7.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	FMOVQ 144(R26), F8
+	WORD $0x6e671d04 // bsl v4.16b, v8.16b, v7.16b
+	WORD $0x0e6178a7 // fcvtl v7.2d, v5.2s
+	FMOVQ 48(R26), F5
+	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd05 // fmls v5.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
+	WORD $0x4ea51d08 // orr v8.16b, v8.16b, v5.16b
+	WORD $0x4e67e4e5 // fcmeq v5.2d, v7.2d, v7.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e4e7 // fcmge v7.2d, v7.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	FMOVQ 144(R26), F8
+	WORD $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD $0x0e6178c7 // fcvtl v7.2d, v6.2s
+	FMOVQ 48(R26), F6
+	WORD $0x4e66f4e6 // fmax v6.2d, v7.2d, v6.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dcc8 // fmul v8.2d, v6.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd06 // fmls v6.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291cc6 // eor v6.16b, v6.16b, v9.16b
+	WORD $0x4ea61d08 // orr v8.16b, v8.16b, v6.16b
+	WORD $0x4e67e4e6 // fcmeq v6.2d, v7.2d, v7.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e4e7 // fcmge v7.2d, v7.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x6e681d27 // bsl v7.16b, v9.16b, v8.16b
+	FMOVQ 144(R26), F8
+	WORD $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	B after_large
+
+large_2:
+	WORD $0x0e617864 // fcvtl v4.2d, v3.2s
+	FMOVQ 48(R26), F3
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	FMOVQ 64(R26), F5
+	WORD $0x6e65dc65 // fmul v5.2d, v3.2d, v5.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	FMOVQ 80(R26), F6
+	WORD $0x4ee6cca3 // fmls v3.2d, v5.2d, v6.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4f6054a5 // shl v5.2d, v5.2d, #32
+	FMOVQ 96(R26), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 96(R26), F6
+	WORD $0x6e261c63 // eor v3.16b, v3.16b, v6.16b
+	WORD $0x4ea31ca5 // orr v5.16b, v5.16b, v3.16b
+	WORD $0x4e64e483 // fcmeq v3.2d, v4.2d, v4.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD $0x6e66e484 // fcmge v4.2d, v4.2d, v6.2d
+	FMOVQ 128(R26), F6
+	WORD $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
+	FMOVQ 144(R26), F5
+	WORD $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	B after_large_2
+
+large_3:
+	WORD $0x0e617861 // fcvtl v1.2d, v3.2s
+	FMOVQ 48(R26), F2
+	WORD $0x4e62f422 // fmax v2.2d, v1.2d, v2.2d
+	FMOVQ 64(R26), F3
+	WORD $0x6e63dc43 // fmul v3.2d, v2.2d, v3.2d
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	FMOVQ 80(R26), F4
+	WORD $0x4ee4cc62 // fmls v2.2d, v3.2d, v4.2d
+	WORD $0x4e60d460 // fadd v0.2d, v3.2d, v0.2d
+	WORD $0x4f605400 // shl v0.2d, v0.2d, #32
+	FMOVQ 96(R26), F3
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+	FMOVQ 96(R26), F3
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
+	WORD $0x4e61e420 // fcmeq v0.2d, v1.2d, v1.2d
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	FMOVQ 112(R26), F3
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	FMOVQ 128(R26), F3
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 144(R26), F2
+	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	B after_large_3
+
+DATA mapToIntI64F32Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntI64F32Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntI64F32Constants<>+16(SB)/8, $0x5880000058800000
+DATA mapToIntI64F32Constants<>+24(SB)/8, $0x5880000058800000
+DATA mapToIntI64F32Constants<>+32(SB)/8, $0x7fffffff7fffffff
+DATA mapToIntI64F32Constants<>+40(SB)/8, $0x7fffffff7fffffff
+DATA mapToIntI64F32Constants<>+48(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64F32Constants<>+56(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64F32Constants<>+64(SB)/8, $0x3df0000000000000
+DATA mapToIntI64F32Constants<>+72(SB)/8, $0x3df0000000000000
+DATA mapToIntI64F32Constants<>+80(SB)/8, $0x41f0000000000000
+DATA mapToIntI64F32Constants<>+88(SB)/8, $0x41f0000000000000
+DATA mapToIntI64F32Constants<>+96(SB)/8, $0x4330000000000000
+DATA mapToIntI64F32Constants<>+104(SB)/8, $0x4330000000000000
+DATA mapToIntI64F32Constants<>+112(SB)/8, $0x43e0000000000000
+DATA mapToIntI64F32Constants<>+120(SB)/8, $0x43e0000000000000
+DATA mapToIntI64F32Constants<>+128(SB)/8, $0x7fffffffffffffff
+DATA mapToIntI64F32Constants<>+136(SB)/8, $0x7fffffffffffffff
+DATA mapToIntI64F32Constants<>+144(SB)/8, $0x8000000000000000
+DATA mapToIntI64F32Constants<>+152(SB)/8, $0x8000000000000000
+GLOBL mapToIntI64F32Constants<>(SB), RODATA|NOPTR, $160
+
+TEXT ·mapToIntI64F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntI64F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e221c67 // and v7.16b, v3.16b, v2.16b
+	WORD $0x4e221c88 // and v8.16b, v4.16b, v2.16b
+	WORD $0x4e221ca9 // and v9.16b, v5.16b, v2.16b
+	WORD $0x4e221cca // and v10.16b, v6.16b, v2.16b
+	WORD $0x4ee134e7 // cmgt v7.2d, v7.2d, v1.2d
+	WORD $0x4ee13508 // cmgt v8.2d, v8.2d, v1.2d
+	WORD $0x4ee13529 // cmgt v9.2d, v9.2d, v1.2d
+	WORD $0x4ee1354a // cmgt v10.2d, v10.2d, v1.2d
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4eaa1ce7 // orr v7.16b, v7.16b, v10.16b
+	WORD $0x6ea7a4e7 // umaxp v7.4s, v7.4s, v7.4s
+	FMOVD F7, R4
+	CBNZ R4, large
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08467 // sub v7.2d, v3.2d, v0.2d
+	WORD $0x6ee08483 // sub v3.2d, v4.2d, v0.2d
+	WORD $0x6ee084a4 // sub v4.2d, v5.2d, v0.2d
+	WORD $0x6ee084c5 // sub v5.2d, v6.2d, v0.2d
+
+after_large:
+	FSTPQ.P (F7, F3), 64(R0)
+	FSTPQ (F4, F5), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e221c64 // and v4.16b, v3.16b, v2.16b
+	WORD $0x4ee13484 // cmgt v4.2d, v4.2d, v1.2d
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R4
+	CBNZ R4, large_2
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08464 // sub v4.2d, v3.2d, v0.2d
+
+after_large_2:
+	FMOVQ.P F4, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	WORD $0x6f00e403 // movi v3.2d, #0
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e221c64 // and v4.16b, v3.16b, v2.16b
+	WORD $0x4ee13481 // cmgt v1.2d, v4.2d, v1.2d
+	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
+	FMOVD F1, R1
+	CBNZ R1, large_3
+	WORD $0x4e60d461 // fadd v1.2d, v3.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+
+after_large_3:
+	TBZ $0, R3, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+large:
+	FMOVQ 48(R26), F7
+	WORD $0x4e67f467 // fmax v7.2d, v3.2d, v7.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd07 // fmls v7.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291ce7 // eor v7.16b, v7.16b, v9.16b
+	WORD $0x4ea71d08 // orr v8.16b, v8.16b, v7.16b
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x6e2058e7 // mvn v7.16b, v7.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e463 // fcmge v3.2d, v3.2d, v9.2d
+	WORD $0x6e681c43 // bsl v3.16b, v2.16b, v8.16b
+	FMOVQ 128(R26), F8
+	WORD $0x6e631d07 // bsl v7.16b, v8.16b, v3.16b
+	FMOVQ 48(R26), F3
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd03 // fmls v3.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291c63 // eor v3.16b, v3.16b, v9.16b
+	WORD $0x4ea31d08 // orr v8.16b, v8.16b, v3.16b
+	WORD $0x4e64e483 // fcmeq v3.2d, v4.2d, v4.2d
+	WORD $0x6e205863 // mvn v3.16b, v3.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e484 // fcmge v4.2d, v4.2d, v9.2d
+	WORD $0x6e681c44 // bsl v4.16b, v2.16b, v8.16b
+	FMOVQ 128(R26), F8
+	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	FMOVQ 48(R26), F4
+	WORD $0x4e64f4a4 // fmax v4.2d, v5.2d, v4.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dc88 // fmul v8.2d, v4.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd04 // fmls v4.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291c84 // eor v4.16b, v4.16b, v9.16b
+	WORD $0x4ea41d08 // orr v8.16b, v8.16b, v4.16b
+	WORD $0x4e65e4a4 // fcmeq v4.2d, v5.2d, v5.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e4a5 // fcmge v5.2d, v5.2d, v9.2d
+	WORD $0x6e681c45 // bsl v5.16b, v2.16b, v8.16b
+	FMOVQ 128(R26), F8
+	WORD $0x6e651d04 // bsl v4.16b, v8.16b, v5.16b
+	FMOVQ 48(R26), F5
+	WORD $0x4e65f4c5 // fmax v5.2d, v6.2d, v5.2d
+	FMOVQ 64(R26), F8
+	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	FMOVQ 80(R26), F9
+	WORD $0x4ee9cd05 // fmls v5.2d, v8.2d, v9.2d
+	WORD $0x4e60d508 // fadd v8.2d, v8.2d, v0.2d
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	FMOVQ 96(R26), F9
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	FMOVQ 96(R26), F9
+	WORD $0x6e291ca5 // eor v5.16b, v5.16b, v9.16b
+	WORD $0x4ea51d08 // orr v8.16b, v8.16b, v5.16b
+	WORD $0x4e66e4c5 // fcmeq v5.2d, v6.2d, v6.2d
+	WORD $0x6e2058a5 // mvn v5.16b, v5.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e4c6 // fcmge v6.2d, v6.2d, v9.2d
+	WORD $0x6e681c46 // bsl v6.16b, v2.16b, v8.16b
+	FMOVQ 128(R26), F8
+	WORD $0x6e661d05 // bsl v5.16b, v8.16b, v6.16b
+	B after_large
+
+large_2:
+	FMOVQ 48(R26), F4
+	WORD $0x4e64f464 // fmax v4.2d, v3.2d, v4.2d
+	FMOVQ 64(R26), F5
+	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	FMOVQ 80(R26), F6
+	WORD $0x4ee6cca4 // fmls v4.2d, v5.2d, v6.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4f6054a5 // shl v5.2d, v5.2d, #32
+	FMOVQ 96(R26), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 96(R26), F6
+	WORD $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
+	WORD $0x4ea41ca5 // orr v5.16b, v5.16b, v4.16b
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x6e205884 // mvn v4.16b, v4.16b
+	FMOVQ 112(R26), F6
+	WORD $0x6e66e463 // fcmge v3.2d, v3.2d, v6.2d
+	WORD $0x6e651c43 // bsl v3.16b, v2.16b, v5.16b
+	FMOVQ 128(R26), F5
+	WORD $0x6e631ca4 // bsl v4.16b, v5.16b, v3.16b
+	B after_large_2
+
+large_3:
+	FMOVQ 48(R26), F1
+	WORD $0x4e61f461 // fmax v1.2d, v3.2d, v1.2d
+	FMOVQ 64(R26), F4
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	FMOVQ 80(R26), F5
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	WORD $0x4f605400 // shl v0.2d, v0.2d, #32
+	FMOVQ 96(R26), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 96(R26), F4
+	WORD $0x6e241c21 // eor v1.16b, v1.16b, v4.16b
+	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
+	WORD $0x4e63e460 // fcmeq v0.2d, v3.2d, v3.2d
+	WORD $0x6e205800 // mvn v0.16b, v0.16b
+	FMOVQ 112(R26), F4
+	WORD $0x6e64e463 // fcmge v3.2d, v3.2d, v4.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD $0x6e631c20 // bsl v0.16b, v1.16b, v3.16b
+	B after_large_3
+
+DATA mapToIntI64F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntI64F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntI64F64Constants<>+16(SB)/8, $0x4310000000000000
+DATA mapToIntI64F64Constants<>+24(SB)/8, $0x4310000000000000
+DATA mapToIntI64F64Constants<>+32(SB)/8, $0x7fffffffffffffff
+DATA mapToIntI64F64Constants<>+40(SB)/8, $0x7fffffffffffffff
+DATA mapToIntI64F64Constants<>+48(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64F64Constants<>+56(SB)/8, $0xc3e0000000000000
+DATA mapToIntI64F64Constants<>+64(SB)/8, $0x3df0000000000000
+DATA mapToIntI64F64Constants<>+72(SB)/8, $0x3df0000000000000
+DATA mapToIntI64F64Constants<>+80(SB)/8, $0x41f0000000000000
+DATA mapToIntI64F64Constants<>+88(SB)/8, $0x41f0000000000000
+DATA mapToIntI64F64Constants<>+96(SB)/8, $0x4330000000000000
+DATA mapToIntI64F64Constants<>+104(SB)/8, $0x4330000000000000
+DATA mapToIntI64F64Constants<>+112(SB)/8, $0x43e0000000000000
+DATA mapToIntI64F64Constants<>+120(SB)/8, $0x43e0000000000000
+DATA mapToIntI64F64Constants<>+128(SB)/8, $0x8000000000000000
+DATA mapToIntI64F64Constants<>+136(SB)/8, $0x8000000000000000
+GLOBL mapToIntI64F64Constants<>(SB), RODATA|NOPTR, $144
 
 TEXT ·mapToIntI64F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntI64F16Constants<>(SB), R26
@@ -14473,6 +16369,391 @@ DATA mapToIntI64BF16Constants<>+112(SB)/8, $0x7fffffffffffffff
 DATA mapToIntI64BF16Constants<>+120(SB)/8, $0x7fffffffffffffff
 GLOBL mapToIntI64BF16Constants<>(SB), RODATA|NOPTR, $128
 
+TEXT ·mapToIntU8F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU8F32Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
+	FMOVQ.P F2, 16(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
+	FMOVS F2, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU8F32Constants<>+0(SB)/8, $0x437f0000437f0000
+DATA mapToIntU8F32Constants<>+8(SB)/8, $0x437f0000437f0000
+GLOBL mapToIntU8F32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU8F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU8F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x4e66e4ca // fcmeq v10.2d, v6.2d, v6.2d
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
+	WORD $0x4e65f425 // fmax v5.2d, v1.2d, v5.2d
+	WORD $0x4e66f426 // fmax v6.2d, v1.2d, v6.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
+	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
+	WORD $0x4ee6f446 // fmin v6.2d, v2.2d, v6.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	FMOVS F3, R4
+	MOVH R4, 0(R0)
+	ADD $2, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	WORD $0x4e001800 // uzp1 v0.16b, v0.16b, v0.16b
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVB R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU8F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntU8F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntU8F64Constants<>+16(SB)/8, $0x406fe00000000000
+DATA mapToIntU8F64Constants<>+24(SB)/8, $0x406fe00000000000
+GLOBL mapToIntU8F64Constants<>(SB), RODATA|NOPTR, $32
+
 TEXT ·mapToIntU8F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntU8F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -14875,6 +17156,382 @@ DATA mapToIntU8BF16Constants<>+0(SB)/8, $0x437f0000437f0000
 DATA mapToIntU8BF16Constants<>+8(SB)/8, $0x437f0000437f0000
 GLOBL mapToIntU8BF16Constants<>(SB), RODATA|NOPTR, $16
 
+TEXT ·mapToIntU16F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU16F32Constants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F2, F3)
+	FLDPQ 32(R1), (F4, F5)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	WORD $0x4e218863 // frintn v3.4s, v3.4s
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	WORD $0x4ea19863 // frintz v3.4s, v3.4s
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	WORD $0x4e219863 // frintm v3.4s, v3.4s
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+	WORD $0x4ea18863 // frintp v3.4s, v3.4s
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+
+after_mode:
+	WORD $0x4e22e446 // fcmeq v6.4s, v2.4s, v2.4s
+	WORD $0x4e23e467 // fcmeq v7.4s, v3.4s, v3.4s
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4e23f403 // fmax v3.4s, v0.4s, v3.4s
+	WORD $0x4e24f404 // fmax v4.4s, v0.4s, v4.4s
+	WORD $0x4e25f405 // fmax v5.4s, v0.4s, v5.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea3f423 // fmin v3.4s, v1.4s, v3.4s
+	WORD $0x4ea4f424 // fmin v4.4s, v1.4s, v4.4s
+	WORD $0x4ea5f425 // fmin v5.4s, v1.4s, v5.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
+	WORD $0x4ea1b884 // fcvtzs v4.4s, v4.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
+	FSTPQ.P (F2, F3), 32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F2
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_2:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
+	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
+	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
+	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
+	FMOVD F2, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V2.B16
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F3
+	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F3
+	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
+
+after_load2:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218842 // frintn v2.4s, v2.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19842 // frintz v2.4s, v2.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219842 // frintm v2.4s, v2.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18842 // frintp v2.4s, v2.4s
+
+after_mode_3:
+	WORD $0x4e22e443 // fcmeq v3.4s, v2.4s, v2.4s
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e22f400 // fmax v0.4s, v0.4s, v2.4s
+	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $1, R3, after_store2
+	FMOVS F0, 0(R0)
+	WORD $0x4e806800 // trn2 v0.4s, v0.4s, v0.4s
+	ADD $4, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU16F32Constants<>+0(SB)/8, $0x477fff00477fff00
+DATA mapToIntU16F32Constants<>+8(SB)/8, $0x477fff00477fff00
+GLOBL mapToIntU16F32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU16F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU16F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x4e66e4ca // fcmeq v10.2d, v6.2d, v6.2d
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
+	WORD $0x4e65f425 // fmax v5.2d, v1.2d, v5.2d
+	WORD $0x4e66f426 // fmax v6.2d, v1.2d, v6.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
+	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
+	WORD $0x4ee6f446 // fmin v6.2d, v2.2d, v6.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	FMOVQ.P F3, 16(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	FMOVS F3, 0(R0)
+	ADD $4, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	WORD $0x4e401800 // uzp1 v0.8h, v0.8h, v0.8h
+	TBZ $0, R3, after_store1
+	FMOVS F0, R1
+	MOVH R1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU16F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntU16F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntU16F64Constants<>+16(SB)/8, $0x40efffe000000000
+DATA mapToIntU16F64Constants<>+24(SB)/8, $0x40efffe000000000
+GLOBL mapToIntU16F64Constants<>(SB), RODATA|NOPTR, $32
+
 TEXT ·mapToIntU16F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntU16F16Constants<>(SB), R26
 	WORD $0x6f00e400 // movi v0.2d, #0
@@ -15268,6 +17925,403 @@ after_tail:
 DATA mapToIntU16BF16Constants<>+0(SB)/8, $0x477fff00477fff00
 DATA mapToIntU16BF16Constants<>+8(SB)/8, $0x477fff00477fff00
 GLOBL mapToIntU16BF16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapToIntU32F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU32F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F4, F5)
+	FLDPQ 32(R1), (F6, F7)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	WORD $0x4e2188a5 // frintn v5.4s, v5.4s
+	WORD $0x4e2188c6 // frintn v6.4s, v6.4s
+	WORD $0x4e2188e7 // frintn v7.4s, v7.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	WORD $0x4ea198a5 // frintz v5.4s, v5.4s
+	WORD $0x4ea198c6 // frintz v6.4s, v6.4s
+	WORD $0x4ea198e7 // frintz v7.4s, v7.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	WORD $0x4e2198a5 // frintm v5.4s, v5.4s
+	WORD $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD $0x4e2198e7 // frintm v7.4s, v7.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+	WORD $0x4ea188a5 // frintp v5.4s, v5.4s
+	WORD $0x4ea188c6 // frintp v6.4s, v6.4s
+	WORD $0x4ea188e7 // frintp v7.4s, v7.4s
+
+after_mode:
+	WORD $0x4e24e488 // fcmeq v8.4s, v4.4s, v4.4s
+	WORD $0x4e25e4a9 // fcmeq v9.4s, v5.4s, v5.4s
+	WORD $0x4e26e4ca // fcmeq v10.4s, v6.4s, v6.4s
+	WORD $0x4e27e4eb // fcmeq v11.4s, v7.4s, v7.4s
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x4e21f4a5 // fmax v5.4s, v5.4s, v1.4s
+	WORD $0x4e21f4c6 // fmax v6.4s, v6.4s, v1.4s
+	WORD $0x4e21f4e7 // fmax v7.4s, v7.4s, v1.4s
+	WORD $0x6e22e488 // fcmge v8.4s, v4.4s, v2.4s
+	WORD $0x6e22e4a9 // fcmge v9.4s, v5.4s, v2.4s
+	WORD $0x6e22e4ca // fcmge v10.4s, v6.4s, v2.4s
+	WORD $0x6e22e4eb // fcmge v11.4s, v7.4s, v2.4s
+	WORD $0x4ea0d48c // fsub v12.4s, v4.4s, v0.4s
+	WORD $0x4ea0d4ad // fsub v13.4s, v5.4s, v0.4s
+	WORD $0x4ea0d4ce // fsub v14.4s, v6.4s, v0.4s
+	WORD $0x4ea0d4ef // fsub v15.4s, v7.4s, v0.4s
+	WORD $0x6e641d88 // bsl v8.16b, v12.16b, v4.16b
+	WORD $0x6e651da9 // bsl v9.16b, v13.16b, v5.16b
+	WORD $0x6e661dca // bsl v10.16b, v14.16b, v6.16b
+	WORD $0x6e671deb // bsl v11.16b, v15.16b, v7.16b
+	WORD $0x6e20e484 // fcmge v4.4s, v4.4s, v0.4s
+	WORD $0x6e20e4a5 // fcmge v5.4s, v5.4s, v0.4s
+	WORD $0x6e20e4c6 // fcmge v6.4s, v6.4s, v0.4s
+	WORD $0x6e20e4e7 // fcmge v7.4s, v7.4s, v0.4s
+	WORD $0x4ea1b908 // fcvtzs v8.4s, v8.4s
+	WORD $0x4ea1b929 // fcvtzs v9.4s, v9.4s
+	WORD $0x4ea1b94a // fcvtzs v10.4s, v10.4s
+	WORD $0x4ea1b96b // fcvtzs v11.4s, v11.4s
+	WORD $0x6e681c64 // bsl v4.16b, v3.16b, v8.16b
+	WORD $0x6e691c65 // bsl v5.16b, v3.16b, v9.16b
+	WORD $0x6e6a1c66 // bsl v6.16b, v3.16b, v10.16b
+	WORD $0x6e6b1c67 // bsl v7.16b, v3.16b, v11.16b
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	ADD $64, R1, R1
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F4
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode_2:
+	WORD $0x4e24e485 // fcmeq v5.4s, v4.4s, v4.4s
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4e21f484 // fmax v4.4s, v4.4s, v1.4s
+	WORD $0x6e22e485 // fcmge v5.4s, v4.4s, v2.4s
+	WORD $0x4ea0d486 // fsub v6.4s, v4.4s, v0.4s
+	WORD $0x6e641cc5 // bsl v5.16b, v6.16b, v4.16b
+	WORD $0x6e20e484 // fcmge v4.4s, v4.4s, v0.4s
+	WORD $0x4ea1b8a5 // fcvtzs v5.4s, v5.4s
+	WORD $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
+	FMOVQ.P F4, 16(R0)
+	ADD $16, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V4.B16
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218884 // frintn v4.4s, v4.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19884 // frintz v4.4s, v4.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219884 // frintm v4.4s, v4.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18884 // frintp v4.4s, v4.4s
+
+after_mode_3:
+	WORD $0x4e24e485 // fcmeq v5.4s, v4.4s, v4.4s
+	WORD $0x4e251c84 // and v4.16b, v4.16b, v5.16b
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x6e22e422 // fcmge v2.4s, v1.4s, v2.4s
+	WORD $0x4ea0d424 // fsub v4.4s, v1.4s, v0.4s
+	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD $0x6e20e420 // fcmge v0.4s, v1.4s, v0.4s
+	WORD $0x4ea1b841 // fcvtzs v1.4s, v2.4s
+	WORD $0x6e611c60 // bsl v0.16b, v3.16b, v1.16b
+	TBZ $1, R3, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU32F32Constants<>+0(SB)/8, $0x4f8000004f800000
+DATA mapToIntU32F32Constants<>+8(SB)/8, $0x4f8000004f800000
+DATA mapToIntU32F32Constants<>+16(SB)/8, $0x4f0000004f000000
+DATA mapToIntU32F32Constants<>+24(SB)/8, $0x4f0000004f000000
+DATA mapToIntU32F32Constants<>+32(SB)/8, $0xffffffffffffffff
+DATA mapToIntU32F32Constants<>+40(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU32F32Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntU32F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU32F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	WORD $0x4e618884 // frintn v4.2d, v4.2d
+	WORD $0x4e6188a5 // frintn v5.2d, v5.2d
+	WORD $0x4e6188c6 // frintn v6.2d, v6.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	WORD $0x4ee19884 // frintz v4.2d, v4.2d
+	WORD $0x4ee198a5 // frintz v5.2d, v5.2d
+	WORD $0x4ee198c6 // frintz v6.2d, v6.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4e6198a5 // frintm v5.2d, v5.2d
+	WORD $0x4e6198c6 // frintm v6.2d, v6.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+	WORD $0x4ee18884 // frintp v4.2d, v4.2d
+	WORD $0x4ee188a5 // frintp v5.2d, v5.2d
+	WORD $0x4ee188c6 // frintp v6.2d, v6.2d
+
+after_mode:
+	WORD $0x4e63e467 // fcmeq v7.2d, v3.2d, v3.2d
+	WORD $0x4e64e488 // fcmeq v8.2d, v4.2d, v4.2d
+	WORD $0x4e65e4a9 // fcmeq v9.2d, v5.2d, v5.2d
+	WORD $0x4e66e4ca // fcmeq v10.2d, v6.2d, v6.2d
+	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	WORD $0x4e291ca5 // and v5.16b, v5.16b, v9.16b
+	WORD $0x4e2a1cc6 // and v6.16b, v6.16b, v10.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4e64f424 // fmax v4.2d, v1.2d, v4.2d
+	WORD $0x4e65f425 // fmax v5.2d, v1.2d, v5.2d
+	WORD $0x4e66f426 // fmax v6.2d, v1.2d, v6.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4ee4f444 // fmin v4.2d, v2.2d, v4.2d
+	WORD $0x4ee5f445 // fmin v5.2d, v2.2d, v5.2d
+	WORD $0x4ee6f446 // fmin v6.2d, v2.2d, v6.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x4e60d484 // fadd v4.2d, v4.2d, v0.2d
+	WORD $0x4e60d4a5 // fadd v5.2d, v5.2d, v0.2d
+	WORD $0x4e60d4c6 // fadd v6.2d, v6.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08484 // sub v4.2d, v4.2d, v0.2d
+	WORD $0x6ee084a5 // sub v5.2d, v5.2d, v0.2d
+	WORD $0x6ee084c6 // sub v6.2d, v6.2d, v0.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_2:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f423 // fmax v3.2d, v1.2d, v3.2d
+	WORD $0x4ee3f443 // fmin v3.2d, v2.2d, v3.2d
+	WORD $0x4e60d463 // fadd v3.2d, v3.2d, v0.2d
+	WORD $0x6ee08463 // sub v3.2d, v3.2d, v0.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618863 // frintn v3.2d, v3.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19863 // frintz v3.2d, v3.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619863 // frintm v3.2d, v3.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18863 // frintp v3.2d, v3.2d
+
+after_mode_3:
+	WORD $0x4e63e464 // fcmeq v4.2d, v3.2d, v3.2d
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6ee08420 // sub v0.2d, v1.2d, v0.2d
+	WORD $0x4e801800 // uzp1 v0.4s, v0.4s, v0.4s
+	TBZ $0, R3, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU32F64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapToIntU32F64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapToIntU32F64Constants<>+16(SB)/8, $0x41efffffffe00000
+DATA mapToIntU32F64Constants<>+24(SB)/8, $0x41efffffffe00000
+GLOBL mapToIntU32F64Constants<>(SB), RODATA|NOPTR, $32
 
 TEXT ·mapToIntU32F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntU32F16Constants<>(SB), R26
@@ -15712,6 +18766,500 @@ DATA mapToIntU32BF16Constants<>+24(SB)/8, $0x4f0000004f000000
 DATA mapToIntU32BF16Constants<>+32(SB)/8, $0xffffffffffffffff
 DATA mapToIntU32BF16Constants<>+40(SB)/8, $0xffffffffffffffff
 GLOBL mapToIntU32BF16Constants<>(SB), RODATA|NOPTR, $48
+
+TEXT ·mapToIntU64F32(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU64F32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F8
+	FMOVD 8(R1), F9
+	FMOVD 16(R1), F10
+	FMOVD 24(R1), F11
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	WORD $0x4e218929 // frintn v9.4s, v9.4s
+	WORD $0x4e21894a // frintn v10.4s, v10.4s
+	WORD $0x4e21896b // frintn v11.4s, v11.4s
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	WORD $0x4ea19929 // frintz v9.4s, v9.4s
+	WORD $0x4ea1994a // frintz v10.4s, v10.4s
+	WORD $0x4ea1996b // frintz v11.4s, v11.4s
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	WORD $0x4e219929 // frintm v9.4s, v9.4s
+	WORD $0x4e21994a // frintm v10.4s, v10.4s
+	WORD $0x4e21996b // frintm v11.4s, v11.4s
+	B after_mode
+
+after_mode2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+	WORD $0x4ea18929 // frintp v9.4s, v9.4s
+	WORD $0x4ea1894a // frintp v10.4s, v10.4s
+	WORD $0x4ea1896b // frintp v11.4s, v11.4s
+
+after_mode:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	WORD $0x4e61f50c // fmax v12.2d, v8.2d, v1.2d
+	WORD $0x4e61f52d // fmax v13.2d, v9.2d, v1.2d
+	WORD $0x4e61f54e // fmax v14.2d, v10.2d, v1.2d
+	WORD $0x4e61f56f // fmax v15.2d, v11.2d, v1.2d
+	WORD $0x6e64dd90 // fmul v16.2d, v12.2d, v4.2d
+	WORD $0x6e64ddb1 // fmul v17.2d, v13.2d, v4.2d
+	WORD $0x6e64ddd2 // fmul v18.2d, v14.2d, v4.2d
+	WORD $0x6e64ddf3 // fmul v19.2d, v15.2d, v4.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e619a31 // frintm v17.2d, v17.2d
+	WORD $0x4e619a52 // frintm v18.2d, v18.2d
+	WORD $0x4e619a73 // frintm v19.2d, v19.2d
+	WORD $0x4ee5ce0c // fmls v12.2d, v16.2d, v5.2d
+	WORD $0x4ee5ce2d // fmls v13.2d, v17.2d, v5.2d
+	WORD $0x4ee5ce4e // fmls v14.2d, v18.2d, v5.2d
+	WORD $0x4ee5ce6f // fmls v15.2d, v19.2d, v5.2d
+	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
+	WORD $0x4e63d631 // fadd v17.2d, v17.2d, v3.2d
+	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
+	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
+	WORD $0x4f605610 // shl v16.2d, v16.2d, #32
+	WORD $0x4f605631 // shl v17.2d, v17.2d, #32
+	WORD $0x4f605652 // shl v18.2d, v18.2d, #32
+	WORD $0x4f605673 // shl v19.2d, v19.2d, #32
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x6e201d8c // eor v12.16b, v12.16b, v0.16b
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	WORD $0x6e201dce // eor v14.16b, v14.16b, v0.16b
+	WORD $0x6e201def // eor v15.16b, v15.16b, v0.16b
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e66e529 // fcmge v9.2d, v9.2d, v6.2d
+	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
+	WORD $0x6e66e56b // fcmge v11.2d, v11.2d, v6.2d
+	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	WORD $0x6e681c50 // bsl v16.16b, v2.16b, v8.16b
+	WORD $0x6e691c51 // bsl v17.16b, v2.16b, v9.16b
+	WORD $0x6e6a1c52 // bsl v18.16b, v2.16b, v10.16b
+	WORD $0x6e6b1c53 // bsl v19.16b, v2.16b, v11.16b
+	FSTPQ.P (F16, F17), 64(R0)
+	FSTPQ (F18, F19), -32(R0)
+	ADD $32, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F8
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_2:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e61f509 // fmax v9.2d, v8.2d, v1.2d
+	WORD $0x6e64dd2a // fmul v10.2d, v9.2d, v4.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4ee5cd49 // fmls v9.2d, v10.2d, v5.2d
+	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
+	WORD $0x4f60554a // shl v10.2d, v10.2d, #32
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	WORD $0x6e681c4a // bsl v10.16b, v2.16b, v8.16b
+	FMOVQ.P F10, 16(R0)
+	ADD $8, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V8.B16
+	LSL $2, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F9
+	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e218908 // frintn v8.4s, v8.4s
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ea19908 // frintz v8.4s, v8.4s
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e219908 // frintm v8.4s, v8.4s
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ea18908 // frintp v8.4s, v8.4s
+
+after_mode_3:
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x4e61f501 // fmax v1.2d, v8.2d, v1.2d
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4f605463 // shl v3.2d, v3.2d, #32
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x4e68e501 // fcmeq v1.2d, v8.2d, v8.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x6e66e503 // fcmge v3.2d, v8.2d, v6.2d
+	WORD $0x6e601ce3 // bsl v3.16b, v7.16b, v0.16b
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU64F32Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapToIntU64F32Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapToIntU64F32Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapToIntU64F32Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapToIntU64F32Constants<>+32(SB)/8, $0x4338000000000000
+DATA mapToIntU64F32Constants<>+40(SB)/8, $0x4338000000000000
+DATA mapToIntU64F32Constants<>+48(SB)/8, $0x3df0000000000000
+DATA mapToIntU64F32Constants<>+56(SB)/8, $0x3df0000000000000
+DATA mapToIntU64F32Constants<>+64(SB)/8, $0x41f0000000000000
+DATA mapToIntU64F32Constants<>+72(SB)/8, $0x41f0000000000000
+DATA mapToIntU64F32Constants<>+80(SB)/8, $0x43f0000000000000
+DATA mapToIntU64F32Constants<>+88(SB)/8, $0x43f0000000000000
+DATA mapToIntU64F32Constants<>+96(SB)/8, $0xffffffffffffffff
+DATA mapToIntU64F32Constants<>+104(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU64F32Constants<>(SB), RODATA|NOPTR, $112
+
+TEXT ·mapToIntU64F64(SB), NOSPLIT, $0-32
+	MOVD $mapToIntU64F64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R3
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F8, F9)
+	FLDPQ 32(R1), (F10, F11)
+	CMP $0, R2
+	BNE after_mode0
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	WORD $0x4e618929 // frintn v9.2d, v9.2d
+	WORD $0x4e61894a // frintn v10.2d, v10.2d
+	WORD $0x4e61896b // frintn v11.2d, v11.2d
+	B after_mode
+
+after_mode0:
+	CMP $1, R2
+	BNE after_mode1
+	WORD $0x4ee19908 // frintz v8.2d, v8.2d
+	WORD $0x4ee19929 // frintz v9.2d, v9.2d
+	WORD $0x4ee1994a // frintz v10.2d, v10.2d
+	WORD $0x4ee1996b // frintz v11.2d, v11.2d
+	B after_mode
+
+after_mode1:
+	CMP $2, R2
+	BNE after_mode2
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	WORD $0x4e619929 // frintm v9.2d, v9.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4e61996b // frintm v11.2d, v11.2d
+	B after_mode
+
+after_mode2:
+	WORD $0x4ee18908 // frintp v8.2d, v8.2d
+	WORD $0x4ee18929 // frintp v9.2d, v9.2d
+	WORD $0x4ee1894a // frintp v10.2d, v10.2d
+	WORD $0x4ee1896b // frintp v11.2d, v11.2d
+
+after_mode:
+	WORD $0x4e61f50c // fmax v12.2d, v8.2d, v1.2d
+	WORD $0x4e61f52d // fmax v13.2d, v9.2d, v1.2d
+	WORD $0x4e61f54e // fmax v14.2d, v10.2d, v1.2d
+	WORD $0x4e61f56f // fmax v15.2d, v11.2d, v1.2d
+	WORD $0x6e64dd90 // fmul v16.2d, v12.2d, v4.2d
+	WORD $0x6e64ddb1 // fmul v17.2d, v13.2d, v4.2d
+	WORD $0x6e64ddd2 // fmul v18.2d, v14.2d, v4.2d
+	WORD $0x6e64ddf3 // fmul v19.2d, v15.2d, v4.2d
+	WORD $0x4e619a10 // frintm v16.2d, v16.2d
+	WORD $0x4e619a31 // frintm v17.2d, v17.2d
+	WORD $0x4e619a52 // frintm v18.2d, v18.2d
+	WORD $0x4e619a73 // frintm v19.2d, v19.2d
+	WORD $0x4ee5ce0c // fmls v12.2d, v16.2d, v5.2d
+	WORD $0x4ee5ce2d // fmls v13.2d, v17.2d, v5.2d
+	WORD $0x4ee5ce4e // fmls v14.2d, v18.2d, v5.2d
+	WORD $0x4ee5ce6f // fmls v15.2d, v19.2d, v5.2d
+	WORD $0x4e63d610 // fadd v16.2d, v16.2d, v3.2d
+	WORD $0x4e63d631 // fadd v17.2d, v17.2d, v3.2d
+	WORD $0x4e63d652 // fadd v18.2d, v18.2d, v3.2d
+	WORD $0x4e63d673 // fadd v19.2d, v19.2d, v3.2d
+	WORD $0x4f605610 // shl v16.2d, v16.2d, #32
+	WORD $0x4f605631 // shl v17.2d, v17.2d, #32
+	WORD $0x4f605652 // shl v18.2d, v18.2d, #32
+	WORD $0x4f605673 // shl v19.2d, v19.2d, #32
+	WORD $0x4e60d58c // fadd v12.2d, v12.2d, v0.2d
+	WORD $0x4e60d5ad // fadd v13.2d, v13.2d, v0.2d
+	WORD $0x4e60d5ce // fadd v14.2d, v14.2d, v0.2d
+	WORD $0x4e60d5ef // fadd v15.2d, v15.2d, v0.2d
+	WORD $0x6e201d8c // eor v12.16b, v12.16b, v0.16b
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	WORD $0x6e201dce // eor v14.16b, v14.16b, v0.16b
+	WORD $0x6e201def // eor v15.16b, v15.16b, v0.16b
+	WORD $0x4eac1e0c // orr v12.16b, v16.16b, v12.16b
+	WORD $0x4ead1e2d // orr v13.16b, v17.16b, v13.16b
+	WORD $0x4eae1e4e // orr v14.16b, v18.16b, v14.16b
+	WORD $0x4eaf1e6f // orr v15.16b, v19.16b, v15.16b
+	WORD $0x4e68e510 // fcmeq v16.2d, v8.2d, v8.2d
+	WORD $0x6e205a10 // mvn v16.16b, v16.16b
+	WORD $0x4e69e531 // fcmeq v17.2d, v9.2d, v9.2d
+	WORD $0x6e205a31 // mvn v17.16b, v17.16b
+	WORD $0x4e6ae552 // fcmeq v18.2d, v10.2d, v10.2d
+	WORD $0x6e205a52 // mvn v18.16b, v18.16b
+	WORD $0x4e6be573 // fcmeq v19.2d, v11.2d, v11.2d
+	WORD $0x6e205a73 // mvn v19.16b, v19.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e66e529 // fcmge v9.2d, v9.2d, v6.2d
+	WORD $0x6e66e54a // fcmge v10.2d, v10.2d, v6.2d
+	WORD $0x6e66e56b // fcmge v11.2d, v11.2d, v6.2d
+	WORD $0x6e6c1ce8 // bsl v8.16b, v7.16b, v12.16b
+	WORD $0x6e6d1ce9 // bsl v9.16b, v7.16b, v13.16b
+	WORD $0x6e6e1cea // bsl v10.16b, v7.16b, v14.16b
+	WORD $0x6e6f1ceb // bsl v11.16b, v7.16b, v15.16b
+	WORD $0x6e681c50 // bsl v16.16b, v2.16b, v8.16b
+	WORD $0x6e691c51 // bsl v17.16b, v2.16b, v9.16b
+	WORD $0x6e6a1c52 // bsl v18.16b, v2.16b, v10.16b
+	WORD $0x6e6b1c53 // bsl v19.16b, v2.16b, v11.16b
+	FSTPQ.P (F16, F17), 64(R0)
+	FSTPQ (F18, F19), -32(R0)
+	ADD $64, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F8
+	CMP $0, R2
+	BNE after_mode0_2
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	B after_mode_2
+
+after_mode0_2:
+	CMP $1, R2
+	BNE after_mode1_2
+	WORD $0x4ee19908 // frintz v8.2d, v8.2d
+	B after_mode_2
+
+after_mode1_2:
+	CMP $2, R2
+	BNE after_mode2_2
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	B after_mode_2
+
+after_mode2_2:
+	WORD $0x4ee18908 // frintp v8.2d, v8.2d
+
+after_mode_2:
+	WORD $0x4e61f509 // fmax v9.2d, v8.2d, v1.2d
+	WORD $0x6e64dd2a // fmul v10.2d, v9.2d, v4.2d
+	WORD $0x4e61994a // frintm v10.2d, v10.2d
+	WORD $0x4ee5cd49 // fmls v9.2d, v10.2d, v5.2d
+	WORD $0x4e63d54a // fadd v10.2d, v10.2d, v3.2d
+	WORD $0x4f60554a // shl v10.2d, v10.2d, #32
+	WORD $0x4e60d529 // fadd v9.2d, v9.2d, v0.2d
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
+	WORD $0x4e68e50a // fcmeq v10.2d, v8.2d, v8.2d
+	WORD $0x6e20594a // mvn v10.16b, v10.16b
+	WORD $0x6e66e508 // fcmge v8.2d, v8.2d, v6.2d
+	WORD $0x6e691ce8 // bsl v8.16b, v7.16b, v9.16b
+	WORD $0x6e681c4a // bsl v10.16b, v2.16b, v8.16b
+	FMOVQ.P F10, 16(R0)
+	ADD $16, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V1.B16, V8.B16
+	LSL $3, R3, R4
+	ADD R4, R1, R1
+	TBZ $0, R3, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F9
+	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+
+after_load1:
+	CMP $0, R2
+	BNE after_mode0_3
+	WORD $0x4e618908 // frintn v8.2d, v8.2d
+	B after_mode_3
+
+after_mode0_3:
+	CMP $1, R2
+	BNE after_mode1_3
+	WORD $0x4ee19908 // frintz v8.2d, v8.2d
+	B after_mode_3
+
+after_mode1_3:
+	CMP $2, R2
+	BNE after_mode2_3
+	WORD $0x4e619908 // frintm v8.2d, v8.2d
+	B after_mode_3
+
+after_mode2_3:
+	WORD $0x4ee18908 // frintp v8.2d, v8.2d
+
+after_mode_3:
+	WORD $0x4e61f501 // fmax v1.2d, v8.2d, v1.2d
+	WORD $0x6e64dc24 // fmul v4.2d, v1.2d, v4.2d
+	WORD $0x4e619884 // frintm v4.2d, v4.2d
+	WORD $0x4ee5cc81 // fmls v1.2d, v4.2d, v5.2d
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x4f605463 // shl v3.2d, v3.2d, #32
+	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x4e68e501 // fcmeq v1.2d, v8.2d, v8.2d
+	WORD $0x6e205821 // mvn v1.16b, v1.16b
+	WORD $0x6e66e503 // fcmge v3.2d, v8.2d, v6.2d
+	WORD $0x6e601ce3 // bsl v3.16b, v7.16b, v0.16b
+	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	TBZ $0, R3, after_store1
+	FMOVD F1, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapToIntU64F64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapToIntU64F64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapToIntU64F64Constants<>+16(SB)/8, $0x8000000000000000
+DATA mapToIntU64F64Constants<>+24(SB)/8, $0x8000000000000000
+DATA mapToIntU64F64Constants<>+32(SB)/8, $0x4338000000000000
+DATA mapToIntU64F64Constants<>+40(SB)/8, $0x4338000000000000
+DATA mapToIntU64F64Constants<>+48(SB)/8, $0x3df0000000000000
+DATA mapToIntU64F64Constants<>+56(SB)/8, $0x3df0000000000000
+DATA mapToIntU64F64Constants<>+64(SB)/8, $0x41f0000000000000
+DATA mapToIntU64F64Constants<>+72(SB)/8, $0x41f0000000000000
+DATA mapToIntU64F64Constants<>+80(SB)/8, $0x43f0000000000000
+DATA mapToIntU64F64Constants<>+88(SB)/8, $0x43f0000000000000
+DATA mapToIntU64F64Constants<>+96(SB)/8, $0xffffffffffffffff
+DATA mapToIntU64F64Constants<>+104(SB)/8, $0xffffffffffffffff
+GLOBL mapToIntU64F64Constants<>(SB), RODATA|NOPTR, $112
 
 TEXT ·mapToIntU64F16(SB), NOSPLIT, $0-32
 	MOVD $mapToIntU64F16Constants<>(SB), R26
@@ -16228,6 +19776,1827 @@ DATA mapToIntU64BF16Constants<>+88(SB)/8, $0x43f0000000000000
 DATA mapToIntU64BF16Constants<>+96(SB)/8, $0xffffffffffffffff
 DATA mapToIntU64BF16Constants<>+104(SB)/8, $0xffffffffffffffff
 GLOBL mapToIntU64BF16Constants<>(SB), RODATA|NOPTR, $112
+
+TEXT ·mapFromIntF32I8(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F0
+	FMOVS 4(R1), F1
+	FMOVS 8(R1), F2
+	FMOVS 12(R1), F3
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	ADD $16, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F0
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	ADD $4, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	ADD R2, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load2:
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapFromIntF32I16(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F0
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	WORD $0x0f10a400 // sxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapFromIntF32I32(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F0, F1)
+	FLDPQ -32(R1), (F2, F3)
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F0
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F1
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+
+after_load2:
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapFromIntF32I64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF32I64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	WORD $0x6f00e402 // movi v2.2d, #0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ 0(R1), (F3, F4)
+	FLDPQ 32(R1), (F5, F6)
+	WORD $0x4ee18467 // add v7.2d, v3.2d, v1.2d
+	WORD $0x4ee18488 // add v8.2d, v4.2d, v1.2d
+	WORD $0x4ee184a9 // add v9.2d, v5.2d, v1.2d
+	WORD $0x4ee184ca // add v10.2d, v6.2d, v1.2d
+	WORD $0x4ea91ce7 // orr v7.16b, v7.16b, v9.16b
+	WORD $0x4eaa1d08 // orr v8.16b, v8.16b, v10.16b
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	WORD $0x6f4c04e7 // ushr v7.2d, v7.2d, #52
+	WORD $0x4ee234e7 // cmgt v7.2d, v7.2d, v2.2d
+	WORD $0x6ea7a4e7 // umaxp v7.4s, v7.4s, v7.4s
+	FMOVD F7, R3
+	CBNZ R3, large
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee084a5 // add v5.2d, v5.2d, v0.2d
+	WORD $0x4ee084c6 // add v6.2d, v6.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
+	WORD $0x4ee0d4c6 // fsub v6.2d, v6.2d, v0.2d
+
+after_large:
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
+	WORD $0x0e6168a5 // fcvtn v5.2s, v5.2d
+	WORD $0x0e6168c6 // fcvtn v6.2s, v6.2d
+	WORD $0x4ec43863 // zip1 v3.2d, v3.2d, v4.2d
+	WORD $0x4ec638a4 // zip1 v4.2d, v5.2d, v6.2d
+	FSTPQ.P (F3, F4), 32(R0)
+	ADD $64, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R1), F3
+	WORD $0x4ee18464 // add v4.2d, v3.2d, v1.2d
+	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
+	WORD $0x4ee23484 // cmgt v4.2d, v4.2d, v2.2d
+	WORD $0x6ea4a484 // umaxp v4.4s, v4.4s, v4.4s
+	FMOVD F4, R3
+	CBNZ R3, large_2
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+
+after_large_2:
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	FMOVD F3, 0(R0)
+	ADD $8, R0, R0
+	ADD $16, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	VMOV V2.B16, V3.B16
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1:
+	WORD $0x4ee18461 // add v1.2d, v3.2d, v1.2d
+	WORD $0x6f4c0421 // ushr v1.2d, v1.2d, #52
+	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
+	WORD $0x6ea1a421 // umaxp v1.4s, v1.4s, v1.4s
+	FMOVD F1, R1
+	CBNZ R1, large_3
+	WORD $0x4ee08461 // add v1.2d, v3.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+
+after_large_3:
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+large:
+	FMOVQ 32(R26), F7
+	WORD $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	WORD $0x6f600467 // ushr v7.2d, v3.2d, #32
+	FMOVQ 48(R26), F8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ 64(R26), F8
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	FMOVQ 96(R26), F8
+	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x4e291c69 // and v9.16b, v3.16b, v9.16b
+	FMOVQ 128(R26), F10
+	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
+	WORD $0x4ea91c69 // orr v9.16b, v3.16b, v9.16b
+	FMOVQ 144(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x6e631d28 // bsl v8.16b, v9.16b, v3.16b
+	FMOVQ 48(R26), F3
+	WORD $0x4ea31d03 // orr v3.16b, v8.16b, v3.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4ee8d463 // fsub v3.2d, v3.2d, v8.2d
+	FMOVQ 160(R26), F8
+	WORD $0x4e68cce3 // fmla v3.2d, v7.2d, v8.2d
+	FMOVQ 32(R26), F7
+	WORD $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
+	WORD $0x6f600487 // ushr v7.2d, v4.2d, #32
+	FMOVQ 48(R26), F8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ 64(R26), F8
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4e281c84 // and v4.16b, v4.16b, v8.16b
+	FMOVQ 96(R26), F8
+	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x4e291c89 // and v9.16b, v4.16b, v9.16b
+	FMOVQ 128(R26), F10
+	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
+	WORD $0x4ea91c89 // orr v9.16b, v4.16b, v9.16b
+	FMOVQ 144(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x6e641d28 // bsl v8.16b, v9.16b, v4.16b
+	FMOVQ 48(R26), F4
+	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	FMOVQ 160(R26), F8
+	WORD $0x4e68cce4 // fmla v4.2d, v7.2d, v8.2d
+	FMOVQ 32(R26), F7
+	WORD $0x6e271ca5 // eor v5.16b, v5.16b, v7.16b
+	WORD $0x6f6004a7 // ushr v7.2d, v5.2d, #32
+	FMOVQ 48(R26), F8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ 64(R26), F8
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
+	FMOVQ 96(R26), F8
+	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x4e291ca9 // and v9.16b, v5.16b, v9.16b
+	FMOVQ 128(R26), F10
+	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
+	WORD $0x4ea91ca9 // orr v9.16b, v5.16b, v9.16b
+	FMOVQ 144(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x6e651d28 // bsl v8.16b, v9.16b, v5.16b
+	FMOVQ 48(R26), F5
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4ee8d4a5 // fsub v5.2d, v5.2d, v8.2d
+	FMOVQ 160(R26), F8
+	WORD $0x4e68cce5 // fmla v5.2d, v7.2d, v8.2d
+	FMOVQ 32(R26), F7
+	WORD $0x6e271cc6 // eor v6.16b, v6.16b, v7.16b
+	WORD $0x6f6004c7 // ushr v7.2d, v6.2d, #32
+	FMOVQ 48(R26), F8
+	WORD $0x4ea81ce7 // orr v7.16b, v7.16b, v8.16b
+	FMOVQ 64(R26), F8
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	FMOVQ 80(R26), F8
+	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
+	FMOVQ 96(R26), F8
+	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
+	FMOVQ 112(R26), F9
+	WORD $0x6e69e508 // fcmge v8.2d, v8.2d, v9.2d
+	FMOVQ 128(R26), F9
+	WORD $0x4e291cc9 // and v9.16b, v6.16b, v9.16b
+	FMOVQ 128(R26), F10
+	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
+	WORD $0x4ea91cc9 // orr v9.16b, v6.16b, v9.16b
+	FMOVQ 144(R26), F10
+	WORD $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD $0x6e661d28 // bsl v8.16b, v9.16b, v6.16b
+	FMOVQ 48(R26), F6
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	FMOVQ 48(R26), F8
+	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
+	FMOVQ 160(R26), F8
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	B after_large
+
+large_2:
+	FMOVQ 32(R26), F4
+	WORD $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD $0x6f600464 // ushr v4.2d, v3.2d, #32
+	FMOVQ 48(R26), F5
+	WORD $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
+	FMOVQ 64(R26), F5
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	FMOVQ 80(R26), F5
+	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
+	FMOVQ 96(R26), F5
+	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
+	FMOVQ 112(R26), F6
+	WORD $0x6e66e4a5 // fcmge v5.2d, v5.2d, v6.2d
+	FMOVQ 128(R26), F6
+	WORD $0x4e261c66 // and v6.16b, v3.16b, v6.16b
+	FMOVQ 128(R26), F7
+	WORD $0x4ee784c6 // add v6.2d, v6.2d, v7.2d
+	WORD $0x4ea61c66 // orr v6.16b, v3.16b, v6.16b
+	FMOVQ 144(R26), F7
+	WORD $0x4e271cc6 // and v6.16b, v6.16b, v7.16b
+	WORD $0x6e631cc5 // bsl v5.16b, v6.16b, v3.16b
+	FMOVQ 48(R26), F3
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	FMOVQ 48(R26), F5
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	FMOVQ 160(R26), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	B after_large_2
+
+large_3:
+	FMOVQ 32(R26), F0
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
+	WORD $0x6f600401 // ushr v1.2d, v0.2d, #32
+	FMOVQ 48(R26), F2
+	WORD $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	FMOVQ 64(R26), F2
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	FMOVQ 80(R26), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ 96(R26), F2
+	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
+	FMOVQ 112(R26), F3
+	WORD $0x6e63e442 // fcmge v2.2d, v2.2d, v3.2d
+	FMOVQ 128(R26), F3
+	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
+	FMOVQ 128(R26), F4
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	WORD $0x4ea31c03 // orr v3.16b, v0.16b, v3.16b
+	FMOVQ 144(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x6e601c62 // bsl v2.16b, v3.16b, v0.16b
+	FMOVQ 48(R26), F0
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ 48(R26), F2
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	FMOVQ 160(R26), F2
+	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
+	B after_large_3
+
+DATA mapFromIntF32I64Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF32I64Constants<>+8(SB)/8, $0x4338000000000000
+DATA mapFromIntF32I64Constants<>+16(SB)/8, $0x0008000000000000
+DATA mapFromIntF32I64Constants<>+24(SB)/8, $0x0008000000000000
+DATA mapFromIntF32I64Constants<>+32(SB)/8, $0x8000000000000000
+DATA mapFromIntF32I64Constants<>+40(SB)/8, $0x8000000000000000
+DATA mapFromIntF32I64Constants<>+48(SB)/8, $0x4330000000000000
+DATA mapFromIntF32I64Constants<>+56(SB)/8, $0x4330000000000000
+DATA mapFromIntF32I64Constants<>+64(SB)/8, $0x4330000080000000
+DATA mapFromIntF32I64Constants<>+72(SB)/8, $0x4330000080000000
+DATA mapFromIntF32I64Constants<>+80(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF32I64Constants<>+88(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF32I64Constants<>+96(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntF32I64Constants<>+104(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntF32I64Constants<>+112(SB)/8, $0x4070000000000000
+DATA mapFromIntF32I64Constants<>+120(SB)/8, $0x4070000000000000
+DATA mapFromIntF32I64Constants<>+128(SB)/8, $0x0000000000000fff
+DATA mapFromIntF32I64Constants<>+136(SB)/8, $0x0000000000000fff
+DATA mapFromIntF32I64Constants<>+144(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF32I64Constants<>+152(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF32I64Constants<>+160(SB)/8, $0x41f0000000000000
+DATA mapFromIntF32I64Constants<>+168(SB)/8, $0x41f0000000000000
+GLOBL mapFromIntF32I64Constants<>(SB), RODATA|NOPTR, $176
+
+TEXT ·mapFromIntF32U8(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F0
+	FMOVS 4(R1), F1
+	FMOVS 8(R1), F2
+	FMOVS 12(R1), F3
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	ADD $16, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F0
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	ADD $4, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	ADD R2, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e003820 // zip1 v0.16b, v1.16b, v0.16b
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load2:
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapFromIntF32U16(SB), NOSPLIT, $0-32
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F0
+	FMOVD 8(R1), F1
+	FMOVD 16(R1), F2
+	FMOVD 24(R1), F3
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FSTPQ.P (F0, F1), 64(R0)
+	FSTPQ (F2, F3), -32(R0)
+	ADD $32, R1, R1
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F0
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ.P F0, 16(R0)
+	ADD $8, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e400 // movi v0.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x4e403820 // zip1 v0.8h, v1.8h, v0.8h
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $4, R1, R1
+	FMOVS 0(R1), F1
+	WORD $0x4e803820 // zip1 v0.4s, v1.4s, v0.4s
+
+after_load2:
+	WORD $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+TEXT ·mapFromIntF32U32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF32U32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 16 elements at a time.
+	CMP $16, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F1, F2)
+	FLDPQ -32(R1), (F3, F4)
+	WORD $0x4ec16825 // trn2 v5.2d, v1.2d, v1.2d
+	WORD $0x4ec26846 // trn2 v6.2d, v2.2d, v2.2d
+	WORD $0x4ec36867 // trn2 v7.2d, v3.2d, v3.2d
+	WORD $0x4ec46888 // trn2 v8.2d, v4.2d, v4.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a4a5 // uxtl v5.2d, v5.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a4c6 // uxtl v6.2d, v6.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x2f20a4e7 // uxtl v7.2d, v7.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee084a5 // add v5.2d, v5.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee084c6 // add v6.2d, v6.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee084e7 // add v7.2d, v7.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee08508 // add v8.2d, v8.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d4a5 // fsub v5.2d, v5.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d4c6 // fsub v6.2d, v6.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d4e7 // fsub v7.2d, v7.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d508 // fsub v8.2d, v8.2d, v0.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x0e6168a5 // fcvtn v5.2s, v5.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	WORD $0x0e6168c6 // fcvtn v6.2s, v6.2d
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
+	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
+	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
+	WORD $0x4ec53821 // zip1 v1.2d, v1.2d, v5.2d
+	WORD $0x4ec63842 // zip1 v2.2d, v2.2d, v6.2d
+	WORD $0x4ec73863 // zip1 v3.2d, v3.2d, v7.2d
+	WORD $0x4ec83884 // zip1 v4.2d, v4.2d, v8.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	SUB $16, R2, R2
+	CMP $16, R2
+	BGE blocks
+
+after_blocks:
+
+	// 4 elements at a time.
+	CMP $4, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F1
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	WORD $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	FMOVQ.P F1, 16(R0)
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	TBZ $1, R2, after_load2
+	SUB $8, R1, R1
+	FMOVD 0(R1), F2
+	WORD $0x4ec13841 // zip1 v1.2d, v2.2d, v1.2d
+
+after_load2:
+	WORD $0x4ec16822 // trn2 v2.2d, v1.2d, v1.2d
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d440 // fsub v0.2d, v2.2d, v0.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	WORD $0x4ec03820 // zip1 v0.2d, v1.2d, v0.2d
+	TBZ $1, R2, after_store2
+	FMOVD F0, 0(R0)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF32U32Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF32U32Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF32U32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF32U64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF32U64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	FMOVQ 96(R26), F6
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F7, F8)
+	FLDPQ -32(R1), (F9, F10)
+	WORD $0x6f6004eb // ushr v11.2d, v7.2d, #32
+	WORD $0x6f60050c // ushr v12.2d, v8.2d, #32
+	WORD $0x6f60052d // ushr v13.2d, v9.2d, #32
+	WORD $0x6f60054e // ushr v14.2d, v10.2d, #32
+	WORD $0x4ea01d6b // orr v11.16b, v11.16b, v0.16b
+	WORD $0x4ea01d8c // orr v12.16b, v12.16b, v0.16b
+	WORD $0x4ea01dad // orr v13.16b, v13.16b, v0.16b
+	WORD $0x4ea01dce // orr v14.16b, v14.16b, v0.16b
+	WORD $0x4ee0d56b // fsub v11.2d, v11.2d, v0.2d
+	WORD $0x4ee0d58c // fsub v12.2d, v12.2d, v0.2d
+	WORD $0x4ee0d5ad // fsub v13.2d, v13.2d, v0.2d
+	WORD $0x4ee0d5ce // fsub v14.2d, v14.2d, v0.2d
+	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
+	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
+	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e261d6f // and v15.16b, v11.16b, v6.16b
+	WORD $0x4e261d90 // and v16.16b, v12.16b, v6.16b
+	WORD $0x4e261db1 // and v17.16b, v13.16b, v6.16b
+	WORD $0x4e261dd2 // and v18.16b, v14.16b, v6.16b
+	WORD $0x6e62e5ef // fcmge v15.2d, v15.2d, v2.2d
+	WORD $0x6e62e610 // fcmge v16.2d, v16.2d, v2.2d
+	WORD $0x6e62e631 // fcmge v17.2d, v17.2d, v2.2d
+	WORD $0x6e62e652 // fcmge v18.2d, v18.2d, v2.2d
+	WORD $0x4e211cf3 // and v19.16b, v7.16b, v1.16b
+	WORD $0x4e211d14 // and v20.16b, v8.16b, v1.16b
+	WORD $0x4e211d35 // and v21.16b, v9.16b, v1.16b
+	WORD $0x4e211d56 // and v22.16b, v10.16b, v1.16b
+	WORD $0x4ee18673 // add v19.2d, v19.2d, v1.2d
+	WORD $0x4ee18694 // add v20.2d, v20.2d, v1.2d
+	WORD $0x4ee186b5 // add v21.2d, v21.2d, v1.2d
+	WORD $0x4ee186d6 // add v22.2d, v22.2d, v1.2d
+	WORD $0x4eb31cf3 // orr v19.16b, v7.16b, v19.16b
+	WORD $0x4eb41d14 // orr v20.16b, v8.16b, v20.16b
+	WORD $0x4eb51d35 // orr v21.16b, v9.16b, v21.16b
+	WORD $0x4eb61d56 // orr v22.16b, v10.16b, v22.16b
+	WORD $0x4e241e73 // and v19.16b, v19.16b, v4.16b
+	WORD $0x4e241e94 // and v20.16b, v20.16b, v4.16b
+	WORD $0x4e241eb5 // and v21.16b, v21.16b, v4.16b
+	WORD $0x4e241ed6 // and v22.16b, v22.16b, v4.16b
+	WORD $0x6e671e6f // bsl v15.16b, v19.16b, v7.16b
+	WORD $0x6e681e90 // bsl v16.16b, v20.16b, v8.16b
+	WORD $0x6e691eb1 // bsl v17.16b, v21.16b, v9.16b
+	WORD $0x6e6a1ed2 // bsl v18.16b, v22.16b, v10.16b
+	WORD $0x4ea01de7 // orr v7.16b, v15.16b, v0.16b
+	WORD $0x4ea01e08 // orr v8.16b, v16.16b, v0.16b
+	WORD $0x4ea01e29 // orr v9.16b, v17.16b, v0.16b
+	WORD $0x4ea01e4a // orr v10.16b, v18.16b, v0.16b
+	WORD $0x4ee0d4e7 // fsub v7.2d, v7.2d, v0.2d
+	WORD $0x4ee0d508 // fsub v8.2d, v8.2d, v0.2d
+	WORD $0x4ee0d529 // fsub v9.2d, v9.2d, v0.2d
+	WORD $0x4ee0d54a // fsub v10.2d, v10.2d, v0.2d
+	WORD $0x4e63cd67 // fmla v7.2d, v11.2d, v3.2d
+	WORD $0x4e63cd88 // fmla v8.2d, v12.2d, v3.2d
+	WORD $0x4e63cda9 // fmla v9.2d, v13.2d, v3.2d
+	WORD $0x4e63cdca // fmla v10.2d, v14.2d, v3.2d
+	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
+	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
+	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
+	WORD $0x0e61694a // fcvtn v10.2s, v10.2d
+	WORD $0x4ec838e7 // zip1 v7.2d, v7.2d, v8.2d
+	WORD $0x4eca3928 // zip1 v8.2d, v9.2d, v10.2d
+	FSTPQ.P (F7, F8), 32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F7
+	WORD $0x6f6004e8 // ushr v8.2d, v7.2d, #32
+	WORD $0x4ea01d08 // orr v8.16b, v8.16b, v0.16b
+	WORD $0x4ee0d508 // fsub v8.2d, v8.2d, v0.2d
+	WORD $0x4e251ce7 // and v7.16b, v7.16b, v5.16b
+	WORD $0x4e261d09 // and v9.16b, v8.16b, v6.16b
+	WORD $0x6e62e529 // fcmge v9.2d, v9.2d, v2.2d
+	WORD $0x4e211cea // and v10.16b, v7.16b, v1.16b
+	WORD $0x4ee1854a // add v10.2d, v10.2d, v1.2d
+	WORD $0x4eaa1cea // orr v10.16b, v7.16b, v10.16b
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	WORD $0x6e671d49 // bsl v9.16b, v10.16b, v7.16b
+	WORD $0x4ea01d27 // orr v7.16b, v9.16b, v0.16b
+	WORD $0x4ee0d4e7 // fsub v7.2d, v7.2d, v0.2d
+	WORD $0x4e63cd07 // fmla v7.2d, v8.2d, v3.2d
+	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
+	FMOVD F7, 0(R0)
+	ADD $8, R0, R0
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e407 // movi v7.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
+
+after_load1:
+	WORD $0x6f6004e8 // ushr v8.2d, v7.2d, #32
+	WORD $0x4ea01d08 // orr v8.16b, v8.16b, v0.16b
+	WORD $0x4ee0d508 // fsub v8.2d, v8.2d, v0.2d
+	WORD $0x4e251ce5 // and v5.16b, v7.16b, v5.16b
+	WORD $0x4e261d06 // and v6.16b, v8.16b, v6.16b
+	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
+	WORD $0x4e211ca6 // and v6.16b, v5.16b, v1.16b
+	WORD $0x4ee184c1 // add v1.2d, v6.2d, v1.2d
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x6e651c22 // bsl v2.16b, v1.16b, v5.16b
+	WORD $0x4ea01c41 // orr v1.16b, v2.16b, v0.16b
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4e63cd00 // fmla v0.2d, v8.2d, v3.2d
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVS F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF32U64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntF32U64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntF32U64Constants<>+16(SB)/8, $0x0000000000000fff
+DATA mapFromIntF32U64Constants<>+24(SB)/8, $0x0000000000000fff
+DATA mapFromIntF32U64Constants<>+32(SB)/8, $0x4070000000000000
+DATA mapFromIntF32U64Constants<>+40(SB)/8, $0x4070000000000000
+DATA mapFromIntF32U64Constants<>+48(SB)/8, $0x41f0000000000000
+DATA mapFromIntF32U64Constants<>+56(SB)/8, $0x41f0000000000000
+DATA mapFromIntF32U64Constants<>+64(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF32U64Constants<>+72(SB)/8, $0xfffffffffffff000
+DATA mapFromIntF32U64Constants<>+80(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF32U64Constants<>+88(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF32U64Constants<>+96(SB)/8, $0x7fffffffffffffff
+DATA mapFromIntF32U64Constants<>+104(SB)/8, $0x7fffffffffffffff
+GLOBL mapFromIntF32U64Constants<>(SB), RODATA|NOPTR, $112
+
+TEXT ·mapFromIntF64I8(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64I8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	MOVHU 2(R1), R3
+	FMOVD R3, F2
+	MOVHU 4(R1), R3
+	FMOVD R3, F3
+	MOVHU 6(R1), R3
+	FMOVD R3, F4
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x0f20a442 // sxtl v2.2d, v2.2s
+	WORD $0x0f20a463 // sxtl v3.2d, v3.2s
+	WORD $0x0f20a484 // sxtl v4.2d, v4.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $8, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	ADD $2, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	ADD R2, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64I8Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF64I8Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF64I8Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF64I16(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64I16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F1
+	FMOVS 4(R1), F2
+	FMOVS 8(R1), F3
+	FMOVS 12(R1), F4
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x0f20a442 // sxtl v2.2d, v2.2s
+	WORD $0x0f20a463 // sxtl v3.2d, v3.2s
+	WORD $0x0f20a484 // sxtl v4.2d, v4.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F1
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	ADD $4, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	WORD $0x0f10a421 // sxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64I16Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF64I16Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF64I16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF64I32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64I32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x0f20a442 // sxtl v2.2d, v2.2s
+	WORD $0x0f20a463 // sxtl v3.2d, v3.2s
+	WORD $0x0f20a484 // sxtl v4.2d, v4.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $32, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	ADD $8, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64I32Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF64I32Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF64I32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF64I64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64I64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6f600488 // ushr v8.2d, v4.2d, #32
+	WORD $0x6f6004a9 // ushr v9.2d, v5.2d, #32
+	WORD $0x6f6004ca // ushr v10.2d, v6.2d, #32
+	WORD $0x6f6004eb // ushr v11.2d, v7.2d, #32
+	WORD $0x6e211d08 // eor v8.16b, v8.16b, v1.16b
+	WORD $0x6e211d29 // eor v9.16b, v9.16b, v1.16b
+	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
+	WORD $0x4ee2d54a // fsub v10.2d, v10.2d, v2.2d
+	WORD $0x4ee2d56b // fsub v11.2d, v11.2d, v2.2d
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea01c84 // orr v4.16b, v4.16b, v0.16b
+	WORD $0x4ea01ca5 // orr v5.16b, v5.16b, v0.16b
+	WORD $0x4ea01cc6 // orr v6.16b, v6.16b, v0.16b
+	WORD $0x4ea01ce7 // orr v7.16b, v7.16b, v0.16b
+	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
+	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
+	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
+	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	WORD $0x6f600485 // ushr v5.2d, v4.2d, #32
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4ea01c84 // orr v4.16b, v4.16b, v0.16b
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	FMOVQ.P F4, 16(R0)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1:
+	WORD $0x6f600485 // ushr v5.2d, v4.2d, #32
+	WORD $0x6e211ca1 // eor v1.16b, v5.16b, v1.16b
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x4e231c82 // and v2.16b, v4.16b, v3.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64I64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntF64I64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntF64I64Constants<>+16(SB)/8, $0x4530000080000000
+DATA mapFromIntF64I64Constants<>+24(SB)/8, $0x4530000080000000
+DATA mapFromIntF64I64Constants<>+32(SB)/8, $0x4530000080100000
+DATA mapFromIntF64I64Constants<>+40(SB)/8, $0x4530000080100000
+DATA mapFromIntF64I64Constants<>+48(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF64I64Constants<>+56(SB)/8, $0x00000000ffffffff
+GLOBL mapFromIntF64I64Constants<>(SB), RODATA|NOPTR, $64
+
+TEXT ·mapFromIntF64U8(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64U8Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	MOVHU 2(R1), R3
+	FMOVD R3, F2
+	MOVHU 4(R1), R3
+	FMOVD R3, F3
+	MOVHU 6(R1), R3
+	FMOVD R3, F4
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f08a442 // uxtl v2.8h, v2.8b
+	WORD $0x2f08a463 // uxtl v3.8h, v3.8b
+	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x0f20a442 // sxtl v2.2d, v2.2s
+	WORD $0x0f20a463 // sxtl v3.2d, v3.2s
+	WORD $0x0f20a484 // sxtl v4.2d, v4.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $8, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	MOVHU 0(R1), R3
+	FMOVD R3, F1
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	ADD $2, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	ADD R2, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $1, R1, R1
+	MOVBU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e013841 // zip1 v1.16b, v2.16b, v1.16b
+
+after_load1:
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64U8Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF64U8Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF64U8Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF64U16(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64U16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVS 0(R1), F1
+	FMOVS 4(R1), F2
+	FMOVS 8(R1), F3
+	FMOVS 12(R1), F4
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x0f20a442 // sxtl v2.2d, v2.2s
+	WORD $0x0f20a463 // sxtl v3.2d, v3.2s
+	WORD $0x0f20a484 // sxtl v4.2d, v4.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $16, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVS 0(R1), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	ADD $4, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $1, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $2, R1, R1
+	MOVHU 0(R1), R1
+	FMOVD R1, F2
+	WORD $0x4e413841 // zip1 v1.8h, v2.8h, v1.8h
+
+after_load1:
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x0f20a421 // sxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64U16Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF64U16Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF64U16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF64U32(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64U32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FMOVD 0(R1), F1
+	FMOVD 8(R1), F2
+	FMOVD 16(R1), F3
+	FMOVD 24(R1), F4
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee08442 // add v2.2d, v2.2d, v0.2d
+	WORD $0x4ee08463 // add v3.2d, v3.2d, v0.2d
+	WORD $0x4ee08484 // add v4.2d, v4.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d442 // fsub v2.2d, v2.2d, v0.2d
+	WORD $0x4ee0d463 // fsub v3.2d, v3.2d, v0.2d
+	WORD $0x4ee0d484 // fsub v4.2d, v4.2d, v0.2d
+	FSTPQ.P (F1, F2), 64(R0)
+	FSTPQ (F3, F4), -32(R0)
+	ADD $32, R1, R1
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVD 0(R1), F1
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d421 // fsub v1.2d, v1.2d, v0.2d
+	FMOVQ.P F1, 16(R0)
+	ADD $8, R1, R1
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e401 // movi v1.2d, #0
+	LSL $2, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $4, R1, R1
+	FMOVS 0(R1), F2
+	WORD $0x4e813841 // zip1 v1.4s, v2.4s, v1.4s
+
+after_load1:
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x4ee08421 // add v1.2d, v1.2d, v0.2d
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64U32Constants<>+0(SB)/8, $0x4338000000000000
+DATA mapFromIntF64U32Constants<>+8(SB)/8, $0x4338000000000000
+GLOBL mapFromIntF64U32Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·mapFromIntF64U64(SB), NOSPLIT, $0-32
+	MOVD $mapFromIntF64U64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD mode+16(FP), R2
+	MOVD n+24(FP), R2
+
+start:
+
+	// 8 elements at a time.
+	CMP $8, R2
+	BLT after_blocks
+	PCALIGN $16
+
+blocks:
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6f600488 // ushr v8.2d, v4.2d, #32
+	WORD $0x6f6004a9 // ushr v9.2d, v5.2d, #32
+	WORD $0x6f6004ca // ushr v10.2d, v6.2d, #32
+	WORD $0x6f6004eb // ushr v11.2d, v7.2d, #32
+	WORD $0x6e211d08 // eor v8.16b, v8.16b, v1.16b
+	WORD $0x6e211d29 // eor v9.16b, v9.16b, v1.16b
+	WORD $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD $0x6e211d6b // eor v11.16b, v11.16b, v1.16b
+	WORD $0x4ee2d508 // fsub v8.2d, v8.2d, v2.2d
+	WORD $0x4ee2d529 // fsub v9.2d, v9.2d, v2.2d
+	WORD $0x4ee2d54a // fsub v10.2d, v10.2d, v2.2d
+	WORD $0x4ee2d56b // fsub v11.2d, v11.2d, v2.2d
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4e231ca5 // and v5.16b, v5.16b, v3.16b
+	WORD $0x4e231cc6 // and v6.16b, v6.16b, v3.16b
+	WORD $0x4e231ce7 // and v7.16b, v7.16b, v3.16b
+	WORD $0x4ea01c84 // orr v4.16b, v4.16b, v0.16b
+	WORD $0x4ea01ca5 // orr v5.16b, v5.16b, v0.16b
+	WORD $0x4ea01cc6 // orr v6.16b, v6.16b, v0.16b
+	WORD $0x4ea01ce7 // orr v7.16b, v7.16b, v0.16b
+	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
+	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
+	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
+	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
+	FSTPQ.P (F4, F5), 64(R0)
+	FSTPQ (F6, F7), -32(R0)
+	SUB $8, R2, R2
+	CMP $8, R2
+	BGE blocks
+
+after_blocks:
+
+	// 2 elements at a time.
+	CMP $2, R2
+	BLT after_vectors
+
+vectors:
+	FMOVQ.P 16(R1), F4
+	WORD $0x6f600485 // ushr v5.2d, v4.2d, #32
+	WORD $0x6e211ca5 // eor v5.16b, v5.16b, v1.16b
+	WORD $0x4ee2d4a5 // fsub v5.2d, v5.2d, v2.2d
+	WORD $0x4e231c84 // and v4.16b, v4.16b, v3.16b
+	WORD $0x4ea01c84 // orr v4.16b, v4.16b, v0.16b
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	FMOVQ.P F4, 16(R0)
+	SUB $2, R2, R2
+	CMP $2, R2
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R2
+	BEQ after_tail
+	WORD $0x6f00e404 // movi v4.2d, #0
+	LSL $3, R2, R3
+	ADD R3, R1, R1
+	TBZ $0, R2, after_load1
+	SUB $8, R1, R1
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1:
+	WORD $0x6f600485 // ushr v5.2d, v4.2d, #32
+	WORD $0x6e211ca1 // eor v1.16b, v5.16b, v1.16b
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	WORD $0x4e231c82 // and v2.16b, v4.16b, v3.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
+	TBZ $0, R2, after_store1
+	FMOVD F0, 0(R0)
+
+after_store1:
+
+after_tail:
+	RET
+
+DATA mapFromIntF64U64Constants<>+0(SB)/8, $0x4330000000000000
+DATA mapFromIntF64U64Constants<>+8(SB)/8, $0x4330000000000000
+DATA mapFromIntF64U64Constants<>+16(SB)/8, $0x4530000000000000
+DATA mapFromIntF64U64Constants<>+24(SB)/8, $0x4530000000000000
+DATA mapFromIntF64U64Constants<>+32(SB)/8, $0x4530000000100000
+DATA mapFromIntF64U64Constants<>+40(SB)/8, $0x4530000000100000
+DATA mapFromIntF64U64Constants<>+48(SB)/8, $0x00000000ffffffff
+DATA mapFromIntF64U64Constants<>+56(SB)/8, $0x00000000ffffffff
+GLOBL mapFromIntF64U64Constants<>(SB), RODATA|NOPTR, $64
 
 TEXT ·mapFromIntF16I8(SB), NOSPLIT, $0-32
 	MOVD $mapFromIntF16I8Constants<>(SB), R26

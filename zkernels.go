@@ -1193,7 +1193,7 @@ func convertUp[D format.Float, S format.Float](dst []D, src []S) {
 }
 
 //go:noinline
-func mapToInt[I format.Integer, H format.Half](dst []I, src []H, mode half.Rounding) {
+func mapToInt[I format.Integer, F format.Float](dst []I, src []F, mode half.Rounding) {
 	if check.Misfit(dst, src) {
 		panic(check.Explain("hilo.ToInt", len(dst), "src", len(src)))
 	}
@@ -1211,43 +1211,75 @@ func mapToInt[I format.Integer, H format.Half](dst []I, src []H, mode half.Round
 	race.Write(dst)
 	race.Read(src)
 	switch {
-	case format.IsSigned[I](8) && format.IsF16[H]():
+	case format.IsSigned[I](8) && format.IsF32[F]():
+		mapToIntI8F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](8) && format.IsF64[F]():
+		mapToIntI8F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](8) && format.IsF16[F]():
 		mapToIntI8F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](8) && format.IsBF16[H]():
+	case format.IsSigned[I](8) && format.IsBF16[F]():
 		mapToIntI8BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](16) && format.IsF16[H]():
+	case format.IsSigned[I](16) && format.IsF32[F]():
+		mapToIntI16F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](16) && format.IsF64[F]():
+		mapToIntI16F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](16) && format.IsF16[F]():
 		mapToIntI16F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](16) && format.IsBF16[H]():
+	case format.IsSigned[I](16) && format.IsBF16[F]():
 		mapToIntI16BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](32) && format.IsF16[H]():
+	case format.IsSigned[I](32) && format.IsF32[F]():
+		mapToIntI32F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](32) && format.IsF64[F]():
+		mapToIntI32F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](32) && format.IsF16[F]():
 		mapToIntI32F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](32) && format.IsBF16[H]():
+	case format.IsSigned[I](32) && format.IsBF16[F]():
 		mapToIntI32BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](64) && format.IsF16[H]():
+	case format.IsSigned[I](64) && format.IsF32[F]():
+		mapToIntI64F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](64) && format.IsF64[F]():
+		mapToIntI64F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsSigned[I](64) && format.IsF16[F]():
 		mapToIntI64F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsSigned[I](64) && format.IsBF16[H]():
+	case format.IsSigned[I](64) && format.IsBF16[F]():
 		mapToIntI64BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](8) && format.IsF16[H]():
+	case format.IsUnsigned[I](8) && format.IsF32[F]():
+		mapToIntU8F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](8) && format.IsF64[F]():
+		mapToIntU8F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](8) && format.IsF16[F]():
 		mapToIntU8F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](8) && format.IsBF16[H]():
+	case format.IsUnsigned[I](8) && format.IsBF16[F]():
 		mapToIntU8BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](16) && format.IsF16[H]():
+	case format.IsUnsigned[I](16) && format.IsF32[F]():
+		mapToIntU16F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](16) && format.IsF64[F]():
+		mapToIntU16F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](16) && format.IsF16[F]():
 		mapToIntU16F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](16) && format.IsBF16[H]():
+	case format.IsUnsigned[I](16) && format.IsBF16[F]():
 		mapToIntU16BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](32) && format.IsF16[H]():
+	case format.IsUnsigned[I](32) && format.IsF32[F]():
+		mapToIntU32F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](32) && format.IsF64[F]():
+		mapToIntU32F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](32) && format.IsF16[F]():
 		mapToIntU32F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](32) && format.IsBF16[H]():
+	case format.IsUnsigned[I](32) && format.IsBF16[F]():
 		mapToIntU32BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](64) && format.IsF16[H]():
+	case format.IsUnsigned[I](64) && format.IsF32[F]():
+		mapToIntU64F32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](64) && format.IsF64[F]():
+		mapToIntU64F64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsUnsigned[I](64) && format.IsF16[F]():
 		mapToIntU64F16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsUnsigned[I](64) && format.IsBF16[H]():
+	case format.IsUnsigned[I](64) && format.IsBF16[F]():
 		mapToIntU64BF16(format.Address(dst), format.Address(src), int(mode), len(dst))
 	}
 }
 
 //go:noinline
-func mapFromInt[H format.Half, I format.Integer](dst []H, src []I, mode half.Rounding) {
+func mapFromInt[F format.Float, I format.Integer](dst []F, src []I, mode half.Rounding) {
 	if check.Misfit(dst, src) {
 		panic(check.Explain("hilo.FromInt", len(dst), "src", len(src)))
 	}
@@ -1265,37 +1297,69 @@ func mapFromInt[H format.Half, I format.Integer](dst []H, src []I, mode half.Rou
 	race.Write(dst)
 	race.Read(src)
 	switch {
-	case format.IsF16[H]() && format.IsSigned[I](8):
+	case format.IsF32[F]() && format.IsSigned[I](8):
+		mapFromIntF32I8(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsSigned[I](16):
+		mapFromIntF32I16(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsSigned[I](32):
+		mapFromIntF32I32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsSigned[I](64):
+		mapFromIntF32I64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsUnsigned[I](8):
+		mapFromIntF32U8(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsUnsigned[I](16):
+		mapFromIntF32U16(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsUnsigned[I](32):
+		mapFromIntF32U32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF32[F]() && format.IsUnsigned[I](64):
+		mapFromIntF32U64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsSigned[I](8):
+		mapFromIntF64I8(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsSigned[I](16):
+		mapFromIntF64I16(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsSigned[I](32):
+		mapFromIntF64I32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsSigned[I](64):
+		mapFromIntF64I64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsUnsigned[I](8):
+		mapFromIntF64U8(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsUnsigned[I](16):
+		mapFromIntF64U16(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsUnsigned[I](32):
+		mapFromIntF64U32(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF64[F]() && format.IsUnsigned[I](64):
+		mapFromIntF64U64(format.Address(dst), format.Address(src), int(mode), len(dst))
+	case format.IsF16[F]() && format.IsSigned[I](8):
 		mapFromIntF16I8(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsSigned[I](16):
+	case format.IsF16[F]() && format.IsSigned[I](16):
 		mapFromIntF16I16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsSigned[I](32):
+	case format.IsF16[F]() && format.IsSigned[I](32):
 		mapFromIntF16I32(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsSigned[I](64):
+	case format.IsF16[F]() && format.IsSigned[I](64):
 		mapFromIntF16I64(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsUnsigned[I](8):
+	case format.IsF16[F]() && format.IsUnsigned[I](8):
 		mapFromIntF16U8(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsUnsigned[I](16):
+	case format.IsF16[F]() && format.IsUnsigned[I](16):
 		mapFromIntF16U16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsUnsigned[I](32):
+	case format.IsF16[F]() && format.IsUnsigned[I](32):
 		mapFromIntF16U32(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsF16[H]() && format.IsUnsigned[I](64):
+	case format.IsF16[F]() && format.IsUnsigned[I](64):
 		mapFromIntF16U64(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsSigned[I](8):
+	case format.IsBF16[F]() && format.IsSigned[I](8):
 		mapFromIntBF16I8(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsSigned[I](16):
+	case format.IsBF16[F]() && format.IsSigned[I](16):
 		mapFromIntBF16I16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsSigned[I](32):
+	case format.IsBF16[F]() && format.IsSigned[I](32):
 		mapFromIntBF16I32(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsSigned[I](64):
+	case format.IsBF16[F]() && format.IsSigned[I](64):
 		mapFromIntBF16I64(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsUnsigned[I](8):
+	case format.IsBF16[F]() && format.IsUnsigned[I](8):
 		mapFromIntBF16U8(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsUnsigned[I](16):
+	case format.IsBF16[F]() && format.IsUnsigned[I](16):
 		mapFromIntBF16U16(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsUnsigned[I](32):
+	case format.IsBF16[F]() && format.IsUnsigned[I](32):
 		mapFromIntBF16U32(format.Address(dst), format.Address(src), int(mode), len(dst))
-	case format.IsBF16[H]() && format.IsUnsigned[I](64):
+	case format.IsBF16[F]() && format.IsUnsigned[I](64):
 		mapFromIntBF16U64(format.Address(dst), format.Address(src), int(mode), len(dst))
 	}
 }
@@ -1368,4 +1432,12 @@ func transposeTile[U format.Unsigned](dst, src []U, rows, cols, dstStride, strid
 	case format.IsUnsigned[U](64):
 		transposeTileU64(format.Address(dst), format.Address(src), rows, cols, dstStride, stride, len(dst))
 	}
+}
+
+//go:noinline
+func indexBound(indices []int) (bound uint64) {
+	if !tier.Vectorized() {
+		return scalar.IndexBound(indices)
+	}
+	return indexBoundKernel(format.Address(indices), len(indices))
 }

@@ -1895,6 +1895,24 @@ func convertUpBF16F16AVX2(dst, src unsafe.Pointer, n int)
 func convertUpBF16F16AVX512(dst, src unsafe.Pointer, n int)
 
 //go:noescape
+func mapToIntI8F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI8F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI8F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI8F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI8F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI8F64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
@@ -1911,6 +1929,24 @@ func mapToIntI8BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI8BF16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F64AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)
@@ -1931,6 +1967,24 @@ func mapToIntI16BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 func mapToIntI16BF16AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntI32F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI32F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI32F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI32F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI32F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI32F64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntI32F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
@@ -1947,6 +2001,24 @@ func mapToIntI32BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI32BF16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F64AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI64F16(dst, src unsafe.Pointer, mode, n int)
@@ -1967,6 +2039,24 @@ func mapToIntI64BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 func mapToIntI64BF16AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntU8F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU8F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU8F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU8F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU8F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU8F64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntU8F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
@@ -1983,6 +2073,24 @@ func mapToIntU8BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU8BF16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F64AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU16F16(dst, src unsafe.Pointer, mode, n int)
@@ -2003,6 +2111,24 @@ func mapToIntU16BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 func mapToIntU16BF16AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntU32F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU32F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU32F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU32F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU32F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU32F64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntU32F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
@@ -2021,6 +2147,24 @@ func mapToIntU32BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 func mapToIntU32BF16AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntU64F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU64F32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU64F32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU64F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU64F64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU64F64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntU64F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
@@ -2037,6 +2181,150 @@ func mapToIntU64BF16AVX2(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU64BF16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I8AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I8AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I16AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U8AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U8AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U16AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I8AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I8AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I16AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I64AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U8AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U8AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U16AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U16AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U32AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U32AVX512(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U64AVX2(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U64AVX512(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapFromIntF16I8(dst, src unsafe.Pointer, mode, n int)
@@ -2262,3 +2550,12 @@ func transposeTileU64AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, stride
 
 //go:noescape
 func transposeTileU64AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func indexBoundKernel(indices unsafe.Pointer, n int) (bound uint64)
+
+//go:noescape
+func indexBoundKernelAVX2(indices unsafe.Pointer, n int) (bound uint64)
+
+//go:noescape
+func indexBoundKernelAVX512(indices unsafe.Pointer, n int) (bound uint64)

@@ -636,10 +636,22 @@ func convertUpBF16F64(dst, src unsafe.Pointer, n int)
 func convertUpBF16F16(dst, src unsafe.Pointer, n int)
 
 //go:noescape
+func mapToIntI8F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI8F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI8BF16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI16F64(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)
@@ -648,10 +660,22 @@ func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)
 func mapToIntI16BF16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntI32F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI32F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntI32F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI32BF16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntI64F64(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntI64F16(dst, src unsafe.Pointer, mode, n int)
@@ -660,10 +684,22 @@ func mapToIntI64F16(dst, src unsafe.Pointer, mode, n int)
 func mapToIntI64BF16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntU8F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU8F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntU8F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU8BF16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU16F64(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU16F16(dst, src unsafe.Pointer, mode, n int)
@@ -672,16 +708,76 @@ func mapToIntU16F16(dst, src unsafe.Pointer, mode, n int)
 func mapToIntU16BF16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntU32F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU32F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntU32F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU32BF16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
+func mapToIntU64F32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapToIntU64F64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
 func mapToIntU64F16(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapToIntU64BF16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32I64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF32U64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64I64(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U8(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U16(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U32(dst, src unsafe.Pointer, mode, n int)
+
+//go:noescape
+func mapFromIntF64U64(dst, src unsafe.Pointer, mode, n int)
 
 //go:noescape
 func mapFromIntF16I8(dst, src unsafe.Pointer, mode, n int)
@@ -757,3 +853,6 @@ func transposeTileU32(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n 
 
 //go:noescape
 func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int)
+
+//go:noescape
+func indexBoundKernel(indices unsafe.Pointer, n int) (bound uint64)

@@ -220,22 +220,54 @@ func convertUpF16BF16(dst, src unsafe.Pointer, n int)                         { 
 func convertUpBF16F32(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
 func convertUpBF16F64(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
 func convertUpBF16F16(dst, src unsafe.Pointer, n int)                         { panic(unreachable) }
+func mapToIntI8F32(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
+func mapToIntI8F64(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
 func mapToIntI8F16(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
 func mapToIntI8BF16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI16F32(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI16F64(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntI16F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntI16BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntI32F32(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI32F64(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntI32F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntI32BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntI64F32(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntI64F64(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntI64F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntI64BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntU8F32(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
+func mapToIntU8F64(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
 func mapToIntU8F16(dst, src unsafe.Pointer, mode, n int)                      { panic(unreachable) }
 func mapToIntU8BF16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU16F32(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU16F64(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntU16F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntU16BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntU32F32(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU32F64(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntU32F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntU32BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapToIntU64F32(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
+func mapToIntU64F64(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntU64F16(dst, src unsafe.Pointer, mode, n int)                     { panic(unreachable) }
 func mapToIntU64BF16(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF32I8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF32I16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF32I32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF32I64(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF32U8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF32U16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF32U32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF32U64(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF64I8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF64I16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF64I32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF64I64(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF64U8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
+func mapFromIntF64U16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF64U32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
+func mapFromIntF64U64(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
 func mapFromIntF16I8(dst, src unsafe.Pointer, mode, n int)                    { panic(unreachable) }
 func mapFromIntF16I16(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
 func mapFromIntF16I32(dst, src unsafe.Pointer, mode, n int)                   { panic(unreachable) }
@@ -269,3 +301,4 @@ func transposeTileU32(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n 
 func transposeTileU64(dst, src unsafe.Pointer, rows, cols, dstStride, stride, n int) {
 	panic(unreachable)
 }
+func indexBoundKernel(indices unsafe.Pointer, n int) (bound uint64) { panic(unreachable) }

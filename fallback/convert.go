@@ -82,21 +82,3 @@ func directedFloat32(x float64, mode half.Rounding) float32 {
 	}
 	return near
 }
-
-// ToInt is hilo.ToInt.
-func ToInt[I half.Integer, H half.Half](dst []I, src []H, mode half.Rounding) {
-	check.Rounding("fallback.ToInt", mode)
-	check.Elementwise("fallback.ToInt", dst, "src", src)
-	for i, x := range src {
-		dst[i] = half.ToInt[I](x, mode)
-	}
-}
-
-// FromInt is hilo.FromInt.
-func FromInt[H half.Half, I half.Integer](dst []H, src []I, mode half.Rounding) {
-	check.Rounding("fallback.FromInt", mode)
-	check.Elementwise("fallback.FromInt", dst, "src", src)
-	for i, x := range src {
-		dst[i] = half.FromInt[H](x, mode)
-	}
-}

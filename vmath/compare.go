@@ -33,7 +33,10 @@ const (
 )
 
 // opposite pairs each predicate with its negation.
-var opposite = [...]Predicate{Eq: NeU, Ne: EqU, Lt: GeU, Le: GtU, EqU: Ne, NeU: Eq, LtU: Ge, LeU: Gt, GtU: Le, GeU: Lt}
+var opposite = [...]Predicate{
+	Eq: NeU, Ne: EqU, Lt: GeU, Le: GtU, Gt: LeU, Ge: LtU,
+	EqU: Ne, NeU: Eq, LtU: Ge, LeU: Gt, GtU: Le, GeU: Lt,
+}
 
 // Compare sets dst[i] to whether p holds between a[i] and b[i]. It also panics on an unknown p.
 func Compare[T hilo.Float](dst []bool, a, b []T, p Predicate) {
@@ -58,6 +61,26 @@ func comparePlainly[T hilo.Float](dst []bool, a, b []T, p int, negate byte) {
 		p = int(opposite[p])
 	}
 	fallback.Compare(dst, a, b, Predicate(p))
+}
+
+// CompareScalar sets dst[i] to whether p holds between a[i] and s, where s is first rounded to T.
+// It also panics on an unknown p.
+func CompareScalar[T hilo.Float](dst []bool, a []T, s float64, p Predicate) {
+	if p > GeU {
+		panic(check.Message("vmath.CompareScalar", "unknown predicate ", int(p)))
+	}
+	var negate byte
+	if p >= EqU {
+		p, negate = opposite[p], 1
+	}
+	compareScalar(dst, a, s, int(p), negate)
+}
+
+func compareScalarPlainly[T hilo.Float](dst []bool, a []T, s float64, p int, negate byte) {
+	if negate != 0 {
+		p = int(opposite[p])
+	}
+	fallback.CompareScalar(dst, a, s, Predicate(p))
 }
 
 // Select sets dst[i] to yes[i] where mask[i] is true, and otherwise to no[i], bit for bit.

@@ -804,6 +804,165 @@ func selectLanes[U format.Unsigned](dst []U, mask []bool, yes, no []U) {
 }
 
 //go:noinline
+func mapAnd(dst, a, b []bool) {
+	if check.Misfit(dst, a) {
+		panic(check.Explain("vmath.And", len(dst), "a", len(a)))
+	}
+	if check.Misfit(dst, b) {
+		panic(check.Explain("vmath.And", len(dst), "b", len(b)))
+	}
+	if !tier.Vectorized() {
+		fallback.And(dst, a, b)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapAnd(dst[i:j], a[i:j], b[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	mapAndKernel(format.Address(dst), format.Address(a), format.Address(b), len(dst))
+}
+
+//go:noinline
+func mapOr(dst, a, b []bool) {
+	if check.Misfit(dst, a) {
+		panic(check.Explain("vmath.Or", len(dst), "a", len(a)))
+	}
+	if check.Misfit(dst, b) {
+		panic(check.Explain("vmath.Or", len(dst), "b", len(b)))
+	}
+	if !tier.Vectorized() {
+		fallback.Or(dst, a, b)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapOr(dst[i:j], a[i:j], b[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	mapOrKernel(format.Address(dst), format.Address(a), format.Address(b), len(dst))
+}
+
+//go:noinline
+func mapXor(dst, a, b []bool) {
+	if check.Misfit(dst, a) {
+		panic(check.Explain("vmath.Xor", len(dst), "a", len(a)))
+	}
+	if check.Misfit(dst, b) {
+		panic(check.Explain("vmath.Xor", len(dst), "b", len(b)))
+	}
+	if !tier.Vectorized() {
+		fallback.Xor(dst, a, b)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapXor(dst[i:j], a[i:j], b[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	race.Read(b)
+	mapXorKernel(format.Address(dst), format.Address(a), format.Address(b), len(dst))
+}
+
+//go:noinline
+func mapNot(dst, x []bool) {
+	if check.Misfit(dst, x) {
+		panic(check.Explain("vmath.Not", len(dst), "x", len(x)))
+	}
+	if !tier.Vectorized() {
+		fallback.Not(dst, x)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			mapNot(dst[i:j], x[i:j])
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(x)
+	mapNotKernel(format.Address(dst), format.Address(x), len(dst))
+}
+
+//go:noinline
+func compareScalar[T format.Float](dst []bool, a []T, s float64, p int, negate byte) {
+	if check.Misfit(dst, a) {
+		panic(check.Explain("vmath.CompareScalar", len(dst), "a", len(a)))
+	}
+	if !tier.Vectorized() {
+		compareScalarPlainly(dst, a, s, p, negate)
+		return
+	}
+	if len(dst) > layout.Piece {
+		for i := 0; i < len(dst); i += layout.Piece {
+			j := min(i+layout.Piece, len(dst))
+			compareScalar(dst[i:j], a[i:j], s, p, negate)
+		}
+		return
+	}
+	race.Write(dst)
+	race.Read(a)
+	switch {
+	case format.IsF32[T]():
+		compareScalarF32(format.Address(dst), format.Address(a), float32(format.Round[T](s)), p, uint8(negate), len(dst))
+	case format.IsF64[T]():
+		compareScalarF64(format.Address(dst), format.Address(a), s, p, uint8(negate), len(dst))
+	case format.IsF16[T]():
+		compareScalarF16(format.Address(dst), format.Address(a), uint16(format.Round[T](s)), p, uint8(negate), len(dst))
+	case format.IsBF16[T]():
+		compareScalarBF16(format.Address(dst), format.Address(a), uint16(format.Round[T](s)), p, uint8(negate), len(dst))
+	}
+}
+
+//go:noinline
+func countTrue(mask []bool) (count int) {
+	if !tier.Vectorized() {
+		return fallback.Count(mask)
+	}
+	if n := len(mask); n > layout.Piece {
+		for i := 0; i < n; i += layout.Piece {
+			j := min(i+layout.Piece, n)
+			part0 := countTrue(mask[i:j])
+			count += part0
+		}
+		return count
+	}
+	race.Read(mask)
+	return countTrueKernel(format.Address(mask), len(mask))
+}
+
+//go:noinline
+func searchTrue(mask []bool) (met int) {
+	if !tier.Vectorized() {
+		return searchPlainly(mask, true)
+	}
+	return searchTrueKernel(format.Address(mask), len(mask))
+}
+
+//go:noinline
+func searchFalse(mask []bool) (met int) {
+	if !tier.Vectorized() {
+		return searchPlainly(mask, false)
+	}
+	return searchFalseKernel(format.Address(mask), len(mask))
+}
+
+//go:noinline
 func mapExp[T format.Float](dst, x []T) {
 	if check.Misfit(dst, x) {
 		panic(check.Explain("vmath.Exp", len(dst), "x", len(x)))

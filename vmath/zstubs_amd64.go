@@ -824,6 +824,105 @@ func selectLanesU64AVX2(dst, mask, yes, no unsafe.Pointer, n int)
 func selectLanesU64AVX512(dst, mask, yes, no unsafe.Pointer, n int)
 
 //go:noescape
+func mapAndKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapAndKernelAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapAndKernelAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapOrKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapOrKernelAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapOrKernelAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapXorKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapXorKernelAVX2(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapXorKernelAVX512(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapNotKernel(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapNotKernelAVX2(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func mapNotKernelAVX512(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func compareScalarF32(dst, a unsafe.Pointer, s float32, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF32AVX2(dst, a unsafe.Pointer, s float32, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF32AVX512(dst, a unsafe.Pointer, s float32, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF64(dst, a unsafe.Pointer, s float64, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF64AVX2(dst, a unsafe.Pointer, s float64, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF64AVX512(dst, a unsafe.Pointer, s float64, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF16(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF16AVX2(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF16AVX512(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarBF16(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarBF16AVX2(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarBF16AVX512(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func countTrueKernel(mask unsafe.Pointer, n int) (count int)
+
+//go:noescape
+func countTrueKernelAVX2(mask unsafe.Pointer, n int) (count int)
+
+//go:noescape
+func countTrueKernelAVX512(mask unsafe.Pointer, n int) (count int)
+
+//go:noescape
+func searchTrueKernel(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
+func searchTrueKernelAVX2(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
+func searchTrueKernelAVX512(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
+func searchFalseKernel(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
+func searchFalseKernelAVX2(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
+func searchFalseKernelAVX512(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
 func mapExpF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape

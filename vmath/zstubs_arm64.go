@@ -279,6 +279,39 @@ func selectLanesU32(dst, mask, yes, no unsafe.Pointer, n int)
 func selectLanesU64(dst, mask, yes, no unsafe.Pointer, n int)
 
 //go:noescape
+func mapAndKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapOrKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapXorKernel(dst, a, b unsafe.Pointer, n int)
+
+//go:noescape
+func mapNotKernel(dst, x unsafe.Pointer, n int)
+
+//go:noescape
+func compareScalarF32(dst, a unsafe.Pointer, s float32, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF64(dst, a unsafe.Pointer, s float64, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarF16(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func compareScalarBF16(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int)
+
+//go:noescape
+func countTrueKernel(mask unsafe.Pointer, n int) (count int)
+
+//go:noescape
+func searchTrueKernel(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
+func searchFalseKernel(mask unsafe.Pointer, n int) (met int)
+
+//go:noescape
 func mapExpF32(dst, x unsafe.Pointer, n int)
 
 //go:noescape

@@ -101,73 +101,92 @@ func selectLanesU8(dst, mask, yes, no unsafe.Pointer, n int)           { panic(u
 func selectLanesU16(dst, mask, yes, no unsafe.Pointer, n int)          { panic(unreachable) }
 func selectLanesU32(dst, mask, yes, no unsafe.Pointer, n int)          { panic(unreachable) }
 func selectLanesU64(dst, mask, yes, no unsafe.Pointer, n int)          { panic(unreachable) }
-func mapExpF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapExpF64(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapExpF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapExpBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapExp2F32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapExp2F16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapExp2BF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapExp10F32(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapExp10F16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapExp10BF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapLogF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapLogF64(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapLogF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapLogBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapLog2F32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapLog2F16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapLog2BF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapLog10F32(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapLog10F16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapLog10BF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapTanhF32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapTanhF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapTanhBF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapRsqrtF32(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapRsqrtF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapRsqrtBF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapExpm1F32(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapExpm1F64(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapExpm1F16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapExpm1BF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapLog1pF32(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapLog1pF64(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapLog1pF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapLog1pBF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapSoftplusF32(dst, x unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapSoftplusF16(dst, x unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapSoftplusBF16(dst, x unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapErfF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapErfF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapErfBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapSinF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapSinF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapSinBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapCosF32(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapCosF16(dst, x unsafe.Pointer, n int)                           { panic(unreachable) }
-func mapCosBF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapSinCosF32(sin, cos, x unsafe.Pointer, n int)                   { panic(unreachable) }
-func mapSinCosF16(sin, cos, x unsafe.Pointer, n int)                   { panic(unreachable) }
-func mapSinCosBF16(sin, cos, x unsafe.Pointer, n int)                  { panic(unreachable) }
-func mapAtanF32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapAtanF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapAtanBF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapAtan2F32(dst, y, x unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapAtan2F16(dst, y, x unsafe.Pointer, n int)                      { panic(unreachable) }
-func mapAtan2BF16(dst, y, x unsafe.Pointer, n int)                     { panic(unreachable) }
-func mapPowF32(dst, x, y unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapPowF16(dst, x, y unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapPowBF16(dst, x, y unsafe.Pointer, n int)                       { panic(unreachable) }
-func mapPowScalarF32(dst, x unsafe.Pointer, y float32, n int)          { panic(unreachable) }
-func mapPowScalarF16(dst, x unsafe.Pointer, y uint16, n int)           { panic(unreachable) }
-func mapPowScalarBF16(dst, x unsafe.Pointer, y uint16, n int)          { panic(unreachable) }
-func mapSquareF32(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapSquareF16(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
-func mapSquareBF16(dst, x unsafe.Pointer, n int)                       { panic(unreachable) }
-func mapCubeF32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapCubeF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapCubeBF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
-func mapRootF32(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapRootF16(dst, x unsafe.Pointer, n int)                          { panic(unreachable) }
-func mapRootBF16(dst, x unsafe.Pointer, n int)                         { panic(unreachable) }
+func mapAndKernel(dst, a, b unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapOrKernel(dst, a, b unsafe.Pointer, n int)                      { panic(unreachable) }
+func mapXorKernel(dst, a, b unsafe.Pointer, n int)                     { panic(unreachable) }
+func mapNotKernel(dst, x unsafe.Pointer, n int)                        { panic(unreachable) }
+func compareScalarF32(dst, a unsafe.Pointer, s float32, p int, negate uint8, n int) {
+	panic(unreachable)
+}
+func compareScalarF64(dst, a unsafe.Pointer, s float64, p int, negate uint8, n int) {
+	panic(unreachable)
+}
+func compareScalarF16(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int) {
+	panic(unreachable)
+}
+func compareScalarBF16(dst, a unsafe.Pointer, s uint16, p int, negate uint8, n int) {
+	panic(unreachable)
+}
+func countTrueKernel(mask unsafe.Pointer, n int) (count int)  { panic(unreachable) }
+func searchTrueKernel(mask unsafe.Pointer, n int) (met int)   { panic(unreachable) }
+func searchFalseKernel(mask unsafe.Pointer, n int) (met int)  { panic(unreachable) }
+func mapExpF32(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapExpF64(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapExpF16(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapExpBF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapExp2F32(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapExp2F16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapExp2BF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapExp10F32(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapExp10F16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapExp10BF16(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapLogF32(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapLogF64(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapLogF16(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapLogBF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapLog2F32(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapLog2F16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapLog2BF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapLog10F32(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapLog10F16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapLog10BF16(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapTanhF32(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapTanhF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapTanhBF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapRsqrtF32(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapRsqrtF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapRsqrtBF16(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapExpm1F32(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapExpm1F64(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapExpm1F16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapExpm1BF16(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapLog1pF32(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapLog1pF64(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapLog1pF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapLog1pBF16(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapSoftplusF32(dst, x unsafe.Pointer, n int)             { panic(unreachable) }
+func mapSoftplusF16(dst, x unsafe.Pointer, n int)             { panic(unreachable) }
+func mapSoftplusBF16(dst, x unsafe.Pointer, n int)            { panic(unreachable) }
+func mapErfF32(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapErfF16(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapErfBF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapSinF32(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapSinF16(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapSinBF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapCosF32(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapCosF16(dst, x unsafe.Pointer, n int)                  { panic(unreachable) }
+func mapCosBF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapSinCosF32(sin, cos, x unsafe.Pointer, n int)          { panic(unreachable) }
+func mapSinCosF16(sin, cos, x unsafe.Pointer, n int)          { panic(unreachable) }
+func mapSinCosBF16(sin, cos, x unsafe.Pointer, n int)         { panic(unreachable) }
+func mapAtanF32(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapAtanF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapAtanBF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapAtan2F32(dst, y, x unsafe.Pointer, n int)             { panic(unreachable) }
+func mapAtan2F16(dst, y, x unsafe.Pointer, n int)             { panic(unreachable) }
+func mapAtan2BF16(dst, y, x unsafe.Pointer, n int)            { panic(unreachable) }
+func mapPowF32(dst, x, y unsafe.Pointer, n int)               { panic(unreachable) }
+func mapPowF16(dst, x, y unsafe.Pointer, n int)               { panic(unreachable) }
+func mapPowBF16(dst, x, y unsafe.Pointer, n int)              { panic(unreachable) }
+func mapPowScalarF32(dst, x unsafe.Pointer, y float32, n int) { panic(unreachable) }
+func mapPowScalarF16(dst, x unsafe.Pointer, y uint16, n int)  { panic(unreachable) }
+func mapPowScalarBF16(dst, x unsafe.Pointer, y uint16, n int) { panic(unreachable) }
+func mapSquareF32(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapSquareF16(dst, x unsafe.Pointer, n int)               { panic(unreachable) }
+func mapSquareBF16(dst, x unsafe.Pointer, n int)              { panic(unreachable) }
+func mapCubeF32(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapCubeF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapCubeBF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }
+func mapRootF32(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapRootF16(dst, x unsafe.Pointer, n int)                 { panic(unreachable) }
+func mapRootBF16(dst, x unsafe.Pointer, n int)                { panic(unreachable) }

@@ -42,6 +42,11 @@ const (
 	WidenToTop      Op = "WidenToTop" // of the lower half, with zeros below each element
 	WidenUpperToTop Op = "WidenUpperToTop"
 
+	PackWithin Op = "PackWithin" // among each 16 bytes, those of a and then of b at half their size, saturating
+
+	NarrowToInt32  Op = "NarrowToInt32"  // ToInt32 of F64, into the low half
+	WidenFromInt32 Op = "WidenFromInt32" // to F64, of the low half
+
 	Permute Op = "Permute" // the 32-bit lanes of a that b numbers, across the whole register
 
 	Distance     Op = "Distance"     // |a - b|

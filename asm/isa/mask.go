@@ -70,3 +70,29 @@ func (b *Builder) FirstLanes(t Type, count Int) Mask {
 	t = Integer(Signed, t.Size)
 	return count.Splat(t).Repeat(1).Gt(b.Sequence(t, b.Lanes(t), func(lane int) uint64 { return uint64(lane) }))
 }
+
+// Bytes is Lanes, narrowed to I8. Where packing keeps to the halves of a register, a whole result is put in order once, at the end.
+func (m Mask) Bytes() Vec {
+	v := m.Lanes()
+	b, size := v.b, v.Type.Size
+	if !b.Has(PackWithin, I32) || size < 4 || v.Span().Elements() != b.Width() {
+		return v.Narrow(I8)
+	}
+	for len(v.parts) > 1 {
+		from := I32 // Both halves of a 64-bit lane are alike.
+		if len(v.parts) == 2 {
+			from = I16
+		}
+		var packed []Vec
+		for i := 0; i < len(v.parts); i += 2 {
+			packed = append(packed, v.Part(i).applyTo(from, PackWithin, v.Part(i+1)))
+		}
+		v = Concat(packed...)
+	}
+	fromEachHalfInTurn := b.Sequence(I32, b.Lanes(I32), func(i int) uint64 { return uint64(i/2 + i%2*4) })
+	v = fromEachHalfInTurn.AsOrder().Apply(v.Regroup(I32)).Regroup(I8)
+	if size == 8 { // Then the halves took turns in pairs of bytes.
+		v = v.applyTo(U8, LookUp, b.Sequence(U8, b.Width(), func(i int) uint64 { return uint64(i&9 | i&2<<1 | i&4>>1) }))
+	}
+	return v
+}

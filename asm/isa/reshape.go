@@ -116,6 +116,15 @@ func (v Vec) RoundToInt32() Vec { return v.apply(RoundToInt32).As(I32) }
 // ToFloat32 converts I32, to nearest.
 func (v Vec) ToFloat32() Vec { return v.As(F32).apply(FromInt32) }
 
+// NarrowToInt32 is ToInt32 for F64, and WidenToFloat64 converts I32. A machine may lack their operations.
+func (v Vec) NarrowToInt32() Vec {
+	return v.each(I32, func(i int) Reg { return v.b.machine.Apply(NarrowToInt32, F64, v.part(i)) })
+}
+
+func (v Vec) WidenToFloat64() Vec {
+	return v.each(F64, func(i int) Reg { return v.b.machine.Apply(WidenFromInt32, F64, v.part(i)) })
+}
+
 // FoldParts folds the hi parts of v onto the lo parts until one register is left.
 func (v Vec) FoldParts(op func(lo, hi Vec) Vec) Vec {
 	for n := len(v.parts); n > 1; n = len(v.parts) {

@@ -16,8 +16,15 @@ func eachMode(x isa.Vec, mode isa.Int, f func(isa.Rounding) isa.Vec) isa.Vec {
 }
 
 func toInt(to isa.Type, h isa.Vec, mode isa.Int) isa.Vec {
+	if h.Type.Native() {
+		return realToInt(to, h, mode)
+	}
 	x := widen(h)
-	x = eachMode(x, mode, x.Round)
+	return wholeToInt(to, eachMode(x, mode, x.Round))
+}
+
+// wholeToInt converts any whole numbers, Infs and NaNs.
+func wholeToInt(to isa.Type, x isa.Vec) isa.Vec {
 	lowest, above := 0.0, math.Ldexp(1, to.Bits())
 	if to.Kind == isa.Signed {
 		lowest, above = -above/2, above/2
@@ -26,6 +33,9 @@ func toInt(to isa.Type, h isa.Vec, mode isa.Int) isa.Vec {
 		return toInt64(to, x.Widen(isa.F64), lowest, above)
 	}
 	x = x.And(x.Eq(x).Lanes()) // NaN gives 0.
+	if x.Type == isa.F64 {
+		return smallToInt64(limit(x, lowest, above-1)).As(isa.Integer(to.Kind, 8)).Narrow(to)
+	}
 	if to.Size < 4 {
 		return limit(x, lowest, above-1).ToInt32().As(isa.Integer(to.Kind, 4)).Narrow(to)
 	}
@@ -48,6 +58,9 @@ func toInt64(to isa.Type, x isa.Vec, lowest, above float64) isa.Vec {
 }
 
 func fromInt(to isa.Type, i isa.Vec, mode isa.Int) isa.Vec {
+	if to.Native() {
+		return realFromInt(to, i)
+	}
 	var x isa.Vec // exact, or close enough that rounding it is rounding i
 	switch {
 	case i.Type.Size < 4:
@@ -80,7 +93,9 @@ func int64ToOdd(i isa.Vec) isa.Vec {
 
 func integerConversions() []shape.Function {
 	return functions(
-		exported("hilo.ToInt", "[I Integer, H Half](dst []I, src []H, mode half.Rounding)", shape.Map{Formula: toInt, Widens: true}),
-		exported("hilo.FromInt", "[H Half, I Integer](dst []H, src []I, mode half.Rounding)", shape.Map{Formula: fromInt, Widens: true}),
+		exported("hilo.ToInt", "[I Integer, F Float](dst []I, src []F, mode half.Rounding)",
+			shape.Map{Formula: toInt, Widens: true, RareInLoop: true}),
+		exported("hilo.FromInt", "[F Float, I Integer](dst []F, src []I, mode half.Rounding)",
+			shape.Map{Formula: fromInt, Widens: true, RareInLoop: true}),
 	)
 }

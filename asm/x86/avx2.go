@@ -11,8 +11,11 @@ import (
 type avx2 struct{ base }
 
 var avx2Instructions = instructions(map[key]any{
-	keyOf(isa.RoundNearest, isa.F32): avo.VROUNDPS,
-	keyOf(isa.RoundNearest, isa.F64): avo.VROUNDPD,
+	keyOf(isa.RoundNearest, isa.F32):  avo.VROUNDPS,
+	keyOf(isa.RoundNearest, isa.F64):  avo.VROUNDPD,
+	keyOf(isa.NarrowToInt32, isa.F64): avo.VCVTTPD2DQY,
+	keyOf(isa.PackWithin, isa.I32):    avo.VPACKSSDW,
+	keyOf(isa.PackWithin, isa.I16):    avo.VPACKSSWB,
 })
 
 func newAVX2(p *isa.Program) isa.Machine { return &avx2{base{p, 32, avx2Instructions}} }

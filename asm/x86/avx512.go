@@ -26,6 +26,8 @@ var avx512Instructions = instructions(map[key]any{
 	keyOf(isa.Min, isa.I64):          avo.VPMINSQ,
 	keyOf(isa.Max, isa.U64):          avo.VPMAXUQ,
 	keyOf(isa.Min, isa.U64):          avo.VPMINUQ,
+
+	keyOf(isa.NarrowToInt32, isa.F64): avo.VCVTTPD2DQ,
 })
 
 // extensionInstructions has what each optional feature adds.

@@ -71,6 +71,7 @@ func instructions(more map[key]any) map[key]any {
 	integers(isa.Min, isa.Unsigned, avo.VPMINUB, avo.VPMINUW, avo.VPMINUD)
 	table[keyOf(isa.SumDistances, isa.U64)] = avo.VPSADBW
 	table[keyOf(isa.Permute, isa.F32)] = avo.VPERMPS
+	table[keyOf(isa.WidenFromInt32, isa.F64)] = avo.VCVTDQ2PD
 	maps.Copy(table, more)
 	return table
 }
@@ -131,6 +132,10 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, withItsSign|map[isa.Op]operand.U8{isa.MaxNumber: 1}[op], m.full(r[1]), a), 1, 2)
 	case isa.WidenBytes:
 		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
+	case isa.NarrowToInt32:
+		return m.vector(m.width/2, build, a)
+	case isa.WidenFromInt32:
+		return m.folding(m.vector(m.width, build, sized{r[0], m.width / 2}), 0)
 	case isa.InterleaveLow, isa.InterleaveHigh:
 		return m.vector(16, build, xmm(r[1]), xmm(r[0]))
 	case isa.DotBytes, isa.MulAddPairs:
@@ -141,7 +146,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, a, m.full(r[1]), m.full(r[2])), 0, 1, 2)
 	case isa.AndNot, isa.Permute:
 		return m.folding(m.vector(m.width, build, a, m.full(r[1])), 0)
-	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.LookUp, isa.ZipLow, isa.ZipHigh:
+	case isa.Sub, isa.Div, isa.QuickMax, isa.QuickMin, isa.MulPairs, isa.PackWithin, isa.LookUp, isa.ZipLow, isa.ZipHigh:
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)
 	}
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)
