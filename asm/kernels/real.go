@@ -106,7 +106,8 @@ func shearRows(b *isa.Builder) {
 	factors, n := b.Arg("factors"), b.Arg("n")
 	t := factors.Elem
 	row, step := b.Arg("rows").AddElements(b.Arg("first")), b.Arg("step").Mul(t.Size)
-	one, whole := b.Whole(t, 1), row.Lanes(t, scalar.ShearWidth)
+	// NEON loads and stores two registers at once.
+	group, whole := row.Lanes(t, max(b.Lanes(t), 4)), row.Lanes(t, scalar.ShearWidth)
 	carried := row.Load(0, whole).Copy()
 	steps := func(count int) func() {
 		return func() {
@@ -116,15 +117,15 @@ func shearRows(b *isa.Builder) {
 				rows = append(rows, rows[k].Add(step))
 				up, down = append(up, factors.Broadcast(2*k)), append(down, factors.Broadcast(2*k+1))
 			}
-			for part := range whole.Parts {
-				at, x := part*one.Lanes, carried.Part(part)
+			for part := 0; part < whole.Parts; part += group.Parts {
+				at, x := part*group.Lanes, carried.Slice(part, part+group.Parts)
 				for k := range count {
-					y := rows[k+1].Load(at, one)
+					y := rows[k+1].Load(at, group)
 					next := x.MulAdd(down[k], y)
-					rows[k].Store(at, one, y.MulAdd(up[k], x))
+					rows[k].Store(at, group, y.MulAdd(up[k], x))
 					x = next
 				}
-				carried.Part(part).Set(x)
+				carried.Slice(part, part+group.Parts).Set(x)
 			}
 			row.Set(rows[count])
 			factors.IncElements(2 * count)

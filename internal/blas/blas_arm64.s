@@ -5750,166 +5750,134 @@ pairs:
 	WORD $0x4e080652 // dup v18.2d, v18.d[0]
 	FMOVD 24(R0), F19
 	WORD $0x4e080673 // dup v19.2d, v19.d[0]
-	FMOVQ 0(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cc15 // fmla v21.2d, v0.2d, v17.2d
+	FLDPQ 0(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cc16 // fmla v22.2d, v0.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cc37 // fmla v23.2d, v1.2d, v17.2d
 	WORD $0x4e70ce80 // fmla v0.2d, v20.2d, v16.2d
-	FMOVQ F0, 0(R2)
-	FMOVQ 0(R5), F20
+	WORD $0x4e70cea1 // fmla v1.2d, v21.2d, v16.2d
+	FSTPQ (F0, F1), 0(R2)
+	FLDPQ 0(R5), (F20, F21)
 	VMOV V20.B16, V0.B16
-	WORD $0x4e73cea0 // fmla v0.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 0(R4)
-	FMOVQ 16(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cc35 // fmla v21.2d, v1.2d, v17.2d
-	WORD $0x4e70ce81 // fmla v1.2d, v20.2d, v16.2d
-	FMOVQ F1, 16(R2)
-	FMOVQ 16(R5), F20
-	VMOV V20.B16, V1.B16
-	WORD $0x4e73cea1 // fmla v1.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 16(R4)
-	FMOVQ 32(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cc55 // fmla v21.2d, v2.2d, v17.2d
+	WORD $0x4e73cec0 // fmla v0.2d, v22.2d, v19.2d
+	VMOV V21.B16, V1.B16
+	WORD $0x4e73cee1 // fmla v1.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 0(R4)
+	FLDPQ 32(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cc56 // fmla v22.2d, v2.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cc77 // fmla v23.2d, v3.2d, v17.2d
 	WORD $0x4e70ce82 // fmla v2.2d, v20.2d, v16.2d
-	FMOVQ F2, 32(R2)
-	FMOVQ 32(R5), F20
+	WORD $0x4e70cea3 // fmla v3.2d, v21.2d, v16.2d
+	FSTPQ (F2, F3), 32(R2)
+	FLDPQ 32(R5), (F20, F21)
 	VMOV V20.B16, V2.B16
-	WORD $0x4e73cea2 // fmla v2.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 32(R4)
-	FMOVQ 48(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cc75 // fmla v21.2d, v3.2d, v17.2d
-	WORD $0x4e70ce83 // fmla v3.2d, v20.2d, v16.2d
-	FMOVQ F3, 48(R2)
-	FMOVQ 48(R5), F20
-	VMOV V20.B16, V3.B16
-	WORD $0x4e73cea3 // fmla v3.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 48(R4)
-	FMOVQ 64(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cc95 // fmla v21.2d, v4.2d, v17.2d
+	WORD $0x4e73cec2 // fmla v2.2d, v22.2d, v19.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4e73cee3 // fmla v3.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 32(R4)
+	FLDPQ 64(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cc96 // fmla v22.2d, v4.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71ccb7 // fmla v23.2d, v5.2d, v17.2d
 	WORD $0x4e70ce84 // fmla v4.2d, v20.2d, v16.2d
-	FMOVQ F4, 64(R2)
-	FMOVQ 64(R5), F20
+	WORD $0x4e70cea5 // fmla v5.2d, v21.2d, v16.2d
+	FSTPQ (F4, F5), 64(R2)
+	FLDPQ 64(R5), (F20, F21)
 	VMOV V20.B16, V4.B16
-	WORD $0x4e73cea4 // fmla v4.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 64(R4)
-	FMOVQ 80(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71ccb5 // fmla v21.2d, v5.2d, v17.2d
-	WORD $0x4e70ce85 // fmla v5.2d, v20.2d, v16.2d
-	FMOVQ F5, 80(R2)
-	FMOVQ 80(R5), F20
-	VMOV V20.B16, V5.B16
-	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 80(R4)
-	FMOVQ 96(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71ccd5 // fmla v21.2d, v6.2d, v17.2d
+	WORD $0x4e73cec4 // fmla v4.2d, v22.2d, v19.2d
+	VMOV V21.B16, V5.B16
+	WORD $0x4e73cee5 // fmla v5.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 64(R4)
+	FLDPQ 96(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71ccd6 // fmla v22.2d, v6.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71ccf7 // fmla v23.2d, v7.2d, v17.2d
 	WORD $0x4e70ce86 // fmla v6.2d, v20.2d, v16.2d
-	FMOVQ F6, 96(R2)
-	FMOVQ 96(R5), F20
+	WORD $0x4e70cea7 // fmla v7.2d, v21.2d, v16.2d
+	FSTPQ (F6, F7), 96(R2)
+	FLDPQ 96(R5), (F20, F21)
 	VMOV V20.B16, V6.B16
-	WORD $0x4e73cea6 // fmla v6.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 96(R4)
-	FMOVQ 112(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71ccf5 // fmla v21.2d, v7.2d, v17.2d
-	WORD $0x4e70ce87 // fmla v7.2d, v20.2d, v16.2d
-	FMOVQ F7, 112(R2)
-	FMOVQ 112(R5), F20
-	VMOV V20.B16, V7.B16
-	WORD $0x4e73cea7 // fmla v7.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 112(R4)
-	FMOVQ 128(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cd15 // fmla v21.2d, v8.2d, v17.2d
+	WORD $0x4e73cec6 // fmla v6.2d, v22.2d, v19.2d
+	VMOV V21.B16, V7.B16
+	WORD $0x4e73cee7 // fmla v7.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 96(R4)
+	FLDPQ 128(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cd16 // fmla v22.2d, v8.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cd37 // fmla v23.2d, v9.2d, v17.2d
 	WORD $0x4e70ce88 // fmla v8.2d, v20.2d, v16.2d
-	FMOVQ F8, 128(R2)
-	FMOVQ 128(R5), F20
+	WORD $0x4e70cea9 // fmla v9.2d, v21.2d, v16.2d
+	FSTPQ (F8, F9), 128(R2)
+	FLDPQ 128(R5), (F20, F21)
 	VMOV V20.B16, V8.B16
-	WORD $0x4e73cea8 // fmla v8.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 128(R4)
-	FMOVQ 144(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cd35 // fmla v21.2d, v9.2d, v17.2d
-	WORD $0x4e70ce89 // fmla v9.2d, v20.2d, v16.2d
-	FMOVQ F9, 144(R2)
-	FMOVQ 144(R5), F20
-	VMOV V20.B16, V9.B16
-	WORD $0x4e73cea9 // fmla v9.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 144(R4)
-	FMOVQ 160(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cd55 // fmla v21.2d, v10.2d, v17.2d
+	WORD $0x4e73cec8 // fmla v8.2d, v22.2d, v19.2d
+	VMOV V21.B16, V9.B16
+	WORD $0x4e73cee9 // fmla v9.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 128(R4)
+	FLDPQ 160(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cd56 // fmla v22.2d, v10.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cd77 // fmla v23.2d, v11.2d, v17.2d
 	WORD $0x4e70ce8a // fmla v10.2d, v20.2d, v16.2d
-	FMOVQ F10, 160(R2)
-	FMOVQ 160(R5), F20
+	WORD $0x4e70ceab // fmla v11.2d, v21.2d, v16.2d
+	FSTPQ (F10, F11), 160(R2)
+	FLDPQ 160(R5), (F20, F21)
 	VMOV V20.B16, V10.B16
-	WORD $0x4e73ceaa // fmla v10.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 160(R4)
-	FMOVQ 176(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cd75 // fmla v21.2d, v11.2d, v17.2d
-	WORD $0x4e70ce8b // fmla v11.2d, v20.2d, v16.2d
-	FMOVQ F11, 176(R2)
-	FMOVQ 176(R5), F20
-	VMOV V20.B16, V11.B16
-	WORD $0x4e73ceab // fmla v11.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 176(R4)
-	FMOVQ 192(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cd95 // fmla v21.2d, v12.2d, v17.2d
+	WORD $0x4e73ceca // fmla v10.2d, v22.2d, v19.2d
+	VMOV V21.B16, V11.B16
+	WORD $0x4e73ceeb // fmla v11.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 160(R4)
+	FLDPQ 192(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cd96 // fmla v22.2d, v12.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cdb7 // fmla v23.2d, v13.2d, v17.2d
 	WORD $0x4e70ce8c // fmla v12.2d, v20.2d, v16.2d
-	FMOVQ F12, 192(R2)
-	FMOVQ 192(R5), F20
+	WORD $0x4e70cead // fmla v13.2d, v21.2d, v16.2d
+	FSTPQ (F12, F13), 192(R2)
+	FLDPQ 192(R5), (F20, F21)
 	VMOV V20.B16, V12.B16
-	WORD $0x4e73ceac // fmla v12.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 192(R4)
-	FMOVQ 208(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cdb5 // fmla v21.2d, v13.2d, v17.2d
-	WORD $0x4e70ce8d // fmla v13.2d, v20.2d, v16.2d
-	FMOVQ F13, 208(R2)
-	FMOVQ 208(R5), F20
-	VMOV V20.B16, V13.B16
-	WORD $0x4e73cead // fmla v13.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 208(R4)
-	FMOVQ 224(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cdd5 // fmla v21.2d, v14.2d, v17.2d
+	WORD $0x4e73cecc // fmla v12.2d, v22.2d, v19.2d
+	VMOV V21.B16, V13.B16
+	WORD $0x4e73ceed // fmla v13.2d, v23.2d, v19.2d
+	WORD $0x4e72ce96 // fmla v22.2d, v20.2d, v18.2d
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	FSTPQ (F22, F23), 192(R4)
+	FLDPQ 224(R4), (F20, F21)
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cdd6 // fmla v22.2d, v14.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cdf7 // fmla v23.2d, v15.2d, v17.2d
 	WORD $0x4e70ce8e // fmla v14.2d, v20.2d, v16.2d
-	FMOVQ F14, 224(R2)
-	FMOVQ 224(R5), F20
-	VMOV V20.B16, V14.B16
-	WORD $0x4e73ceae // fmla v14.2d, v21.2d, v19.2d
-	WORD $0x4e72ce95 // fmla v21.2d, v20.2d, v18.2d
-	FMOVQ F21, 224(R4)
-	FMOVQ 240(R4), F20
-	VMOV V20.B16, V21.B16
-	WORD $0x4e71cdf5 // fmla v21.2d, v15.2d, v17.2d
-	WORD $0x4e70ce8f // fmla v15.2d, v20.2d, v16.2d
-	FMOVQ F15, 240(R2)
-	FMOVQ 240(R5), F16
-	VMOV V16.B16, V15.B16
-	WORD $0x4e73ceaf // fmla v15.2d, v21.2d, v19.2d
-	WORD $0x4e72ce15 // fmla v21.2d, v16.2d, v18.2d
-	FMOVQ F21, 240(R4)
+	WORD $0x4e70ceaf // fmla v15.2d, v21.2d, v16.2d
+	FSTPQ (F14, F15), 224(R2)
+	FLDPQ 224(R5), (F16, F17)
+	VMOV V16.B16, V14.B16
+	WORD $0x4e73cece // fmla v14.2d, v22.2d, v19.2d
+	VMOV V17.B16, V15.B16
+	WORD $0x4e73ceef // fmla v15.2d, v23.2d, v19.2d
+	WORD $0x4e72ce16 // fmla v22.2d, v16.2d, v18.2d
+	WORD $0x4e72ce37 // fmla v23.2d, v17.2d, v18.2d
+	FSTPQ (F22, F23), 224(R4)
 	MOVD R5, R2
 	ADD $32, R0, R0
 	SUB $4, R1, R1
@@ -5923,102 +5891,86 @@ after_pairs:
 	WORD $0x4d40cc10 // ld1r {v16.2d}, [x0]
 	FMOVD 8(R0), F17
 	WORD $0x4e080631 // dup v17.2d, v17.d[0]
-	FMOVQ 0(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cc13 // fmla v19.2d, v0.2d, v17.2d
+	FLDPQ 0(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cc14 // fmla v20.2d, v0.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71cc35 // fmla v21.2d, v1.2d, v17.2d
 	WORD $0x4e70ce40 // fmla v0.2d, v18.2d, v16.2d
-	FMOVQ F0, 0(R2)
-	VMOV V19.B16, V0.B16
-	FMOVQ 16(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cc33 // fmla v19.2d, v1.2d, v17.2d
-	WORD $0x4e70ce41 // fmla v1.2d, v18.2d, v16.2d
-	FMOVQ F1, 16(R2)
-	VMOV V19.B16, V1.B16
-	FMOVQ 32(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cc53 // fmla v19.2d, v2.2d, v17.2d
+	WORD $0x4e70ce61 // fmla v1.2d, v19.2d, v16.2d
+	FSTPQ (F0, F1), 0(R2)
+	VMOV V20.B16, V0.B16
+	VMOV V21.B16, V1.B16
+	FLDPQ 32(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cc54 // fmla v20.2d, v2.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71cc75 // fmla v21.2d, v3.2d, v17.2d
 	WORD $0x4e70ce42 // fmla v2.2d, v18.2d, v16.2d
-	FMOVQ F2, 32(R2)
-	VMOV V19.B16, V2.B16
-	FMOVQ 48(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cc73 // fmla v19.2d, v3.2d, v17.2d
-	WORD $0x4e70ce43 // fmla v3.2d, v18.2d, v16.2d
-	FMOVQ F3, 48(R2)
-	VMOV V19.B16, V3.B16
-	FMOVQ 64(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cc93 // fmla v19.2d, v4.2d, v17.2d
+	WORD $0x4e70ce63 // fmla v3.2d, v19.2d, v16.2d
+	FSTPQ (F2, F3), 32(R2)
+	VMOV V20.B16, V2.B16
+	VMOV V21.B16, V3.B16
+	FLDPQ 64(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cc94 // fmla v20.2d, v4.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71ccb5 // fmla v21.2d, v5.2d, v17.2d
 	WORD $0x4e70ce44 // fmla v4.2d, v18.2d, v16.2d
-	FMOVQ F4, 64(R2)
-	VMOV V19.B16, V4.B16
-	FMOVQ 80(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71ccb3 // fmla v19.2d, v5.2d, v17.2d
-	WORD $0x4e70ce45 // fmla v5.2d, v18.2d, v16.2d
-	FMOVQ F5, 80(R2)
-	VMOV V19.B16, V5.B16
-	FMOVQ 96(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71ccd3 // fmla v19.2d, v6.2d, v17.2d
+	WORD $0x4e70ce65 // fmla v5.2d, v19.2d, v16.2d
+	FSTPQ (F4, F5), 64(R2)
+	VMOV V20.B16, V4.B16
+	VMOV V21.B16, V5.B16
+	FLDPQ 96(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71ccd4 // fmla v20.2d, v6.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71ccf5 // fmla v21.2d, v7.2d, v17.2d
 	WORD $0x4e70ce46 // fmla v6.2d, v18.2d, v16.2d
-	FMOVQ F6, 96(R2)
-	VMOV V19.B16, V6.B16
-	FMOVQ 112(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71ccf3 // fmla v19.2d, v7.2d, v17.2d
-	WORD $0x4e70ce47 // fmla v7.2d, v18.2d, v16.2d
-	FMOVQ F7, 112(R2)
-	VMOV V19.B16, V7.B16
-	FMOVQ 128(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cd13 // fmla v19.2d, v8.2d, v17.2d
+	WORD $0x4e70ce67 // fmla v7.2d, v19.2d, v16.2d
+	FSTPQ (F6, F7), 96(R2)
+	VMOV V20.B16, V6.B16
+	VMOV V21.B16, V7.B16
+	FLDPQ 128(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cd14 // fmla v20.2d, v8.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71cd35 // fmla v21.2d, v9.2d, v17.2d
 	WORD $0x4e70ce48 // fmla v8.2d, v18.2d, v16.2d
-	FMOVQ F8, 128(R2)
-	VMOV V19.B16, V8.B16
-	FMOVQ 144(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cd33 // fmla v19.2d, v9.2d, v17.2d
-	WORD $0x4e70ce49 // fmla v9.2d, v18.2d, v16.2d
-	FMOVQ F9, 144(R2)
-	VMOV V19.B16, V9.B16
-	FMOVQ 160(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cd53 // fmla v19.2d, v10.2d, v17.2d
+	WORD $0x4e70ce69 // fmla v9.2d, v19.2d, v16.2d
+	FSTPQ (F8, F9), 128(R2)
+	VMOV V20.B16, V8.B16
+	VMOV V21.B16, V9.B16
+	FLDPQ 160(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cd54 // fmla v20.2d, v10.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71cd75 // fmla v21.2d, v11.2d, v17.2d
 	WORD $0x4e70ce4a // fmla v10.2d, v18.2d, v16.2d
-	FMOVQ F10, 160(R2)
-	VMOV V19.B16, V10.B16
-	FMOVQ 176(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cd73 // fmla v19.2d, v11.2d, v17.2d
-	WORD $0x4e70ce4b // fmla v11.2d, v18.2d, v16.2d
-	FMOVQ F11, 176(R2)
-	VMOV V19.B16, V11.B16
-	FMOVQ 192(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cd93 // fmla v19.2d, v12.2d, v17.2d
+	WORD $0x4e70ce6b // fmla v11.2d, v19.2d, v16.2d
+	FSTPQ (F10, F11), 160(R2)
+	VMOV V20.B16, V10.B16
+	VMOV V21.B16, V11.B16
+	FLDPQ 192(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cd94 // fmla v20.2d, v12.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71cdb5 // fmla v21.2d, v13.2d, v17.2d
 	WORD $0x4e70ce4c // fmla v12.2d, v18.2d, v16.2d
-	FMOVQ F12, 192(R2)
-	VMOV V19.B16, V12.B16
-	FMOVQ 208(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cdb3 // fmla v19.2d, v13.2d, v17.2d
-	WORD $0x4e70ce4d // fmla v13.2d, v18.2d, v16.2d
-	FMOVQ F13, 208(R2)
-	VMOV V19.B16, V13.B16
-	FMOVQ 224(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cdd3 // fmla v19.2d, v14.2d, v17.2d
+	WORD $0x4e70ce6d // fmla v13.2d, v19.2d, v16.2d
+	FSTPQ (F12, F13), 192(R2)
+	VMOV V20.B16, V12.B16
+	VMOV V21.B16, V13.B16
+	FLDPQ 224(R3), (F18, F19)
+	VMOV V18.B16, V20.B16
+	WORD $0x4e71cdd4 // fmla v20.2d, v14.2d, v17.2d
+	VMOV V19.B16, V21.B16
+	WORD $0x4e71cdf5 // fmla v21.2d, v15.2d, v17.2d
 	WORD $0x4e70ce4e // fmla v14.2d, v18.2d, v16.2d
-	FMOVQ F14, 224(R2)
-	VMOV V19.B16, V14.B16
-	FMOVQ 240(R3), F18
-	VMOV V18.B16, V19.B16
-	WORD $0x4e71cdf3 // fmla v19.2d, v15.2d, v17.2d
-	WORD $0x4e70ce4f // fmla v15.2d, v18.2d, v16.2d
-	FMOVQ F15, 240(R2)
-	VMOV V19.B16, V15.B16
+	WORD $0x4e70ce6f // fmla v15.2d, v19.2d, v16.2d
+	FSTPQ (F14, F15), 224(R2)
+	VMOV V20.B16, V14.B16
+	VMOV V21.B16, V15.B16
 	MOVD R3, R2
 	ADD $16, R0, R0
 	SUB $2, R1, R1
