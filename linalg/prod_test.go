@@ -61,7 +61,8 @@ func TestProdSpecialValues(t *testing.T) {
 			x    []float64
 			want float64
 		}{
-			{nil, 1}, {[]float64{-2, 0}, math.Copysign(0, -1)}, {[]float64{-2, inf}, -inf}, {[]float64{0, inf}, nan}, {[]float64{0, nan}, nan},
+			{nil, 1}, {[]float64{-2, 0}, math.Copysign(0, -1)}, {[]float64{-2, inf}, -inf},
+			{[]float64{0, inf}, nan}, {[]float64{0, nan}, nan},
 			{[]float64{1e300, -1e300}, -inf}, {[]float64{1e300, 0, 1e300}, 0}, {[]float64{1e-300, inf, 1e-300}, inf},
 			{slices.Repeat([]float64{0x1p900, 0x1p-900}, 100), 1},
 		} {

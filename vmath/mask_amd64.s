@@ -1058,11 +1058,12 @@ avx512:
 TEXT ·compareScalarF32AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y1
+	VXORPS       X2, X2, X2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y2
-	VBROADCASTSS s+16(FP), Y3
+	VPBROADCASTB negate+32(FP), Y3
+	VBROADCASTSS s+16(FP), Y4
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -1073,21 +1074,21 @@ TEXT ·compareScalarF32AVX2(SB), NOSPLIT, $0-48
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS   (CX), Y4
-	VMOVUPS   32(CX), Y5
-	VMOVUPS   64(CX), Y6
-	VMOVUPS   96(CX), Y7
-	VCMPPS    $0x00, Y3, Y4, Y4
-	VCMPPS    $0x00, Y3, Y5, Y5
-	VCMPPS    $0x00, Y3, Y6, Y6
-	VCMPPS    $0x00, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VMOVUPS   (CX), Y5
+	VMOVUPS   32(CX), Y6
+	VMOVUPS   64(CX), Y7
+	VMOVUPS   96(CX), Y8
+	VCMPPS    $0x00, Y4, Y5, Y5
+	VCMPPS    $0x00, Y4, Y6, Y6
+	VCMPPS    $0x00, Y4, Y7, Y7
+	VCMPPS    $0x00, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
 	ADDQ      $-32, DX
@@ -1101,13 +1102,13 @@ after_blocks:
 
 vectors:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x00, Y3, Y1, Y1
+	VCMPPS    $0x00, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1119,38 +1120,37 @@ after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
 	ADDQ       BX, CX
 	TESTQ      $+1, DX
 	JEQ        after_load1
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load1:
 	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X1, Y4, Y1
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4:
-	VCMPPS    $0x00, Y3, Y1, Y1
+	VCMPPS    $0x00, Y4, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSS    X0, (AX)
@@ -1185,29 +1185,33 @@ after_predicate:
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS   (CX), Y4
-	VMOVUPS   32(CX), Y5
-	VMOVUPS   64(CX), Y6
-	VMOVUPS   96(CX), Y7
-	VCMPPS    $0x11, Y3, Y4, Y8
-	VCMPPS    $0x11, Y3, Y5, Y9
-	VCMPPS    $0x11, Y3, Y6, Y10
-	VCMPPS    $0x11, Y3, Y7, Y11
-	VCMPPS    $0x11, Y4, Y3, Y4
-	VCMPPS    $0x11, Y5, Y3, Y5
-	VCMPPS    $0x11, Y6, Y3, Y6
-	VCMPPS    $0x11, Y7, Y3, Y7
-	VPOR      Y4, Y8, Y4
+	VMOVUPS   (CX), Y5
+	VMOVUPS   32(CX), Y6
+	VMOVUPS   64(CX), Y7
+	VMOVUPS   96(CX), Y8
+	VCMPPS    $0x11, Y4, Y5, Y9
+	VCMPPS    $0x11, Y5, Y4, Y5
 	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPOR      Y7, Y11, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCMPPS    $0x11, Y4, Y6, Y9
+	VCMPPS    $0x11, Y6, Y4, Y6
+	VPOR      Y6, Y9, Y6
+	VCMPPS    $0x11, Y4, Y7, Y9
+	VCMPPS    $0x11, Y7, Y4, Y7
+	VPOR      Y7, Y9, Y7
+	VCMPPS    $0x11, Y4, Y8, Y9
+	VCMPPS    $0x11, Y8, Y4, Y8
+	VPOR      Y8, Y9, Y8
+	VPCMPGTD  Y5, Y2, Y5
+	VPCMPGTD  Y6, Y2, Y6
+	VPCMPGTD  Y7, Y2, Y7
+	VPCMPGTD  Y8, Y2, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
 	ADDQ      $-32, DX
@@ -1221,15 +1225,16 @@ after_blocks_2:
 
 vectors_2:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x11, Y3, Y1, Y4
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VPOR      Y1, Y4, Y1
+	VCMPPS    $0x11, Y4, Y1, Y5
+	VCMPPS    $0x11, Y1, Y4, Y1
+	VPOR      Y1, Y5, Y1
+	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1241,40 +1246,41 @@ after_vectors_2:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_2
-	VXORPS     X1, X1, X1
+	VMOVAPS    Y2, Y1
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
 	ADDQ       BX, CX
 	TESTQ      $+1, DX
 	JEQ        after_load1_2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X1, X5, X1
 
 after_load1_2:
 	TESTQ       $+2, DX
 	JEQ         after_load2_2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X1, X5, X1
 
 after_load2_2:
 	TESTQ       $+4, DX
 	JEQ         after_load4_2
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X1, Y4, Y1
+	VMOVUPS     (CX), X5
+	VINSERTF128 $0x01, X1, Y5, Y1
 
 after_load4_2:
-	VCMPPS    $0x11, Y3, Y1, Y4
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VPOR      Y1, Y4, Y1
+	VCMPPS    $0x11, Y4, Y1, Y5
+	VCMPPS    $0x11, Y1, Y4, Y1
+	VPOR      Y1, Y5, Y1
+	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_2
 	VMOVSS    X0, (AX)
@@ -1309,21 +1315,21 @@ after_predicate_2:
 	PCALIGN $+64
 
 blocks_3:
-	VMOVUPS   (CX), Y4
-	VMOVUPS   32(CX), Y5
-	VMOVUPS   64(CX), Y6
-	VMOVUPS   96(CX), Y7
-	VCMPPS    $0x11, Y3, Y4, Y4
-	VCMPPS    $0x11, Y3, Y5, Y5
-	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VMOVUPS   (CX), Y5
+	VMOVUPS   32(CX), Y6
+	VMOVUPS   64(CX), Y7
+	VMOVUPS   96(CX), Y8
+	VCMPPS    $0x11, Y4, Y5, Y5
+	VCMPPS    $0x11, Y4, Y6, Y6
+	VCMPPS    $0x11, Y4, Y7, Y7
+	VCMPPS    $0x11, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
 	ADDQ      $-32, DX
@@ -1337,13 +1343,13 @@ after_blocks_3:
 
 vectors_3:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x11, Y3, Y1, Y1
+	VCMPPS    $0x11, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1355,38 +1361,37 @@ after_vectors_3:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_3
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
 	ADDQ       BX, CX
 	TESTQ      $+1, DX
 	JEQ        after_load1_3
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load1_3:
 	TESTQ       $+2, DX
 	JEQ         after_load2_3
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load2_3:
 	TESTQ       $+4, DX
 	JEQ         after_load4_3
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X1, Y4, Y1
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_3:
-	VCMPPS    $0x11, Y3, Y1, Y1
+	VCMPPS    $0x11, Y4, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_3
 	VMOVSS    X0, (AX)
@@ -1421,21 +1426,21 @@ after_predicate_3:
 	PCALIGN $+64
 
 blocks_4:
-	VMOVUPS   (CX), Y4
-	VMOVUPS   32(CX), Y5
-	VMOVUPS   64(CX), Y6
-	VMOVUPS   96(CX), Y7
-	VCMPPS    $0x12, Y3, Y4, Y4
-	VCMPPS    $0x12, Y3, Y5, Y5
-	VCMPPS    $0x12, Y3, Y6, Y6
-	VCMPPS    $0x12, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VMOVUPS   (CX), Y5
+	VMOVUPS   32(CX), Y6
+	VMOVUPS   64(CX), Y7
+	VMOVUPS   96(CX), Y8
+	VCMPPS    $0x12, Y4, Y5, Y5
+	VCMPPS    $0x12, Y4, Y6, Y6
+	VCMPPS    $0x12, Y4, Y7, Y7
+	VCMPPS    $0x12, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
 	ADDQ      $-32, DX
@@ -1449,13 +1454,13 @@ after_blocks_4:
 
 vectors_4:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x12, Y3, Y1, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1467,38 +1472,37 @@ after_vectors_4:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_4
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
 	ADDQ       BX, CX
 	TESTQ      $+1, DX
 	JEQ        after_load1_4
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load1_4:
 	TESTQ       $+2, DX
 	JEQ         after_load2_4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load2_4:
 	TESTQ       $+4, DX
 	JEQ         after_load4_4
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X1, Y4, Y1
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_4:
-	VCMPPS    $0x12, Y3, Y1, Y1
+	VCMPPS    $0x12, Y4, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_4
 	VMOVSS    X0, (AX)
@@ -1533,17 +1537,17 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPS    $0x11, (CX), Y3, Y4
-	VCMPPS    $0x11, 32(CX), Y3, Y5
-	VCMPPS    $0x11, 64(CX), Y3, Y6
-	VCMPPS    $0x11, 96(CX), Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCMPPS    $0x11, (CX), Y4, Y5
+	VCMPPS    $0x11, 32(CX), Y4, Y6
+	VCMPPS    $0x11, 64(CX), Y4, Y7
+	VCMPPS    $0x11, 96(CX), Y4, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
 	ADDQ      $-32, DX
@@ -1556,13 +1560,13 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPS    $0x11, (CX), Y3, Y1
+	VCMPPS    $0x11, (CX), Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1574,38 +1578,37 @@ after_vectors_5:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_5
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
 	ADDQ       BX, CX
 	TESTQ      $+1, DX
 	JEQ        after_load1_5
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load1_5:
 	TESTQ       $+2, DX
 	JEQ         after_load2_5
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load2_5:
 	TESTQ       $+4, DX
 	JEQ         after_load4_5
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X1, Y4, Y1
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_5:
-	VCMPPS    $0x11, Y1, Y3, Y1
+	VCMPPS    $0x11, Y2, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_5
 	VMOVSS    X0, (AX)
@@ -1640,17 +1643,17 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPS    $0x12, (CX), Y3, Y4
-	VCMPPS    $0x12, 32(CX), Y3, Y5
-	VCMPPS    $0x12, 64(CX), Y3, Y6
-	VCMPPS    $0x12, 96(CX), Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCMPPS    $0x12, (CX), Y4, Y5
+	VCMPPS    $0x12, 32(CX), Y4, Y6
+	VCMPPS    $0x12, 64(CX), Y4, Y7
+	VCMPPS    $0x12, 96(CX), Y4, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
 	ADDQ      $-32, DX
@@ -1663,13 +1666,13 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPS    $0x12, (CX), Y3, Y1
+	VCMPPS    $0x12, (CX), Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1681,38 +1684,37 @@ after_vectors_6:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_6
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x02, BX
 	ADDQ       BX, CX
 	TESTQ      $+1, DX
 	JEQ        after_load1_6
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load1_6:
 	TESTQ       $+2, DX
 	JEQ         after_load2_6
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load2_6:
 	TESTQ       $+4, DX
 	JEQ         after_load4_6
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X1, Y4, Y1
+	VMOVUPS     (CX), X1
+	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_6:
-	VCMPPS    $0x12, Y1, Y3, Y1
+	VCMPPS    $0x12, Y2, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_6
 	VMOVSS    X0, (AX)
@@ -1744,38 +1746,50 @@ after_predicate_6:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareScalarF32AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
+	VXORPS       X1, X1, X1
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z1
-	VBROADCASTSS s+16(FP), Z2
+	VPBROADCASTB negate+32(FP), Z2
+	VBROADCASTSS s+16(FP), Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z4
-	VCMPPS       $0x00, Z2, Z3, K1
-	VCMPPS       $0x00, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VMOVUPS      128(CX), Z5
+	VMOVUPS      192(CX), Z6
+	VCMPPS       $0x00, Z3, Z1, K1
+	VCMPPS       $0x00, Z3, Z4, K2
+	VCMPPS       $0x00, Z3, Z5, K3
+	VCMPPS       $0x00, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks
 
 after_blocks:
@@ -1784,14 +1798,14 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z3
-	VCMPPS   $0x00, Z2, Z3, K1
-	VPMOVM2D K1, Z3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVUPS  X3, (AX)
+	VMOVUPS  (CX), Z1
+	VCMPPS   $0x00, Z3, Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
 	ADDQ     $-16, DX
@@ -1807,13 +1821,13 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPS     $0x00, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPS     $0x00, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -1828,33 +1842,56 @@ after_predicate:
 	CMPQ BX, $+1
 	JNE  after_predicate_2
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS      (CX), Z3
-	VMOVUPS      64(CX), Z4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VCMPPS       $0x11, Z2, Z4, K2
-	VCMPPS       $0x11, Z3, Z2, K3
-	VCMPPS       $0x11, Z4, Z2, K4
-	KORD         K3, K1, K1
-	KORD         K4, K2, K2
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VMOVUPS      (CX), Z4
+	VMOVUPS      64(CX), Z5
+	VMOVUPS      128(CX), Z6
+	VMOVUPS      192(CX), Z7
+	VCMPPS       $0x11, Z3, Z4, K1
+	VCMPPS       $0x11, Z4, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x11, Z3, Z5, K1
+	VCMPPS       $0x11, Z5, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x11, Z3, Z6, K1
+	VCMPPS       $0x11, Z6, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x11, Z3, Z7, K1
+	VCMPPS       $0x11, Z7, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z7
+	VPCMPD       $0x01, Z1, Z4, K1
+	VPCMPD       $0x01, Z1, Z5, K2
+	VPCMPD       $0x01, Z1, Z6, K3
+	VPCMPD       $0x01, Z1, Z7, K4
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPMOVM2D     K4, Z7
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VPMOVDW      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z6, Y5
+	VPMOVDW      Z7, Y6
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	VPMOVWB      Z4, Y4
+	VPMOVWB      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPANDD       Z0, Z4, Z4
+	VPXORD       Z2, Z4, Z4
+	VMOVUPS      Z4, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_2
 
 after_blocks_2:
@@ -1863,16 +1900,18 @@ after_blocks_2:
 	JLT  after_vectors_2
 
 vectors_2:
-	VMOVUPS  (CX), Z3
-	VCMPPS   $0x11, Z2, Z3, K1
-	VCMPPS   $0x11, Z3, Z2, K2
+	VMOVUPS  (CX), Z4
+	VCMPPS   $0x11, Z3, Z4, K1
+	VCMPPS   $0x11, Z4, Z3, K2
 	KORD     K2, K1, K1
-	VPMOVM2D K1, Z3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVUPS  X3, (AX)
+	VPMOVM2D K1, Z4
+	VPCMPD   $0x01, Z1, Z4, K1
+	VPMOVM2D K1, Z4
+	VPMOVDW  Z4, Y4
+	VPMOVWB  Z4, Y4
+	VPANDD   Z0, Z4, Z4
+	VPXORD   Z2, Z4, Z4
+	VMOVUPS  X4, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
 	ADDQ     $-16, DX
@@ -1888,15 +1927,17 @@ after_vectors_2:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPS     $0x11, Z2, Z3, K1
-	VCMPPS     $0x11, Z3, Z2, K2
+	VMOVDQU8.Z (CX), K1, Z4
+	VCMPPS     $0x11, Z3, Z4, K1
+	VCMPPS     $0x11, Z4, Z3, K2
 	KORD       K2, K1, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VPMOVM2D   K1, Z3
+	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -1911,29 +1952,40 @@ after_predicate_2:
 	CMPQ BX, $+2
 	JNE  after_predicate_3
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_3
 	PCALIGN $+64
 
 blocks_3:
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VCMPPS       $0x11, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VMOVUPS      128(CX), Z5
+	VMOVUPS      192(CX), Z6
+	VCMPPS       $0x11, Z3, Z1, K1
+	VCMPPS       $0x11, Z3, Z4, K2
+	VCMPPS       $0x11, Z3, Z5, K3
+	VCMPPS       $0x11, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_3
 
 after_blocks_3:
@@ -1942,14 +1994,14 @@ after_blocks_3:
 	JLT  after_vectors_3
 
 vectors_3:
-	VMOVUPS  (CX), Z3
-	VCMPPS   $0x11, Z2, Z3, K1
-	VPMOVM2D K1, Z3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVUPS  X3, (AX)
+	VMOVUPS  (CX), Z1
+	VCMPPS   $0x11, Z3, Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
 	ADDQ     $-16, DX
@@ -1965,13 +2017,13 @@ after_vectors_3:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPS     $0x11, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPS     $0x11, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -1986,29 +2038,40 @@ after_predicate_3:
 	CMPQ BX, $+3
 	JNE  after_predicate_4
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_4
 	PCALIGN $+64
 
 blocks_4:
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z4
-	VCMPPS       $0x12, Z2, Z3, K1
-	VCMPPS       $0x12, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VMOVUPS      128(CX), Z5
+	VMOVUPS      192(CX), Z6
+	VCMPPS       $0x12, Z3, Z1, K1
+	VCMPPS       $0x12, Z3, Z4, K2
+	VCMPPS       $0x12, Z3, Z5, K3
+	VCMPPS       $0x12, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_4
 
 after_blocks_4:
@@ -2017,14 +2080,14 @@ after_blocks_4:
 	JLT  after_vectors_4
 
 vectors_4:
-	VMOVUPS  (CX), Z3
-	VCMPPS   $0x12, Z2, Z3, K1
-	VPMOVM2D K1, Z3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVUPS  X3, (AX)
+	VMOVUPS  (CX), Z1
+	VCMPPS   $0x12, Z3, Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
 	ADDQ     $-16, DX
@@ -2040,13 +2103,13 @@ after_vectors_4:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPS     $0x12, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPS     $0x12, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2061,27 +2124,36 @@ after_predicate_4:
 	CMPQ BX, $+4
 	JNE  after_predicate_5
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_5
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPS       $0x11, (CX), Z2, K1
-	VCMPPS       $0x11, 64(CX), Z2, K2
-	VPMOVM2D     K1, Z3
+	VCMPPS       $0x11, (CX), Z3, K1
+	VCMPPS       $0x11, 64(CX), Z3, K2
+	VCMPPS       $0x11, 128(CX), Z3, K3
+	VCMPPS       $0x11, 192(CX), Z3, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_5
 
 after_blocks_5:
@@ -2090,13 +2162,13 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPS   $0x11, (CX), Z2, K1
-	VPMOVM2D K1, Z3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVUPS  X3, (AX)
+	VCMPPS   $0x11, (CX), Z3, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
 	ADDQ     $-16, DX
@@ -2112,13 +2184,13 @@ after_vectors_5:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPS     $0x11, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPS     $0x11, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2133,27 +2205,36 @@ after_predicate_5:
 	CMPQ BX, $+5
 	JNE  after_predicate_6
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_6
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPS       $0x12, (CX), Z2, K1
-	VCMPPS       $0x12, 64(CX), Z2, K2
-	VPMOVM2D     K1, Z3
+	VCMPPS       $0x12, (CX), Z3, K1
+	VCMPPS       $0x12, 64(CX), Z3, K2
+	VCMPPS       $0x12, 128(CX), Z3, K3
+	VCMPPS       $0x12, 192(CX), Z3, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+256, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_6
 
 after_blocks_6:
@@ -2162,13 +2243,13 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPS   $0x12, (CX), Z2, K1
-	VPMOVM2D K1, Z3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVUPS  X3, (AX)
+	VCMPPS   $0x12, (CX), Z3, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
 	ADDQ     $-16, DX
@@ -2184,13 +2265,13 @@ after_vectors_6:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPS     $0x12, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPS     $0x12, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2218,44 +2299,56 @@ avx512:
 // Requires: AVX, AVX2
 TEXT ·compareScalarF64AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y2
+	VMOVUPS      lanes_567cf1e7c724b455<>+0(SB), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y1
-	VBROADCASTSD s+16(FP), Y2
+	VPBROADCASTB negate+32(FP), Y4
+	VBROADCASTSD s+16(FP), Y5
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS   (CX), Y3
-	VMOVUPS   32(CX), Y4
-	VMOVUPS   64(CX), Y5
-	VMOVUPS   96(CX), Y6
-	VCMPPD    $0x00, Y2, Y3, Y3
-	VCMPPD    $0x00, Y2, Y4, Y4
-	VCMPPD    $0x00, Y2, Y5, Y5
-	VCMPPD    $0x00, Y2, Y6, Y6
-	VSHUFPS   $0x88, Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VSHUFPS   $0x88, Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
+	VMOVUPS   (CX), Y6
+	VMOVUPS   32(CX), Y7
+	VMOVUPS   64(CX), Y8
+	VMOVUPS   96(CX), Y9
+	VMOVUPS   128(CX), Y10
+	VMOVUPS   160(CX), Y11
+	VMOVUPS   192(CX), Y12
+	VMOVUPS   224(CX), Y13
+	VCMPPD    $0x00, Y5, Y6, Y6
+	VCMPPD    $0x00, Y5, Y7, Y7
+	VCMPPD    $0x00, Y5, Y8, Y8
+	VCMPPD    $0x00, Y5, Y9, Y9
+	VCMPPD    $0x00, Y5, Y10, Y10
+	VCMPPD    $0x00, Y5, Y11, Y11
+	VCMPPD    $0x00, Y5, Y12, Y12
+	VCMPPD    $0x00, Y5, Y13, Y13
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSDW Y11, Y10, Y8
+	VPACKSSDW Y13, Y12, Y9
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSWB Y7, Y6, Y6
+	VPERMPS   Y6, Y2, Y6
+	VPSHUFB   Y3, Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
 	JGE       blocks
 
 after_blocks:
@@ -2264,17 +2357,17 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS   (CX), Y3
-	VCMPPD    $0x00, Y2, Y3, Y3
-	VSHUFPS   $0x88, Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVSS    X3, (AX)
+	VMOVUPS   (CX), Y2
+	VCMPPD    $0x00, Y5, Y2, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
 	ADDQ      $-4, DX
@@ -2285,33 +2378,32 @@ after_vectors:
 	// The rest.
 	CMPQ        DX, $+0
 	JEQ         after_tail
-	VXORPS      X3, X3, X3
 	MOVQ        DX, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, CX
 	TESTQ       $+1, DX
 	JEQ         after_load1
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load1:
 	TESTQ       $+2, DX
 	JEQ         after_load2
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2:
-	VCMPPD    $0x00, Y2, Y3, Y2
-	VSHUFPS   $0x88, Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSWB Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
+	VCMPPD    $0x00, Y5, Y1, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2
 	VPEXTRW   $0x00, X0, (AX)
@@ -2333,43 +2425,68 @@ after_predicate:
 	CMPQ BX, $+1
 	JNE  after_predicate_2
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS   (CX), Y3
-	VMOVUPS   32(CX), Y4
-	VMOVUPS   64(CX), Y5
-	VMOVUPS   96(CX), Y6
-	VCMPPD    $0x11, Y2, Y3, Y7
-	VCMPPD    $0x11, Y2, Y4, Y8
-	VCMPPD    $0x11, Y2, Y5, Y9
-	VCMPPD    $0x11, Y2, Y6, Y10
-	VCMPPD    $0x11, Y3, Y2, Y3
-	VCMPPD    $0x11, Y4, Y2, Y4
-	VCMPPD    $0x11, Y5, Y2, Y5
-	VCMPPD    $0x11, Y6, Y2, Y6
-	VPOR      Y3, Y7, Y3
-	VPOR      Y4, Y8, Y4
-	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VSHUFPS   $0x88, Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VSHUFPS   $0x88, Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
+	VMOVUPS   (CX), Y6
+	VMOVUPS   32(CX), Y7
+	VMOVUPS   64(CX), Y8
+	VMOVUPS   96(CX), Y9
+	VMOVUPS   128(CX), Y10
+	VMOVUPS   160(CX), Y11
+	VMOVUPS   192(CX), Y12
+	VMOVUPS   224(CX), Y13
+	VCMPPD    $0x11, Y5, Y6, Y14
+	VCMPPD    $0x11, Y6, Y5, Y6
+	VPOR      Y6, Y14, Y6
+	VCMPPD    $0x11, Y5, Y7, Y14
+	VCMPPD    $0x11, Y7, Y5, Y7
+	VPOR      Y7, Y14, Y7
+	VCMPPD    $0x11, Y5, Y8, Y14
+	VCMPPD    $0x11, Y8, Y5, Y8
+	VPOR      Y8, Y14, Y8
+	VCMPPD    $0x11, Y5, Y9, Y14
+	VCMPPD    $0x11, Y9, Y5, Y9
+	VPOR      Y9, Y14, Y9
+	VCMPPD    $0x11, Y5, Y10, Y14
+	VCMPPD    $0x11, Y10, Y5, Y10
+	VPOR      Y10, Y14, Y10
+	VCMPPD    $0x11, Y5, Y11, Y14
+	VCMPPD    $0x11, Y11, Y5, Y11
+	VPOR      Y11, Y14, Y11
+	VCMPPD    $0x11, Y5, Y12, Y14
+	VCMPPD    $0x11, Y12, Y5, Y12
+	VPOR      Y12, Y14, Y12
+	VCMPPD    $0x11, Y5, Y13, Y14
+	VCMPPD    $0x11, Y13, Y5, Y13
+	VPOR      Y13, Y14, Y13
+	VPCMPGTQ  Y6, Y1, Y6
+	VPCMPGTQ  Y7, Y1, Y7
+	VPCMPGTQ  Y8, Y1, Y8
+	VPCMPGTQ  Y9, Y1, Y9
+	VPCMPGTQ  Y10, Y1, Y10
+	VPCMPGTQ  Y11, Y1, Y11
+	VPCMPGTQ  Y12, Y1, Y12
+	VPCMPGTQ  Y13, Y1, Y13
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSDW Y11, Y10, Y8
+	VPACKSSDW Y13, Y12, Y9
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSWB Y7, Y6, Y6
+	VPERMPS   Y6, Y2, Y6
+	VPSHUFB   Y3, Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
 	JGE       blocks_2
 
 after_blocks_2:
@@ -2378,19 +2495,20 @@ after_blocks_2:
 	JLT  after_vectors_2
 
 vectors_2:
-	VMOVUPS   (CX), Y3
-	VCMPPD    $0x11, Y2, Y3, Y4
-	VCMPPD    $0x11, Y3, Y2, Y3
-	VPOR      Y3, Y4, Y3
-	VSHUFPS   $0x88, Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVSS    X3, (AX)
+	VMOVUPS   (CX), Y2
+	VCMPPD    $0x11, Y5, Y2, Y3
+	VCMPPD    $0x11, Y2, Y5, Y2
+	VPOR      Y2, Y3, Y2
+	VPCMPGTQ  Y2, Y1, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
 	ADDQ      $-4, DX
@@ -2401,35 +2519,36 @@ after_vectors_2:
 	// The rest.
 	CMPQ        DX, $+0
 	JEQ         after_tail_2
-	VXORPS      X3, X3, X3
+	VMOVAPS     Y1, Y2
 	MOVQ        DX, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, CX
 	TESTQ       $+1, DX
 	JEQ         after_load1_2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X3
+	VPUNPCKLQDQ X2, X3, X2
 
 after_load1_2:
 	TESTQ       $+2, DX
 	JEQ         after_load2_2
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (CX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load2_2:
-	VCMPPD    $0x11, Y2, Y3, Y4
-	VCMPPD    $0x11, Y3, Y2, Y2
-	VPOR      Y2, Y4, Y2
-	VSHUFPS   $0x88, Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSWB Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
+	VCMPPD    $0x11, Y5, Y2, Y3
+	VCMPPD    $0x11, Y2, Y5, Y2
+	VPOR      Y2, Y3, Y2
+	VPCMPGTQ  Y2, Y1, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_2
 	VPEXTRW   $0x00, X0, (AX)
@@ -2451,35 +2570,44 @@ after_predicate_2:
 	CMPQ BX, $+2
 	JNE  after_predicate_3
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_3
 	PCALIGN $+64
 
 blocks_3:
-	VMOVUPS   (CX), Y3
-	VMOVUPS   32(CX), Y4
-	VMOVUPS   64(CX), Y5
-	VMOVUPS   96(CX), Y6
-	VCMPPD    $0x11, Y2, Y3, Y3
-	VCMPPD    $0x11, Y2, Y4, Y4
-	VCMPPD    $0x11, Y2, Y5, Y5
-	VCMPPD    $0x11, Y2, Y6, Y6
-	VSHUFPS   $0x88, Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VSHUFPS   $0x88, Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
+	VMOVUPS   (CX), Y6
+	VMOVUPS   32(CX), Y7
+	VMOVUPS   64(CX), Y8
+	VMOVUPS   96(CX), Y9
+	VMOVUPS   128(CX), Y10
+	VMOVUPS   160(CX), Y11
+	VMOVUPS   192(CX), Y12
+	VMOVUPS   224(CX), Y13
+	VCMPPD    $0x11, Y5, Y6, Y6
+	VCMPPD    $0x11, Y5, Y7, Y7
+	VCMPPD    $0x11, Y5, Y8, Y8
+	VCMPPD    $0x11, Y5, Y9, Y9
+	VCMPPD    $0x11, Y5, Y10, Y10
+	VCMPPD    $0x11, Y5, Y11, Y11
+	VCMPPD    $0x11, Y5, Y12, Y12
+	VCMPPD    $0x11, Y5, Y13, Y13
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSDW Y11, Y10, Y8
+	VPACKSSDW Y13, Y12, Y9
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSWB Y7, Y6, Y6
+	VPERMPS   Y6, Y2, Y6
+	VPSHUFB   Y3, Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
 	JGE       blocks_3
 
 after_blocks_3:
@@ -2488,17 +2616,17 @@ after_blocks_3:
 	JLT  after_vectors_3
 
 vectors_3:
-	VMOVUPS   (CX), Y3
-	VCMPPD    $0x11, Y2, Y3, Y3
-	VSHUFPS   $0x88, Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVSS    X3, (AX)
+	VMOVUPS   (CX), Y2
+	VCMPPD    $0x11, Y5, Y2, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
 	ADDQ      $-4, DX
@@ -2509,33 +2637,32 @@ after_vectors_3:
 	// The rest.
 	CMPQ        DX, $+0
 	JEQ         after_tail_3
-	VXORPS      X3, X3, X3
 	MOVQ        DX, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, CX
 	TESTQ       $+1, DX
 	JEQ         after_load1_3
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load1_3:
 	TESTQ       $+2, DX
 	JEQ         after_load2_3
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_3:
-	VCMPPD    $0x11, Y2, Y3, Y2
-	VSHUFPS   $0x88, Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSWB Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
+	VCMPPD    $0x11, Y5, Y1, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_3
 	VPEXTRW   $0x00, X0, (AX)
@@ -2557,35 +2684,44 @@ after_predicate_3:
 	CMPQ BX, $+3
 	JNE  after_predicate_4
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_4
 	PCALIGN $+64
 
 blocks_4:
-	VMOVUPS   (CX), Y3
-	VMOVUPS   32(CX), Y4
-	VMOVUPS   64(CX), Y5
-	VMOVUPS   96(CX), Y6
-	VCMPPD    $0x12, Y2, Y3, Y3
-	VCMPPD    $0x12, Y2, Y4, Y4
-	VCMPPD    $0x12, Y2, Y5, Y5
-	VCMPPD    $0x12, Y2, Y6, Y6
-	VSHUFPS   $0x88, Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VSHUFPS   $0x88, Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
+	VMOVUPS   (CX), Y6
+	VMOVUPS   32(CX), Y7
+	VMOVUPS   64(CX), Y8
+	VMOVUPS   96(CX), Y9
+	VMOVUPS   128(CX), Y10
+	VMOVUPS   160(CX), Y11
+	VMOVUPS   192(CX), Y12
+	VMOVUPS   224(CX), Y13
+	VCMPPD    $0x12, Y5, Y6, Y6
+	VCMPPD    $0x12, Y5, Y7, Y7
+	VCMPPD    $0x12, Y5, Y8, Y8
+	VCMPPD    $0x12, Y5, Y9, Y9
+	VCMPPD    $0x12, Y5, Y10, Y10
+	VCMPPD    $0x12, Y5, Y11, Y11
+	VCMPPD    $0x12, Y5, Y12, Y12
+	VCMPPD    $0x12, Y5, Y13, Y13
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSDW Y11, Y10, Y8
+	VPACKSSDW Y13, Y12, Y9
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSWB Y7, Y6, Y6
+	VPERMPS   Y6, Y2, Y6
+	VPSHUFB   Y3, Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
 	JGE       blocks_4
 
 after_blocks_4:
@@ -2594,17 +2730,17 @@ after_blocks_4:
 	JLT  after_vectors_4
 
 vectors_4:
-	VMOVUPS   (CX), Y3
-	VCMPPD    $0x12, Y2, Y3, Y3
-	VSHUFPS   $0x88, Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVSS    X3, (AX)
+	VMOVUPS   (CX), Y2
+	VCMPPD    $0x12, Y5, Y2, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
 	ADDQ      $-4, DX
@@ -2615,33 +2751,32 @@ after_vectors_4:
 	// The rest.
 	CMPQ        DX, $+0
 	JEQ         after_tail_4
-	VXORPS      X3, X3, X3
 	MOVQ        DX, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, CX
 	TESTQ       $+1, DX
 	JEQ         after_load1_4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load1_4:
 	TESTQ       $+2, DX
 	JEQ         after_load2_4
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_4:
-	VCMPPD    $0x12, Y2, Y3, Y2
-	VSHUFPS   $0x88, Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSWB Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
+	VCMPPD    $0x12, Y5, Y1, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_4
 	VPEXTRW   $0x00, X0, (AX)
@@ -2663,31 +2798,36 @@ after_predicate_4:
 	CMPQ BX, $+4
 	JNE  after_predicate_5
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_5
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPD    $0x11, (CX), Y2, Y3
-	VCMPPD    $0x11, 32(CX), Y2, Y4
-	VCMPPD    $0x11, 64(CX), Y2, Y5
-	VCMPPD    $0x11, 96(CX), Y2, Y6
-	VSHUFPS   $0x88, Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VSHUFPS   $0x88, Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
+	VCMPPD    $0x11, (CX), Y5, Y6
+	VCMPPD    $0x11, 32(CX), Y5, Y7
+	VCMPPD    $0x11, 64(CX), Y5, Y8
+	VCMPPD    $0x11, 96(CX), Y5, Y9
+	VCMPPD    $0x11, 128(CX), Y5, Y10
+	VCMPPD    $0x11, 160(CX), Y5, Y11
+	VCMPPD    $0x11, 192(CX), Y5, Y12
+	VCMPPD    $0x11, 224(CX), Y5, Y13
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSDW Y11, Y10, Y8
+	VPACKSSDW Y13, Y12, Y9
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSWB Y7, Y6, Y6
+	VPERMPS   Y6, Y2, Y6
+	VPSHUFB   Y3, Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
 	JGE       blocks_5
 
 after_blocks_5:
@@ -2696,16 +2836,16 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPD    $0x11, (CX), Y2, Y3
-	VSHUFPS   $0x88, Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVSS    X3, (AX)
+	VCMPPD    $0x11, (CX), Y5, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
 	ADDQ      $-4, DX
@@ -2716,33 +2856,32 @@ after_vectors_5:
 	// The rest.
 	CMPQ        DX, $+0
 	JEQ         after_tail_5
-	VXORPS      X3, X3, X3
 	MOVQ        DX, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, CX
 	TESTQ       $+1, DX
 	JEQ         after_load1_5
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load1_5:
 	TESTQ       $+2, DX
 	JEQ         after_load2_5
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_5:
-	VCMPPD    $0x11, Y3, Y2, Y2
-	VSHUFPS   $0x88, Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSWB Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
+	VCMPPD    $0x11, Y1, Y5, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_5
 	VPEXTRW   $0x00, X0, (AX)
@@ -2764,31 +2903,36 @@ after_predicate_5:
 	CMPQ BX, $+5
 	JNE  after_predicate_6
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_6
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPD    $0x12, (CX), Y2, Y3
-	VCMPPD    $0x12, 32(CX), Y2, Y4
-	VCMPPD    $0x12, 64(CX), Y2, Y5
-	VCMPPD    $0x12, 96(CX), Y2, Y6
-	VSHUFPS   $0x88, Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VSHUFPS   $0x88, Y6, Y5, Y4
-	VPERMQ    $0xd8, Y4, Y4
-	VPACKSSDW Y4, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVUPS   X3, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
-	ADDQ      $-16, DX
-	CMPQ      DX, $+16
+	VCMPPD    $0x12, (CX), Y5, Y6
+	VCMPPD    $0x12, 32(CX), Y5, Y7
+	VCMPPD    $0x12, 64(CX), Y5, Y8
+	VCMPPD    $0x12, 96(CX), Y5, Y9
+	VCMPPD    $0x12, 128(CX), Y5, Y10
+	VCMPPD    $0x12, 160(CX), Y5, Y11
+	VCMPPD    $0x12, 192(CX), Y5, Y12
+	VCMPPD    $0x12, 224(CX), Y5, Y13
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSDW Y11, Y10, Y8
+	VPACKSSDW Y13, Y12, Y9
+	VPACKSSDW Y7, Y6, Y6
+	VPACKSSDW Y9, Y8, Y7
+	VPACKSSWB Y7, Y6, Y6
+	VPERMPS   Y6, Y2, Y6
+	VPSHUFB   Y3, Y6, Y6
+	VPAND     Y0, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VMOVUPS   Y6, (AX)
+	ADDQ      $+32, AX
+	ADDQ      $+256, CX
+	ADDQ      $-32, DX
+	CMPQ      DX, $+32
 	JGE       blocks_6
 
 after_blocks_6:
@@ -2797,16 +2941,16 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPD    $0x12, (CX), Y2, Y3
-	VSHUFPS   $0x88, Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSDW Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y3, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPAND     Y0, Y3, Y3
-	VPXOR     Y1, Y3, Y3
-	VMOVSS    X3, (AX)
+	VCMPPD    $0x12, (CX), Y5, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
 	ADDQ      $-4, DX
@@ -2817,33 +2961,32 @@ after_vectors_6:
 	// The rest.
 	CMPQ        DX, $+0
 	JEQ         after_tail_6
-	VXORPS      X3, X3, X3
 	MOVQ        DX, BX
 	SHLQ        $0x03, BX
 	ADDQ        BX, CX
 	TESTQ       $+1, DX
 	JEQ         after_load1_6
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VMOVSD      (CX), X2
+	VPUNPCKLQDQ X1, X2, X1
 
 after_load1_6:
 	TESTQ       $+2, DX
 	JEQ         after_load2_6
 	ADDQ        $-16, CX
-	VMOVUPS     (CX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VMOVUPS     (CX), X2
+	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_6:
-	VCMPPD    $0x12, Y3, Y2, Y2
-	VSHUFPS   $0x88, Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSWB Y2, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
+	VCMPPD    $0x12, Y1, Y5, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_6
 	VPEXTRW   $0x00, X0, (AX)
@@ -2868,39 +3011,51 @@ after_predicate_6:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareScalarF64AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
+	VXORPS       X1, X1, X1
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z1
-	VBROADCASTSD s+16(FP), Z2
+	VPBROADCASTB negate+32(FP), Z2
+	VBROADCASTSD s+16(FP), Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z4
-	VCMPPD       $0x00, Z2, Z3, K1
-	VCMPPD       $0x00, Z2, Z4, K2
-	VPMOVM2Q     K1, Z3
+	VMOVUPS      128(CX), Z5
+	VMOVUPS      192(CX), Z6
+	VCMPPD       $0x00, Z3, Z1, K1
+	VCMPPD       $0x00, Z3, Z4, K2
+	VCMPPD       $0x00, Z3, Z5, K3
+	VCMPPD       $0x00, Z3, Z6, K4
+	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
-	VPMOVQD      Z3, Y3
+	VPMOVM2Q     K3, Z5
+	VPMOVM2Q     K4, Z6
+	VPMOVQD      Z1, Y1
 	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      X3, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
 	JGE          blocks
 
 after_blocks:
@@ -2909,15 +3064,15 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z3
-	VCMPPD   $0x00, Z2, Z3, K1
-	VPMOVM2Q K1, Z3
-	VPMOVQD  Z3, Y3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVSD   X3, (AX)
+	VMOVUPS  (CX), Z1
+	VCMPPD   $0x00, Z3, Z1, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
 	ADDQ     $-8, DX
@@ -2933,14 +3088,14 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPD     $0x00, Z2, Z3, K1
-	VPMOVM2Q   K1, Z2
-	VPMOVQD    Z2, Y2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPD     $0x00, Z3, Z1, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2955,34 +3110,57 @@ after_predicate:
 	CMPQ BX, $+1
 	JNE  after_predicate_2
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	VMOVUPS      (CX), Z3
-	VMOVUPS      64(CX), Z4
-	VCMPPD       $0x11, Z2, Z3, K1
-	VCMPPD       $0x11, Z2, Z4, K2
-	VCMPPD       $0x11, Z3, Z2, K3
-	VCMPPD       $0x11, Z4, Z2, K4
-	KORD         K3, K1, K1
-	KORD         K4, K2, K2
-	VPMOVM2Q     K1, Z3
-	VPMOVM2Q     K2, Z4
-	VPMOVQD      Z3, Y3
+	VMOVUPS      (CX), Z4
+	VMOVUPS      64(CX), Z5
+	VMOVUPS      128(CX), Z6
+	VMOVUPS      192(CX), Z7
+	VCMPPD       $0x11, Z3, Z4, K1
+	VCMPPD       $0x11, Z4, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2Q     K1, Z4
+	VCMPPD       $0x11, Z3, Z5, K1
+	VCMPPD       $0x11, Z5, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2Q     K1, Z5
+	VCMPPD       $0x11, Z3, Z6, K1
+	VCMPPD       $0x11, Z6, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2Q     K1, Z6
+	VCMPPD       $0x11, Z3, Z7, K1
+	VCMPPD       $0x11, Z7, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2Q     K1, Z7
+	VPCMPQ       $0x01, Z1, Z4, K1
+	VPCMPQ       $0x01, Z1, Z5, K2
+	VPCMPQ       $0x01, Z1, Z6, K3
+	VPCMPQ       $0x01, Z1, Z7, K4
+	VPMOVM2Q     K1, Z4
+	VPMOVM2Q     K2, Z5
+	VPMOVM2Q     K3, Z6
+	VPMOVM2Q     K4, Z7
 	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      X3, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
+	VPMOVQD      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVQD      Z6, Y5
+	VPMOVQD      Z7, Y6
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	VPMOVDW      Z4, Y4
+	VPMOVDW      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z4, Y4
+	VPANDD       Z0, Z4, Z4
+	VPXORD       Z2, Z4, Z4
+	VMOVUPS      Y4, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
 	JGE          blocks_2
 
 after_blocks_2:
@@ -2991,17 +3169,19 @@ after_blocks_2:
 	JLT  after_vectors_2
 
 vectors_2:
-	VMOVUPS  (CX), Z3
-	VCMPPD   $0x11, Z2, Z3, K1
-	VCMPPD   $0x11, Z3, Z2, K2
+	VMOVUPS  (CX), Z4
+	VCMPPD   $0x11, Z3, Z4, K1
+	VCMPPD   $0x11, Z4, Z3, K2
 	KORD     K2, K1, K1
-	VPMOVM2Q K1, Z3
-	VPMOVQD  Z3, Y3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVSD   X3, (AX)
+	VPMOVM2Q K1, Z4
+	VPCMPQ   $0x01, Z1, Z4, K1
+	VPMOVM2Q K1, Z4
+	VPMOVQD  Z4, Y4
+	VPMOVDW  Z4, Y4
+	VPMOVWB  Z4, Y4
+	VPANDD   Z0, Z4, Z4
+	VPXORD   Z2, Z4, Z4
+	VMOVSD   X4, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
 	ADDQ     $-8, DX
@@ -3017,16 +3197,18 @@ after_vectors_2:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPD     $0x11, Z2, Z3, K1
-	VCMPPD     $0x11, Z3, Z2, K2
+	VMOVDQU8.Z (CX), K1, Z4
+	VCMPPD     $0x11, Z3, Z4, K1
+	VCMPPD     $0x11, Z4, Z3, K2
 	KORD       K2, K1, K1
-	VPMOVM2Q   K1, Z2
-	VPMOVQD    Z2, Y2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VPMOVM2Q   K1, Z3
+	VPCMPQ     $0x01, Z1, Z3, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3041,30 +3223,41 @@ after_predicate_2:
 	CMPQ BX, $+2
 	JNE  after_predicate_3
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_3
 	PCALIGN $+64
 
 blocks_3:
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z4
-	VCMPPD       $0x11, Z2, Z3, K1
-	VCMPPD       $0x11, Z2, Z4, K2
-	VPMOVM2Q     K1, Z3
+	VMOVUPS      128(CX), Z5
+	VMOVUPS      192(CX), Z6
+	VCMPPD       $0x11, Z3, Z1, K1
+	VCMPPD       $0x11, Z3, Z4, K2
+	VCMPPD       $0x11, Z3, Z5, K3
+	VCMPPD       $0x11, Z3, Z6, K4
+	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
-	VPMOVQD      Z3, Y3
+	VPMOVM2Q     K3, Z5
+	VPMOVM2Q     K4, Z6
+	VPMOVQD      Z1, Y1
 	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      X3, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
 	JGE          blocks_3
 
 after_blocks_3:
@@ -3073,15 +3266,15 @@ after_blocks_3:
 	JLT  after_vectors_3
 
 vectors_3:
-	VMOVUPS  (CX), Z3
-	VCMPPD   $0x11, Z2, Z3, K1
-	VPMOVM2Q K1, Z3
-	VPMOVQD  Z3, Y3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVSD   X3, (AX)
+	VMOVUPS  (CX), Z1
+	VCMPPD   $0x11, Z3, Z1, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
 	ADDQ     $-8, DX
@@ -3097,14 +3290,14 @@ after_vectors_3:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPD     $0x11, Z2, Z3, K1
-	VPMOVM2Q   K1, Z2
-	VPMOVQD    Z2, Y2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPD     $0x11, Z3, Z1, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3119,30 +3312,41 @@ after_predicate_3:
 	CMPQ BX, $+3
 	JNE  after_predicate_4
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_4
 	PCALIGN $+64
 
 blocks_4:
-	VMOVUPS      (CX), Z3
+	VMOVUPS      (CX), Z1
 	VMOVUPS      64(CX), Z4
-	VCMPPD       $0x12, Z2, Z3, K1
-	VCMPPD       $0x12, Z2, Z4, K2
-	VPMOVM2Q     K1, Z3
+	VMOVUPS      128(CX), Z5
+	VMOVUPS      192(CX), Z6
+	VCMPPD       $0x12, Z3, Z1, K1
+	VCMPPD       $0x12, Z3, Z4, K2
+	VCMPPD       $0x12, Z3, Z5, K3
+	VCMPPD       $0x12, Z3, Z6, K4
+	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
-	VPMOVQD      Z3, Y3
+	VPMOVM2Q     K3, Z5
+	VPMOVM2Q     K4, Z6
+	VPMOVQD      Z1, Y1
 	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      X3, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
 	JGE          blocks_4
 
 after_blocks_4:
@@ -3151,15 +3355,15 @@ after_blocks_4:
 	JLT  after_vectors_4
 
 vectors_4:
-	VMOVUPS  (CX), Z3
-	VCMPPD   $0x12, Z2, Z3, K1
-	VPMOVM2Q K1, Z3
-	VPMOVQD  Z3, Y3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVSD   X3, (AX)
+	VMOVUPS  (CX), Z1
+	VCMPPD   $0x12, Z3, Z1, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
 	ADDQ     $-8, DX
@@ -3175,14 +3379,14 @@ after_vectors_4:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPD     $0x12, Z2, Z3, K1
-	VPMOVM2Q   K1, Z2
-	VPMOVQD    Z2, Y2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPD     $0x12, Z3, Z1, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3197,28 +3401,37 @@ after_predicate_4:
 	CMPQ BX, $+4
 	JNE  after_predicate_5
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_5
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPD       $0x11, (CX), Z2, K1
-	VCMPPD       $0x11, 64(CX), Z2, K2
-	VPMOVM2Q     K1, Z3
+	VCMPPD       $0x11, (CX), Z3, K1
+	VCMPPD       $0x11, 64(CX), Z3, K2
+	VCMPPD       $0x11, 128(CX), Z3, K3
+	VCMPPD       $0x11, 192(CX), Z3, K4
+	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
-	VPMOVQD      Z3, Y3
+	VPMOVM2Q     K3, Z5
+	VPMOVM2Q     K4, Z6
+	VPMOVQD      Z1, Y1
 	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      X3, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
 	JGE          blocks_5
 
 after_blocks_5:
@@ -3227,14 +3440,14 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPD   $0x11, (CX), Z2, K1
-	VPMOVM2Q K1, Z3
-	VPMOVQD  Z3, Y3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVSD   X3, (AX)
+	VCMPPD   $0x11, (CX), Z3, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
 	ADDQ     $-8, DX
@@ -3250,14 +3463,14 @@ after_vectors_5:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPD     $0x11, Z3, Z2, K1
-	VPMOVM2Q   K1, Z2
-	VPMOVQD    Z2, Y2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPD     $0x11, Z1, Z3, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3272,28 +3485,37 @@ after_predicate_5:
 	CMPQ BX, $+5
 	JNE  after_predicate_6
 
-	// 16 elements at a time.
-	CMPQ    DX, $+16
+	// 32 elements at a time.
+	CMPQ    DX, $+32
 	JLT     after_blocks_6
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPD       $0x12, (CX), Z2, K1
-	VCMPPD       $0x12, 64(CX), Z2, K2
-	VPMOVM2Q     K1, Z3
+	VCMPPD       $0x12, (CX), Z3, K1
+	VCMPPD       $0x12, 64(CX), Z3, K2
+	VCMPPD       $0x12, 128(CX), Z3, K3
+	VCMPPD       $0x12, 192(CX), Z3, K4
+	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
-	VPMOVQD      Z3, Y3
+	VPMOVM2Q     K3, Z5
+	VPMOVM2Q     K4, Z6
+	VPMOVQD      Z1, Y1
 	VPMOVQD      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVDW      Z3, Y3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      X3, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $-16, DX
-	CMPQ         DX, $+16
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVQD      Z5, Y4
+	VPMOVQD      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (AX)
+	ADDQ         $+32, AX
+	ADDQ         $+256, CX
+	ADDQ         $-32, DX
+	CMPQ         DX, $+32
 	JGE          blocks_6
 
 after_blocks_6:
@@ -3302,14 +3524,14 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPD   $0x12, (CX), Z2, K1
-	VPMOVM2Q K1, Z3
-	VPMOVQD  Z3, Y3
-	VPMOVDW  Z3, Y3
-	VPMOVWB  Z3, Y3
-	VPANDD   Z0, Z3, Z3
-	VPXORD   Z1, Z3, Z3
-	VMOVSD   X3, (AX)
+	VCMPPD   $0x12, (CX), Z3, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
 	ADDQ     $-8, DX
@@ -3325,14 +3547,14 @@ after_vectors_6:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCMPPD     $0x12, Z3, Z2, K1
-	VPMOVM2Q   K1, Z2
-	VPMOVQD    Z2, Y2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCMPPD     $0x12, Z1, Z3, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3361,12 +3583,13 @@ avx512:
 TEXT ·compareScalarF16AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y1
+	VXORPS       X2, X2, X2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y2
-	VPBROADCASTW s+16(FP), Y3
-	VCVTPH2PS    X3, Y3
+	VPBROADCASTB negate+32(FP), Y3
+	VPBROADCASTW s+16(FP), Y4
+	VCVTPH2PS    X4, Y4
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -3377,21 +3600,21 @@ TEXT ·compareScalarF16AVX2(SB), NOSPLIT, $0-48
 	PCALIGN $+64
 
 blocks:
-	VCVTPH2PS (CX), Y4
-	VCVTPH2PS 16(CX), Y5
-	VCVTPH2PS 32(CX), Y6
-	VCVTPH2PS 48(CX), Y7
-	VCMPPS    $0x00, Y3, Y4, Y4
-	VCMPPS    $0x00, Y3, Y5, Y5
-	VCMPPS    $0x00, Y3, Y6, Y6
-	VCMPPS    $0x00, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCVTPH2PS (CX), Y5
+	VCVTPH2PS 16(CX), Y6
+	VCVTPH2PS 32(CX), Y7
+	VCVTPH2PS 48(CX), Y8
+	VCMPPS    $0x00, Y4, Y5, Y5
+	VCMPPS    $0x00, Y4, Y6, Y6
+	VCMPPS    $0x00, Y4, Y7, Y7
+	VCMPPS    $0x00, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -3405,13 +3628,13 @@ after_blocks:
 
 vectors:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x00, Y3, Y1, Y1
+	VCMPPS    $0x00, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3423,7 +3646,6 @@ after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -3431,32 +3653,32 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4:
-	VCVTPH2PS X1, Y1
-	VCMPPS    $0x00, Y3, Y1, Y1
+	VCVTPH2PS X2, Y1
+	VCMPPS    $0x00, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSS    X0, (AX)
@@ -3491,29 +3713,33 @@ after_predicate:
 	PCALIGN $+64
 
 blocks_2:
-	VCVTPH2PS (CX), Y4
-	VCVTPH2PS 16(CX), Y5
-	VCVTPH2PS 32(CX), Y6
-	VCVTPH2PS 48(CX), Y7
-	VCMPPS    $0x11, Y3, Y4, Y8
-	VCMPPS    $0x11, Y3, Y5, Y9
-	VCMPPS    $0x11, Y3, Y6, Y10
-	VCMPPS    $0x11, Y3, Y7, Y11
-	VCMPPS    $0x11, Y4, Y3, Y4
-	VCMPPS    $0x11, Y5, Y3, Y5
-	VCMPPS    $0x11, Y6, Y3, Y6
-	VCMPPS    $0x11, Y7, Y3, Y7
-	VPOR      Y4, Y8, Y4
+	VCVTPH2PS (CX), Y5
+	VCVTPH2PS 16(CX), Y6
+	VCVTPH2PS 32(CX), Y7
+	VCVTPH2PS 48(CX), Y8
+	VCMPPS    $0x11, Y4, Y5, Y9
+	VCMPPS    $0x11, Y5, Y4, Y5
 	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPOR      Y7, Y11, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCMPPS    $0x11, Y4, Y6, Y9
+	VCMPPS    $0x11, Y6, Y4, Y6
+	VPOR      Y6, Y9, Y6
+	VCMPPS    $0x11, Y4, Y7, Y9
+	VCMPPS    $0x11, Y7, Y4, Y7
+	VPOR      Y7, Y9, Y7
+	VCMPPS    $0x11, Y4, Y8, Y9
+	VCMPPS    $0x11, Y8, Y4, Y8
+	VPOR      Y8, Y9, Y8
+	VPCMPGTD  Y5, Y2, Y5
+	VPCMPGTD  Y6, Y2, Y6
+	VPCMPGTD  Y7, Y2, Y7
+	VPCMPGTD  Y8, Y2, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -3527,15 +3753,16 @@ after_blocks_2:
 
 vectors_2:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x11, Y3, Y1, Y4
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VPOR      Y1, Y4, Y1
+	VCMPPS    $0x11, Y4, Y1, Y5
+	VCMPPS    $0x11, Y1, Y4, Y1
+	VPOR      Y1, Y5, Y1
+	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3547,7 +3774,7 @@ after_vectors_2:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_2
-	VXORPS     X1, X1, X1
+	VMOVAPS    Y2, Y1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -3555,34 +3782,35 @@ after_vectors_2:
 	JEQ        after_load1_2
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X5
+	VPUNPCKLWD X1, X5, X1
 
 after_load1_2:
 	TESTQ      $+2, DX
 	JEQ        after_load2_2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X1, X5, X1
 
 after_load2_2:
 	TESTQ       $+4, DX
 	JEQ         after_load4_2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X1, X5, X1
 
 after_load4_2:
 	VCVTPH2PS X1, Y1
-	VCMPPS    $0x11, Y3, Y1, Y4
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VPOR      Y1, Y4, Y1
+	VCMPPS    $0x11, Y4, Y1, Y5
+	VCMPPS    $0x11, Y1, Y4, Y1
+	VPOR      Y1, Y5, Y1
+	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_2
 	VMOVSS    X0, (AX)
@@ -3617,21 +3845,21 @@ after_predicate_2:
 	PCALIGN $+64
 
 blocks_3:
-	VCVTPH2PS (CX), Y4
-	VCVTPH2PS 16(CX), Y5
-	VCVTPH2PS 32(CX), Y6
-	VCVTPH2PS 48(CX), Y7
-	VCMPPS    $0x11, Y3, Y4, Y4
-	VCMPPS    $0x11, Y3, Y5, Y5
-	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCVTPH2PS (CX), Y5
+	VCVTPH2PS 16(CX), Y6
+	VCVTPH2PS 32(CX), Y7
+	VCVTPH2PS 48(CX), Y8
+	VCMPPS    $0x11, Y4, Y5, Y5
+	VCMPPS    $0x11, Y4, Y6, Y6
+	VCMPPS    $0x11, Y4, Y7, Y7
+	VCMPPS    $0x11, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -3645,13 +3873,13 @@ after_blocks_3:
 
 vectors_3:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x11, Y3, Y1, Y1
+	VCMPPS    $0x11, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3663,7 +3891,6 @@ after_vectors_3:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_3
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -3671,32 +3898,32 @@ after_vectors_3:
 	JEQ        after_load1_3
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_3:
 	TESTQ      $+2, DX
 	JEQ        after_load2_3
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_3:
 	TESTQ       $+4, DX
 	JEQ         after_load4_3
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_3:
-	VCVTPH2PS X1, Y1
-	VCMPPS    $0x11, Y3, Y1, Y1
+	VCVTPH2PS X2, Y1
+	VCMPPS    $0x11, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_3
 	VMOVSS    X0, (AX)
@@ -3731,21 +3958,21 @@ after_predicate_3:
 	PCALIGN $+64
 
 blocks_4:
-	VCVTPH2PS (CX), Y4
-	VCVTPH2PS 16(CX), Y5
-	VCVTPH2PS 32(CX), Y6
-	VCVTPH2PS 48(CX), Y7
-	VCMPPS    $0x12, Y3, Y4, Y4
-	VCMPPS    $0x12, Y3, Y5, Y5
-	VCMPPS    $0x12, Y3, Y6, Y6
-	VCMPPS    $0x12, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCVTPH2PS (CX), Y5
+	VCVTPH2PS 16(CX), Y6
+	VCVTPH2PS 32(CX), Y7
+	VCVTPH2PS 48(CX), Y8
+	VCMPPS    $0x12, Y4, Y5, Y5
+	VCMPPS    $0x12, Y4, Y6, Y6
+	VCMPPS    $0x12, Y4, Y7, Y7
+	VCMPPS    $0x12, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -3759,13 +3986,13 @@ after_blocks_4:
 
 vectors_4:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x12, Y3, Y1, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3777,7 +4004,6 @@ after_vectors_4:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_4
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -3785,32 +4011,32 @@ after_vectors_4:
 	JEQ        after_load1_4
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_4:
 	TESTQ      $+2, DX
 	JEQ        after_load2_4
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_4:
 	TESTQ       $+4, DX
 	JEQ         after_load4_4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_4:
-	VCVTPH2PS X1, Y1
-	VCMPPS    $0x12, Y3, Y1, Y1
+	VCVTPH2PS X2, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_4
 	VMOVSS    X0, (AX)
@@ -3845,21 +4071,21 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VCVTPH2PS (CX), Y4
-	VCVTPH2PS 16(CX), Y5
-	VCVTPH2PS 32(CX), Y6
-	VCVTPH2PS 48(CX), Y7
-	VCMPPS    $0x11, Y4, Y3, Y4
-	VCMPPS    $0x11, Y5, Y3, Y5
-	VCMPPS    $0x11, Y6, Y3, Y6
-	VCMPPS    $0x11, Y7, Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCVTPH2PS (CX), Y5
+	VCVTPH2PS 16(CX), Y6
+	VCVTPH2PS 32(CX), Y7
+	VCVTPH2PS 48(CX), Y8
+	VCMPPS    $0x11, Y5, Y4, Y5
+	VCMPPS    $0x11, Y6, Y4, Y6
+	VCMPPS    $0x11, Y7, Y4, Y7
+	VCMPPS    $0x11, Y8, Y4, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -3873,13 +4099,13 @@ after_blocks_5:
 
 vectors_5:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x11, Y1, Y3, Y1
+	VCMPPS    $0x11, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3891,7 +4117,6 @@ after_vectors_5:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_5
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -3899,32 +4124,32 @@ after_vectors_5:
 	JEQ        after_load1_5
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_5:
 	TESTQ      $+2, DX
 	JEQ        after_load2_5
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_5:
 	TESTQ       $+4, DX
 	JEQ         after_load4_5
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_5:
-	VCVTPH2PS X1, Y1
-	VCMPPS    $0x11, Y1, Y3, Y1
+	VCVTPH2PS X2, Y1
+	VCMPPS    $0x11, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_5
 	VMOVSS    X0, (AX)
@@ -3959,21 +4184,21 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VCVTPH2PS (CX), Y4
-	VCVTPH2PS 16(CX), Y5
-	VCVTPH2PS 32(CX), Y6
-	VCVTPH2PS 48(CX), Y7
-	VCMPPS    $0x12, Y4, Y3, Y4
-	VCMPPS    $0x12, Y5, Y3, Y5
-	VCMPPS    $0x12, Y6, Y3, Y6
-	VCMPPS    $0x12, Y7, Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCVTPH2PS (CX), Y5
+	VCVTPH2PS 16(CX), Y6
+	VCVTPH2PS 32(CX), Y7
+	VCVTPH2PS 48(CX), Y8
+	VCMPPS    $0x12, Y5, Y4, Y5
+	VCMPPS    $0x12, Y6, Y4, Y6
+	VCMPPS    $0x12, Y7, Y4, Y7
+	VCMPPS    $0x12, Y8, Y4, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -3987,13 +4212,13 @@ after_blocks_6:
 
 vectors_6:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x12, Y1, Y3, Y1
+	VCMPPS    $0x12, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4005,7 +4230,6 @@ after_vectors_6:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_6
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -4013,32 +4237,32 @@ after_vectors_6:
 	JEQ        after_load1_6
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_6:
 	TESTQ      $+2, DX
 	JEQ        after_load2_6
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_6:
 	TESTQ       $+4, DX
 	JEQ         after_load4_6
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_6:
-	VCVTPH2PS X1, Y1
-	VCMPPS    $0x12, Y1, Y3, Y1
+	VCVTPH2PS X2, Y1
+	VCMPPS    $0x12, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_6
 	VMOVSS    X0, (AX)
@@ -4070,39 +4294,51 @@ after_predicate_6:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareScalarF16AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
+	VXORPS       X1, X1, X1
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z1
-	VPBROADCASTW s+16(FP), Z2
-	VCVTPH2PS    Y2, Z2
+	VPBROADCASTB negate+32(FP), Z2
+	VPBROADCASTW s+16(FP), Z3
+	VCVTPH2PS    Y3, Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VCVTPH2PS    (CX), Z3
+	VCVTPH2PS    (CX), Z1
 	VCVTPH2PS    32(CX), Z4
-	VCMPPS       $0x00, Z2, Z3, K1
-	VCMPPS       $0x00, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VCVTPH2PS    64(CX), Z5
+	VCVTPH2PS    96(CX), Z6
+	VCMPPS       $0x00, Z3, Z1, K1
+	VCMPPS       $0x00, Z3, Z4, K2
+	VCMPPS       $0x00, Z3, Z5, K3
+	VCMPPS       $0x00, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks
 
 after_blocks:
@@ -4111,14 +4347,14 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Z3
-	VCMPPS    $0x00, Z2, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VCVTPH2PS (CX), Z1
+	VCMPPS    $0x00, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -4134,14 +4370,14 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCVTPH2PS  Y3, Z3
-	VCMPPS     $0x00, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCMPPS     $0x00, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4156,33 +4392,56 @@ after_predicate:
 	CMPQ BX, $+1
 	JNE  after_predicate_2
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	VCVTPH2PS    (CX), Z3
-	VCVTPH2PS    32(CX), Z4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VCMPPS       $0x11, Z2, Z4, K2
-	VCMPPS       $0x11, Z3, Z2, K3
-	VCMPPS       $0x11, Z4, Z2, K4
-	KORD         K3, K1, K1
-	KORD         K4, K2, K2
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VCVTPH2PS    (CX), Z4
+	VCVTPH2PS    32(CX), Z5
+	VCVTPH2PS    64(CX), Z6
+	VCVTPH2PS    96(CX), Z7
+	VCMPPS       $0x11, Z3, Z4, K1
+	VCMPPS       $0x11, Z4, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x11, Z3, Z5, K1
+	VCMPPS       $0x11, Z5, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x11, Z3, Z6, K1
+	VCMPPS       $0x11, Z6, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x11, Z3, Z7, K1
+	VCMPPS       $0x11, Z7, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z7
+	VPCMPD       $0x01, Z1, Z4, K1
+	VPCMPD       $0x01, Z1, Z5, K2
+	VPCMPD       $0x01, Z1, Z6, K3
+	VPCMPD       $0x01, Z1, Z7, K4
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPMOVM2D     K4, Z7
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VPMOVDW      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z6, Y5
+	VPMOVDW      Z7, Y6
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	VPMOVWB      Z4, Y4
+	VPMOVWB      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPANDD       Z0, Z4, Z4
+	VPXORD       Z2, Z4, Z4
+	VMOVUPS      Z4, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_2
 
 after_blocks_2:
@@ -4191,16 +4450,18 @@ after_blocks_2:
 	JLT  after_vectors_2
 
 vectors_2:
-	VCVTPH2PS (CX), Z3
-	VCMPPS    $0x11, Z2, Z3, K1
-	VCMPPS    $0x11, Z3, Z2, K2
+	VCVTPH2PS (CX), Z4
+	VCMPPS    $0x11, Z3, Z4, K1
+	VCMPPS    $0x11, Z4, Z3, K2
 	KORD      K2, K1, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVM2D  K1, Z4
+	VPCMPD    $0x01, Z1, Z4, K1
+	VPMOVM2D  K1, Z4
+	VPMOVDW   Z4, Y4
+	VPMOVWB   Z4, Y4
+	VPANDD    Z0, Z4, Z4
+	VPXORD    Z2, Z4, Z4
+	VMOVUPS   X4, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -4216,16 +4477,18 @@ after_vectors_2:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCVTPH2PS  Y3, Z3
-	VCMPPS     $0x11, Z2, Z3, K1
-	VCMPPS     $0x11, Z3, Z2, K2
+	VMOVDQU8.Z (CX), K1, Z4
+	VCVTPH2PS  Y4, Z4
+	VCMPPS     $0x11, Z3, Z4, K1
+	VCMPPS     $0x11, Z4, Z3, K2
 	KORD       K2, K1, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VPMOVM2D   K1, Z3
+	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4240,29 +4503,40 @@ after_predicate_2:
 	CMPQ BX, $+2
 	JNE  after_predicate_3
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_3
 	PCALIGN $+64
 
 blocks_3:
-	VCVTPH2PS    (CX), Z3
+	VCVTPH2PS    (CX), Z1
 	VCVTPH2PS    32(CX), Z4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VCMPPS       $0x11, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VCVTPH2PS    64(CX), Z5
+	VCVTPH2PS    96(CX), Z6
+	VCMPPS       $0x11, Z3, Z1, K1
+	VCMPPS       $0x11, Z3, Z4, K2
+	VCMPPS       $0x11, Z3, Z5, K3
+	VCMPPS       $0x11, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_3
 
 after_blocks_3:
@@ -4271,14 +4545,14 @@ after_blocks_3:
 	JLT  after_vectors_3
 
 vectors_3:
-	VCVTPH2PS (CX), Z3
-	VCMPPS    $0x11, Z2, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VCVTPH2PS (CX), Z1
+	VCMPPS    $0x11, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -4294,14 +4568,14 @@ after_vectors_3:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCVTPH2PS  Y3, Z3
-	VCMPPS     $0x11, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCMPPS     $0x11, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4316,29 +4590,40 @@ after_predicate_3:
 	CMPQ BX, $+3
 	JNE  after_predicate_4
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_4
 	PCALIGN $+64
 
 blocks_4:
-	VCVTPH2PS    (CX), Z3
+	VCVTPH2PS    (CX), Z1
 	VCVTPH2PS    32(CX), Z4
-	VCMPPS       $0x12, Z2, Z3, K1
-	VCMPPS       $0x12, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VCVTPH2PS    64(CX), Z5
+	VCVTPH2PS    96(CX), Z6
+	VCMPPS       $0x12, Z3, Z1, K1
+	VCMPPS       $0x12, Z3, Z4, K2
+	VCMPPS       $0x12, Z3, Z5, K3
+	VCMPPS       $0x12, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_4
 
 after_blocks_4:
@@ -4347,14 +4632,14 @@ after_blocks_4:
 	JLT  after_vectors_4
 
 vectors_4:
-	VCVTPH2PS (CX), Z3
-	VCMPPS    $0x12, Z2, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VCVTPH2PS (CX), Z1
+	VCMPPS    $0x12, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -4370,14 +4655,14 @@ after_vectors_4:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCVTPH2PS  Y3, Z3
-	VCMPPS     $0x12, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCMPPS     $0x12, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4392,29 +4677,40 @@ after_predicate_4:
 	CMPQ BX, $+4
 	JNE  after_predicate_5
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_5
 	PCALIGN $+64
 
 blocks_5:
-	VCVTPH2PS    (CX), Z3
+	VCVTPH2PS    (CX), Z1
 	VCVTPH2PS    32(CX), Z4
-	VCMPPS       $0x11, Z3, Z2, K1
-	VCMPPS       $0x11, Z4, Z2, K2
-	VPMOVM2D     K1, Z3
+	VCVTPH2PS    64(CX), Z5
+	VCVTPH2PS    96(CX), Z6
+	VCMPPS       $0x11, Z1, Z3, K1
+	VCMPPS       $0x11, Z4, Z3, K2
+	VCMPPS       $0x11, Z5, Z3, K3
+	VCMPPS       $0x11, Z6, Z3, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_5
 
 after_blocks_5:
@@ -4423,14 +4719,14 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCVTPH2PS (CX), Z3
-	VCMPPS    $0x11, Z3, Z2, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VCVTPH2PS (CX), Z1
+	VCMPPS    $0x11, Z1, Z3, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -4446,14 +4742,14 @@ after_vectors_5:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCVTPH2PS  Y3, Z3
-	VCMPPS     $0x11, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCMPPS     $0x11, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4468,29 +4764,40 @@ after_predicate_5:
 	CMPQ BX, $+5
 	JNE  after_predicate_6
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_6
 	PCALIGN $+64
 
 blocks_6:
-	VCVTPH2PS    (CX), Z3
+	VCVTPH2PS    (CX), Z1
 	VCVTPH2PS    32(CX), Z4
-	VCMPPS       $0x12, Z3, Z2, K1
-	VCMPPS       $0x12, Z4, Z2, K2
-	VPMOVM2D     K1, Z3
+	VCVTPH2PS    64(CX), Z5
+	VCVTPH2PS    96(CX), Z6
+	VCMPPS       $0x12, Z1, Z3, K1
+	VCMPPS       $0x12, Z4, Z3, K2
+	VCMPPS       $0x12, Z5, Z3, K3
+	VCMPPS       $0x12, Z6, Z3, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_6
 
 after_blocks_6:
@@ -4499,14 +4806,14 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCVTPH2PS (CX), Z3
-	VCMPPS    $0x12, Z3, Z2, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VCVTPH2PS (CX), Z1
+	VCMPPS    $0x12, Z1, Z3, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -4522,14 +4829,14 @@ after_vectors_6:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VCVTPH2PS  Y3, Z3
-	VCMPPS     $0x12, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	VCMPPS     $0x12, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4558,12 +4865,13 @@ avx512:
 TEXT ·compareScalarBF16AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y1
+	VXORPS       X2, X2, X2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y2
-	VPBROADCASTW s+16(FP), Y3
-	VPAND        each_ffff0000<>+0(SB), Y3, Y3
+	VPBROADCASTB negate+32(FP), Y3
+	VPBROADCASTW s+16(FP), Y4
+	VPAND        each_ffff0000<>+0(SB), Y4, Y4
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -4574,25 +4882,25 @@ TEXT ·compareScalarBF16AVX2(SB), NOSPLIT, $0-48
 	PCALIGN $+64
 
 blocks:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (CX), Y5
+	VPMOVZXWD 16(CX), Y6
+	VPMOVZXWD 32(CX), Y7
+	VPMOVZXWD 48(CX), Y8
 	VPSLLD    $0x10, Y5, Y5
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
-	VCMPPS    $0x00, Y3, Y4, Y4
-	VCMPPS    $0x00, Y3, Y5, Y5
-	VCMPPS    $0x00, Y3, Y6, Y6
-	VCMPPS    $0x00, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VPSLLD    $0x10, Y8, Y8
+	VCMPPS    $0x00, Y4, Y5, Y5
+	VCMPPS    $0x00, Y4, Y6, Y6
+	VCMPPS    $0x00, Y4, Y7, Y7
+	VCMPPS    $0x00, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -4607,13 +4915,13 @@ after_blocks:
 vectors:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x00, Y3, Y1, Y1
+	VCMPPS    $0x00, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4625,7 +4933,6 @@ after_vectors:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -4633,33 +4940,33 @@ after_vectors:
 	JEQ        after_load1
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1:
 	TESTQ      $+2, DX
 	JEQ        after_load2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2:
 	TESTQ       $+4, DX
 	JEQ         after_load4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4:
-	VPMOVZXWD X1, Y1
+	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x00, Y3, Y1, Y1
+	VCMPPS    $0x00, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSS    X0, (AX)
@@ -4694,33 +5001,37 @@ after_predicate:
 	PCALIGN $+64
 
 blocks_2:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (CX), Y5
+	VPMOVZXWD 16(CX), Y6
+	VPMOVZXWD 32(CX), Y7
+	VPMOVZXWD 48(CX), Y8
 	VPSLLD    $0x10, Y5, Y5
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
-	VCMPPS    $0x11, Y3, Y4, Y8
-	VCMPPS    $0x11, Y3, Y5, Y9
-	VCMPPS    $0x11, Y3, Y6, Y10
-	VCMPPS    $0x11, Y3, Y7, Y11
-	VCMPPS    $0x11, Y4, Y3, Y4
-	VCMPPS    $0x11, Y5, Y3, Y5
-	VCMPPS    $0x11, Y6, Y3, Y6
-	VCMPPS    $0x11, Y7, Y3, Y7
-	VPOR      Y4, Y8, Y4
+	VPSLLD    $0x10, Y8, Y8
+	VCMPPS    $0x11, Y4, Y5, Y9
+	VCMPPS    $0x11, Y5, Y4, Y5
 	VPOR      Y5, Y9, Y5
-	VPOR      Y6, Y10, Y6
-	VPOR      Y7, Y11, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VCMPPS    $0x11, Y4, Y6, Y9
+	VCMPPS    $0x11, Y6, Y4, Y6
+	VPOR      Y6, Y9, Y6
+	VCMPPS    $0x11, Y4, Y7, Y9
+	VCMPPS    $0x11, Y7, Y4, Y7
+	VPOR      Y7, Y9, Y7
+	VCMPPS    $0x11, Y4, Y8, Y9
+	VCMPPS    $0x11, Y8, Y4, Y8
+	VPOR      Y8, Y9, Y8
+	VPCMPGTD  Y5, Y2, Y5
+	VPCMPGTD  Y6, Y2, Y6
+	VPCMPGTD  Y7, Y2, Y7
+	VPCMPGTD  Y8, Y2, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -4735,15 +5046,16 @@ after_blocks_2:
 vectors_2:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y3, Y1, Y4
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VPOR      Y1, Y4, Y1
+	VCMPPS    $0x11, Y4, Y1, Y5
+	VCMPPS    $0x11, Y1, Y4, Y1
+	VPOR      Y1, Y5, Y1
+	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4755,7 +5067,7 @@ after_vectors_2:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_2
-	VXORPS     X1, X1, X1
+	VMOVAPS    Y2, Y1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -4763,35 +5075,36 @@ after_vectors_2:
 	JEQ        after_load1_2
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X5
+	VPUNPCKLWD X1, X5, X1
 
 after_load1_2:
 	TESTQ      $+2, DX
 	JEQ        after_load2_2
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X5
+	VPUNPCKLDQ X1, X5, X1
 
 after_load2_2:
 	TESTQ       $+4, DX
 	JEQ         after_load4_2
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X5
+	VPUNPCKLQDQ X1, X5, X1
 
 after_load4_2:
 	VPMOVZXWD X1, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y3, Y1, Y4
-	VCMPPS    $0x11, Y1, Y3, Y1
-	VPOR      Y1, Y4, Y1
+	VCMPPS    $0x11, Y4, Y1, Y5
+	VCMPPS    $0x11, Y1, Y4, Y1
+	VPOR      Y1, Y5, Y1
+	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_2
 	VMOVSS    X0, (AX)
@@ -4826,25 +5139,25 @@ after_predicate_2:
 	PCALIGN $+64
 
 blocks_3:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (CX), Y5
+	VPMOVZXWD 16(CX), Y6
+	VPMOVZXWD 32(CX), Y7
+	VPMOVZXWD 48(CX), Y8
 	VPSLLD    $0x10, Y5, Y5
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
-	VCMPPS    $0x11, Y3, Y4, Y4
-	VCMPPS    $0x11, Y3, Y5, Y5
-	VCMPPS    $0x11, Y3, Y6, Y6
-	VCMPPS    $0x11, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VPSLLD    $0x10, Y8, Y8
+	VCMPPS    $0x11, Y4, Y5, Y5
+	VCMPPS    $0x11, Y4, Y6, Y6
+	VCMPPS    $0x11, Y4, Y7, Y7
+	VCMPPS    $0x11, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -4859,13 +5172,13 @@ after_blocks_3:
 vectors_3:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y3, Y1, Y1
+	VCMPPS    $0x11, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4877,7 +5190,6 @@ after_vectors_3:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_3
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -4885,33 +5197,33 @@ after_vectors_3:
 	JEQ        after_load1_3
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_3:
 	TESTQ      $+2, DX
 	JEQ        after_load2_3
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_3:
 	TESTQ       $+4, DX
 	JEQ         after_load4_3
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_3:
-	VPMOVZXWD X1, Y1
+	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y3, Y1, Y1
+	VCMPPS    $0x11, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_3
 	VMOVSS    X0, (AX)
@@ -4946,25 +5258,25 @@ after_predicate_3:
 	PCALIGN $+64
 
 blocks_4:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (CX), Y5
+	VPMOVZXWD 16(CX), Y6
+	VPMOVZXWD 32(CX), Y7
+	VPMOVZXWD 48(CX), Y8
 	VPSLLD    $0x10, Y5, Y5
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
-	VCMPPS    $0x12, Y3, Y4, Y4
-	VCMPPS    $0x12, Y3, Y5, Y5
-	VCMPPS    $0x12, Y3, Y6, Y6
-	VCMPPS    $0x12, Y3, Y7, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VPSLLD    $0x10, Y8, Y8
+	VCMPPS    $0x12, Y4, Y5, Y5
+	VCMPPS    $0x12, Y4, Y6, Y6
+	VCMPPS    $0x12, Y4, Y7, Y7
+	VCMPPS    $0x12, Y4, Y8, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -4979,13 +5291,13 @@ after_blocks_4:
 vectors_4:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y3, Y1, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4997,7 +5309,6 @@ after_vectors_4:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_4
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -5005,33 +5316,33 @@ after_vectors_4:
 	JEQ        after_load1_4
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_4:
 	TESTQ      $+2, DX
 	JEQ        after_load2_4
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_4:
 	TESTQ       $+4, DX
 	JEQ         after_load4_4
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_4:
-	VPMOVZXWD X1, Y1
+	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y3, Y1, Y1
+	VCMPPS    $0x12, Y4, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_4
 	VMOVSS    X0, (AX)
@@ -5066,25 +5377,25 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (CX), Y5
+	VPMOVZXWD 16(CX), Y6
+	VPMOVZXWD 32(CX), Y7
+	VPMOVZXWD 48(CX), Y8
 	VPSLLD    $0x10, Y5, Y5
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
-	VCMPPS    $0x11, Y4, Y3, Y4
-	VCMPPS    $0x11, Y5, Y3, Y5
-	VCMPPS    $0x11, Y6, Y3, Y6
-	VCMPPS    $0x11, Y7, Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VPSLLD    $0x10, Y8, Y8
+	VCMPPS    $0x11, Y5, Y4, Y5
+	VCMPPS    $0x11, Y6, Y4, Y6
+	VCMPPS    $0x11, Y7, Y4, Y7
+	VCMPPS    $0x11, Y8, Y4, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -5099,13 +5410,13 @@ after_blocks_5:
 vectors_5:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y1, Y3, Y1
+	VCMPPS    $0x11, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5117,7 +5428,6 @@ after_vectors_5:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_5
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -5125,33 +5435,33 @@ after_vectors_5:
 	JEQ        after_load1_5
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_5:
 	TESTQ      $+2, DX
 	JEQ        after_load2_5
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_5:
 	TESTQ       $+4, DX
 	JEQ         after_load4_5
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_5:
-	VPMOVZXWD X1, Y1
+	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y1, Y3, Y1
+	VCMPPS    $0x11, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_5
 	VMOVSS    X0, (AX)
@@ -5186,25 +5496,25 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VPMOVZXWD (CX), Y4
-	VPMOVZXWD 16(CX), Y5
-	VPMOVZXWD 32(CX), Y6
-	VPMOVZXWD 48(CX), Y7
-	VPSLLD    $0x10, Y4, Y4
+	VPMOVZXWD (CX), Y5
+	VPMOVZXWD 16(CX), Y6
+	VPMOVZXWD 32(CX), Y7
+	VPMOVZXWD 48(CX), Y8
 	VPSLLD    $0x10, Y5, Y5
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
-	VCMPPS    $0x12, Y4, Y3, Y4
-	VCMPPS    $0x12, Y5, Y3, Y5
-	VCMPPS    $0x12, Y6, Y3, Y6
-	VCMPPS    $0x12, Y7, Y3, Y7
-	VPACKSSDW Y5, Y4, Y4
-	VPACKSSDW Y7, Y6, Y5
-	VPACKSSWB Y5, Y4, Y4
-	VPERMPS   Y4, Y1, Y4
-	VPAND     Y0, Y4, Y4
-	VPXOR     Y2, Y4, Y4
-	VMOVUPS   Y4, (AX)
+	VPSLLD    $0x10, Y8, Y8
+	VCMPPS    $0x12, Y5, Y4, Y5
+	VCMPPS    $0x12, Y6, Y4, Y6
+	VCMPPS    $0x12, Y7, Y4, Y7
+	VCMPPS    $0x12, Y8, Y4, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y1, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y3, Y5, Y5
+	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
 	ADDQ      $-32, DX
@@ -5219,13 +5529,13 @@ after_blocks_6:
 vectors_6:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y1, Y3, Y1
+	VCMPPS    $0x12, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y2, Y1, Y1
+	VPXOR     Y3, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5237,7 +5547,6 @@ after_vectors_6:
 	// The rest.
 	CMPQ       DX, $+0
 	JEQ        after_tail_6
-	VXORPS     X1, X1, X1
 	MOVQ       DX, BX
 	SHLQ       $0x01, BX
 	ADDQ       BX, CX
@@ -5245,33 +5554,33 @@ after_vectors_6:
 	JEQ        after_load1_6
 	ADDQ       $-2, CX
 	MOVWQZX    (CX), BX
-	VMOVQ      BX, X4
-	VPUNPCKLWD X1, X4, X1
+	VMOVQ      BX, X1
+	VPUNPCKLWD X2, X1, X2
 
 after_load1_6:
 	TESTQ      $+2, DX
 	JEQ        after_load2_6
 	ADDQ       $-4, CX
-	VMOVSS     (CX), X4
-	VPUNPCKLDQ X1, X4, X1
+	VMOVSS     (CX), X1
+	VPUNPCKLDQ X2, X1, X2
 
 after_load2_6:
 	TESTQ       $+4, DX
 	JEQ         after_load4_6
 	ADDQ        $-8, CX
-	VMOVSD      (CX), X4
-	VPUNPCKLQDQ X1, X4, X1
+	VMOVSD      (CX), X1
+	VPUNPCKLQDQ X2, X1, X2
 
 after_load4_6:
-	VPMOVZXWD X1, Y1
+	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y1, Y3, Y1
+	VCMPPS    $0x12, Y1, Y4, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y2, Y0, Y0
+	VPXOR     Y3, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_6
 	VMOVSS    X0, (AX)
@@ -5303,42 +5612,56 @@ after_predicate_6:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareScalarBF16AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
+	VXORPS       X1, X1, X1
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z1
-	VPBROADCASTW s+16(FP), Z2
-	VBROADCASTSD each_ffff0000<>+0(SB), Z3
-	VPANDD       Z3, Z2, Z2
+	VPBROADCASTB negate+32(FP), Z2
+	VPBROADCASTW s+16(FP), Z3
+	VBROADCASTSD each_ffff0000<>+0(SB), Z4
+	VPANDD       Z4, Z3, Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VPMOVZXWD    (CX), Z3
+	VPMOVZXWD    (CX), Z1
 	VPMOVZXWD    32(CX), Z4
-	VPSLLD       $0x10, Z3, Z3
+	VPMOVZXWD    64(CX), Z5
+	VPMOVZXWD    96(CX), Z6
+	VPSLLD       $0x10, Z1, Z1
 	VPSLLD       $0x10, Z4, Z4
-	VCMPPS       $0x00, Z2, Z3, K1
-	VCMPPS       $0x00, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VCMPPS       $0x00, Z3, Z1, K1
+	VCMPPS       $0x00, Z3, Z4, K2
+	VCMPPS       $0x00, Z3, Z5, K3
+	VCMPPS       $0x00, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks
 
 after_blocks:
@@ -5347,15 +5670,15 @@ after_blocks:
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VCMPPS    $0x00, Z2, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVZXWD (CX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x00, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -5371,15 +5694,15 @@ after_vectors:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VCMPPS     $0x00, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VCMPPS     $0x00, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5394,35 +5717,60 @@ after_predicate:
 	CMPQ BX, $+1
 	JNE  after_predicate_2
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_2
 	PCALIGN $+64
 
 blocks_2:
-	VPMOVZXWD    (CX), Z3
-	VPMOVZXWD    32(CX), Z4
-	VPSLLD       $0x10, Z3, Z3
+	VPMOVZXWD    (CX), Z4
+	VPMOVZXWD    32(CX), Z5
+	VPMOVZXWD    64(CX), Z6
+	VPMOVZXWD    96(CX), Z7
 	VPSLLD       $0x10, Z4, Z4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VCMPPS       $0x11, Z2, Z4, K2
-	VCMPPS       $0x11, Z3, Z2, K3
-	VCMPPS       $0x11, Z4, Z2, K4
-	KORD         K3, K1, K1
-	KORD         K4, K2, K2
-	VPMOVM2D     K1, Z3
-	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x10, Z7, Z7
+	VCMPPS       $0x11, Z3, Z4, K1
+	VCMPPS       $0x11, Z4, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x11, Z3, Z5, K1
+	VCMPPS       $0x11, Z5, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x11, Z3, Z6, K1
+	VCMPPS       $0x11, Z6, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $0x11, Z3, Z7, K1
+	VCMPPS       $0x11, Z7, Z3, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z7
+	VPCMPD       $0x01, Z1, Z4, K1
+	VPCMPD       $0x01, Z1, Z5, K2
+	VPCMPD       $0x01, Z1, Z6, K3
+	VPCMPD       $0x01, Z1, Z7, K4
+	VPMOVM2D     K1, Z4
+	VPMOVM2D     K2, Z5
+	VPMOVM2D     K3, Z6
+	VPMOVM2D     K4, Z7
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VPMOVDW      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVDW      Z6, Y5
+	VPMOVDW      Z7, Y6
+	VINSERTF64X4 $0x01, Y6, Z5, Z5
+	VPMOVWB      Z4, Y4
+	VPMOVWB      Z5, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPANDD       Z0, Z4, Z4
+	VPXORD       Z2, Z4, Z4
+	VMOVUPS      Z4, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_2
 
 after_blocks_2:
@@ -5431,17 +5779,19 @@ after_blocks_2:
 	JLT  after_vectors_2
 
 vectors_2:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VCMPPS    $0x11, Z2, Z3, K1
-	VCMPPS    $0x11, Z3, Z2, K2
+	VPMOVZXWD (CX), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VCMPPS    $0x11, Z3, Z4, K1
+	VCMPPS    $0x11, Z4, Z3, K2
 	KORD      K2, K1, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVM2D  K1, Z4
+	VPCMPD    $0x01, Z1, Z4, K1
+	VPMOVM2D  K1, Z4
+	VPMOVDW   Z4, Y4
+	VPMOVWB   Z4, Y4
+	VPANDD    Z0, Z4, Z4
+	VPXORD    Z2, Z4, Z4
+	VMOVUPS   X4, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -5457,17 +5807,19 @@ after_vectors_2:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VCMPPS     $0x11, Z2, Z3, K1
-	VCMPPS     $0x11, Z3, Z2, K2
+	VMOVDQU8.Z (CX), K1, Z4
+	VPMOVZXWD  Y4, Z4
+	VPSLLD     $0x10, Z4, Z4
+	VCMPPS     $0x11, Z3, Z4, K1
+	VCMPPS     $0x11, Z4, Z3, K2
 	KORD       K2, K1, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VPMOVM2D   K1, Z3
+	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5482,31 +5834,44 @@ after_predicate_2:
 	CMPQ BX, $+2
 	JNE  after_predicate_3
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_3
 	PCALIGN $+64
 
 blocks_3:
-	VPMOVZXWD    (CX), Z3
+	VPMOVZXWD    (CX), Z1
 	VPMOVZXWD    32(CX), Z4
-	VPSLLD       $0x10, Z3, Z3
+	VPMOVZXWD    64(CX), Z5
+	VPMOVZXWD    96(CX), Z6
+	VPSLLD       $0x10, Z1, Z1
 	VPSLLD       $0x10, Z4, Z4
-	VCMPPS       $0x11, Z2, Z3, K1
-	VCMPPS       $0x11, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VCMPPS       $0x11, Z3, Z1, K1
+	VCMPPS       $0x11, Z3, Z4, K2
+	VCMPPS       $0x11, Z3, Z5, K3
+	VCMPPS       $0x11, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_3
 
 after_blocks_3:
@@ -5515,15 +5880,15 @@ after_blocks_3:
 	JLT  after_vectors_3
 
 vectors_3:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VCMPPS    $0x11, Z2, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVZXWD (CX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x11, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -5539,15 +5904,15 @@ after_vectors_3:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VCMPPS     $0x11, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VCMPPS     $0x11, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5562,31 +5927,44 @@ after_predicate_3:
 	CMPQ BX, $+3
 	JNE  after_predicate_4
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_4
 	PCALIGN $+64
 
 blocks_4:
-	VPMOVZXWD    (CX), Z3
+	VPMOVZXWD    (CX), Z1
 	VPMOVZXWD    32(CX), Z4
-	VPSLLD       $0x10, Z3, Z3
+	VPMOVZXWD    64(CX), Z5
+	VPMOVZXWD    96(CX), Z6
+	VPSLLD       $0x10, Z1, Z1
 	VPSLLD       $0x10, Z4, Z4
-	VCMPPS       $0x12, Z2, Z3, K1
-	VCMPPS       $0x12, Z2, Z4, K2
-	VPMOVM2D     K1, Z3
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VCMPPS       $0x12, Z3, Z1, K1
+	VCMPPS       $0x12, Z3, Z4, K2
+	VCMPPS       $0x12, Z3, Z5, K3
+	VCMPPS       $0x12, Z3, Z6, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_4
 
 after_blocks_4:
@@ -5595,15 +5973,15 @@ after_blocks_4:
 	JLT  after_vectors_4
 
 vectors_4:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VCMPPS    $0x12, Z2, Z3, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVZXWD (CX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x12, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -5619,15 +5997,15 @@ after_vectors_4:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VCMPPS     $0x12, Z2, Z3, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VCMPPS     $0x12, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5642,31 +6020,44 @@ after_predicate_4:
 	CMPQ BX, $+4
 	JNE  after_predicate_5
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_5
 	PCALIGN $+64
 
 blocks_5:
-	VPMOVZXWD    (CX), Z3
+	VPMOVZXWD    (CX), Z1
 	VPMOVZXWD    32(CX), Z4
-	VPSLLD       $0x10, Z3, Z3
+	VPMOVZXWD    64(CX), Z5
+	VPMOVZXWD    96(CX), Z6
+	VPSLLD       $0x10, Z1, Z1
 	VPSLLD       $0x10, Z4, Z4
-	VCMPPS       $0x11, Z3, Z2, K1
-	VCMPPS       $0x11, Z4, Z2, K2
-	VPMOVM2D     K1, Z3
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VCMPPS       $0x11, Z1, Z3, K1
+	VCMPPS       $0x11, Z4, Z3, K2
+	VCMPPS       $0x11, Z5, Z3, K3
+	VCMPPS       $0x11, Z6, Z3, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_5
 
 after_blocks_5:
@@ -5675,15 +6066,15 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VCMPPS    $0x11, Z3, Z2, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVZXWD (CX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x11, Z1, Z3, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -5699,15 +6090,15 @@ after_vectors_5:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VCMPPS     $0x11, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VCMPPS     $0x11, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5722,31 +6113,44 @@ after_predicate_5:
 	CMPQ BX, $+5
 	JNE  after_predicate_6
 
-	// 32 elements at a time.
-	CMPQ    DX, $+32
+	// 64 elements at a time.
+	CMPQ    DX, $+64
 	JLT     after_blocks_6
 	PCALIGN $+64
 
 blocks_6:
-	VPMOVZXWD    (CX), Z3
+	VPMOVZXWD    (CX), Z1
 	VPMOVZXWD    32(CX), Z4
-	VPSLLD       $0x10, Z3, Z3
+	VPMOVZXWD    64(CX), Z5
+	VPMOVZXWD    96(CX), Z6
+	VPSLLD       $0x10, Z1, Z1
 	VPSLLD       $0x10, Z4, Z4
-	VCMPPS       $0x12, Z3, Z2, K1
-	VCMPPS       $0x12, Z4, Z2, K2
-	VPMOVM2D     K1, Z3
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VCMPPS       $0x12, Z1, Z3, K1
+	VCMPPS       $0x12, Z4, Z3, K2
+	VCMPPS       $0x12, Z5, Z3, K3
+	VCMPPS       $0x12, Z6, Z3, K4
+	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
-	VPMOVDW      Z3, Y3
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z4, Y4
-	VINSERTF64X4 $0x01, Y4, Z3, Z3
-	VPMOVWB      Z3, Y3
-	VPANDD       Z0, Z3, Z3
-	VPXORD       Z1, Z3, Z3
-	VMOVUPS      Y3, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+64, CX
-	ADDQ         $-32, DX
-	CMPQ         DX, $+32
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (AX)
+	ADDQ         $+64, AX
+	ADDQ         $+128, CX
+	ADDQ         $-64, DX
+	CMPQ         DX, $+64
 	JGE          blocks_6
 
 after_blocks_6:
@@ -5755,15 +6159,15 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VPMOVZXWD (CX), Z3
-	VPSLLD    $0x10, Z3, Z3
-	VCMPPS    $0x12, Z3, Z2, K1
-	VPMOVM2D  K1, Z3
-	VPMOVDW   Z3, Y3
-	VPMOVWB   Z3, Y3
-	VPANDD    Z0, Z3, Z3
-	VPXORD    Z1, Z3, Z3
-	VMOVUPS   X3, (AX)
+	VPMOVZXWD (CX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VCMPPS    $0x12, Z1, Z3, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
 	ADDQ      $-16, DX
@@ -5779,15 +6183,15 @@ after_vectors_6:
 	MOVQ       $-1, SI
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
-	VMOVDQU8.Z (CX), K1, Z3
-	VPMOVZXWD  Y3, Z3
-	VPSLLD     $0x10, Z3, Z3
-	VCMPPS     $0x12, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	VPMOVDW    Z2, Y2
-	VPMOVWB    Z2, Y2
-	VPANDD     Z0, Z2, Z0
-	VPXORD     Z1, Z0, Z0
+	VMOVDQU8.Z (CX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	VCMPPS     $0x12, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -6433,6 +6837,12 @@ DATA lanes_2a182d05a1c8ea5<>+8(SB)/8, $0x0f0e0d0c0b0a0908
 DATA lanes_2a182d05a1c8ea5<>+16(SB)/8, $0x1716151413121110
 DATA lanes_2a182d05a1c8ea5<>+24(SB)/8, $0x1f1e1d1c1b1a1918
 GLOBL lanes_2a182d05a1c8ea5<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_567cf1e7c724b455<>+0(SB)/8, $0x0706030205040100
+DATA lanes_567cf1e7c724b455<>+8(SB)/8, $0x0f0e0b0a0d0c0908
+DATA lanes_567cf1e7c724b455<>+16(SB)/8, $0x0706030205040100
+DATA lanes_567cf1e7c724b455<>+24(SB)/8, $0x0f0e0b0a0d0c0908
+GLOBL lanes_567cf1e7c724b455<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_faaf4e13eed47825<>+0(SB)/8, $0x0706050403020100
 DATA lanes_faaf4e13eed47825<>+8(SB)/8, $0x0f0e0d0c0b0a0908

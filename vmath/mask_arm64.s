@@ -551,14 +551,15 @@ GLOBL mapNotKernelConstants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareScalarF32(SB), NOSPLIT, $0-48
 	MOVD $compareScalarF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	FMOVS s+16(FP), F2
-	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVD R3, F2
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	FMOVS s+16(FP), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -569,18 +570,18 @@ TEXT ·compareScalarF32(SB), NOSPLIT, $0-48
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R1), (F3, F4)
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x4e23e443 // fcmeq v3.4s, v2.4s, v3.4s
-	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
-	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
-	WORD $0x4e26e446 // fcmeq v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
+	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
+	WORD $0x4e27e467 // fcmeq v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -592,13 +593,13 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R1), F3
-	WORD $0x4e23e443 // fcmeq v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVQ.P 16(R1), F4
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -609,26 +610,25 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2:
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -656,26 +656,30 @@ after_predicate:
 	PCALIGN $16
 
 blocks_2:
-	FLDPQ.P 64(R1), (F3, F4)
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x6ea3e447 // fcmgt v7.4s, v2.4s, v3.4s
-	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
-	WORD $0x6ea5e449 // fcmgt v9.4s, v2.4s, v5.4s
-	WORD $0x6ea6e44a // fcmgt v10.4s, v2.4s, v6.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x6ea5e468 // fcmgt v8.4s, v3.4s, v5.4s
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	WORD $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
+	WORD $0x4ea63426 // cmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4ea73427 // cmgt v7.4s, v1.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_2
@@ -687,15 +691,16 @@ after_blocks_2:
 	BLT after_vectors_2
 
 vectors_2:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVQ.P 16(R1), F4
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -706,28 +711,29 @@ after_vectors_2:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_2
-	WORD $0x6f00e403 // movi v3.2d, #0
+	VMOV V1.B16, V4.B16
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load1_2:
 	TBZ $1, R2, after_load2_2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2_2:
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -755,18 +761,18 @@ after_predicate_2:
 	PCALIGN $16
 
 blocks_3:
-	FLDPQ.P 64(R1), (F3, F4)
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
-	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
-	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
-	WORD $0x6ea6e446 // fcmgt v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
+	WORD $0x6ea6e466 // fcmgt v6.4s, v3.4s, v6.4s
+	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_3
@@ -778,13 +784,13 @@ after_blocks_3:
 	BLT after_vectors_3
 
 vectors_3:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVQ.P 16(R1), F4
+	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -795,26 +801,25 @@ after_vectors_3:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_3
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_3
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load1_3:
 	TBZ $1, R2, after_load2_3
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_3:
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_3
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -842,18 +847,18 @@ after_predicate_3:
 	PCALIGN $16
 
 blocks_4:
-	FLDPQ.P 64(R1), (F3, F4)
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
-	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
-	WORD $0x6e26e446 // fcmge v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
+	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
+	WORD $0x6e27e467 // fcmge v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_4
@@ -865,13 +870,13 @@ after_blocks_4:
 	BLT after_vectors_4
 
 vectors_4:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVQ.P 16(R1), F4
+	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -882,26 +887,25 @@ after_vectors_4:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_4
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_4
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load1_4:
 	TBZ $1, R2, after_load2_4
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_4:
-	WORD $0x6e23e442 // fcmge v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_4
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -929,18 +933,18 @@ after_predicate_4:
 	PCALIGN $16
 
 blocks_5:
-	FLDPQ.P 64(R1), (F3, F4)
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_5
@@ -952,13 +956,13 @@ after_blocks_5:
 	BLT after_vectors_5
 
 vectors_5:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVQ.P 16(R1), F4
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -969,26 +973,25 @@ after_vectors_5:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_5
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_5
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load1_5:
 	TBZ $1, R2, after_load2_5
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_5:
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_5
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1016,18 +1019,18 @@ after_predicate_5:
 	PCALIGN $16
 
 blocks_6:
-	FLDPQ.P 64(R1), (F3, F4)
-	FLDPQ -32(R1), (F5, F6)
-	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
-	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
-	WORD $0x6e22e4a5 // fcmge v5.4s, v5.4s, v2.4s
-	WORD $0x6e22e4c6 // fcmge v6.4s, v6.4s, v2.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 64(R1), (F4, F5)
+	FLDPQ -32(R1), (F6, F7)
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
+	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
+	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_6
@@ -1039,13 +1042,13 @@ after_blocks_6:
 	BLT after_vectors_6
 
 vectors_6:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVQ.P 16(R1), F4
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
 	CMP $4, R2
@@ -1056,26 +1059,25 @@ after_vectors_6:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_6
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_6
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load1_6:
 	TBZ $1, R2, after_load2_6
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_6:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_6
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1102,14 +1104,15 @@ GLOBL compareScalarF32Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareScalarF64(SB), NOSPLIT, $0-48
 	MOVD $compareScalarF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	FMOVD s+16(FP), F2
-	WORD $0x4e080442 // dup v2.2d, v2.d[0]
+	FMOVD R3, F2
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	FMOVD s+16(FP), F3
+	WORD $0x4e080463 // dup v3.2d, v3.d[0]
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -1120,28 +1123,28 @@ TEXT ·compareScalarF64(SB), NOSPLIT, $0-48
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 128(R1), (F3, F4)
-	FLDPQ -96(R1), (F5, F6)
-	FLDPQ -64(R1), (F7, F8)
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
-	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
-	WORD $0x4e65e445 // fcmeq v5.2d, v2.2d, v5.2d
-	WORD $0x4e66e446 // fcmeq v6.2d, v2.2d, v6.2d
-	WORD $0x4e67e447 // fcmeq v7.2d, v2.2d, v7.2d
-	WORD $0x4e68e448 // fcmeq v8.2d, v2.2d, v8.2d
-	WORD $0x4e69e449 // fcmeq v9.2d, v2.2d, v9.2d
-	WORD $0x4e6ae44a // fcmeq v10.2d, v2.2d, v10.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
-	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 128(R1), (F4, F5)
+	FLDPQ -96(R1), (F6, F7)
+	FLDPQ -64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
+	WORD $0x4e65e465 // fcmeq v5.2d, v3.2d, v5.2d
+	WORD $0x4e66e466 // fcmeq v6.2d, v3.2d, v6.2d
+	WORD $0x4e67e467 // fcmeq v7.2d, v3.2d, v7.2d
+	WORD $0x4e68e468 // fcmeq v8.2d, v3.2d, v8.2d
+	WORD $0x4e69e469 // fcmeq v9.2d, v3.2d, v9.2d
+	WORD $0x4e6ae46a // fcmeq v10.2d, v3.2d, v10.2d
+	WORD $0x4e6be46b // fcmeq v11.2d, v3.2d, v11.2d
+	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
+	WORD $0x4e8b1947 // uzp1 v7.4s, v10.4s, v11.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -1153,14 +1156,14 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R1), F3
-	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, R3
+	FMOVQ.P 16(R1), F4
+	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	SUB $2, R2, R2
@@ -1172,21 +1175,20 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1:
-	WORD $0x4e63e442 // fcmeq v2.2d, v2.2d, v3.2d
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1207,44 +1209,52 @@ after_predicate:
 	PCALIGN $16
 
 blocks_2:
-	FLDPQ.P 128(R1), (F3, F4)
-	FLDPQ -96(R1), (F5, F6)
-	FLDPQ -64(R1), (F7, F8)
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x6ee3e44b // fcmgt v11.2d, v2.2d, v3.2d
-	WORD $0x6ee4e44c // fcmgt v12.2d, v2.2d, v4.2d
-	WORD $0x6ee5e44d // fcmgt v13.2d, v2.2d, v5.2d
-	WORD $0x6ee6e44e // fcmgt v14.2d, v2.2d, v6.2d
-	WORD $0x6ee7e44f // fcmgt v15.2d, v2.2d, v7.2d
-	WORD $0x6ee8e450 // fcmgt v16.2d, v2.2d, v8.2d
-	WORD $0x6ee9e451 // fcmgt v17.2d, v2.2d, v9.2d
-	WORD $0x6eeae452 // fcmgt v18.2d, v2.2d, v10.2d
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
-	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
-	WORD $0x6ee2e508 // fcmgt v8.2d, v8.2d, v2.2d
-	WORD $0x6ee2e529 // fcmgt v9.2d, v9.2d, v2.2d
-	WORD $0x6ee2e54a // fcmgt v10.2d, v10.2d, v2.2d
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	FLDPQ.P 128(R1), (F4, F5)
+	FLDPQ -96(R1), (F6, F7)
+	FLDPQ -64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x6ee4e46c // fcmgt v12.2d, v3.2d, v4.2d
+	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
 	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	WORD $0x4ea61dc6 // orr v6.16b, v14.16b, v6.16b
-	WORD $0x4ea71de7 // orr v7.16b, v15.16b, v7.16b
-	WORD $0x4ea81e08 // orr v8.16b, v16.16b, v8.16b
-	WORD $0x4ea91e29 // orr v9.16b, v17.16b, v9.16b
-	WORD $0x4eaa1e4a // orr v10.16b, v18.16b, v10.16b
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
-	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x6ee5e46c // fcmgt v12.2d, v3.2d, v5.2d
+	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
+	WORD $0x4ea51d85 // orr v5.16b, v12.16b, v5.16b
+	WORD $0x6ee6e46c // fcmgt v12.2d, v3.2d, v6.2d
+	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
+	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
+	WORD $0x6ee7e46c // fcmgt v12.2d, v3.2d, v7.2d
+	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
+	WORD $0x4ea71d87 // orr v7.16b, v12.16b, v7.16b
+	WORD $0x6ee8e46c // fcmgt v12.2d, v3.2d, v8.2d
+	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
+	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
+	WORD $0x6ee9e46c // fcmgt v12.2d, v3.2d, v9.2d
+	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
+	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
+	WORD $0x6eeae46c // fcmgt v12.2d, v3.2d, v10.2d
+	WORD $0x6ee3e54a // fcmgt v10.2d, v10.2d, v3.2d
+	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
+	WORD $0x6eebe46c // fcmgt v12.2d, v3.2d, v11.2d
+	WORD $0x6ee3e56b // fcmgt v11.2d, v11.2d, v3.2d
+	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
+	WORD $0x4ee43424 // cmgt v4.2d, v1.2d, v4.2d
+	WORD $0x4ee53425 // cmgt v5.2d, v1.2d, v5.2d
+	WORD $0x4ee63426 // cmgt v6.2d, v1.2d, v6.2d
+	WORD $0x4ee73427 // cmgt v7.2d, v1.2d, v7.2d
+	WORD $0x4ee83428 // cmgt v8.2d, v1.2d, v8.2d
+	WORD $0x4ee93429 // cmgt v9.2d, v1.2d, v9.2d
+	WORD $0x4eea342a // cmgt v10.2d, v1.2d, v10.2d
+	WORD $0x4eeb342b // cmgt v11.2d, v1.2d, v11.2d
+	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
+	WORD $0x4e8b1947 // uzp1 v7.4s, v10.4s, v11.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_2
@@ -1256,16 +1266,17 @@ after_blocks_2:
 	BLT after_vectors_2
 
 vectors_2:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, R3
+	FMOVQ.P 16(R1), F4
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	WORD $0x4ee43424 // cmgt v4.2d, v1.2d, v4.2d
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	SUB $2, R2, R2
@@ -1277,23 +1288,24 @@ after_vectors_2:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_2
-	WORD $0x6f00e403 // movi v3.2d, #0
+	VMOV V1.B16, V4.B16
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	FMOVD 0(R1), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load1_2:
-	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
-	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ee33421 // cmgt v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $0, R2, after_store1_2
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1314,28 +1326,28 @@ after_predicate_2:
 	PCALIGN $16
 
 blocks_3:
-	FLDPQ.P 128(R1), (F3, F4)
-	FLDPQ -96(R1), (F5, F6)
-	FLDPQ -64(R1), (F7, F8)
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x6ee3e443 // fcmgt v3.2d, v2.2d, v3.2d
-	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
-	WORD $0x6ee5e445 // fcmgt v5.2d, v2.2d, v5.2d
-	WORD $0x6ee6e446 // fcmgt v6.2d, v2.2d, v6.2d
-	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
-	WORD $0x6ee8e448 // fcmgt v8.2d, v2.2d, v8.2d
-	WORD $0x6ee9e449 // fcmgt v9.2d, v2.2d, v9.2d
-	WORD $0x6eeae44a // fcmgt v10.2d, v2.2d, v10.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
-	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 128(R1), (F4, F5)
+	FLDPQ -96(R1), (F6, F7)
+	FLDPQ -64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
+	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
+	WORD $0x6ee6e466 // fcmgt v6.2d, v3.2d, v6.2d
+	WORD $0x6ee7e467 // fcmgt v7.2d, v3.2d, v7.2d
+	WORD $0x6ee8e468 // fcmgt v8.2d, v3.2d, v8.2d
+	WORD $0x6ee9e469 // fcmgt v9.2d, v3.2d, v9.2d
+	WORD $0x6eeae46a // fcmgt v10.2d, v3.2d, v10.2d
+	WORD $0x6eebe46b // fcmgt v11.2d, v3.2d, v11.2d
+	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
+	WORD $0x4e8b1947 // uzp1 v7.4s, v10.4s, v11.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_3
@@ -1347,14 +1359,14 @@ after_blocks_3:
 	BLT after_vectors_3
 
 vectors_3:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6ee3e443 // fcmgt v3.2d, v2.2d, v3.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, R3
+	FMOVQ.P 16(R1), F4
+	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	SUB $2, R2, R2
@@ -1366,21 +1378,20 @@ after_vectors_3:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_3
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_3
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_3:
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $0, R2, after_store1_3
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1401,28 +1412,28 @@ after_predicate_3:
 	PCALIGN $16
 
 blocks_4:
-	FLDPQ.P 128(R1), (F3, F4)
-	FLDPQ -96(R1), (F5, F6)
-	FLDPQ -64(R1), (F7, F8)
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	WORD $0x6e64e444 // fcmge v4.2d, v2.2d, v4.2d
-	WORD $0x6e65e445 // fcmge v5.2d, v2.2d, v5.2d
-	WORD $0x6e66e446 // fcmge v6.2d, v2.2d, v6.2d
-	WORD $0x6e67e447 // fcmge v7.2d, v2.2d, v7.2d
-	WORD $0x6e68e448 // fcmge v8.2d, v2.2d, v8.2d
-	WORD $0x6e69e449 // fcmge v9.2d, v2.2d, v9.2d
-	WORD $0x6e6ae44a // fcmge v10.2d, v2.2d, v10.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
-	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 128(R1), (F4, F5)
+	FLDPQ -96(R1), (F6, F7)
+	FLDPQ -64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
+	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
+	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
+	WORD $0x6e67e467 // fcmge v7.2d, v3.2d, v7.2d
+	WORD $0x6e68e468 // fcmge v8.2d, v3.2d, v8.2d
+	WORD $0x6e69e469 // fcmge v9.2d, v3.2d, v9.2d
+	WORD $0x6e6ae46a // fcmge v10.2d, v3.2d, v10.2d
+	WORD $0x6e6be46b // fcmge v11.2d, v3.2d, v11.2d
+	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
+	WORD $0x4e8b1947 // uzp1 v7.4s, v10.4s, v11.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_4
@@ -1434,14 +1445,14 @@ after_blocks_4:
 	BLT after_vectors_4
 
 vectors_4:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6e63e443 // fcmge v3.2d, v2.2d, v3.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, R3
+	FMOVQ.P 16(R1), F4
+	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	SUB $2, R2, R2
@@ -1453,21 +1464,20 @@ after_vectors_4:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_4
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_4
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_4:
-	WORD $0x6e63e442 // fcmge v2.2d, v2.2d, v3.2d
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $0, R2, after_store1_4
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1488,28 +1498,28 @@ after_predicate_4:
 	PCALIGN $16
 
 blocks_5:
-	FLDPQ.P 128(R1), (F3, F4)
-	FLDPQ -96(R1), (F5, F6)
-	FLDPQ -64(R1), (F7, F8)
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
-	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
-	WORD $0x6ee2e508 // fcmgt v8.2d, v8.2d, v2.2d
-	WORD $0x6ee2e529 // fcmgt v9.2d, v9.2d, v2.2d
-	WORD $0x6ee2e54a // fcmgt v10.2d, v10.2d, v2.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
-	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 128(R1), (F4, F5)
+	FLDPQ -96(R1), (F6, F7)
+	FLDPQ -64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
+	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
+	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
+	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
+	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
+	WORD $0x6ee3e54a // fcmgt v10.2d, v10.2d, v3.2d
+	WORD $0x6ee3e56b // fcmgt v11.2d, v11.2d, v3.2d
+	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
+	WORD $0x4e8b1947 // uzp1 v7.4s, v10.4s, v11.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_5
@@ -1521,14 +1531,14 @@ after_blocks_5:
 	BLT after_vectors_5
 
 vectors_5:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, R3
+	FMOVQ.P 16(R1), F4
+	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	SUB $2, R2, R2
@@ -1540,21 +1550,20 @@ after_vectors_5:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_5
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_5
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_5:
-	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $0, R2, after_store1_5
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1575,28 +1584,28 @@ after_predicate_5:
 	PCALIGN $16
 
 blocks_6:
-	FLDPQ.P 128(R1), (F3, F4)
-	FLDPQ -96(R1), (F5, F6)
-	FLDPQ -64(R1), (F7, F8)
-	FLDPQ -32(R1), (F9, F10)
-	WORD $0x6e62e463 // fcmge v3.2d, v3.2d, v2.2d
-	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
-	WORD $0x6e62e4a5 // fcmge v5.2d, v5.2d, v2.2d
-	WORD $0x6e62e4c6 // fcmge v6.2d, v6.2d, v2.2d
-	WORD $0x6e62e4e7 // fcmge v7.2d, v7.2d, v2.2d
-	WORD $0x6e62e508 // fcmge v8.2d, v8.2d, v2.2d
-	WORD $0x6e62e529 // fcmge v9.2d, v9.2d, v2.2d
-	WORD $0x6e62e54a // fcmge v10.2d, v10.2d, v2.2d
-	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
-	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
-	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
-	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	FLDPQ.P 128(R1), (F4, F5)
+	FLDPQ -96(R1), (F6, F7)
+	FLDPQ -64(R1), (F8, F9)
+	FLDPQ -32(R1), (F10, F11)
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e63e4a5 // fcmge v5.2d, v5.2d, v3.2d
+	WORD $0x6e63e4c6 // fcmge v6.2d, v6.2d, v3.2d
+	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
+	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
+	WORD $0x6e63e529 // fcmge v9.2d, v9.2d, v3.2d
+	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
+	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
+	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
+	WORD $0x4e8b1947 // uzp1 v7.4s, v10.4s, v11.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks_6
@@ -1608,14 +1617,14 @@ after_blocks_6:
 	BLT after_vectors_6
 
 vectors_6:
-	FMOVQ.P 16(R1), F3
-	WORD $0x6e62e463 // fcmge v3.2d, v3.2d, v2.2d
-	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, R3
+	FMOVQ.P 16(R1), F4
+	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
 	SUB $2, R2, R2
@@ -1627,21 +1636,20 @@ after_vectors_6:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_6
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $3, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_6
 	SUB $8, R1, R1
 	FMOVD 0(R1), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_6:
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $0, R2, after_store1_6
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1661,16 +1669,17 @@ GLOBL compareScalarF64Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareScalarF16(SB), NOSPLIT, $0-48
 	MOVD $compareScalarF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	MOVHU s+16(FP), R3
 	FMOVD R3, F2
-	WORD $0x4e020442 // dup v2.8h, v2.h[0]
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	MOVHU s+16(FP), R3
+	FMOVD R3, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -1681,24 +1690,24 @@ TEXT ·compareScalarF16(SB), NOSPLIT, $0-48
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x4e23e443 // fcmeq v3.4s, v2.4s, v3.4s
-	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
-	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
-	WORD $0x4e26e446 // fcmeq v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
+	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
+	WORD $0x4e27e467 // fcmeq v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1711,14 +1720,14 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e23e443 // fcmeq v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -1730,28 +1739,27 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1779,32 +1787,36 @@ after_predicate:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6ea3e447 // fcmgt v7.4s, v2.4s, v3.4s
-	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
-	WORD $0x6ea5e449 // fcmgt v9.4s, v2.4s, v5.4s
-	WORD $0x6ea6e44a // fcmgt v10.4s, v2.4s, v6.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x6ea5e468 // fcmgt v8.4s, v3.4s, v5.4s
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	WORD $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
+	WORD $0x4ea63426 // cmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4ea73427 // cmgt v7.4s, v1.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1817,16 +1829,17 @@ after_blocks_2:
 	BLT after_vectors_2
 
 vectors_2:
-	FMOVD 0(R1), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -1838,30 +1851,31 @@ after_vectors_2:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_2
-	WORD $0x6f00e403 // movi v3.2d, #0
+	VMOV V1.B16, V4.B16
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVD R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
 	TBZ $1, R2, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2_2:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1889,24 +1903,24 @@ after_predicate_2:
 	PCALIGN $16
 
 blocks_3:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
-	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
-	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
-	WORD $0x6ea6e446 // fcmgt v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
+	WORD $0x6ea6e466 // fcmgt v6.4s, v3.4s, v6.4s
+	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1919,14 +1933,14 @@ after_blocks_3:
 	BLT after_vectors_3
 
 vectors_3:
-	FMOVD 0(R1), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -1938,28 +1952,27 @@ after_vectors_3:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_3
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_3:
 	TBZ $1, R2, after_load2_3
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_3:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_3
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1987,24 +2000,24 @@ after_predicate_3:
 	PCALIGN $16
 
 blocks_4:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
-	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
-	WORD $0x6e26e446 // fcmge v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
+	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
+	WORD $0x6e27e467 // fcmge v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2017,14 +2030,14 @@ after_blocks_4:
 	BLT after_vectors_4
 
 vectors_4:
-	FMOVD 0(R1), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2036,28 +2049,27 @@ after_vectors_4:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_4
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_4
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_4:
 	TBZ $1, R2, after_load2_4
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_4:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e23e442 // fcmge v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_4
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2085,24 +2097,24 @@ after_predicate_4:
 	PCALIGN $16
 
 blocks_5:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2115,14 +2127,14 @@ after_blocks_5:
 	BLT after_vectors_5
 
 vectors_5:
-	FMOVD 0(R1), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2134,28 +2146,27 @@ after_vectors_5:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_5
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_5
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_5:
 	TBZ $1, R2, after_load2_5
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_5:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_5
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2183,24 +2194,24 @@ after_predicate_5:
 	PCALIGN $16
 
 blocks_6:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
-	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
-	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
-	WORD $0x6e22e4a5 // fcmge v5.4s, v5.4s, v2.4s
-	WORD $0x6e22e4c6 // fcmge v6.4s, v6.4s, v2.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
+	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
+	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2213,14 +2224,14 @@ after_blocks_6:
 	BLT after_vectors_6
 
 vectors_6:
-	FMOVD 0(R1), F3
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2232,28 +2243,27 @@ after_vectors_6:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_6
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_6
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_6:
 	TBZ $1, R2, after_load2_6
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_6:
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_6
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2280,17 +2290,18 @@ GLOBL compareScalarF16Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareScalarBF16(SB), NOSPLIT, $0-48
 	MOVD $compareScalarBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
+	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	MOVHU s+16(FP), R3
 	FMOVD R3, F2
-	WORD $0x4e020442 // dup v2.8h, v2.h[0]
-	FMOVQ 16(R26), F3
-	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	MOVHU s+16(FP), R3
+	FMOVD R3, F3
+	WORD $0x4e020463 // dup v3.8h, v3.h[0]
+	FMOVQ 16(R26), F4
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -2301,24 +2312,24 @@ TEXT ·compareScalarBF16(SB), NOSPLIT, $0-48
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x4e23e443 // fcmeq v3.4s, v2.4s, v3.4s
-	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
-	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
-	WORD $0x4e26e446 // fcmeq v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
+	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
+	WORD $0x4e27e467 // fcmeq v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2331,14 +2342,14 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e23e443 // fcmeq v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2350,28 +2361,27 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x4e23e442 // fcmeq v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2399,32 +2409,36 @@ after_predicate:
 	PCALIGN $16
 
 blocks_2:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6ea3e447 // fcmgt v7.4s, v2.4s, v3.4s
-	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
-	WORD $0x6ea5e449 // fcmgt v9.4s, v2.4s, v5.4s
-	WORD $0x6ea6e44a // fcmgt v10.4s, v2.4s, v6.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x4ea31ce3 // orr v3.16b, v7.16b, v3.16b
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x4ea51d25 // orr v5.16b, v9.16b, v5.16b
-	WORD $0x4ea61d46 // orr v6.16b, v10.16b, v6.16b
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x6ea5e468 // fcmgt v8.4s, v3.4s, v5.4s
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
+	WORD $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
+	WORD $0x4ea63426 // cmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4ea73427 // cmgt v7.4s, v1.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2437,16 +2451,17 @@ after_blocks_2:
 	BLT after_vectors_2
 
 vectors_2:
-	FMOVD 0(R1), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2458,30 +2473,31 @@ after_vectors_2:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_2
-	WORD $0x6f00e403 // movi v3.2d, #0
+	VMOV V1.B16, V4.B16
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_2
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	FMOVD R3, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
 
 after_load1_2:
 	TBZ $1, R2, after_load2_2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	FMOVS 0(R1), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
 
 after_load2_2:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2509,24 +2525,24 @@ after_predicate_2:
 	PCALIGN $16
 
 blocks_3:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
-	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
-	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
-	WORD $0x6ea6e446 // fcmgt v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
+	WORD $0x6ea6e466 // fcmgt v6.4s, v3.4s, v6.4s
+	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2539,14 +2555,14 @@ after_blocks_3:
 	BLT after_vectors_3
 
 vectors_3:
-	FMOVD 0(R1), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6ea3e443 // fcmgt v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2558,28 +2574,27 @@ after_vectors_3:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_3
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_3
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_3:
 	TBZ $1, R2, after_load2_3
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_3:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_3
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2607,24 +2622,24 @@ after_predicate_3:
 	PCALIGN $16
 
 blocks_4:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
-	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
-	WORD $0x6e26e446 // fcmge v6.4s, v2.4s, v6.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
+	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
+	WORD $0x6e27e467 // fcmge v7.4s, v3.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2637,14 +2652,14 @@ after_blocks_4:
 	BLT after_vectors_4
 
 vectors_4:
-	FMOVD 0(R1), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e23e443 // fcmge v3.4s, v2.4s, v3.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2656,28 +2671,27 @@ after_vectors_4:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_4
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_4
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_4:
 	TBZ $1, R2, after_load2_4
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_4:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e23e442 // fcmge v2.4s, v2.4s, v3.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_4
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2705,24 +2719,24 @@ after_predicate_4:
 	PCALIGN $16
 
 blocks_5:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2735,14 +2749,14 @@ after_blocks_5:
 	BLT after_vectors_5
 
 vectors_5:
-	FMOVD 0(R1), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6ea2e463 // fcmgt v3.4s, v3.4s, v2.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2754,28 +2768,27 @@ after_vectors_5:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_5
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_5
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_5:
 	TBZ $1, R2, after_load2_5
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_5:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_5
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2803,24 +2816,24 @@ after_predicate_5:
 	PCALIGN $16
 
 blocks_6:
-	FMOVD 0(R1), F3
-	FMOVD 8(R1), F4
-	FMOVD 16(R1), F5
-	FMOVD 24(R1), F6
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R1), F4
+	FMOVD 8(R1), F5
+	FMOVD 16(R1), F6
+	FMOVD 24(R1), F7
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
-	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
-	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
-	WORD $0x6e22e4a5 // fcmge v5.4s, v5.4s, v2.4s
-	WORD $0x6e22e4c6 // fcmge v6.4s, v6.4s, v2.4s
-	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
-	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
-	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVQ.P F3, 16(R0)
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
+	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
+	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
+	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -2833,14 +2846,14 @@ after_blocks_6:
 	BLT after_vectors_6
 
 vectors_6:
-	FMOVD 0(R1), F3
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22e463 // fcmge v3.4s, v3.4s, v2.4s
-	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
-	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
-	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
-	WORD $0x6e211c63 // eor v3.16b, v3.16b, v1.16b
-	FMOVS F3, 0(R0)
+	FMOVD 0(R1), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
+	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
+	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
+	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -2852,28 +2865,27 @@ after_vectors_6:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail_6
-	WORD $0x6f00e403 // movi v3.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1_6
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
 	FMOVD R3, F4
-	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
 after_load1_6:
 	TBZ $1, R2, after_load2_6
 	SUB $4, R1, R1
 	FMOVS 0(R1), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
 after_load2_6:
-	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	TBZ $1, R2, after_store2_6
 	FMOVS F0, R1
 	MOVH R1, 0(R0)

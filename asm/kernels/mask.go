@@ -15,7 +15,9 @@ func compareScalar(b *isa.Builder) {
 		s = splitBF16(s, true)
 	}
 	s = widen(s)
-	differ := func(x isa.Vec, y any) isa.Mask { return x.Lt(y).Or(x.Gt(y)) }
+	differ := func(x isa.Vec, y any) isa.Mask { // a register at a time, or its two masks would shorten every loop
+		return x.ByParts(1, func(x isa.Vec) isa.Vec { return x.Lt(y).Or(x.Gt(y)).Lanes() }).Lt(0)
+	}
 	for p, holds := range []func(isa.Vec, any) isa.Mask{
 		fallback.Eq: isa.Vec.Eq, fallback.Ne: differ, fallback.Lt: isa.Vec.Lt,
 		fallback.Le: isa.Vec.Le, fallback.Gt: isa.Vec.Gt, fallback.Ge: isa.Vec.Ge,
@@ -69,7 +71,8 @@ func search(name, twin string, wanted bool) shape.Function {
 func masks() []shape.Function {
 	always := func(_, _ isa.Type) bool { return true }
 	logic := func(public string, op func(isa.Vec, any) isa.Vec) shape.Map {
-		return exported(public, "(dst, a, b []bool)", shape.Map{Formula: func(a, b isa.Vec) isa.Vec { return op(a, b) }, Brief: always})
+		formula := func(a, b isa.Vec) isa.Vec { return op(a, b) }
+		return exported(public, "(dst, a, b []bool)", shape.Map{Formula: formula, Brief: always})
 	}
 	return append(functions(
 		logic("vmath.And", isa.Vec.And), logic("vmath.Or", isa.Vec.Or), logic("vmath.Xor", isa.Vec.Xor),
@@ -78,7 +81,9 @@ func masks() []shape.Function {
 			Name: "compareScalar", Public: "vmath.CompareScalar", Twin: "compareScalarPlainly", Pieces: shape.Independent,
 			Signature: "[T Float](dst []bool, a []T, s float64, p int, negate byte)", Body: compareScalar,
 		},
-		shape.Function{Name: "countTrue", Signature: "(mask []bool) (count int)", Twin: "fallback.Count", Pieces: shape.Counted, Body: countTrue},
+		shape.Function{
+			Name: "countTrue", Signature: "(mask []bool) (count int)", Twin: "fallback.Count", Pieces: shape.Counted, Body: countTrue,
+		},
 		search("searchTrue", "searchPlainly(mask, true)", true),
 		search("searchFalse", "searchPlainly(mask, false)", false),
 	)
