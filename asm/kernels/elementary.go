@@ -196,6 +196,7 @@ func logarithm(l *poly.Logarithm) func(isa.Vec) isa.Vec {
 }
 
 // tanh is 1 - 2/(exp(2x) + 1), except near zero, where that cancels.
+// On AVX-512, tables in registers would be faster. But the other tiers must give the same bits, and would lose by them.
 func tanh(x isa.Vec) isa.Vec {
 	a := x.Abs()
 	limited := a.Signed().Min(a.Const(poly.TanhLimit).Signed()).As(isa.F32)
