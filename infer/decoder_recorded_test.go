@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -82,6 +83,18 @@ func TestRecordedDecodersKeepTheirBits(t *testing.T) {
 		modeltest.Near(t, decoded, want, 0)
 		modeltest.Near(t, logitsAfter(t, g, ids), want, 0)
 	})
+}
+
+// CI runs this on each tier and architecture. If it changes, TestRecordedDecodersMatchTransformers says whether the new bits are right.
+func TestRecordedDecodersTinyChecksum(t *testing.T) {
+	const want = "0dbd84c5f4ee0908"
+	sum := sha256.New()
+	eachRecordedDecoder(t, func(t *testing.T, _ string, files fstest.MapFS) {
+		modeltest.Must(t, binary.Write(sum, binary.LittleEndian, logitsAfter(t, openTiny(t, files, Options{}), someIDs(24))))
+	})
+	if got := fmt.Sprintf("%.8x", sum.Sum(nil)); got != want {
+		t.Errorf("the logits have the checksum %s, want %s", got, want)
+	}
 }
 
 func TestEveryArchitectureIsRecorded(t *testing.T) {
