@@ -87,10 +87,11 @@ func TestRecordedDecodersKeepTheirBits(t *testing.T) {
 
 // CI runs this on each tier and architecture. If it changes, TestRecordedDecodersMatchTransformers says whether the new bits are right.
 func TestRecordedDecodersTinyChecksum(t *testing.T) {
-	const want = "0dbd84c5f4ee0908"
+	const want = "166a127bb41717a6"
 	sum := sha256.New()
 	eachRecordedDecoder(t, func(t *testing.T, _ string, files fstest.MapFS) {
-		modeltest.Must(t, binary.Write(sum, binary.LittleEndian, logitsAfter(t, openTiny(t, files, Options{}), someIDs(24))))
+		g := openTiny(t, files, Options{Cache: "bf16"}) // Bochs rounds to Float16 wrongly.
+		modeltest.Must(t, binary.Write(sum, binary.LittleEndian, logitsAfter(t, g, someIDs(24))))
 	})
 	if got := fmt.Sprintf("%.8x", sum.Sum(nil)); got != want {
 		t.Errorf("the logits have the checksum %s, want %s", got, want)
