@@ -35,6 +35,14 @@ func (k *ggufKeys) floatOr(key string, fallback float64) float64 {
 
 func (k *ggufKeys) fail(err error) { k.err = cmp.Or(k.err, err) }
 
+// checkAllAsked names the settings that nothing has read, apart from remarks.
+func (k *ggufKeys) checkAllAsked() error {
+	if others := slices.DeleteFunc(k.Unasked(""), ggufRemarks.MatchString); len(others) > 0 {
+		return fmt.Errorf("unsupported setting %.500s", strings.Join(others, ", "))
+	}
+	return nil
+}
+
 // onlyInGGUF refuses a setting that has any other value.
 func onlyInGGUF[T settings.Value](k *ggufKeys, key string, value T) {
 	if got := settings.Get(k.GGUF, k.at+key, value); got != value {
@@ -56,9 +64,8 @@ func (c *decoderConfig) readGGUFFile(file *gguf.File) error {
 	if k.Err() != nil {
 		return k.Err()
 	}
-	if others := slices.DeleteFunc(k.Unasked(""), ggufRemarks.MatchString); len(others) > 0 {
-		k.fail(c.rope.checkKind())
-		k.fail(fmt.Errorf("unsupported setting %.500s", strings.Join(others, ", ")))
+	if err := k.checkAllAsked(); err != nil {
+		k.fail(cmp.Or(c.rope.checkKind(), err)) // An unknown scaling has unknown keys too.
 	}
 	if k.err == nil {
 		k.err = c.settle()

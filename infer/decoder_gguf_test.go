@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -154,16 +153,10 @@ func TestDamagedGGUFHeaders(t *testing.T) {
 	for range trials {
 		damaged := slices.Clone(whole)
 		damaged[random.IntN(header)] ^= 1 << random.IntN(8)
-		model, err := OpenGenerator(t.Context(), "tiny", Options{FS: fstest.MapFS{"tiny": {Data: damaged}}})
-		if err != nil {
+		r := Request{Messages: []Message{{"user", "hello"}}, MaxTokens: 2}
+		if opened, _ := mustNotPanic(t, fstest.MapFS{"tiny": {Data: damaged}}, r, "a damaged header"); !opened {
 			refused++
-			continue
 		}
-		_, err = collect(t, model, Request{Messages: []Message{{"user", "hello"}}, MaxTokens: 2})
-		if strings.Contains(fmt.Sprint(err), "the model failed") { // a panic that the scheduler caught
-			t.Error(err)
-		}
-		model.Close()
 	}
 	if refused < trials/2 {
 		t.Errorf("only %d of %d damaged files were refused", refused, trials)

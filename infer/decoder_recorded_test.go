@@ -174,18 +174,18 @@ func TestImpossibleSettingsOfEachFamilyAreRefusedByName(t *testing.T) {
 	}
 }
 
-// mustNotPanic opens a model and runs it. It reports whether that worked.
-func mustNotPanic(t *testing.T, files fstest.MapFS, what string) bool {
+// mustNotPanic opens a model and gives it a request. It reports whether the model opened, and whether it answered.
+func mustNotPanic(t *testing.T, files fstest.MapFS, r Request, what string) (opened, answered bool) {
 	g, err := OpenGenerator(t.Context(), "tiny", Options{FS: files})
 	if err != nil {
-		return false
+		return false, false
 	}
 	defer g.Close()
-	_, err = collect(t, g, Request{PromptIDs: someIDs(3), MaxTokens: 2})
+	_, err = collect(t, g, r)
 	if strings.Contains(fmt.Sprint(err), "the model failed") { // a panic that the scheduler caught
 		t.Errorf("%s: %v", what, err)
 	}
-	return err == nil
+	return true, err == nil
 }
 
 // Whatever one number in the settings becomes, there is a text or an error.
@@ -200,15 +200,19 @@ func TestAnyNumberInTheSettings(t *testing.T) {
 		folder, file := recordedFolder(t, model, nil), recordedGGUF(t, model)
 		config, weights := folder["tiny/config.json"].Data, file["tiny"].Data
 		outcomes := map[bool]int{}
+		try := func(files fstest.MapFS, what string) {
+			_, answered := mustNotPanic(t, files, Request{PromptIDs: someIDs(3), MaxTokens: 2}, what)
+			outcomes[answered]++
+		}
 		for _, value := range values {
 			for _, at := range inJSON.FindAllSubmatchIndex(config, -1) {
 				folder["tiny/config.json"].Data = slices.Concat(config[:at[2]], fmt.Append(nil, value), config[at[3]:])
-				outcomes[mustNotPanic(t, folder, fmt.Sprintf("%s with %s set to %d", model, config[at[0]:at[1]], value))]++
+				try(folder, fmt.Sprintf("%s with %s set to %d", model, config[at[0]:at[1]], value))
 			}
 			for _, at := range inGGUF.FindAllSubmatchIndex(weights, -1) {
 				file["tiny"].Data = slices.Clone(weights)
 				binary.LittleEndian.PutUint32(file["tiny"].Data[at[2]:], uint32(value))
-				outcomes[mustNotPanic(t, file, fmt.Sprintf("%s with %q set to %d", model, weights[at[0]:at[1]], value))]++
+				try(file, fmt.Sprintf("%s with %q set to %d", model, weights[at[0]:at[1]], value))
 			}
 		}
 		if outcomes[true] < 5 || outcomes[false] < 20 {

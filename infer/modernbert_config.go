@@ -125,9 +125,7 @@ func (c *encoderConfig) readModernBERTFile(file *gguf.File, k *ggufKeys) error {
 	activation := settings.Get(k.GGUF, k.at+"hidden_activation", "gelu")
 	headActivation := settings.Get(k.GGUF, k.at+"classifier.activation", "gelu")
 
-	isRemark := func(key string) bool { return ggufRemarks.MatchString(key) || key == k.at+"classifier.output_labels" }
-	if others := slices.DeleteFunc(k.Unasked(""), isRemark); len(others) > 0 {
-		k.fail(fmt.Errorf("unsupported setting %.500s", strings.Join(others, ", ")))
-	}
+	k.Ignore(k.at + "classifier.output_labels")
+	k.fail(k.checkAllAsked())
 	return cmp.Or(k.err, c.settleModernBERT(activation, headActivation))
 }
