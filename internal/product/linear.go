@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
 )
 
@@ -36,16 +35,6 @@ type weights interface {
 type needs struct {
 	scratch       int // for each task
 	steps, shared int // of preparing, and the memory that they fill
-}
-
-// NewWeights returns n zeros that start on a cache line.
-func NewWeights[W any](n int) []W {
-	const worthHugePages = 128 << 10
-	data := layout.Aligned[W](n)
-	if bytes := uintptr(n) * unsafe.Sizeof(data[0]); bytes >= worthHugePages {
-		adviseHugePages(unsafe.Pointer(&data[0]), bytes)
-	}
-	return data
 }
 
 // Row sets dst to the weights of one output.

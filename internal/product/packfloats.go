@@ -82,6 +82,7 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 	if in == 0 {
 		return Packed{out, in, w}
 	}
+	populateOn(p, hilo.View[byte](w.Data))
 	job := floatPacker[W]{w, stack, in, read}
 	if !pool.ShareRows(p, &job, panels, packingRows/layout.Panel, packingCost*layout.CacheLine*float64(in)) {
 		job.Take(0, panels)
@@ -94,13 +95,14 @@ func newFloatPanels[W Weight](out, in int) (w *floatPanels[W], panels int) {
 	w.panelStride, w.groupStride = packedStrides(out, in)
 	w.Stride = w.panelStride
 	panels = layout.CeilDiv(out, layout.Panel)
-	w.Data = NewWeights[W](min(panels, layout.Group) * w.panelStride)
+	w.Data = reserveWeights[W](min(panels, layout.Group) * w.panelStride)
 	return w, panels
 }
 
 // PackTransposed packs a checked matrix that has a row for each input.
 func PackTransposed[W Weight](p *pool.Pool, m hilo.Matrix[W]) Packed {
 	w, panels := newFloatPanels[W](m.Cols, m.Rows)
+	populateOn(p, hilo.View[byte](w.Data))
 	job := panelCutter[W]{w, m}
 	if m.Rows > 0 && !pool.ShareRows(p, &job, panels, layout.Group, packingCost*layout.CacheLine*float64(m.Rows)) {
 		job.Take(0, panels)
@@ -117,14 +119,21 @@ type panelCutter[W Weight] struct {
 // Take packs the panels from first to end. It takes a few rows at a time, so that both sides are read and written in runs.
 func (c *panelCutter[W]) Take(first, end int) {
 	const rowsTogether = 8
-	m := &c.source
-	for top := 0; top < m.Rows; top += rowsTogether {
+	for top := 0; top < c.source.Rows; top += rowsTogether {
 		for panel := first; panel < end; panel++ {
-			dst, col := c.Data[scalar.PanelAt(panel, c.panelStride, c.groupStride):], panel*layout.Panel
-			for k := top; k < min(top+rowsTogether, m.Rows); k++ {
-				copy(dst[k*layout.Panel:], m.Data[k*m.Stride+col:][:min(layout.Panel, m.Cols-col)])
-			}
+			c.cut(panel, top, min(top+rowsTogether, c.source.Rows))
 		}
+	}
+}
+
+// cut copies a panel's part of the rows from top to bottom. A collection can't stop a copy, so it gets in at this call's stack check.
+//
+//go:noinline
+func (c *panelCutter[W]) cut(panel, top, bottom int) {
+	m := &c.source
+	dst, col := c.Data[scalar.PanelAt(panel, c.panelStride, c.groupStride):], panel*layout.Panel
+	for k := top; k < bottom; k++ {
+		copy(dst[k*layout.Panel:], m.Data[k*m.Stride+col:][:min(layout.Panel, m.Cols-col)])
 	}
 }
 

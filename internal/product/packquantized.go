@@ -47,6 +47,9 @@ func (q *quantized) holdingPanel(panel int) int {
 // PackQuantized packs checked matrices of block formats, which have at least one input.
 func PackQuantized(p *pool.Pool, stack Stack, matrices []quant.Matrix) Packed {
 	q, in := newQuantized(stack, matrices), matrices[0].Cols
+	for _, s := range q.segments {
+		populateOn(p, s.data)
+	}
 	job := quantizedPacker{q, stack, matrices}
 	if !pool.ShareRows(p, &job, q.panels, 1, packingCost*block.Outputs*float64(in)) {
 		job.Take(0, q.panels)
@@ -68,7 +71,7 @@ func newQuantized(stack Stack, matrices []quant.Matrix) *quantized {
 		q.panels += s.panels()
 		// An odd number of lines keeps the panels that are read side by side out of each other's cache sets.
 		s.panelStride = (layout.CeilDiv(in/s.Elements*s.Unit, layout.CacheLine) | 1) * layout.CacheLine
-		s.data = NewWeights[byte](s.panels() * s.panelStride)
+		s.data = reserveWeights[byte](s.panels() * s.panelStride)
 	}
 	return q
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
+	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/quant"
 )
 
@@ -143,6 +144,8 @@ func (p *piece) read(dst []byte) error {
 
 func (q *quantized) putPiece(p *piece, rows []byte) {
 	s := &q.segments[q.holdingOutput(p.first)]
+	panels, _ := s.place(p.first)
+	populate(panels[:layout.CeilDiv(p.rows, block.Outputs)*s.panelStride])
 	for done := 0; done < p.rows; {
 		done += s.put(p.first+done, rows[done*p.rowBytes:], p.rowBytes)
 	}
@@ -154,7 +157,16 @@ func (w *floatPanels[W]) putPiece(p *piece, bytes []byte) {
 		hilo.Decode[W](values, bytes, binary.LittleEndian)
 	}
 	rows := hilo.Matrix[W]{Rows: p.rows, Cols: len(values) / p.rows, Data: values}
+	w.populatePanels(p.first/layout.Panel, layout.CeilDiv(p.first+p.rows, layout.Panel))
 	for done := 0; done < p.rows; done += packingRows {
 		w.put(p.first+done, 0, rows.Slice(done, min(done+packingRows, p.rows), 0, rows.Cols))
+	}
+}
+
+// populatePanels takes the panels from first to end, which lie side by side in each of the runs that packedStrides deals them to.
+func (w *floatPanels[W]) populatePanels(first, end int) {
+	for panel := first; panel < min(first+layout.Group, end); panel++ {
+		run := w.Data[scalar.PanelAt(panel, w.panelStride, w.groupStride):]
+		populate(hilo.View[byte](run[:layout.CeilDiv(end-panel, layout.Group)*w.groupStride]))
 	}
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package product
+
+func adviseHugePages([]byte) {}
+func populate([]byte)        {}
