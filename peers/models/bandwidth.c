@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 typedef struct {
@@ -39,11 +40,15 @@ int main(int argc, char **argv) {
   size_t threads = argc == 3 ? strtoull(argv[1], NULL, 10) : 0;
   size_t lines = threads ? strtoull(argv[2], NULL, 10) / sizeof(line) / threads : 0;
   size_t size = threads * lines * sizeof(line);
-  line *data = size ? aligned_alloc(sizeof(line), size) : NULL;
+  size_t huge_page = 2 << 20, rounded = (size + huge_page - 1) / huge_page * huge_page;
+  line *data = size ? aligned_alloc(huge_page, rounded) : NULL;
   if (!data) {
     fputs("usage: bandwidth THREADS SIZE\n", stderr);
     return 2;
   }
+#ifdef MADV_HUGEPAGE
+  madvise(data, rounded, MADV_HUGEPAGE);  // as hilo does for its weights
+#endif
   memset(data, 1, size);
   struct share shares[threads];
   double best = 0;

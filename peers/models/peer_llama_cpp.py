@@ -1,12 +1,9 @@
 """Time llama.cpp through its C API, with a Float16 cache.
 
-Given thread counts, it times 16-bit weights. With --serve FILE THREADS, it reads
-lines of [flash attention, prompt, tokens to decode], and prints both rates for each.
+Given thread counts, it times 16-bit weights. With --serve FILE THREADS, it times
+what speed_gguf.py asks for.
 """
 
-import json
-import platform
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -15,9 +12,14 @@ import gguf_files
 import llama_cpp
 import numpy as np
 from common import LLAMA
-from workload import Feed, rates, thread_counts, time_decoder
-
-LONGEST_PROMPT = 512
+from workload import (
+    LONGEST_PROMPT,
+    Feed,
+    serve,
+    thread_counts,
+    time_decoder,
+    vector_instructions,
+)
 
 
 def load_model(path: Path) -> Any:
@@ -54,44 +56,28 @@ def open_feed(model: Any, threads: int, flash: bool) -> Feed:
     return feed
 
 
-def vector_instructions() -> str:
-    """Return the widest set in this build, or exit: a scalar build is no peer."""
-    info = llama_cpp.llama_print_system_info().decode()
-    found: list[str] = re.findall(r"\b(AVX2|AVX512|NEON) = 1", info)
-    if not found:
-        sys.exit(f"llama.cpp lacks {platform.machine()} vector instructions: {info}")
-    return found[-1]
+def instructions() -> str:
+    return vector_instructions(llama_cpp.llama_print_system_info())
 
 
-def open_feeds(model: Any, threads: int, *settings: str) -> dict[str, Feed]:
-    prefix = ", ".join((vector_instructions(), *settings))
+def open_feeds(model: Any, threads: int, prefix: str = "") -> dict[str, Feed]:
     return {
-        f"{prefix}, flash attention {flash}": open_feed(model, threads, flash == "on")
+        f"{prefix}flash attention {flash}": open_feed(model, threads, flash == "on")
         for flash in ("off", "on")
     }
 
 
-def serve(path: Path, threads: int) -> None:
-    model = load_model(path)
-    feeds = {flash: open_feed(model, threads, flash == "on") for flash in ("off", "on")}
-    for feed in feeds.values():
-        rates(feed, list(range(16)), 1)  # touches every weight, or nearly every expert
-    print(vector_instructions(), flush=True)
-    for line in sys.stdin:
-        flash, prompt, steps = json.loads(line)
-        print(json.dumps(rates(feeds[flash], prompt, steps)), flush=True)
-
-
 def main() -> None:
     if sys.argv[1] == "--serve":
-        serve(Path(sys.argv[2]), int(sys.argv[3]))
+        feeds = open_feeds(load_model(Path(sys.argv[2])), int(sys.argv[3]))
+        serve(instructions(), feeds)
         return
     gguf_files.make(LLAMA, "F16")
     models = {w: load_model(gguf_files.path(LLAMA, w)) for w in ("F16", "BF16")}
     for threads in thread_counts():
-        feeds: dict[str, Feed] = {}
+        feeds = {}
         for weights, model in models.items():
-            feeds |= open_feeds(model, threads, weights)
+            feeds |= open_feeds(model, threads, f"{instructions()}, {weights}, ")
         time_decoder(feeds, threads)
 
 

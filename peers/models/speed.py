@@ -6,13 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-from common import LLAMA, built, run, weights_file
+from common import LLAMA, built, weights_file
 from timing import (
     NO_GUESSING,
     cache_size,
     compare,
     compare_memory,
     header,
+    read_bandwidth,
     row,
     time_generate,
 )
@@ -37,7 +38,7 @@ def report_hilo(folder: Path, threads: int) -> dict[str, float]:
     rates, peak = time_hilo(folder, threads)
     for work, rate in rates.items():
         row(work, threads, f"{rate:.1f}", "", "", "", "")
-    limit = float(run(folder / "bandwidth", threads, weights).stdout) / 1e9
+    limit = read_bandwidth(folder, threads, weights)
     read = rates[DECODE] * weights / 1e9  # a token reads every weight once
     compare("weights read, GB/s", threads, read, "memory", limit, MIN_BANDWIDTH_SHARE)
     compare_memory("", threads, peak - cache_size(LLAMA), weights)
@@ -80,8 +81,6 @@ def main() -> None:
     with built("./generate") as folder:
         if "16-bit" in args.parts:
             header()
-            source = HERE / "bandwidth.c"
-            run("cc", "-O2", "-pthread", "-o", folder / "bandwidth", source)
             hilo = {threads: report_hilo(folder, threads) for threads in args.threads}
             ran = [report_peer(peer, hilo) for peer in args.peers]
     for part in "gguf", "generator", "encoders":

@@ -22,6 +22,7 @@ from timing import (
     compare_memory,
     header,
     row,
+    target_name,
     time_generate,
 )
 from workload import DECODED, SHORT_PROMPT
@@ -54,12 +55,6 @@ def held_to(tier: str, threads: int) -> Iterator[None]:
         variables |= {"HILO_TIER": "avx2", "LD_LIBRARY_PATH": libraries}
     with patch.dict(os.environ, variables):
         yield
-
-
-def target_name(folder: Path) -> str:
-    """Return the tier and extensions in use, such as avx512+vnni."""
-    first_line = run(folder / "hilo").stdout.splitlines()[0]
-    return "+".join(re.findall(r"avx2|avx512|neon|scalar|vnni|dotprod", first_line))
 
 
 def one_request(folder: Path, threads: int, rounds: int) -> None:

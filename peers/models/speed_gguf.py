@@ -1,4 +1,4 @@
-"""Print the speed of hilo and llama.cpp, which take turns on the same GGUF files.
+"""Print the speed of hilo, llama.cpp and ik_llama.cpp, which take turns on one file.
 
 peers/README.md has the method.
 """
@@ -8,21 +8,28 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
 import gguf_files
-from common import EXAMPLES, HYBRID, LARGE_LLAMA, MIXTURE, built, run
-from timing import NO_GUESSING, cache_size, compare, compare_memory, generate, header
+from common import HYBRID, LARGE_LLAMA, MIXTURE, built, run
+from timing import (
+    NO_GUESSING,
+    cache_size,
+    compare,
+    compare_memory,
+    generate,
+    header,
+    read_bandwidth,
+    row,
+    target_name,
+)
 from workload import DECODE, DECODED, LONG_PROMPT, SHORT_PROMPT, prompt_ids, prompt_text
 
-PEER = Path(__file__).resolve().parent / "peer_llama_cpp.py"
-FLASH = "off", "on"
-VNNI_PROMPT_TARGET = 2.0
+SCRIPTS = {"llama.cpp": "peer_llama_cpp.py", "ik_llama.cpp": "peer_ik_llama.py"}
 LOADING_TARGET = 1.5  # GB/s for each core
 
 
@@ -32,85 +39,109 @@ class Suite:
     formats: tuple[str, ...]
     prompt: int = 512
     decode_target: float = 1.3
-    prompt_target: float = 1.4  # without VNNI
+    prompt_target: float = 1.4
+    vnni_target: float = 2.0  # for the prompt
+    peers: tuple[str, ...] = ("llama.cpp",)
 
 
+COMMON = gguf_files.QUANTIZATIONS
 SUITES = {
-    "135M": Suite(
-        gguf_files.MODELS[0], gguf_files.QUANTIZATIONS, LONG_PROMPT, 1.2, 1.5
-    ),
-    "360M": Suite(
-        gguf_files.MODELS[1], gguf_files.QUANTIZATIONS, LONG_PROMPT, 1.2, 1.5
-    ),
-    "1.7B": Suite(LARGE_LLAMA, ("IQ4_XS", "Q3_K_M", "Q2_K", "Q4_K_M")),
+    "135M": Suite(gguf_files.MODELS[0], COMMON, LONG_PROMPT, 1.2, 1.5),
+    "360M": Suite(gguf_files.MODELS[1], COMMON, LONG_PROMPT, 1.2, 1.5),
+    "1.7B": Suite(LARGE_LLAMA, COMMON, LONG_PROMPT, 1.1, 1.3, 1.3, tuple(SCRIPTS)),
+    "1.7B-small": Suite(LARGE_LLAMA, ("IQ4_XS", "Q3_K_M", "Q2_K")),
     "Granite": Suite(MIXTURE, ("Q4_K_M",)),
     "Qwen3.5": Suite(HYBRID, ("Q4_K_M",)),
 }
 
-# Takes a flash attention setting, a prompt and a number of steps; returns both rates.
-Peer = Callable[[str, list[int], int], list[float]]
 
+class Peer:
+    """A running script that has loaded a file, and times it on request."""
 
-@cache
-def has_vnni() -> bool:
-    printed = run("go", "run", "-C", EXAMPLES.parent, "./cmd/hilo").stdout
-    return "vnni" in printed.split("\n")[0]
+    def __init__(self, name: str, process: "subprocess.Popen[bytes]") -> None:
+        self.name, self.process = name, process
+        self.instructions, self.settings = json.loads(self.answer())
+
+    def answer(self) -> bytes:
+        if not (self.process.stdout and (line := self.process.stdout.readline())):
+            sys.exit(f"{self.name} did not run; try {self.process.args!r}")
+        return line
+
+    def rates(self, setting: str, prompt: list[int], steps: int) -> list[float]:
+        assert self.process.stdin
+        self.process.stdin.write(json.dumps([setting, prompt, steps]).encode() + b"\n")
+        self.process.stdin.flush()
+        return list(json.loads(self.answer()))
 
 
 @contextmanager
-def llama_cpp(file: Path, threads: int) -> Iterator[tuple[str, Peer]]:
-    """Yield its instruction set, and a way to time it."""
-    command = [sys.executable, str(PEER), "--serve", str(file), str(threads)]
+def started(name: str, file: Path, threads: int, target: str) -> Iterator[Peer]:
+    script = Path(__file__).with_name(SCRIPTS[name])
+    command = [sys.executable, str(script), "--serve", str(file), str(threads)]
     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet) as peer:
-
-        def answer() -> str:
-            if not (peer.stdout and (line := peer.stdout.readline())):
-                sys.exit(f"llama.cpp did not run; try {' '.join(command)}")
-            return line.decode().strip()
-
-        def rates(flash: str, prompt: list[int], steps: int) -> list[float]:
-            assert peer.stdin
-            peer.stdin.write(json.dumps([flash, prompt, steps]).encode() + b"\n")
-            peer.stdin.flush()
-            return list(json.loads(answer()))
-
-        yield answer(), rates
-
-
-def race(
-    program: Path,
-    label: str,
-    suite: Suite,
-    file: Path,
-    threads: int,
-    args: argparse.Namespace,
-) -> int:
-    """Print the rows for decoding and the prompt, and return hilo's peak memory."""
-    prompt_target = VNNI_PROMPT_TARGET if has_vnni() else suite.prompt_target
-    peak = 0
-    with llama_cpp(file, threads) as (instructions, peer):
-        for work, length, steps, target in (
-            (DECODE, SHORT_PROMPT, DECODED, suite.decode_target),
-            (f"{suite.prompt}-token prompt, tokens/s", suite.prompt, 0, prompt_target),
-        ):
-            ids, text = (
-                prompt_ids(length, suite.model),
-                prompt_text(length, suite.model),
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=quiet) as process:
+        peer = Peer(name, process)
+        if not target.startswith(peer.instructions.lower()):
+            mismatch = (
+                f"{name} is built for {peer.instructions}, and hilo uses {target}"
             )
-            which = int(work == DECODE)
-            ours, theirs = 0.0, dict.fromkeys(args.flash, 0.0)
-            settings = args.flash  # Later rounds keep only the better.
-            for _ in range(args.rounds):
-                for flash in settings:
-                    theirs[flash] = max(theirs[flash], peer(flash, ids, steps)[which])
-                settings = [max(theirs, key=theirs.__getitem__)]
-                rates, used = generate(program, file, threads, text, steps, NO_GUESSING)
-                ours, peak = max(ours, rates[which]), max(peak, used)
-            flash = settings[0]
-            against = f"llama.cpp ({instructions}, flash attention {flash})"
-            compare(label + work, threads, ours, against, theirs[flash], target)
-    return peak
+            sys.exit(f"{mismatch}: see peers/README.md")
+        yield peer
+
+
+@dataclass
+class Race:
+    """One file on some threads."""
+
+    folder: Path  # has the programs
+    label: str
+    suite: Suite
+    file: Path
+    threads: int
+    rounds: int
+    peak_memory: int = 0  # hilo's
+
+    def report(self, target: str) -> None:
+        suite, size = self.suite, self.file.stat().st_size
+        with ExitStack() as stack:
+            peers = [
+                stack.enter_context(started(name, self.file, self.threads, target))
+                for name in suite.peers
+            ]
+            rate = self.take_turns(peers, SHORT_PROMPT, DECODED, suite.decode_target)
+            if suite.model not in (MIXTURE, HYBRID):  # A token reads all of the file.
+                limit = read_bandwidth(self.folder, self.threads, size)
+                work, read = self.label + "weights read, GB/s", rate * size / 1e9
+                compare(work, self.threads, read, "memory", limit, None)
+            wanted = (
+                suite.vnni_prompt_target if "vnni" in target else suite.prompt_target
+            )
+            self.take_turns(peers, suite.prompt, 0, wanted)
+
+    def take_turns(
+        self, peers: list[Peer], length: int, steps: int, target: float
+    ) -> float:
+        """Print a row for each peer, and return hilo's rate."""
+        ids = prompt_ids(length, self.suite.model)
+        text = prompt_text(length, self.suite.model)
+        which = int(steps > 0)  # The first rate is the prompt's.
+        ours, theirs = 0.0, {peer: (0.0, "") for peer in peers}
+        for _ in range(self.rounds):
+            for peer, (_, best) in theirs.items():
+                for setting in [best] if best else peer.settings:
+                    rate = peer.rates(setting, ids, steps)[which]
+                    theirs[peer] = max(theirs[peer], (rate, setting))
+            program = self.folder / "generate"
+            rates, used = generate(
+                program, self.file, self.threads, text, steps, NO_GUESSING
+            )
+            ours = max(ours, rates[which])
+            self.peak_memory = max(self.peak_memory, used)
+        work = DECODE if steps else f"{length}-token prompt, tokens/s"
+        for peer, (rate, setting) in theirs.items():
+            against = f"{peer.name} ({setting})"
+            compare(self.label + work, self.threads, ours, against, rate, target)
+        return ours
 
 
 def time_loading(program: Path, label: str, file: Path, threads: int) -> None:
@@ -128,22 +159,23 @@ def main() -> None:
     parser.add_argument("--formats", nargs="+", help="such as Q4_0")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--flash", choices=FLASH, nargs="+", default=FLASH)
     args = parser.parse_args()
 
     header()
-    with built("./generate", "./internal/cmd/timegenerate") as folder:
+    with built("./generate", "./internal/cmd/timegenerate", "../cmd/hilo") as folder:
+        target = target_name(folder)
+        row(f"**{target}**", *[""] * 6)
         for name in args.models:
             suite = SUITES[name]
             for stored in args.formats or suite.formats:
                 gguf_files.make(suite.model, stored)
                 file, label = gguf_files.path(suite.model, stored), f"{name} {stored}: "
+                peak = 0
                 for threads in args.threads:
                     time_loading(folder / "timegenerate", label, file, threads)
-                peak = max(
-                    race(folder / "generate", label, suite, file, threads, args)
-                    for threads in args.threads
-                )
+                    race = Race(folder, label, suite, file, threads, args.rounds)
+                    race.report(target)
+                    peak = max(peak, race.peak_memory)
                 if suite.model != HYBRID:  # Its cache also holds states.
                     used = peak - cache_size(suite.model, suite.prompt)
                     compare_memory(label, max(args.threads), used, file.stat().st_size)

@@ -8,12 +8,27 @@ import sys
 from pathlib import Path
 
 import workload
-from common import LLAMA
+from common import LLAMA, run
 from huggingface_hub import hf_hub_download
 from workload import DECODE, PROMPT, prompt_text
 
 MAX_MEMORY_RATIO = 1.2
 NO_GUESSING = "-no-guessing"  # as the peers run
+
+
+def target_name(folder: Path) -> str:
+    """Return the tier and extensions in use, such as avx512+vnni."""
+    first_line = run(folder / "hilo").stdout.splitlines()[0]
+    return "+".join(re.findall(r"avx2|avx512|neon|scalar|vnni|dotprod", first_line))
+
+
+def read_bandwidth(folder: Path, threads: int, size: int) -> float:
+    """Return the GB/s at which a C loop reads so many bytes."""
+    program = folder / "bandwidth"
+    if not program.exists():
+        source = Path(__file__).with_name("bandwidth.c")
+        run("cc", "-O2", "-pthread", "-o", program, source)
+    return float(run(program, threads, size).stdout) / 1e9
 
 
 def run_hilo(threads: int, *command: object) -> tuple[list[float], int]:

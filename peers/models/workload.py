@@ -5,6 +5,7 @@ It takes thread counts as arguments, and prints one Result a line, as JSON.
 """
 
 import json
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from tokenizers import Tokenizer
 
 LONG_PROMPT = 256
 SHORT_PROMPT = 32
+LONGEST_PROMPT = 512
 DECODED = 32  # after a short prompt
 REPEATS = 2  # the best counts
 SENTENCES = texts.sentences(256)
@@ -71,6 +73,24 @@ def rates(feed: Feed, prompt: list[int], steps: int) -> tuple[float, float]:
         token = feed([token], False)
     end = time.perf_counter()
     return len(prompt) / (middle - start), steps / max(end - middle, 1e-9)
+
+
+def serve(instructions: str, feeds: dict[str, Feed]) -> None:
+    """Name the settings, then time each line of [setting, prompt, steps]."""
+    for feed in feeds.values():
+        rates(feed, list(range(16)), 1)  # touches every weight, or nearly every expert
+    print(json.dumps([instructions, list(feeds)]), flush=True)
+    for line in sys.stdin:
+        setting, prompt, steps = json.loads(line)
+        print(json.dumps(rates(feeds[setting], prompt, steps)), flush=True)
+
+
+def vector_instructions(system_info: bytes) -> str:
+    """Return the widest set in a build of llama.cpp, or exit if it has none."""
+    found: list[str] = re.findall(r"\b(AVX2|AVX512|NEON) = 1", system_info.decode())
+    if not found:
+        sys.exit(f"this build has no vector instructions: {system_info.decode()}")
+    return found[-1]
 
 
 def time_decoder(feeds: dict[str, Feed], threads: int) -> None:
