@@ -1,5 +1,13 @@
 // Package integer has the exact products and convolutions of linearly quantized bytes.
 //
+// Weights are kept unsigned, in panels of 16 outputs with four inputs to a lane (pack.go). A task prepares a band of x's rows in the
+// form that its tier multiplies (product.go), and the zero points go into the sums' starting values. A convolution gathers those
+// rows from the image's windows (gather.go). Depthwise layers have a kernel of their own (depthwise.go).
+//
+// VNNI and Arm's dot product multiply four bytes in one instruction, VPDPBUSD or UDOT. Plain NEON uses UMULL and UADALP. Other x86
+// CPUs use VPMADDWD on 16-bit values, since VPMADDUBSW would saturate. With enough rows they widen the weights once, and
+// Winograd's inner product then halves the multiplications. asm/kernels/bytetiles.go has the tiles.
+//
 // Sums wrap as int32s, so their order, and how the work is cut, never change a result.
 package integer
 

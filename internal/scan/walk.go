@@ -1,5 +1,8 @@
 // Package scan measures rows against one vector: floats for nn, and bytes and bits for ann.
 // A Walk picks the order in which the rows are read, for both of those and for BLAS's gemv.
+//
+// Bytes and bits add exactly, in 32-bit lanes. Their kernels take four rows at a time, one from each of the Walk's streams,
+// so that the rows share the work of adding a register's lanes together.
 package scan
 
 import (

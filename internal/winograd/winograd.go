@@ -7,6 +7,9 @@
 // Other kernels, strides and dilations are cut into segments of up to three taps, whose planes add up (axis.go). The weights
 // are transformed as they are needed, from the panels of package direct (products.go), so a filter takes no more memory than there.
 //
+// A layer needs one group, channels in multiples of 16, at most 16 taps along an axis and a stride of 1 or 2. It takes this method
+// only if a fixed estimate from its shapes says that it gains 10% (plan.go). The choice changes bits, so it ignores the CPU.
+//
 // The outputs of a tile share their rounding errors, and would share a NaN. So a tile with a pixel that is far larger
 // than one of its windows is left to package direct, and so is a filter with such weights (balance.go).
 package winograd
