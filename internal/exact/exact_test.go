@@ -47,10 +47,10 @@ func sparse(random *rand.Rand, exponent int) float32 {
 	return float32(math.Ldexp(float64(significand)*float64(1-2*random.IntN(2)), exponent-23))
 }
 
-func TestFMA32RoundsOnce(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+// nearTies checks n cases of a*b + c, on some of which rounding to float64 and then to float32 goes wrong.
+func nearTies(t *testing.T, random *rand.Rand, n int, check func(a, b, c, want float32)) {
 	var roundedTwice, subnormal int
-	for i := range 40000 {
+	for i := range n {
 		// The product is near c's last place, or c is far below the product's.
 		exponent := []int{0, -128, -135, 126}[i%4]
 		c := sparse(random, exponent)
@@ -64,9 +64,7 @@ func TestFMA32RoundsOnce(t *testing.T) {
 		}
 		sum := wide(float64(a))
 		want, _ := sum.Mul(sum, wide(float64(b))).Add(sum, wide(float64(c))).Float32()
-		if got := FMA32(a, b, c); math.Float32bits(got) != math.Float32bits(want) {
-			t.Fatalf("FMA32(%x, %x, %x) = %x, want %x", a, b, c, got, want)
-		}
+		check(a, b, c, want)
 		if float32(math.FMA(float64(a), float64(b), float64(c))) != want {
 			roundedTwice++
 			if math.Abs(float64(want)) < 0x1p-126 {
@@ -79,20 +77,34 @@ func TestFMA32RoundsOnce(t *testing.T) {
 	}
 }
 
-func TestFMA32SpecialValues(t *testing.T) {
+func TestFMA32RoundsOnce(t *testing.T) {
+	nearTies(t, rand.New(rand.NewPCG(1, 2)), 40000, func(a, b, c, want float32) {
+		if got := FMA32(a, b, c); math.Float32bits(got) != math.Float32bits(want) {
+			t.Fatalf("FMA32(%x, %x, %x) = %x, want %x", a, b, c, got, want)
+		}
+	})
+}
+
+// specialValues checks a*b + c on zeros, extremes, infinities and NaN.
+func specialValues(check func(a, b, c, want float32)) {
 	inf, negativeZero := float32(math.Inf(1)), float32(math.Copysign(0, -1))
 	values := []float32{0, negativeZero, 1, -1, 0x1p127, 0x1p-149, -0x1p-149, inf, -inf, inf - inf}
 	for _, a := range values {
 		for _, b := range values {
 			for _, c := range values {
 				// No sum of these is near a tie unless it is one.
-				want := float32(math.FMA(float64(a), float64(b), float64(c)))
-				if got := FMA32(a, b, c); fmt.Sprint(got) != fmt.Sprint(want) {
-					t.Errorf("FMA32(%v, %v, %v) = %v, want %v", a, b, c, got, want)
-				}
+				check(a, b, c, float32(math.FMA(float64(a), float64(b), float64(c))))
 			}
 		}
 	}
+}
+
+func TestFMA32SpecialValues(t *testing.T) {
+	specialValues(func(a, b, c, want float32) {
+		if got := FMA32(a, b, c); fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("FMA32(%v, %v, %v) = %v, want %v", a, b, c, got, want)
+		}
+	})
 }
 
 func TestRoundingToOdd(t *testing.T) {

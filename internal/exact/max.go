@@ -1,5 +1,5 @@
 // Package exact holds the float32 and float64 rules that every tier shares:
-// the two NaN rules of max and min, a fused multiply-add, and rounding to odd.
+// the two NaN rules of max and min, a fused multiply-add with loops of it, and rounding to odd.
 // Each result is the same on every GOARCH.
 package exact
 

@@ -17,10 +17,10 @@ func FMA32(a, b, c float32) float32 {
 		sum := product + float64(c)
 		// A second rounding only goes wrong from halfway between two float32
 		// values, and there the low 28 bits are zero.
-		if math.Float64bits(sum)<<36 == 0 {
-			sum = AddOdd(product, float64(c))
+		if math.Float64bits(sum)&(1<<28-1) != 0 {
+			return float32(sum)
 		}
-		return float32(sum)
+		return float32(AddOdd(product, float64(c)))
 	})
 }
 
