@@ -6,16 +6,28 @@ import (
 )
 
 // Sigmoid is nn.Sigmoid.
-func Sigmoid(dst, x []float32) { activate("fallback.Sigmoid", dst, x, scalar.Sigmoid) }
+func Sigmoid(dst, x []float32) {
+	check.Elementwise("fallback.Sigmoid", dst, "x", x)
+	scalar.Sigmoid(dst, x)
+}
 
 // SiLU is nn.SiLU.
-func SiLU(dst, x []float32) { activate("fallback.SiLU", dst, x, scalar.SiLU) }
+func SiLU(dst, x []float32) {
+	check.Elementwise("fallback.SiLU", dst, "x", x)
+	scalar.SiLU(dst, x)
+}
 
 // GELU is nn.GELU.
-func GELU(dst, x []float32) { activate("fallback.GELU", dst, x, scalar.GELU) }
+func GELU(dst, x []float32) {
+	check.Elementwise("fallback.GELU", dst, "x", x)
+	scalar.GELU(dst, x)
+}
 
 // GELUTanh is nn.GELUTanh.
-func GELUTanh(dst, x []float32) { activate("fallback.GELUTanh", dst, x, scalar.GELUTanh) }
+func GELUTanh(dst, x []float32) {
+	check.Elementwise("fallback.GELUTanh", dst, "x", x)
+	scalar.GELUTanh(dst, x)
+}
 
 // HardSwish is nn.HardSwish.
 func HardSwish(dst, x []float32) { activate("fallback.HardSwish", dst, x, scalar.HardSwish) }
@@ -34,9 +46,7 @@ func LeakyReLU(dst, x []float32, slope float32) {
 func SwiGLU(dst, gate, up []float32) {
 	check.Elementwise("fallback.SwiGLU", dst, "gate", gate)
 	check.Elementwise("fallback.SwiGLU", dst, "up", up)
-	for i := range dst {
-		dst[i] = scalar.SiLU(gate[i]) * up[i]
-	}
+	scalar.SwiGLU(dst, gate, up)
 }
 
 func activate(function string, dst, x []float32, f func(float32) float32) {

@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/format"
+	"github.com/hilo/hilo/internal/poly"
 	"github.com/hilo/hilo/internal/scalar"
 )
 
@@ -15,17 +16,27 @@ func Exp[T Float](dst, x []T) {
 		apply("fallback.Exp", dst, "x", x, scalar.Exp64)
 		return
 	}
-	elementary("fallback.Exp", dst, x, scalar.Exp, half.Exp, half.Exp)
+	power("fallback.Exp", dst, x, &poly.PowerE, half.Exp, half.Exp)
 }
 
 // Exp2 is vmath.Exp2.
 func Exp2[T ~float32 | half.Half](dst, x []T) {
-	elementary("fallback.Exp2", dst, x, scalar.Exp2, half.Exp2, half.Exp2)
+	power("fallback.Exp2", dst, x, &poly.Power2, half.Exp2, half.Exp2)
 }
 
 // Exp10 is vmath.Exp10.
 func Exp10[T ~float32 | half.Half](dst, x []T) {
-	elementary("fallback.Exp10", dst, x, scalar.Exp10, half.Exp10, half.Exp10)
+	power("fallback.Exp10", dst, x, &poly.Power10, half.Exp10, half.Exp10)
+}
+
+func power[T Float](function string, dst, x []T,
+	base *poly.Power, f16 func(half.Float16) half.Float16, bf16 func(half.BFloat16) half.BFloat16) {
+	if !format.IsF32[T]() {
+		elementary(function, dst, x, nil, f16, bf16)
+		return
+	}
+	check.Elementwise(function, dst, "x", x)
+	scalar.Powers(base, format.Cast[float32](dst), format.Cast[float32](x))
 }
 
 // Log is vmath.Log.

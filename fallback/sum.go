@@ -50,49 +50,52 @@ func addUp[A, B format.Single](kind terms, a []A, b []B) float32 {
 		}
 		return float32(wide)
 	}
-	var sums, left, right [layout.Sums]float32
-	for i := 0; i < len(a); i += layout.Sums {
-		j := min(i+layout.Sums, len(a))
-		x := singles(&left, a[i:j])
-		if kind == values {
-			addTerms(kind, &sums, x, x)
-		} else {
-			addTerms(kind, &sums, x, singles(&right, b[i:j]))
-		}
+	var sums [layout.Sums]float32
+	if kind == products && format.IsF32[A]() && format.IsF32[B]() {
+		exact.AddProducts(sums[:], format.Cast[float32](a), format.Cast[float32](b))
+	} else {
+		addInStretches(kind, &sums, a, b)
 	}
 	return scalar.Fold(sums[:])
 }
 
+// A stretch is room for elements that must be widened or subtracted before they are added.
+type stretch [4 * layout.Sums]float32
+
+func addInStretches[A, B format.Single](kind terms, sums *[layout.Sums]float32, a []A, b []B) {
+	var left, right stretch
+	for i := 0; i < len(a); i += len(left) {
+		j := min(i+len(left), len(a))
+		x := singles(&left, a[i:j])
+		if kind == values {
+			for k, v := range x {
+				sums[k%layout.Sums] += v
+			}
+			continue
+		}
+		y := singles(&right, b[i:j])[:len(x)]
+		switch kind {
+		case products:
+			exact.AddProducts(sums[:], x, y)
+		case distances:
+			for k, v := range x {
+				sums[k%layout.Sums] += math.Float32frombits(math.Float32bits(v-y[k]) &^ (1 << 31))
+			}
+		case squaredDifferences:
+			differences := left[:len(x)]
+			for k, v := range x {
+				differences[k] = v - y[k]
+			}
+			exact.AddProducts(sums[:], differences, differences)
+		}
+	}
+}
+
 // singles returns x as float32, in the buffer if it must be widened.
-func singles[W format.Single](buffer *[layout.Sums]float32, x []W) []float32 {
+func singles[W format.Single](buffer *stretch, x []W) []float32 {
 	if format.IsF32[W]() {
 		return format.Cast[float32](x)
 	}
-	for i, v := range x {
-		buffer[i] = format.Float32(v)
-	}
+	scalar.Widen(buffer[:], x)
 	return buffer[:len(x)]
-}
-
-func addTerms(kind terms, all *[layout.Sums]float32, a, b []float32) {
-	sums, b := all[:len(a)], b[:len(a)]
-	switch kind {
-	case values:
-		for i, v := range a {
-			sums[i] += v
-		}
-	case products:
-		for i, v := range a {
-			sums[i] = exact.FMA32(v, b[i], sums[i])
-		}
-	case distances:
-		for i, v := range a {
-			sums[i] += math.Float32frombits(math.Float32bits(v-b[i]) &^ (1 << 31))
-		}
-	case squaredDifferences:
-		for i, v := range a {
-			d := v - b[i]
-			sums[i] = exact.FMA32(d, d, sums[i])
-		}
-	}
 }

@@ -44,6 +44,25 @@ func weight(x float32) float32 {
 	return liftedExp(x, poly.WeightLimit, 0)
 }
 
+// weighScores sets each score to weight(score - center).
+func weighScores(scores []float32, center float32) {
+	var b powers
+	for at := 0; at < len(scores); at += batchSize {
+		batch := batchAt(scores, at)
+		for i, score := range batch {
+			b.arguments[i] = atLeast(score-center, poly.WeightLimit)
+		}
+		b.compute(&poly.PowerE, len(batch))
+		for i, score := range batch {
+			if score-center < poly.WeightLimit {
+				batch[i] = 0
+			} else {
+				batch[i] = b.values[i] * twoTo(int32(b.wholes[i]))
+			}
+		}
+	}
+}
+
 // Weigh is one step of the online softmax, for len(centers) rows. It scales a
 // row's state by exp(drop), turns its scores into exp(score - center), and adds
 // those to the state's sums. The width is a multiple of Panel.
@@ -51,9 +70,9 @@ func Weigh(centers, drops, scores, state []float32, width, scoreStride, stateStr
 	for i, center := range centers {
 		row, weights := state[i*stateStride:][:stateStride], scores[i*scoreStride:][:width]
 		ScaleBy(row, row, weight(drops[i]))
-		for j, score := range weights {
-			weights[j] = weight(score - center)
-			row[j%layout.Panel] += weights[j]
+		weighScores(weights, center)
+		for j, w := range weights {
+			row[j%layout.Panel] += w
 		}
 	}
 }

@@ -3,6 +3,7 @@ package scalar
 import (
 	"math"
 
+	"github.com/hilo/hilo/internal/exact"
 	"github.com/hilo/hilo/internal/layout"
 )
 
@@ -75,11 +76,7 @@ func RunStrip(state []float32, s *DeltaStrip) {
 
 // readStrip sums a strip's rows from the top down, each times its factor.
 func readStrip(state, factors []float32) (sums [StripColumns]float32) {
-	for i, factor := range factors {
-		for j, value := range state[i*StripColumns:][:StripColumns] {
-			sums[j] = fma(value, factor, sums[j])
-		}
-	}
+	exact.AddRows(sums[:], factors, state, StripColumns)
 	return sums
 }
 
@@ -104,15 +101,8 @@ func PairKeys(overlaps, pairs []float32, pitch int, eps float32, normalize bool)
 
 func panelDot(a, b []float32) float32 {
 	var sums [layout.Panel]float32
-	for i := range a {
-		sums[i%layout.Panel] = fma(a[i], b[i], sums[i%layout.Panel])
-	}
-	for half := layout.Panel / 2; half > 0; half /= 2 {
-		for i := range half {
-			sums[i] += sums[i+half]
-		}
-	}
-	return sums[0]
+	exact.AddProducts(sums[:], a, b)
+	return Fold(sums[:])
 }
 
 // CausalTaps are the inputs of one row of a causal convolution: Old rows of the state, and then New rows of x.

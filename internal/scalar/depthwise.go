@@ -64,9 +64,7 @@ func ConvolveChannels(x []float32, d *Depthwise) {
 						if pass.Inside>>(i+k)&1 != 0 {
 							pixel = x[d.First+tile*d.TileStep+pass.Pixel+(i+k)*d.PixelStep+col:]
 						}
-						for c, weight := range d.Weights[pass.Weight+k*d.WeightStep+col:][:len(sums)] {
-							sums[c] = exact.FMA32(pixel[c], weight, sums[c])
-						}
+						exact.AddProducts(sums, pixel[:len(sums)], d.Weights[pass.Weight+k*d.WeightStep+col:])
 					}
 				}
 				ending.Finish(d.Dst[tile*d.DstTileStep+i*d.DstStride+col:][:len(sums)], sums, i, col)

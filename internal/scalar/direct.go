@@ -1,6 +1,9 @@
 package scalar
 
-import "github.com/hilo/hilo/internal/layout"
+import (
+	"github.com/hilo/hilo/internal/exact"
+	"github.com/hilo/hilo/internal/layout"
+)
 
 // The tables of a direct convolution count bytes, which spares its kernel a shift for each row of each tile.
 const floatBytes = 4
@@ -75,9 +78,9 @@ func Convolve(weights []float32, c *Convolving, kind StripKind) {
 	for _, pixel := range c.Pixels[:c.Rows*c.Tiles] {
 		for i := range c.StripCount {
 			strip := &c.Strips[i]
-			var inputs [layout.Panel]int32
+			var inputs *[layout.Panel]int32
 			if kind != OneGroup {
-				inputs = strip.Inputs
+				inputs = &strip.Inputs
 			}
 			for first := 0; first < strip.Cols; first += layout.Panel {
 				var room [layout.Panel]float32
@@ -85,7 +88,7 @@ func Convolve(weights []float32, c *Convolving, kind StripKind) {
 				if c.Resumes {
 					copy(sums, partial)
 				}
-				c.addRuns(sums, weights, pixel.Src+strip.Src, strip.Weights+first/layout.Panel*c.PanelStride, &inputs)
+				c.addRuns(sums, weights, pixel.Src+strip.Src, strip.Weights+first/layout.Panel*c.PanelStride, inputs)
 				if c.Pauses {
 					copy(partial, sums)
 				} else {
@@ -99,14 +102,19 @@ func Convolve(weights []float32, c *Convolving, kind StripKind) {
 	}
 }
 
+// addRuns gets no inputs if all the columns have the same.
 func (c *Convolving) addRuns(sums, weights []float32, src, row int, inputs *[layout.Panel]int32) {
 	for i := 0; c.Runs[i].Steps > 0; i++ {
 		run := c.Runs[i]
 		src, row = src+run.Src, row+run.Weights
-		for k := range run.Steps {
-			x := c.Src[src/floatBytes+k:]
-			for j, w := range weights[row/floatBytes+k*layout.Panel:][:len(sums)] {
-				sums[j] = fma(x[inputs[j]], w, sums[j])
+		x, panel := c.Src[src/floatBytes:], weights[row/floatBytes:]
+		if inputs == nil {
+			exact.AddRows(sums, x[:run.Steps], panel, layout.Panel)
+		} else {
+			for k := range run.Steps {
+				for j, w := range panel[k*layout.Panel:][:len(sums)] {
+					sums[j] = fma(x[k+int(inputs[j])], w, sums[j])
+				}
 			}
 		}
 		moved := run.Steps / RunUnroll * RunUnroll * floatBytes

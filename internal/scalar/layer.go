@@ -7,8 +7,16 @@ import "github.com/hilo/hilo/internal/poly"
 func ExpShifted(dst, x []float32, center float32) { ExpScaled(dst, x, center, 1) }
 
 func ExpScaled(dst, x []float32, center, scale float32) {
-	for i, v := range x {
-		dst[i] = liftedExp((v-center)*scale, poly.LiftedLimit, poly.Lift)
+	var b powers
+	for at := 0; at < len(x); at += batchSize {
+		batch := batchAt(x, at)
+		for i, v := range batch {
+			b.arguments[i] = atLeast((v-center)*scale, poly.LiftedLimit)
+		}
+		b.compute(&poly.PowerE, len(batch))
+		for i := range batch {
+			dst[at+i] = b.values[i] * twoTo(int32(b.wholes[i])+poly.Lift)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package scalar
 import (
 	"unsafe"
 
+	"github.com/hilo/hilo/half"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 )
@@ -65,20 +66,45 @@ func widenTo[T format.Real, W format.Float](w W) T {
 	return T(format.Float32(w))
 }
 
+// Widen converts all of src, which is exact.
+func Widen[T format.Real, W format.Float](dst []T, src []W) {
+	dst = dst[:len(src)]
+	switch {
+	case format.IsF16[W]():
+		for i, h := range format.Cast[half.Float16](src) {
+			dst[i] = T(half.ToFloat32(h))
+		}
+	case format.IsBF16[W]():
+		for i, h := range format.Cast[half.BFloat16](src) {
+			dst[i] = T(h.Float32())
+		}
+	default:
+		for i, w := range src {
+			dst[i] = T(w)
+		}
+	}
+}
+
+// stretchDepth is the number of a panel's rows that stay in the first cache while a tile's rows pass over them.
+const stretchDepth = 128
+
+// tileSums are the sums of one panel.
+type tileSums[T format.Real] [layout.TileRows][layout.Panel]T
+
 // Multiply computes the tiles, with b on the right.
 func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 	for p := range t.Panels {
-		var sums [layout.TileRows][layout.Panel]T
+		var sums tileSums[T]
 		first := p * PanelOf[T]()
 		for i := 0; i < t.Rows && t.Start != nil; i++ {
 			copy(sums[i][:PanelOf[T]()], t.Start[i*t.StartStride+first:])
 		}
-		for k := range t.Depth {
-			for j, w := range b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:][:PanelOf[T]()] {
-				weight := widenTo[T](w)
-				for i := range t.Rows {
-					sums[i][j] = FMA(t.A[t.RowStarts[i]+k], weight, sums[i][j])
-				}
+		for k := 0; k < t.Depth; k += stretchDepth {
+			weights, depth := b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:], min(stretchDepth, t.Depth-k)
+			if format.Same[T, W]() {
+				t.addStretch(&sums, format.Cast[T](weights), t.BStride, k, depth)
+			} else {
+				addWidened(t, &sums, weights, k, depth)
 			}
 		}
 		for i := range t.Rows {
@@ -87,23 +113,49 @@ func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
 	}
 }
 
+// addStretch takes depth steps of each sum, from step k on. The weights start at that step.
+func (t *Tiles[T]) addStretch(sums *tileSums[T], weights []T, stride, k, depth int) {
+	for i, start := range t.RowStarts[:t.Rows] {
+		addRows(sums[i][:PanelOf[T]()], t.A[start+k:][:depth], weights, stride)
+	}
+}
+
+// addWidened is addStretch for narrower weights, which it widens once for all the rows.
+func addWidened[T format.Real, W format.Float](t *Tiles[T], sums *tileSums[T], weights []W, k, depth int) {
+	var wide [stretchDepth * layout.Panel]T
+	panel := PanelOf[T]()
+	for i := range depth {
+		Widen(wide[i*panel:], weights[i*t.BStride:][:panel])
+	}
+	t.addStretch(sums, wide[:], panel, k, depth)
+}
+
 // MultiplyDirectly computes the product, with b on the right.
 func MultiplyDirectly[T format.Real, W format.Float](b []W, d *Direct[T]) {
 	for i := range d.Rows {
 		for first := 0; first < d.Cols; first += layout.Panel {
 			var sums [layout.Panel]T
 			cols := min(layout.Panel, d.Cols-first)
-			for k := range d.Depth {
-				factor := d.A[i*d.AStride+k*d.AStep]
-				for j, w := range b[k*d.BStride+first:][:cols] {
-					sums[j] = FMA(factor, widenTo[T](w), sums[j])
-				}
-			}
+			addDirectly(sums[:cols], d.A[i*d.AStride:], b[first:], d)
 			if dst := d.Dst[i*d.DstStride+first:][:cols]; d.Scaling == nil {
 				copy(dst, sums[:])
 			} else {
 				scaleSums(dst, sums[:], d.Scaling, d.Accumulate)
 			}
+		}
+	}
+}
+
+// addDirectly adds the products of one row of the left side with some columns of the right.
+func addDirectly[T format.Real, W format.Float](sums, row []T, columns []W, d *Direct[T]) {
+	if d.AStep == 1 && format.Same[T, W]() {
+		addRows(sums, row[:d.Depth], format.Cast[T](columns), d.BStride)
+		return
+	}
+	for k := range d.Depth {
+		factor := row[k*d.AStep]
+		for j, w := range columns[k*d.BStride:][:len(sums)] {
+			sums[j] = FMA(factor, widenTo[T](w), sums[j])
 		}
 	}
 }

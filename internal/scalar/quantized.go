@@ -21,9 +21,16 @@ func PackBlocks(f block.Format, panel, src []byte, first, rows, rowBytes, units 
 	}
 }
 
+const halfBlock = block.Size / 2
+
 // A record is a block of activations, rounded to bytes. Each target lays its
-// records out as suits it, in at most RecordBytes. Here they hold the codes, and then the scale.
-const twinRecord = block.Size + 4
+// records out as suits it, in at most RecordBytes. Here they hold the codes, the scale,
+// and the sum of each half's codes.
+const (
+	scaleAt    = block.Size
+	codeSumsAt = scaleAt + 4
+	twinRecord = codeSumsAt + 4
+)
 
 // RecordBytes is the most that a record for weights of that layout takes.
 func RecordBytes(l *block.Layout) int {
@@ -47,10 +54,15 @@ func RoundBlocks(_ block.Format, x []float32, records []byte, first, stride int)
 			scale, inverse = largest/127+(largest-largest), 127/largest // An Inf gives NaN too.
 		}
 		record := records[first*twinRecord:]
+		var codeSums [2]int16
 		for i, v := range x[:block.Size] {
-			record[i] = byte(int32(math.RoundToEven(float64(float32(v * inverse)))))
+			code := int8(int32(math.RoundToEven(float64(float32(v * inverse)))))
+			record[i] = byte(code)
+			codeSums[i/halfBlock] += int16(code)
 		}
-		binary.LittleEndian.PutUint32(record[block.Size:], math.Float32bits(scale))
+		binary.LittleEndian.PutUint32(record[scaleAt:], math.Float32bits(scale))
+		binary.LittleEndian.PutUint16(record[codeSumsAt:], uint16(codeSums[0]))
+		binary.LittleEndian.PutUint16(record[codeSumsAt+2:], uint16(codeSums[1]))
 	}
 }
 
@@ -89,14 +101,16 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 
 // addBlock adds the product of a block of weights and a record to sum.
 func addBlock(sum float32, scaling block.Scaling, values *[block.Size]int32, s *block.Scales, record *[twinRecord]byte) float32 {
-	var first, second, firstCodes, secondCodes int32
-	for i := range block.Size / 2 {
-		x, y := int32(int8(record[i])), int32(int8(record[i+16]))
-		first, second = first+x*values[i], second+y*values[i+16]
-		firstCodes, secondCodes = firstCodes+x, secondCodes+y
+	var first, second int32
+	for i := 0; i < halfBlock-3; i += 4 {
+		j := i + halfBlock
+		first += int32(int8(record[i]))*values[i] + int32(int8(record[i+1]))*values[i+1] +
+			int32(int8(record[i+2]))*values[i+2] + int32(int8(record[i+3]))*values[i+3]
+		second += int32(int8(record[j]))*values[j] + int32(int8(record[j+1]))*values[j+1] +
+			int32(int8(record[j+2]))*values[j+2] + int32(int8(record[j+3]))*values[j+3]
 	}
 	dot := float32(first*s.Factors[0] + second*s.Factors[1])
-	xScale := math.Float32frombits(binary.LittleEndian.Uint32(record[block.Size:]))
+	xScale := math.Float32frombits(binary.LittleEndian.Uint32(record[scaleAt:]))
 	term := float32(dot * s.Scale)
 	switch scaling {
 	case block.PowerOfTwo: // Its range is float32's own, so the scales meet first.
@@ -106,6 +120,8 @@ func addBlock(sum float32, scaling block.Scaling, values *[block.Size]int32, s *
 		}
 		return fma(dot, scales, sum)
 	case block.Shifted, block.SubShifted, block.ShiftedHalves:
+		firstCodes := int32(int16(binary.LittleEndian.Uint16(record[codeSumsAt:])))
+		secondCodes := int32(int16(binary.LittleEndian.Uint16(record[codeSumsAt+2:])))
 		term = fma(s.Minimum, float32(firstCodes*s.MinimumFactors[0]+secondCodes*s.MinimumFactors[1]), term)
 	}
 	return fma(term, xScale, sum)

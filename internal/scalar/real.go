@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/hilo/hilo/internal/exact"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 )
@@ -16,6 +17,19 @@ func FMA[T format.Real](a, b, c T) T {
 		return T(math.FMA(float64(a), float64(b), float64(c)))
 	}
 	return T(fma(float32(a), float32(b), float32(c)))
+}
+
+// addRows adds each factors[k] * rows[k*stride+j], in order, to sums[j].
+func addRows[T format.Real](sums, factors, rows []T, stride int) {
+	if format.IsF32[T]() {
+		exact.AddRows(format.Cast[float32](sums), format.Cast[float32](factors), format.Cast[float32](rows), stride)
+		return
+	}
+	for k, factor := range factors {
+		for j, v := range rows[k*stride:][:len(sums)] {
+			sums[j] = T(math.FMA(float64(v), float64(factor), float64(sums[j])))
+		}
+	}
 }
 
 // lanes returns as many running sums as fill layout.Sums float32s.
@@ -39,6 +53,10 @@ func AbsSum[T format.Real](x []T) T {
 
 func Dot[T format.Real](a, b []T) T {
 	sums := lanes(new([layout.Sums]T))
+	if format.IsF32[T]() {
+		exact.AddProducts(format.Cast[float32](sums), format.Cast[float32](a), format.Cast[float32](b))
+		return Fold(sums)
+	}
 	for i, v := range b[:len(a)] {
 		sum := &sums[i&(len(sums)-1)]
 		*sum = FMA(a[i], v, *sum)
@@ -78,10 +96,9 @@ func AddOuter[T format.Real](y, x, a []T, alpha T, rows, step, stride int) {
 
 // CombineRows adds x[i] times each of the rows of a to the sums, in order.
 func CombineRows[T format.Real](sums, x, a []T, rows, stride int) {
-	for i, factor := range x[:rows] {
-		for j, v := range a[i*stride:][:len(sums)] {
-			sums[j] = FMA(v, factor, sums[j])
-		}
+	const together = 8 // rows that are read side by side
+	for i := 0; i < rows; i += together {
+		addRows(sums, x[i:min(i+together, rows)], a[i*stride:], stride)
 	}
 }
 

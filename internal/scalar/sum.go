@@ -10,8 +10,9 @@ import (
 // Fold adds the hi half of the sums onto the lo half until one is left. It changes them.
 func Fold[T format.Real](sums []T) T {
 	for half := len(sums) / 2; half > 0; half /= 2 {
-		for i := range half {
-			sums[i] += sums[i+half]
+		lo := sums[:half]
+		for i, v := range sums[half:][:half] {
+			lo[i] += v
 		}
 	}
 	return sums[0]

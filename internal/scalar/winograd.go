@@ -183,11 +183,7 @@ func MultiplyPlanes(sums, pixels, weights []float32, p *PlaneProducts) {
 	for at := p.First * WinogradWidth; at < p.End*WinogradWidth; at += WinogradWidth {
 		for i := range p.Tiles {
 			var products [WinogradWidth]float32
-			for k, factor := range pixels[i*WinogradLine+at:][:p.Depth] {
-				for j, weight := range weights[k*WinogradLine+at:][:p.Cols] {
-					products[j] = FMA(factor, weight, products[j])
-				}
-			}
+			addRows(products[:p.Cols], pixels[i*WinogradLine+at:][:p.Depth], weights[at:], WinogradLine)
 			for j, product := range products[:p.Cols] {
 				if !p.Fresh {
 					product += sums[i*WinogradLine+at+j]
