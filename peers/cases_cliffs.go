@@ -6,7 +6,6 @@ import (
 	"sync"
 
 	"github.com/hilo/hilo"
-	"github.com/hilo/hilo/internal/tier"
 	"github.com/hilo/hilo/nn"
 )
 
@@ -68,11 +67,6 @@ func cliffWorks(add addWork) {
 	add("RowSquaredDistance 256 x 4", tinyRows)
 	add("MatMul 4 x 4", tinyProduct)
 	add("small Linear calls on two goroutines", concurrentLinear)
-	add("Dot on the scalar tier", func(b *bench) {
-		x, y := input[float32](b, "x", elements), input[float32](b, "y", elements)
-		b.hilo(func() { tier.With(tier.Scalar, func() { sinkFloat = nn.Dot(x, y) }) })
-		b.against(1./plainGoLimit, b.goPeer("plain Go", func() { sinkFloat = plainDot(x, y) }))
-	})
 }
 
 func every(step int, value float32) func([]float32) {
