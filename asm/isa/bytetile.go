@@ -192,14 +192,14 @@ func (t ByteTile) addWidening(left Left, group int, right func(part int) Vec) {
 }
 
 // AddCrossed takes a group with half the multiplications, by Winograd's inner product of 1968. It needs a LeftType of I16,
-// an even number of rows, and a right side that is already its even and odd elements. With x and w in those pairs, it adds
+// one row or an even number, and a right side that is already its even and odd elements. With x and w in those pairs, it adds
 //
 //	(x.even + w.odd) · (x.odd + w.even) = x · w + x.even · x.odd + w.even · w.odd
 //
 // and the caller takes the last two terms out, once for each row and column. That is as many instructions as Add's, but
 // CPUs have more adders than multipliers: Zen 1, Zen 2 and Haswell have three to one.
 func (t ByteTile) AddCrossed(left Left, group int, right func(part, parity int) Vec) {
-	const together = 2 // rows, whose steps alternate
+	together := min(len(t.rows), 2) // rows, whose steps alternate
 	var x [][2]Vec
 	for row := range t.rows {
 		x = append(x, left.pairs(row, group))

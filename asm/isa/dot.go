@@ -4,7 +4,7 @@ import "math"
 
 // Dot takes exact dot products of bytes. A 32-bit lane has codes of its own,
 // four to a register, and all lanes share the signed bytes that multiply them,
-// which are never -128. Nothing outside this file knows which instructions do that.
+// which are never -128. Nothing outside this package knows which instructions do that.
 type Dot struct {
 	Groups   int // of four codes in a section
 	Sections int // If there are two, each has a factor.
@@ -332,19 +332,24 @@ func (p *Products) oneStep(c *chain, g int, codes Vec) {
 	}
 }
 
+// run counts the groups whose products are sure to add up in 16 bits.
+func (d Dot) run() int {
+	switch {
+	case d.wraps():
+		return d.Groups
+	case d.Digits() > 1:
+		return pairsThatFit(d.Largest, 1<<(digitBits-1))
+	}
+	return pairsThatFit(d.Largest, math.MaxInt8)
+}
+
 // pairs adds products in 16 bits for as long as they are sure to fit.
 func (p *Products) pairs(c *chain, g, shift int, codes Vec) {
 	d, added := p.dot, p.added[g/p.dot.Groups]
-	run := pairsThatFit(d.Largest, math.MaxInt8)
-	if d.wraps() {
-		run = d.Groups
-	} else if d.Digits() > 1 {
-		run = pairsThatFit(d.Largest, 1<<(digitBits-1))
-	}
 	switch {
 	case added == 0 && d.wraps():
 		c.narrow[0] = c.start(g / d.Groups)
-	case added > 0 && added%run == 0:
+	case added > 0 && added%d.run() == 0:
 		p.endRun(c)
 	}
 	for digit := range d.Digits() {

@@ -20,9 +20,9 @@ func multiplyBlocks(b *isa.Builder, f block.Format) {
 	if s.r.Seeded() && !s.Interleaved() { // The rows share their seeds, so the codes are signed instead.
 		s.r.Center = 0
 	}
-	if s.r.Crosses() {
-		b.If("wide", b.Arg("Rows").Ge(fewestWidenedRows), func() {
-			multiplyCrossed(b, f)
+	if s.r.Crosses() || s.r.Tiles() {
+		b.If("many", b.Arg("Rows").Ge(fewestStagedRows), func() {
+			multiplyStaged(b, f)
 			b.Return()
 		})
 	}
@@ -51,7 +51,7 @@ func multiplyRow(b *isa.Builder, f block.Format) {
 			for g, codes := range s.codes(0, s.span.Parts, s.r.SpareBits()) {
 				products.Add(g.number, g.shift, s.r.Prepare(codes, factors))
 			}
-			s.addTerms(s.sums, products.Sums(factors()), s.scales(), halves(), x)
+			s.addTerms(s.sums, products.Sums(factors()), inRegisters(s.scales(), halves()), x)
 		}
 		s.eachPanel(func() { s.eachStrip(multiply) })
 		s.records.Inc(s.r.bytes())
@@ -100,8 +100,16 @@ func (x *recordRow) times(offset int, v, c isa.Vec) isa.Vec {
 	return x.At.To(isa.F32).Multiplier((x.at+offset)/4)(v, c)
 }
 
+// termScales gives stripScales, and the minimums of stripSubs, at the moment that each is needed.
+type termScales struct{ scale, minimum, minimums func() isa.Vec }
+
+func inRegisters(by stripScales, halves stripSubs) termScales {
+	held := func(v isa.Vec) func() isa.Vec { return func() isa.Vec { return v } }
+	return termScales{held(by.scale), held(by.minimum), held(halves.minimums)}
+}
+
 // addTerms scales some rows' dot products, and adds them to their sums.
-func (s *strip) addTerms(sums isa.Int, terms []isa.Vec, by stripScales, halves stripSubs, rows ...recordRow) {
+func (s *strip) addTerms(sums isa.Int, terms []isa.Vec, by termScales, rows ...recordRow) {
 	// Each stage runs for all rows before the next, so that none waits for a latency.
 	stage := func(f func(i int, term isa.Vec) isa.Vec) {
 		for i, term := range terms {
@@ -113,7 +121,7 @@ func (s *strip) addTerms(sums isa.Int, terms []isa.Vec, by stripScales, halves s
 		stage(func(_ int, dot isa.Vec) isa.Vec { return dot.ToFloat32() })
 	}
 	if s.Scaling != block.PowerOfTwo {
-		stage(func(_ int, dot isa.Vec) isa.Vec { return dot.Mul(by.scale) })
+		stage(func(_ int, dot isa.Vec) isa.Vec { return dot.Mul(by.scale()) })
 	}
 	if s.HasMinimum() {
 		stage(func(i int, term isa.Vec) isa.Vec {
@@ -121,15 +129,16 @@ func (s *strip) addTerms(sums isa.Int, terms []isa.Vec, by stripScales, halves s
 				if r.Seeded() && rows[i].held == nil {
 					rows[i].words = rows[i].At.To(isa.F32).Load((rows[i].at+r.scaleAt())/4, isa.Span{Parts: 1, Lanes: 2})
 				}
-				return rows[i].times(r.sumAt(0), by.minimum, term)
+				return rows[i].times(r.sumAt(0), by.minimum(), term)
 			}
-			return by.minimum.NegMulAdd(halves.minimums.MulSmallPairs(rows[i].word(r.sumAt(0))).ToFloat32(), term)
+			shift := by.minimums().MulSmallPairs(rows[i].word(r.sumAt(0))).ToFloat32()
+			return by.minimum().NegMulAdd(shift, term)
 		})
 	}
 	stage(func(i int, term isa.Vec) isa.Vec {
 		sum := sums.Load(rows[i].index*block.Outputs+s.first, s.span)
 		if s.Scaling == block.PowerOfTwo {
-			return term.MulAdd(by.scale.Mul(rows[i].word(r.scaleAt())), sum)
+			return term.MulAdd(by.scale().Mul(rows[i].word(r.scaleAt())), sum)
 		}
 		return rows[i].times(r.scaleAt(), term, sum)
 	})
@@ -175,14 +184,14 @@ func (s *strip) multiplyRows(end isa.Int) {
 					rows[i] = s.row(x, first+i)
 					shared[i] = rows[i].Shared
 				}
-				s.addTerms(sums, s.r.Of(groups[:], halves.factors, shared...), scales, halves, rows...)
+				s.addTerms(sums, s.r.Of(groups[:], halves.factors, shared...), inRegisters(scales, halves), rows...)
 			}
 			x.Inc(count * size)
 			sums.IncElements(count * block.Outputs)
 		}
 	}
 	// With two registers to a row, eight sums in flight hide a latency of 4 on two ports.
-	if rows := b.Unroll(layout.BlockRows); rows > 1 {
+	for rows := b.Unroll(layout.BlockRows); rows > 1; rows /= 2 {
 		b.While(fmt.Sprint("rows", rows), x.Le(end.Sub(rows*size)), step(rows))
 	}
 	b.While("rows1", x.Lt(end), step(1))

@@ -50,7 +50,7 @@ func roundBlocks(b *isa.Builder, f block.Format) {
 	l := f.Layout()
 	r := recordFor(b, l)
 	if r.Crosses() {
-		b.If("wide", b.Arg("stride").Ge(fewestWidenedRows), func() { // The stride is the number of rows.
+		b.If("wide", b.Arg("stride").Ge(fewestStagedRows), func() { // The stride is the number of rows.
 			store := func(record isa.Int, codes isa.Vec) []isa.Vec { return []isa.Vec{storeCrossed(record, codes, r.Center)} }
 			r.fill(b, store, func(sum isa.Vec) isa.Vec { return sum.Const(0).Sub(sum) })
 			b.Return()

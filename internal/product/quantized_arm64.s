@@ -6299,6 +6299,138 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
+	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
+	WORD $0x4e338157 // smlal2 v23.8h, v10.16b, v19.16b
+	WORD $0x4e338254 // smlal2 v20.8h, v18.16b, v19.16b
+	FMOVQ 16(R8), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388176 // smlal v22.8h, v11.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388174 // smlal2 v20.8h, v11.16b, v24.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
+	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
+	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
+	WORD $0x4e602af3 // saddlp v19.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8178 // smlal v24.8h, v11.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8176 // smlal2 v22.8h, v11.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R8), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 0(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 128(R9), (F19, F20)
+	FMOVS 72(R8), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ.P (F23, F24), 256(R9)
+	FSTPQ (F19, F20), -128(R9)
+	ADD $80, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -6657,6 +6789,139 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
+	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
+	WORD $0x4e338157 // smlal2 v23.8h, v10.16b, v19.16b
+	WORD $0x4e338254 // smlal2 v20.8h, v18.16b, v19.16b
+	FMOVQ 16(R8), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388176 // smlal v22.8h, v11.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388174 // smlal2 v20.8h, v11.16b, v24.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
+	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
+	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
+	WORD $0x4e602af3 // saddlp v19.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8178 // smlal v24.8h, v11.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8176 // smlal2 v22.8h, v11.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R8), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 32(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 160(R9), (F19, F20)
+	FMOVS 72(R8), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 32(R9)
+	FSTPQ (F19, F20), 160(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -7016,6 +7281,139 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
+	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
+	WORD $0x4e338157 // smlal2 v23.8h, v10.16b, v19.16b
+	WORD $0x4e338254 // smlal2 v20.8h, v18.16b, v19.16b
+	FMOVQ 16(R8), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388176 // smlal v22.8h, v11.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388174 // smlal2 v20.8h, v11.16b, v24.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
+	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
+	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
+	WORD $0x4e602af3 // saddlp v19.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8178 // smlal v24.8h, v11.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8176 // smlal2 v22.8h, v11.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R8), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 64(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 192(R9), (F19, F20)
+	FMOVS 72(R8), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 64(R9)
+	FSTPQ (F19, F20), 192(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -7376,6 +7774,139 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F19
+	WORD $0x4e040674 // dup v20.4s, v19.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338155 // smlal v21.8h, v10.8b, v19.8b
+	WORD $0x0e338256 // smlal v22.8h, v18.8b, v19.8b
+	WORD $0x4e338157 // smlal2 v23.8h, v10.16b, v19.16b
+	WORD $0x4e338254 // smlal2 v20.8h, v18.16b, v19.16b
+	FMOVQ 16(R7), F19
+	WORD $0x4e040678 // dup v24.4s, v19.s[0]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388176 // smlal v22.8h, v11.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388174 // smlal2 v20.8h, v11.16b, v24.16b
+	WORD $0x4e0c0678 // dup v24.4s, v19.s[1]
+	WORD $0x0e3880b5 // smlal v21.8h, v5.8b, v24.8b
+	WORD $0x0e3881b6 // smlal v22.8h, v13.8b, v24.8b
+	WORD $0x4e3880b7 // smlal2 v23.8h, v5.16b, v24.16b
+	WORD $0x4e3881b4 // smlal2 v20.8h, v13.16b, v24.16b
+	WORD $0x4e140678 // dup v24.4s, v19.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338135 // smlal v21.8h, v9.8b, v19.8b
+	WORD $0x0e338236 // smlal v22.8h, v17.8b, v19.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e338137 // smlal2 v23.8h, v9.16b, v19.16b
+	WORD $0x4e338234 // smlal2 v20.8h, v17.16b, v19.16b
+	WORD $0x4e602af3 // saddlp v19.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb3beb3 // addp v19.4s, v21.4s, v19.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R7), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58673 // add v19.4s, v19.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R7), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358157 // smlal v23.8h, v10.8b, v21.8b
+	WORD $0x0e358258 // smlal v24.8h, v18.8b, v21.8b
+	WORD $0x4e358159 // smlal2 v25.8h, v10.16b, v21.16b
+	WORD $0x4e358256 // smlal2 v22.8h, v18.16b, v21.16b
+	FMOVQ 56(R7), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8178 // smlal v24.8h, v11.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8176 // smlal2 v22.8h, v11.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80b7 // smlal v23.8h, v5.8b, v26.8b
+	WORD $0x0e3a81b8 // smlal v24.8h, v13.8b, v26.8b
+	WORD $0x4e3a80b9 // smlal2 v25.8h, v5.16b, v26.16b
+	WORD $0x4e3a81b6 // smlal2 v22.8h, v13.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R7), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de73 // fmul v19.4s, v19.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 96(R8), (F23, F24)
+	FMOVS 32(R7), F25
+	WORD $0x4f991277 // fmla v23.4s, v19.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 224(R8), (F19, F20)
+	FMOVS 72(R7), F25
+	WORD $0x4f9912b3 // fmla v19.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 96(R8)
+	FSTPQ (F19, F20), 224(R8)
+	ADD $80, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -7684,6 +8215,72 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 0(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R10), (F20, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R10)
+	FSTPQ (F20, F21), -128(R10)
+	ADD $80, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -7901,6 +8498,73 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 32(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R10), (F20, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R10)
+	FSTPQ (F20, F21), 160(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -8119,6 +8783,73 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 64(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R10), (F20, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R10)
+	FSTPQ (F20, F21), 192(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -8338,6 +9069,73 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R8), F24
+	FMOVQ 40(R8), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R8), F24
+	FMOVQ 56(R8), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 96(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R9)
+	FSTPQ (F20, F21), 224(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
@@ -8735,6 +9533,136 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R8), F24
+	WORD $0x4f981074 // fmla v20.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R8), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 0(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R9)
+	FSTPQ (F20, F21), -128(R9)
+	ADD $80, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -9100,6 +10028,137 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R8), F24
+	WORD $0x4f981074 // fmla v20.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R8), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 32(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -9465,6 +10524,137 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R8), F24
+	WORD $0x4f981074 // fmla v20.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R8), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 64(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -9831,6 +11021,137 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R7), F24
+	WORD $0x4f981074 // fmla v20.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R7), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 96(R8), (F24, F25)
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 72(R7), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	ADD $80, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -10125,6 +11446,76 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
+	FMOVQ 40(R9), F27
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
+	FMOVQ 56(R9), F27
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R9), F26
+	WORD $0x4fba10b6 // fmla v22.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R9), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 0(R10), (F28, F29)
+	WORD $0x4f9a12dc // fmla v28.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 128(R10), (F22, F23)
+	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ.P (F28, F29), 256(R10)
+	FSTPQ (F22, F23), -128(R10)
+	ADD $80, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -10332,6 +11723,77 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
+	FMOVQ 40(R9), F27
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
+	FMOVQ 56(R9), F27
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R9), F26
+	WORD $0x4fba10b6 // fmla v22.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R9), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 32(R10), (F28, F29)
+	WORD $0x4f9a12dc // fmla v28.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 160(R10), (F22, F23)
+	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ (F28, F29), 32(R10)
+	FSTPQ (F22, F23), 160(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -10539,6 +12001,77 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
+	FMOVQ 40(R9), F27
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
+	FMOVQ 56(R9), F27
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R9), F26
+	WORD $0x4fba10b6 // fmla v22.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R9), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 64(R10), (F28, F29)
+	WORD $0x4f9a12dc // fmla v28.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 192(R10), (F22, F23)
+	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ (F28, F29), 64(R10)
+	FSTPQ (F22, F23), 192(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -10747,6 +12280,77 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F22, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R8), F26
+	FMOVQ 40(R8), F27
+	WORD $0x4f9ae0f6 // sdot v22.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae136 // sdot v22.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae976 // sdot v22.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae9b6 // sdot v22.4s, v13.16b, v26.4b[3]
+	WORD $0x4fbaeab7 // sdot v23.4s, v21.16b, v26.4b[3]
+	WORD $0x4fbbe9b8 // sdot v24.4s, v13.16b, v27.4b[3]
+	WORD $0x4fbbeab9 // sdot v25.4s, v21.16b, v27.4b[3]
+	FMOVQ 16(R8), F26
+	FMOVQ 56(R8), F27
+	WORD $0x4f9ae0d6 // sdot v22.4s, v6.16b, v26.4b[0]
+	WORD $0x4f9ae1d7 // sdot v23.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9be0d8 // sdot v24.4s, v6.16b, v27.4b[0]
+	WORD $0x4f9be1d9 // sdot v25.4s, v14.16b, v27.4b[0]
+	WORD $0x4fbae116 // sdot v22.4s, v8.16b, v26.4b[1]
+	WORD $0x4fbae217 // sdot v23.4s, v16.16b, v26.4b[1]
+	WORD $0x4fbbe118 // sdot v24.4s, v8.16b, v27.4b[1]
+	WORD $0x4fbbe219 // sdot v25.4s, v16.16b, v27.4b[1]
+	WORD $0x4f9ae956 // sdot v22.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae996 // sdot v22.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R8), F26
+	WORD $0x4fba10b6 // fmla v22.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R8), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 96(R9), (F28, F29)
+	WORD $0x4f9a12dc // fmla v28.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 224(R9), (F22, F23)
+	WORD $0x4f9b1316 // fmla v22.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ (F28, F29), 96(R9)
+	FSTPQ (F22, F23), 224(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
@@ -11152,6 +12756,138 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F18
+	WORD $0x4e040654 // dup v20.4s, v18.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e328135 // smlal v21.8h, v9.8b, v18.8b
+	WORD $0x0e328236 // smlal v22.8h, v17.8b, v18.8b
+	WORD $0x4e328137 // smlal2 v23.8h, v9.16b, v18.16b
+	WORD $0x4e328234 // smlal2 v20.8h, v17.16b, v18.16b
+	FMOVQ 16(R8), F18
+	WORD $0x4e040658 // dup v24.4s, v18.s[0]
+	WORD $0x0e388175 // smlal v21.8h, v11.8b, v24.8b
+	WORD $0x0e388276 // smlal v22.8h, v19.8b, v24.8b
+	WORD $0x4e388177 // smlal2 v23.8h, v11.16b, v24.16b
+	WORD $0x4e388274 // smlal2 v20.8h, v19.16b, v24.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388156 // smlal v22.8h, v10.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388154 // smlal2 v20.8h, v10.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e3280b5 // smlal v21.8h, v5.8b, v18.8b
+	WORD $0x0e3281b6 // smlal v22.8h, v13.8b, v18.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e3280b7 // smlal2 v23.8h, v5.16b, v18.16b
+	WORD $0x4e3281b4 // smlal2 v20.8h, v13.16b, v18.16b
+	WORD $0x4e602af2 // saddlp v18.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb2beb2 // addp v18.4s, v21.4s, v18.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58652 // add v18.4s, v18.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
+	WORD $0x0e3a8278 // smlal v24.8h, v19.8b, v26.8b
+	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
+	WORD $0x4e3a8276 // smlal2 v22.8h, v19.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580b7 // smlal v23.8h, v5.8b, v21.8b
+	WORD $0x0e3581b8 // smlal v24.8h, v13.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3580b9 // smlal2 v25.8h, v5.16b, v21.16b
+	WORD $0x4e3581b6 // smlal2 v22.8h, v13.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R8), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 0(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991257 // fmla v23.4s, v18.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 128(R9), (F18, F20)
+	FMOVS 72(R8), F25
+	WORD $0x4f9912b2 // fmla v18.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ.P (F23, F24), 256(R9)
+	FSTPQ (F18, F20), -128(R9)
+	ADD $80, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -11525,6 +13261,139 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F18
+	WORD $0x4e040654 // dup v20.4s, v18.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e328135 // smlal v21.8h, v9.8b, v18.8b
+	WORD $0x0e328236 // smlal v22.8h, v17.8b, v18.8b
+	WORD $0x4e328137 // smlal2 v23.8h, v9.16b, v18.16b
+	WORD $0x4e328234 // smlal2 v20.8h, v17.16b, v18.16b
+	FMOVQ 16(R8), F18
+	WORD $0x4e040658 // dup v24.4s, v18.s[0]
+	WORD $0x0e388175 // smlal v21.8h, v11.8b, v24.8b
+	WORD $0x0e388276 // smlal v22.8h, v19.8b, v24.8b
+	WORD $0x4e388177 // smlal2 v23.8h, v11.16b, v24.16b
+	WORD $0x4e388274 // smlal2 v20.8h, v19.16b, v24.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388156 // smlal v22.8h, v10.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388154 // smlal2 v20.8h, v10.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e3280b5 // smlal v21.8h, v5.8b, v18.8b
+	WORD $0x0e3281b6 // smlal v22.8h, v13.8b, v18.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e3280b7 // smlal2 v23.8h, v5.16b, v18.16b
+	WORD $0x4e3281b4 // smlal2 v20.8h, v13.16b, v18.16b
+	WORD $0x4e602af2 // saddlp v18.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb2beb2 // addp v18.4s, v21.4s, v18.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58652 // add v18.4s, v18.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
+	WORD $0x0e3a8278 // smlal v24.8h, v19.8b, v26.8b
+	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
+	WORD $0x4e3a8276 // smlal2 v22.8h, v19.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580b7 // smlal v23.8h, v5.8b, v21.8b
+	WORD $0x0e3581b8 // smlal v24.8h, v13.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3580b9 // smlal2 v25.8h, v5.16b, v21.16b
+	WORD $0x4e3581b6 // smlal2 v22.8h, v13.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R8), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 32(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991257 // fmla v23.4s, v18.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 160(R9), (F18, F20)
+	FMOVS 72(R8), F25
+	WORD $0x4f9912b2 // fmla v18.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 32(R9)
+	FSTPQ (F18, F20), 160(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -11899,6 +13768,139 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F18
+	WORD $0x4e040654 // dup v20.4s, v18.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e328135 // smlal v21.8h, v9.8b, v18.8b
+	WORD $0x0e328236 // smlal v22.8h, v17.8b, v18.8b
+	WORD $0x4e328137 // smlal2 v23.8h, v9.16b, v18.16b
+	WORD $0x4e328234 // smlal2 v20.8h, v17.16b, v18.16b
+	FMOVQ 16(R8), F18
+	WORD $0x4e040658 // dup v24.4s, v18.s[0]
+	WORD $0x0e388175 // smlal v21.8h, v11.8b, v24.8b
+	WORD $0x0e388276 // smlal v22.8h, v19.8b, v24.8b
+	WORD $0x4e388177 // smlal2 v23.8h, v11.16b, v24.16b
+	WORD $0x4e388274 // smlal2 v20.8h, v19.16b, v24.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388156 // smlal v22.8h, v10.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388154 // smlal2 v20.8h, v10.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e3280b5 // smlal v21.8h, v5.8b, v18.8b
+	WORD $0x0e3281b6 // smlal v22.8h, v13.8b, v18.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e3280b7 // smlal2 v23.8h, v5.16b, v18.16b
+	WORD $0x4e3281b4 // smlal2 v20.8h, v13.16b, v18.16b
+	WORD $0x4e602af2 // saddlp v18.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb2beb2 // addp v18.4s, v21.4s, v18.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R8), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58652 // add v18.4s, v18.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R8), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R8), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
+	WORD $0x0e3a8278 // smlal v24.8h, v19.8b, v26.8b
+	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
+	WORD $0x4e3a8276 // smlal2 v22.8h, v19.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580b7 // smlal v23.8h, v5.8b, v21.8b
+	WORD $0x0e3581b8 // smlal v24.8h, v13.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3580b9 // smlal2 v25.8h, v5.16b, v21.16b
+	WORD $0x4e3581b6 // smlal2 v22.8h, v13.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R8), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 64(R9), (F23, F24)
+	FMOVS 32(R8), F25
+	WORD $0x4f991257 // fmla v23.4s, v18.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 192(R9), (F18, F20)
+	FMOVS 72(R8), F25
+	WORD $0x4f9912b2 // fmla v18.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 64(R9)
+	FSTPQ (F18, F20), 192(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -12273,6 +14275,139 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F18
+	WORD $0x4e040654 // dup v20.4s, v18.s[0]
+	WORD $0x0e34c095 // smull v21.8h, v4.8b, v20.8b
+	WORD $0x0e34c196 // smull v22.8h, v12.8b, v20.8b
+	WORD $0x4e34c097 // smull2 v23.8h, v4.16b, v20.16b
+	WORD $0x4e34c194 // smull2 v20.8h, v12.16b, v20.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e3880d5 // smlal v21.8h, v6.8b, v24.8b
+	WORD $0x0e3881d6 // smlal v22.8h, v14.8b, v24.8b
+	WORD $0x4e3880d7 // smlal2 v23.8h, v6.16b, v24.16b
+	WORD $0x4e3881d4 // smlal2 v20.8h, v14.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e388115 // smlal v21.8h, v8.8b, v24.8b
+	WORD $0x0e388216 // smlal v22.8h, v16.8b, v24.8b
+	WORD $0x4e388117 // smlal2 v23.8h, v8.16b, v24.16b
+	WORD $0x4e388214 // smlal2 v20.8h, v16.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e328135 // smlal v21.8h, v9.8b, v18.8b
+	WORD $0x0e328236 // smlal v22.8h, v17.8b, v18.8b
+	WORD $0x4e328137 // smlal2 v23.8h, v9.16b, v18.16b
+	WORD $0x4e328234 // smlal2 v20.8h, v17.16b, v18.16b
+	FMOVQ 16(R7), F18
+	WORD $0x4e040658 // dup v24.4s, v18.s[0]
+	WORD $0x0e388175 // smlal v21.8h, v11.8b, v24.8b
+	WORD $0x0e388276 // smlal v22.8h, v19.8b, v24.8b
+	WORD $0x4e388177 // smlal2 v23.8h, v11.16b, v24.16b
+	WORD $0x4e388274 // smlal2 v20.8h, v19.16b, v24.16b
+	WORD $0x4e0c0658 // dup v24.4s, v18.s[1]
+	WORD $0x0e388075 // smlal v21.8h, v3.8b, v24.8b
+	WORD $0x0e388156 // smlal v22.8h, v10.8b, v24.8b
+	WORD $0x4e388077 // smlal2 v23.8h, v3.16b, v24.16b
+	WORD $0x4e388154 // smlal2 v20.8h, v10.16b, v24.16b
+	WORD $0x4e140658 // dup v24.4s, v18.s[2]
+	WORD $0x0e3880f5 // smlal v21.8h, v7.8b, v24.8b
+	WORD $0x0e3881f6 // smlal v22.8h, v15.8b, v24.8b
+	WORD $0x4e3880f7 // smlal2 v23.8h, v7.16b, v24.16b
+	WORD $0x4e3881f4 // smlal2 v20.8h, v15.16b, v24.16b
+	WORD $0x4e1c0652 // dup v18.4s, v18.s[3]
+	WORD $0x0e3280b5 // smlal v21.8h, v5.8b, v18.8b
+	WORD $0x0e3281b6 // smlal v22.8h, v13.8b, v18.8b
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e3280b7 // smlal2 v23.8h, v5.16b, v18.16b
+	WORD $0x4e3281b4 // smlal2 v20.8h, v13.16b, v18.16b
+	WORD $0x4e602af2 // saddlp v18.4s, v23.8h
+	WORD $0x4e602a94 // saddlp v20.4s, v20.8h
+	WORD $0x4eb2beb2 // addp v18.4s, v21.4s, v18.4s
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	FMOVS 36(R7), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4eb58652 // add v18.4s, v18.4s, v21.4s
+	WORD $0x4eb58694 // add v20.4s, v20.4s, v21.4s
+	FMOVQ 40(R7), F21
+	WORD $0x4e0406b6 // dup v22.4s, v21.s[0]
+	WORD $0x0e36c097 // smull v23.8h, v4.8b, v22.8b
+	WORD $0x0e36c198 // smull v24.8h, v12.8b, v22.8b
+	WORD $0x4e36c099 // smull2 v25.8h, v4.16b, v22.16b
+	WORD $0x4e36c196 // smull2 v22.8h, v12.16b, v22.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a80d7 // smlal v23.8h, v6.8b, v26.8b
+	WORD $0x0e3a81d8 // smlal v24.8h, v14.8b, v26.8b
+	WORD $0x4e3a80d9 // smlal2 v25.8h, v6.16b, v26.16b
+	WORD $0x4e3a81d6 // smlal2 v22.8h, v14.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a8117 // smlal v23.8h, v8.8b, v26.8b
+	WORD $0x0e3a8218 // smlal v24.8h, v16.8b, v26.8b
+	WORD $0x4e3a8119 // smlal2 v25.8h, v8.16b, v26.16b
+	WORD $0x4e3a8216 // smlal2 v22.8h, v16.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e358137 // smlal v23.8h, v9.8b, v21.8b
+	WORD $0x0e358238 // smlal v24.8h, v17.8b, v21.8b
+	WORD $0x4e358139 // smlal2 v25.8h, v9.16b, v21.16b
+	WORD $0x4e358236 // smlal2 v22.8h, v17.16b, v21.16b
+	FMOVQ 56(R7), F21
+	WORD $0x4e0406ba // dup v26.4s, v21.s[0]
+	WORD $0x0e3a8177 // smlal v23.8h, v11.8b, v26.8b
+	WORD $0x0e3a8278 // smlal v24.8h, v19.8b, v26.8b
+	WORD $0x4e3a8179 // smlal2 v25.8h, v11.16b, v26.16b
+	WORD $0x4e3a8276 // smlal2 v22.8h, v19.16b, v26.16b
+	WORD $0x4e0c06ba // dup v26.4s, v21.s[1]
+	WORD $0x0e3a8077 // smlal v23.8h, v3.8b, v26.8b
+	WORD $0x0e3a8158 // smlal v24.8h, v10.8b, v26.8b
+	WORD $0x4e3a8079 // smlal2 v25.8h, v3.16b, v26.16b
+	WORD $0x4e3a8156 // smlal2 v22.8h, v10.16b, v26.16b
+	WORD $0x4e1406ba // dup v26.4s, v21.s[2]
+	WORD $0x0e3a80f7 // smlal v23.8h, v7.8b, v26.8b
+	WORD $0x0e3a81f8 // smlal v24.8h, v15.8b, v26.8b
+	WORD $0x4e3a80f9 // smlal2 v25.8h, v7.16b, v26.16b
+	WORD $0x4e3a81f6 // smlal2 v22.8h, v15.16b, v26.16b
+	WORD $0x4e1c06b5 // dup v21.4s, v21.s[3]
+	WORD $0x0e3580b7 // smlal v23.8h, v5.8b, v21.8b
+	WORD $0x0e3581b8 // smlal v24.8h, v13.8b, v21.8b
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e3580b9 // smlal2 v25.8h, v5.16b, v21.16b
+	WORD $0x4e3581b6 // smlal2 v22.8h, v13.16b, v21.16b
+	WORD $0x4e602b35 // saddlp v21.4s, v25.8h
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	FMOVS 76(R7), F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	WORD $0x4eb786b5 // add v21.4s, v21.4s, v23.4s
+	WORD $0x4eb786d6 // add v22.4s, v22.4s, v23.4s
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x6e22de52 // fmul v18.4s, v18.4s, v2.4s
+	WORD $0x6e21de94 // fmul v20.4s, v20.4s, v1.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	FLDPQ 96(R8), (F23, F24)
+	FMOVS 32(R7), F25
+	WORD $0x4f991257 // fmla v23.4s, v18.4s, v25.s[0]
+	WORD $0x4f991298 // fmla v24.4s, v20.4s, v25.s[0]
+	FLDPQ 224(R8), (F18, F20)
+	FMOVS 72(R7), F25
+	WORD $0x4f9912b2 // fmla v18.4s, v21.4s, v25.s[0]
+	WORD $0x4f9912d4 // fmla v20.4s, v22.4s, v25.s[0]
+	FSTPQ (F23, F24), 96(R8)
+	FSTPQ (F18, F20), 224(R8)
+	ADD $80, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -12597,6 +14732,72 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F19, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b3 // sdot v19.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f3 // sdot v19.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e933 // sdot v19.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e953 // sdot v19.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e193 // sdot v19.4s, v12.16b, v24.4b[0]
+	WORD $0x4f98e295 // sdot v21.4s, v20.16b, v24.4b[0]
+	WORD $0x4f99e196 // sdot v22.4s, v12.16b, v25.4b[0]
+	WORD $0x4f99e297 // sdot v23.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb8e093 // sdot v19.4s, v4.16b, v24.4b[1]
+	WORD $0x4fb8e175 // sdot v21.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb9e096 // sdot v22.4s, v4.16b, v25.4b[1]
+	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
+	WORD $0x4f98e913 // sdot v19.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e8d3 // sdot v19.4s, v6.16b, v24.4b[3]
+	WORD $0x4fb8e9d5 // sdot v21.4s, v14.16b, v24.4b[3]
+	WORD $0x4fb9e8d6 // sdot v22.4s, v6.16b, v25.4b[3]
+	WORD $0x4fb9e9d7 // sdot v23.4s, v14.16b, v25.4b[3]
+	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 0(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R10), (F19, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R10)
+	FSTPQ (F19, F21), -128(R10)
+	ADD $80, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -12831,6 +15032,73 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F19, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b3 // sdot v19.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f3 // sdot v19.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e933 // sdot v19.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e953 // sdot v19.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e193 // sdot v19.4s, v12.16b, v24.4b[0]
+	WORD $0x4f98e295 // sdot v21.4s, v20.16b, v24.4b[0]
+	WORD $0x4f99e196 // sdot v22.4s, v12.16b, v25.4b[0]
+	WORD $0x4f99e297 // sdot v23.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb8e093 // sdot v19.4s, v4.16b, v24.4b[1]
+	WORD $0x4fb8e175 // sdot v21.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb9e096 // sdot v22.4s, v4.16b, v25.4b[1]
+	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
+	WORD $0x4f98e913 // sdot v19.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e8d3 // sdot v19.4s, v6.16b, v24.4b[3]
+	WORD $0x4fb8e9d5 // sdot v21.4s, v14.16b, v24.4b[3]
+	WORD $0x4fb9e8d6 // sdot v22.4s, v6.16b, v25.4b[3]
+	WORD $0x4fb9e9d7 // sdot v23.4s, v14.16b, v25.4b[3]
+	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 32(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R10), (F19, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R10)
+	FSTPQ (F19, F21), 160(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -13066,6 +15334,73 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F19, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b3 // sdot v19.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f3 // sdot v19.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e933 // sdot v19.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e953 // sdot v19.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e193 // sdot v19.4s, v12.16b, v24.4b[0]
+	WORD $0x4f98e295 // sdot v21.4s, v20.16b, v24.4b[0]
+	WORD $0x4f99e196 // sdot v22.4s, v12.16b, v25.4b[0]
+	WORD $0x4f99e297 // sdot v23.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb8e093 // sdot v19.4s, v4.16b, v24.4b[1]
+	WORD $0x4fb8e175 // sdot v21.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb9e096 // sdot v22.4s, v4.16b, v25.4b[1]
+	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
+	WORD $0x4f98e913 // sdot v19.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e8d3 // sdot v19.4s, v6.16b, v24.4b[3]
+	WORD $0x4fb8e9d5 // sdot v21.4s, v14.16b, v24.4b[3]
+	WORD $0x4fb9e8d6 // sdot v22.4s, v6.16b, v25.4b[3]
+	WORD $0x4fb9e9d7 // sdot v23.4s, v14.16b, v25.4b[3]
+	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 64(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R10), (F19, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R10)
+	FSTPQ (F19, F21), 192(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -13301,6 +15636,73 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F19, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R8), F24
+	FMOVQ 40(R8), F25
+	WORD $0x4f98e0b3 // sdot v19.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f3 // sdot v19.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e933 // sdot v19.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e953 // sdot v19.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	FMOVQ 16(R8), F24
+	FMOVQ 56(R8), F25
+	WORD $0x4f98e193 // sdot v19.4s, v12.16b, v24.4b[0]
+	WORD $0x4f98e295 // sdot v21.4s, v20.16b, v24.4b[0]
+	WORD $0x4f99e196 // sdot v22.4s, v12.16b, v25.4b[0]
+	WORD $0x4f99e297 // sdot v23.4s, v20.16b, v25.4b[0]
+	WORD $0x4fb8e093 // sdot v19.4s, v4.16b, v24.4b[1]
+	WORD $0x4fb8e175 // sdot v21.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb9e096 // sdot v22.4s, v4.16b, v25.4b[1]
+	WORD $0x4fb9e177 // sdot v23.4s, v11.16b, v25.4b[1]
+	WORD $0x4f98e913 // sdot v19.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e8d3 // sdot v19.4s, v6.16b, v24.4b[3]
+	WORD $0x4fb8e9d5 // sdot v21.4s, v14.16b, v24.4b[3]
+	WORD $0x4fb9e8d6 // sdot v22.4s, v6.16b, v25.4b[3]
+	WORD $0x4fb9e9d7 // sdot v23.4s, v14.16b, v25.4b[3]
+	WORD $0x4ea0d673 // fsub v19.4s, v19.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de73 // fmul v19.4s, v19.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 96(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R9), (F19, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R9)
+	FSTPQ (F19, F21), 224(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
@@ -13715,6 +16117,136 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R8), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R8), F24
+	WORD $0x4f981073 // fmla v19.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R8), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 0(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R9), (F19, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R9)
+	FSTPQ (F19, F21), -128(R9)
+	ADD $80, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -14096,6 +16628,137 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R8), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R8), F24
+	WORD $0x4f981073 // fmla v19.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R8), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 32(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R9), (F19, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R9)
+	FSTPQ (F19, F21), 160(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -14478,6 +17141,137 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R8), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R8), F24
+	WORD $0x4f981073 // fmla v19.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R8), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 64(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R9), (F19, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R9)
+	FSTPQ (F19, F21), 192(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -14860,6 +17654,137 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R7), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e21de73 // fmul v19.4s, v19.4s, v1.4s
+	WORD $0x6e20deb5 // fmul v21.4s, v21.4s, v0.4s
+	WORD $0x6e21ded6 // fmul v22.4s, v22.4s, v1.4s
+	WORD $0x6e20def7 // fmul v23.4s, v23.4s, v0.4s
+	FMOVS 36(R7), F24
+	WORD $0x4f981073 // fmla v19.4s, v3.4s, v24.s[0]
+	WORD $0x4f981055 // fmla v21.4s, v2.4s, v24.s[0]
+	FMOVS 76(R7), F24
+	WORD $0x4f981076 // fmla v22.4s, v3.4s, v24.s[0]
+	WORD $0x4f981057 // fmla v23.4s, v2.4s, v24.s[0]
+	FLDPQ 96(R8), (F24, F25)
+	FMOVS 32(R7), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R8), (F19, F21)
+	FMOVS 72(R7), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R8)
+	FSTPQ (F19, F21), 224(R8)
+	ADD $80, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -15169,6 +18094,76 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F21, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
+	FMOVQ 40(R9), F27
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
+	FMOVQ 56(R9), F27
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R9), F26
+	WORD $0x4fba10b5 // fmla v21.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R9), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 0(R10), (F28, F29)
+	WORD $0x4f9a12bc // fmla v28.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 128(R10), (F21, F23)
+	WORD $0x4f9b1315 // fmla v21.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ.P (F28, F29), 256(R10)
+	FSTPQ (F21, F23), -128(R10)
+	ADD $80, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -15390,6 +18385,77 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F21, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
+	FMOVQ 40(R9), F27
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
+	FMOVQ 56(R9), F27
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R9), F26
+	WORD $0x4fba10b5 // fmla v21.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R9), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 32(R10), (F28, F29)
+	WORD $0x4f9a12bc // fmla v28.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 160(R10), (F21, F23)
+	WORD $0x4f9b1315 // fmla v21.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ (F28, F29), 32(R10)
+	FSTPQ (F21, F23), 160(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -15612,6 +18678,77 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F21, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R9), F26
+	FMOVQ 40(R9), F27
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R9), F26
+	FMOVQ 56(R9), F27
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R9), F26
+	WORD $0x4fba10b5 // fmla v21.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R9), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 64(R10), (F28, F29)
+	WORD $0x4f9a12bc // fmla v28.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 192(R10), (F21, F23)
+	WORD $0x4f9b1315 // fmla v21.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ (F28, F29), 64(R10)
+	FSTPQ (F21, F23), 192(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -15834,6 +18971,77 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F21, F23)
+	FLDPQ 0(R0), (F24, F25)
+	FMOVQ 0(R8), F26
+	FMOVQ 40(R8), F27
+	WORD $0x4f9ae0f5 // sdot v21.4s, v7.16b, v26.4b[0]
+	WORD $0x4f9ae1f7 // sdot v23.4s, v15.16b, v26.4b[0]
+	WORD $0x4f9be0f8 // sdot v24.4s, v7.16b, v27.4b[0]
+	WORD $0x4f9be1f9 // sdot v25.4s, v15.16b, v27.4b[0]
+	WORD $0x4fbae135 // sdot v21.4s, v9.16b, v26.4b[1]
+	WORD $0x4fbae237 // sdot v23.4s, v17.16b, v26.4b[1]
+	WORD $0x4fbbe138 // sdot v24.4s, v9.16b, v27.4b[1]
+	WORD $0x4fbbe239 // sdot v25.4s, v17.16b, v27.4b[1]
+	WORD $0x4f9ae975 // sdot v21.4s, v11.16b, v26.4b[2]
+	WORD $0x4f9aea77 // sdot v23.4s, v19.16b, v26.4b[2]
+	WORD $0x4f9be978 // sdot v24.4s, v11.16b, v27.4b[2]
+	WORD $0x4f9bea79 // sdot v25.4s, v19.16b, v27.4b[2]
+	WORD $0x4fbae995 // sdot v21.4s, v12.16b, v26.4b[3]
+	WORD $0x4fbaea97 // sdot v23.4s, v20.16b, v26.4b[3]
+	WORD $0x4fbbe998 // sdot v24.4s, v12.16b, v27.4b[3]
+	WORD $0x4fbbea99 // sdot v25.4s, v20.16b, v27.4b[3]
+	FMOVQ 16(R8), F26
+	FMOVQ 56(R8), F27
+	WORD $0x4f9ae1d5 // sdot v21.4s, v14.16b, v26.4b[0]
+	WORD $0x4f9ae2d7 // sdot v23.4s, v22.16b, v26.4b[0]
+	WORD $0x4f9be1d8 // sdot v24.4s, v14.16b, v27.4b[0]
+	WORD $0x4f9be2d9 // sdot v25.4s, v22.16b, v27.4b[0]
+	WORD $0x4fbae0d5 // sdot v21.4s, v6.16b, v26.4b[1]
+	WORD $0x4fbae1b7 // sdot v23.4s, v13.16b, v26.4b[1]
+	WORD $0x4fbbe0d8 // sdot v24.4s, v6.16b, v27.4b[1]
+	WORD $0x4fbbe1b9 // sdot v25.4s, v13.16b, v27.4b[1]
+	WORD $0x4f9ae955 // sdot v21.4s, v10.16b, v26.4b[2]
+	WORD $0x4f9aea57 // sdot v23.4s, v18.16b, v26.4b[2]
+	WORD $0x4f9be958 // sdot v24.4s, v10.16b, v27.4b[2]
+	WORD $0x4f9bea59 // sdot v25.4s, v18.16b, v27.4b[2]
+	WORD $0x4fbae915 // sdot v21.4s, v8.16b, v26.4b[3]
+	WORD $0x4fbaea17 // sdot v23.4s, v16.16b, v26.4b[3]
+	WORD $0x4fbbe918 // sdot v24.4s, v8.16b, v27.4b[3]
+	WORD $0x4fbbea19 // sdot v25.4s, v16.16b, v27.4b[3]
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	WORD $0x6e23df18 // fmul v24.4s, v24.4s, v3.4s
+	WORD $0x6e22df39 // fmul v25.4s, v25.4s, v2.4s
+	FMOVD 32(R8), F26
+	WORD $0x4fba10b5 // fmla v21.4s, v5.4s, v26.s[1]
+	WORD $0x4fba1097 // fmla v23.4s, v4.4s, v26.s[1]
+	FMOVD 72(R8), F27
+	WORD $0x4fbb10b8 // fmla v24.4s, v5.4s, v27.s[1]
+	WORD $0x4fbb1099 // fmla v25.4s, v4.4s, v27.s[1]
+	FLDPQ 96(R9), (F28, F29)
+	WORD $0x4f9a12bc // fmla v28.4s, v21.4s, v26.s[0]
+	WORD $0x4f9a12fd // fmla v29.4s, v23.4s, v26.s[0]
+	FLDPQ 224(R9), (F21, F23)
+	WORD $0x4f9b1315 // fmla v21.4s, v24.4s, v27.s[0]
+	WORD $0x4f9b1337 // fmla v23.4s, v25.4s, v27.s[0]
+	FSTPQ (F28, F29), 96(R9)
+	FSTPQ (F21, F23), 224(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
@@ -17244,6 +20452,72 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $72, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 36(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0b4 // sdot v20.4s, v5.16b, v24.4b[1]
+	WORD $0x4fb8e1b5 // sdot v21.4s, v13.16b, v24.4b[1]
+	WORD $0x4fb9e0b6 // sdot v22.4s, v5.16b, v25.4b[1]
+	WORD $0x4fb9e1b7 // sdot v23.4s, v13.16b, v25.4b[1]
+	WORD $0x4f98e8d4 // sdot v20.4s, v6.16b, v24.4b[2]
+	WORD $0x4f98e9d5 // sdot v21.4s, v14.16b, v24.4b[2]
+	WORD $0x4f99e8d6 // sdot v22.4s, v6.16b, v25.4b[2]
+	WORD $0x4f99e9d7 // sdot v23.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb8e8f4 // sdot v20.4s, v7.16b, v24.4b[3]
+	WORD $0x4fb8e9f5 // sdot v21.4s, v15.16b, v24.4b[3]
+	WORD $0x4fb9e8f6 // sdot v22.4s, v7.16b, v25.4b[3]
+	WORD $0x4fb9e9f7 // sdot v23.4s, v15.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 52(R9), F25
+	WORD $0x4f98e114 // sdot v20.4s, v8.16b, v24.4b[0]
+	WORD $0x4f98e215 // sdot v21.4s, v16.16b, v24.4b[0]
+	WORD $0x4f99e116 // sdot v22.4s, v8.16b, v25.4b[0]
+	WORD $0x4f99e217 // sdot v23.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb8e134 // sdot v20.4s, v9.16b, v24.4b[1]
+	WORD $0x4fb8e235 // sdot v21.4s, v17.16b, v24.4b[1]
+	WORD $0x4fb9e136 // sdot v22.4s, v9.16b, v25.4b[1]
+	WORD $0x4fb9e237 // sdot v23.4s, v17.16b, v25.4b[1]
+	WORD $0x4f98e954 // sdot v20.4s, v10.16b, v24.4b[2]
+	WORD $0x4f98ea55 // sdot v21.4s, v18.16b, v24.4b[2]
+	WORD $0x4f99e956 // sdot v22.4s, v10.16b, v25.4b[2]
+	WORD $0x4f99ea57 // sdot v23.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 0(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R10), (F20, F21)
+	FMOVS 68(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R10)
+	FSTPQ (F20, F21), -128(R10)
+	ADD $72, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -17447,6 +20721,73 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $72, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 36(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0b4 // sdot v20.4s, v5.16b, v24.4b[1]
+	WORD $0x4fb8e1b5 // sdot v21.4s, v13.16b, v24.4b[1]
+	WORD $0x4fb9e0b6 // sdot v22.4s, v5.16b, v25.4b[1]
+	WORD $0x4fb9e1b7 // sdot v23.4s, v13.16b, v25.4b[1]
+	WORD $0x4f98e8d4 // sdot v20.4s, v6.16b, v24.4b[2]
+	WORD $0x4f98e9d5 // sdot v21.4s, v14.16b, v24.4b[2]
+	WORD $0x4f99e8d6 // sdot v22.4s, v6.16b, v25.4b[2]
+	WORD $0x4f99e9d7 // sdot v23.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb8e8f4 // sdot v20.4s, v7.16b, v24.4b[3]
+	WORD $0x4fb8e9f5 // sdot v21.4s, v15.16b, v24.4b[3]
+	WORD $0x4fb9e8f6 // sdot v22.4s, v7.16b, v25.4b[3]
+	WORD $0x4fb9e9f7 // sdot v23.4s, v15.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 52(R9), F25
+	WORD $0x4f98e114 // sdot v20.4s, v8.16b, v24.4b[0]
+	WORD $0x4f98e215 // sdot v21.4s, v16.16b, v24.4b[0]
+	WORD $0x4f99e116 // sdot v22.4s, v8.16b, v25.4b[0]
+	WORD $0x4f99e217 // sdot v23.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb8e134 // sdot v20.4s, v9.16b, v24.4b[1]
+	WORD $0x4fb8e235 // sdot v21.4s, v17.16b, v24.4b[1]
+	WORD $0x4fb9e136 // sdot v22.4s, v9.16b, v25.4b[1]
+	WORD $0x4fb9e237 // sdot v23.4s, v17.16b, v25.4b[1]
+	WORD $0x4f98e954 // sdot v20.4s, v10.16b, v24.4b[2]
+	WORD $0x4f98ea55 // sdot v21.4s, v18.16b, v24.4b[2]
+	WORD $0x4f99e956 // sdot v22.4s, v10.16b, v25.4b[2]
+	WORD $0x4f99ea57 // sdot v23.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 32(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R10), (F20, F21)
+	FMOVS 68(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R10)
+	FSTPQ (F20, F21), 160(R10)
+	ADD $72, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -17651,6 +20992,73 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $72, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 36(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0b4 // sdot v20.4s, v5.16b, v24.4b[1]
+	WORD $0x4fb8e1b5 // sdot v21.4s, v13.16b, v24.4b[1]
+	WORD $0x4fb9e0b6 // sdot v22.4s, v5.16b, v25.4b[1]
+	WORD $0x4fb9e1b7 // sdot v23.4s, v13.16b, v25.4b[1]
+	WORD $0x4f98e8d4 // sdot v20.4s, v6.16b, v24.4b[2]
+	WORD $0x4f98e9d5 // sdot v21.4s, v14.16b, v24.4b[2]
+	WORD $0x4f99e8d6 // sdot v22.4s, v6.16b, v25.4b[2]
+	WORD $0x4f99e9d7 // sdot v23.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb8e8f4 // sdot v20.4s, v7.16b, v24.4b[3]
+	WORD $0x4fb8e9f5 // sdot v21.4s, v15.16b, v24.4b[3]
+	WORD $0x4fb9e8f6 // sdot v22.4s, v7.16b, v25.4b[3]
+	WORD $0x4fb9e9f7 // sdot v23.4s, v15.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 52(R9), F25
+	WORD $0x4f98e114 // sdot v20.4s, v8.16b, v24.4b[0]
+	WORD $0x4f98e215 // sdot v21.4s, v16.16b, v24.4b[0]
+	WORD $0x4f99e116 // sdot v22.4s, v8.16b, v25.4b[0]
+	WORD $0x4f99e217 // sdot v23.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb8e134 // sdot v20.4s, v9.16b, v24.4b[1]
+	WORD $0x4fb8e235 // sdot v21.4s, v17.16b, v24.4b[1]
+	WORD $0x4fb9e136 // sdot v22.4s, v9.16b, v25.4b[1]
+	WORD $0x4fb9e237 // sdot v23.4s, v17.16b, v25.4b[1]
+	WORD $0x4f98e954 // sdot v20.4s, v10.16b, v24.4b[2]
+	WORD $0x4f98ea55 // sdot v21.4s, v18.16b, v24.4b[2]
+	WORD $0x4f99e956 // sdot v22.4s, v10.16b, v25.4b[2]
+	WORD $0x4f99ea57 // sdot v23.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 64(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R10), (F20, F21)
+	FMOVS 68(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R10)
+	FSTPQ (F20, F21), 192(R10)
+	ADD $72, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -17856,6 +21264,73 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $72, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R8), F24
+	FMOVQ 36(R8), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0b4 // sdot v20.4s, v5.16b, v24.4b[1]
+	WORD $0x4fb8e1b5 // sdot v21.4s, v13.16b, v24.4b[1]
+	WORD $0x4fb9e0b6 // sdot v22.4s, v5.16b, v25.4b[1]
+	WORD $0x4fb9e1b7 // sdot v23.4s, v13.16b, v25.4b[1]
+	WORD $0x4f98e8d4 // sdot v20.4s, v6.16b, v24.4b[2]
+	WORD $0x4f98e9d5 // sdot v21.4s, v14.16b, v24.4b[2]
+	WORD $0x4f99e8d6 // sdot v22.4s, v6.16b, v25.4b[2]
+	WORD $0x4f99e9d7 // sdot v23.4s, v14.16b, v25.4b[2]
+	WORD $0x4fb8e8f4 // sdot v20.4s, v7.16b, v24.4b[3]
+	WORD $0x4fb8e9f5 // sdot v21.4s, v15.16b, v24.4b[3]
+	WORD $0x4fb9e8f6 // sdot v22.4s, v7.16b, v25.4b[3]
+	WORD $0x4fb9e9f7 // sdot v23.4s, v15.16b, v25.4b[3]
+	FMOVQ 16(R8), F24
+	FMOVQ 52(R8), F25
+	WORD $0x4f98e114 // sdot v20.4s, v8.16b, v24.4b[0]
+	WORD $0x4f98e215 // sdot v21.4s, v16.16b, v24.4b[0]
+	WORD $0x4f99e116 // sdot v22.4s, v8.16b, v25.4b[0]
+	WORD $0x4f99e217 // sdot v23.4s, v16.16b, v25.4b[0]
+	WORD $0x4fb8e134 // sdot v20.4s, v9.16b, v24.4b[1]
+	WORD $0x4fb8e235 // sdot v21.4s, v17.16b, v24.4b[1]
+	WORD $0x4fb9e136 // sdot v22.4s, v9.16b, v25.4b[1]
+	WORD $0x4fb9e237 // sdot v23.4s, v17.16b, v25.4b[1]
+	WORD $0x4f98e954 // sdot v20.4s, v10.16b, v24.4b[2]
+	WORD $0x4f98ea55 // sdot v21.4s, v18.16b, v24.4b[2]
+	WORD $0x4f99e956 // sdot v22.4s, v10.16b, v25.4b[2]
+	WORD $0x4f99ea57 // sdot v23.4s, v18.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 96(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R9), (F20, F21)
+	FMOVS 68(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R9)
+	FSTPQ (F20, F21), 224(R9)
+	ADD $72, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
@@ -18952,6 +22427,92 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F15, F23)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R12), F29
+	FMOVQ 40(R12), F30
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R12), F29
+	FMOVQ 56(R12), F30
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
+	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	WORD $0x6e24df9c // fmul v28.4s, v28.4s, v4.4s
+	FMOVS 36(R12), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccaf // fmls v15.4s, v5.4s, v30.4s
+	WORD $0x4ebdccd7 // fmls v23.4s, v6.4s, v29.4s
+	FMOVS 76(R12), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccbb // fmls v27.4s, v5.4s, v30.4s
+	WORD $0x4ebdccdc // fmls v28.4s, v6.4s, v29.4s
+	FLDPQ 0(R13), (F29, F30)
+	FMOVS 32(R12), F31
+	WORD $0x4f9f11fd // fmla v29.4s, v15.4s, v31.s[0]
+	WORD $0x4f9f12fe // fmla v30.4s, v23.4s, v31.s[0]
+	FLDPQ 128(R13), (F15, F23)
+	FMOVS 72(R12), F31
+	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
+	WORD $0x4f9f1397 // fmla v23.4s, v28.4s, v31.s[0]
+	FSTPQ.P (F29, F30), 256(R13)
+	FSTPQ (F15, F23), -128(R13)
+	ADD $80, R12, R12
+	CMP R14, R12
+	BLE rows2
+
+after_rows2:
 	CMP R6, R12
 	BGE after_rows1
 
@@ -19222,6 +22783,93 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F15, F23)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R12), F29
+	FMOVQ 40(R12), F30
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R12), F29
+	FMOVQ 56(R12), F30
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
+	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	WORD $0x6e24df9c // fmul v28.4s, v28.4s, v4.4s
+	FMOVS 36(R12), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccaf // fmls v15.4s, v5.4s, v30.4s
+	WORD $0x4ebdccd7 // fmls v23.4s, v6.4s, v29.4s
+	FMOVS 76(R12), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccbb // fmls v27.4s, v5.4s, v30.4s
+	WORD $0x4ebdccdc // fmls v28.4s, v6.4s, v29.4s
+	FLDPQ 32(R13), (F29, F30)
+	FMOVS 32(R12), F31
+	WORD $0x4f9f11fd // fmla v29.4s, v15.4s, v31.s[0]
+	WORD $0x4f9f12fe // fmla v30.4s, v23.4s, v31.s[0]
+	FLDPQ 160(R13), (F15, F23)
+	FMOVS 72(R12), F31
+	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
+	WORD $0x4f9f1397 // fmla v23.4s, v28.4s, v31.s[0]
+	FSTPQ (F29, F30), 32(R13)
+	FSTPQ (F15, F23), 160(R13)
+	ADD $80, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R6, R12
 	BGE after_rows1_2
 
@@ -19493,6 +23141,93 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F15, F23)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R12), F29
+	FMOVQ 40(R12), F30
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R12), F29
+	FMOVQ 56(R12), F30
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
+	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	WORD $0x6e24df9c // fmul v28.4s, v28.4s, v4.4s
+	FMOVS 36(R12), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccaf // fmls v15.4s, v5.4s, v30.4s
+	WORD $0x4ebdccd7 // fmls v23.4s, v6.4s, v29.4s
+	FMOVS 76(R12), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccbb // fmls v27.4s, v5.4s, v30.4s
+	WORD $0x4ebdccdc // fmls v28.4s, v6.4s, v29.4s
+	FLDPQ 64(R13), (F29, F30)
+	FMOVS 32(R12), F31
+	WORD $0x4f9f11fd // fmla v29.4s, v15.4s, v31.s[0]
+	WORD $0x4f9f12fe // fmla v30.4s, v23.4s, v31.s[0]
+	FLDPQ 192(R13), (F15, F23)
+	FMOVS 72(R12), F31
+	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
+	WORD $0x4f9f1397 // fmla v23.4s, v28.4s, v31.s[0]
+	FSTPQ (F29, F30), 64(R13)
+	FSTPQ (F15, F23), 192(R13)
+	ADD $80, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R6, R12
 	BGE after_rows1_3
 
@@ -19764,6 +23499,93 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R6, R13
+	CMP R13, R11
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F15, F23)
+	FLDPQ 0(R0), (F27, F28)
+	FMOVQ 0(R11), F29
+	FMOVQ 40(R11), F30
+	WORD $0x4f9de18f // sdot v15.4s, v12.16b, v29.4b[0]
+	WORD $0x4f9de297 // sdot v23.4s, v20.16b, v29.4b[0]
+	WORD $0x4f9ee19b // sdot v27.4s, v12.16b, v30.4b[0]
+	WORD $0x4f9ee29c // sdot v28.4s, v20.16b, v30.4b[0]
+	WORD $0x4fbde20f // sdot v15.4s, v16.16b, v29.4b[1]
+	WORD $0x4fbde317 // sdot v23.4s, v24.16b, v29.4b[1]
+	WORD $0x4fbee21b // sdot v27.4s, v16.16b, v30.4b[1]
+	WORD $0x4fbee31c // sdot v28.4s, v24.16b, v30.4b[1]
+	WORD $0x4f9de9af // sdot v15.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deab7 // sdot v23.4s, v21.16b, v29.4b[2]
+	WORD $0x4f9ee9bb // sdot v27.4s, v13.16b, v30.4b[2]
+	WORD $0x4f9eeabc // sdot v28.4s, v21.16b, v30.4b[2]
+	WORD $0x4fbde9cf // sdot v15.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdead7 // sdot v23.4s, v22.16b, v29.4b[3]
+	WORD $0x4fbee9db // sdot v27.4s, v14.16b, v30.4b[3]
+	WORD $0x4fbeeadc // sdot v28.4s, v22.16b, v30.4b[3]
+	FMOVQ 16(R11), F29
+	FMOVQ 56(R11), F30
+	WORD $0x4f9de16f // sdot v15.4s, v11.16b, v29.4b[0]
+	WORD $0x4f9de277 // sdot v23.4s, v19.16b, v29.4b[0]
+	WORD $0x4f9ee17b // sdot v27.4s, v11.16b, v30.4b[0]
+	WORD $0x4f9ee27c // sdot v28.4s, v19.16b, v30.4b[0]
+	WORD $0x4fbde22f // sdot v15.4s, v17.16b, v29.4b[1]
+	WORD $0x4fbde337 // sdot v23.4s, v25.16b, v29.4b[1]
+	WORD $0x4fbee23b // sdot v27.4s, v17.16b, v30.4b[1]
+	WORD $0x4fbee33c // sdot v28.4s, v25.16b, v30.4b[1]
+	WORD $0x4f9dea4f // sdot v15.4s, v18.16b, v29.4b[2]
+	WORD $0x4f9deb57 // sdot v23.4s, v26.16b, v29.4b[2]
+	WORD $0x4f9eea5b // sdot v27.4s, v18.16b, v30.4b[2]
+	WORD $0x4f9eeb5c // sdot v28.4s, v26.16b, v30.4b[2]
+	WORD $0x4fbde92f // sdot v15.4s, v9.16b, v29.4b[3]
+	WORD $0x4fbde957 // sdot v23.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbee93b // sdot v27.4s, v9.16b, v30.4b[3]
+	WORD $0x4fbee95c // sdot v28.4s, v10.16b, v30.4b[3]
+	WORD $0x4ea0d5ef // fsub v15.4s, v15.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x4ea0d79c // fsub v28.4s, v28.4s, v0.4s
+	WORD $0x6e23ddef // fmul v15.4s, v15.4s, v3.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e23df7b // fmul v27.4s, v27.4s, v3.4s
+	WORD $0x6e24df9c // fmul v28.4s, v28.4s, v4.4s
+	FMOVS 36(R11), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccaf // fmls v15.4s, v5.4s, v30.4s
+	WORD $0x4ebdccd7 // fmls v23.4s, v6.4s, v29.4s
+	FMOVS 76(R11), F29
+	WORD $0x4e0407bd // dup v29.4s, v29.s[0]
+	WORD $0x4e7d9cfe // mul v30.8h, v7.8h, v29.8h
+	WORD $0x4e7d9d1d // mul v29.8h, v8.8h, v29.8h
+	WORD $0x4e602bde // saddlp v30.4s, v30.8h
+	WORD $0x4e602bbd // saddlp v29.4s, v29.8h
+	WORD $0x4e21dbde // scvtf v30.4s, v30.4s
+	WORD $0x4e21dbbd // scvtf v29.4s, v29.4s
+	WORD $0x4ebeccbb // fmls v27.4s, v5.4s, v30.4s
+	WORD $0x4ebdccdc // fmls v28.4s, v6.4s, v29.4s
+	FLDPQ 96(R12), (F29, F30)
+	FMOVS 32(R11), F31
+	WORD $0x4f9f11fd // fmla v29.4s, v15.4s, v31.s[0]
+	WORD $0x4f9f12fe // fmla v30.4s, v23.4s, v31.s[0]
+	FLDPQ 224(R12), (F15, F23)
+	FMOVS 72(R11), F31
+	WORD $0x4f9f136f // fmla v15.4s, v27.4s, v31.s[0]
+	WORD $0x4f9f1397 // fmla v23.4s, v28.4s, v31.s[0]
+	FSTPQ (F29, F30), 96(R12)
+	FSTPQ (F15, F23), 224(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R6, R11
 	BGE after_rows1_4
 
@@ -21476,6 +25298,72 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $72, R6, R14
+	CMP R14, R12
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F12, F20)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R12), F24
+	FMOVQ 36(R12), F25
+	WORD $0x4f98e0ec // sdot v12.4s, v7.16b, v24.4b[0]
+	WORD $0x4f98e1f4 // sdot v20.4s, v15.16b, v24.4b[0]
+	WORD $0x4f99e0f6 // sdot v22.4s, v7.16b, v25.4b[0]
+	WORD $0x4f99e1f7 // sdot v23.4s, v15.16b, v25.4b[0]
+	WORD $0x4fb8e14c // sdot v12.4s, v10.16b, v24.4b[1]
+	WORD $0x4fb8e254 // sdot v20.4s, v18.16b, v24.4b[1]
+	WORD $0x4fb9e156 // sdot v22.4s, v10.16b, v25.4b[1]
+	WORD $0x4fb9e257 // sdot v23.4s, v18.16b, v25.4b[1]
+	WORD $0x4f98e9ac // sdot v12.4s, v13.16b, v24.4b[2]
+	WORD $0x4f98eab4 // sdot v20.4s, v21.16b, v24.4b[2]
+	WORD $0x4f99e9b6 // sdot v22.4s, v13.16b, v25.4b[2]
+	WORD $0x4f99eab7 // sdot v23.4s, v21.16b, v25.4b[2]
+	WORD $0x4fb8e90c // sdot v12.4s, v8.16b, v24.4b[3]
+	WORD $0x4fb8ea14 // sdot v20.4s, v16.16b, v24.4b[3]
+	WORD $0x4fb9e916 // sdot v22.4s, v8.16b, v25.4b[3]
+	WORD $0x4fb9ea17 // sdot v23.4s, v16.16b, v25.4b[3]
+	FMOVQ 16(R12), F24
+	FMOVQ 52(R12), F25
+	WORD $0x4f98e0cc // sdot v12.4s, v6.16b, v24.4b[0]
+	WORD $0x4f98e1d4 // sdot v20.4s, v14.16b, v24.4b[0]
+	WORD $0x4f99e0d6 // sdot v22.4s, v6.16b, v25.4b[0]
+	WORD $0x4f99e1d7 // sdot v23.4s, v14.16b, v25.4b[0]
+	WORD $0x4fb8e16c // sdot v12.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb8e274 // sdot v20.4s, v19.16b, v24.4b[1]
+	WORD $0x4fb9e176 // sdot v22.4s, v11.16b, v25.4b[1]
+	WORD $0x4fb9e277 // sdot v23.4s, v19.16b, v25.4b[1]
+	WORD $0x4f98e92c // sdot v12.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea34 // sdot v20.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e88c // sdot v12.4s, v4.16b, v24.4b[3]
+	WORD $0x4fb8e8b4 // sdot v20.4s, v5.16b, v24.4b[3]
+	WORD $0x4fb9e896 // sdot v22.4s, v4.16b, v25.4b[3]
+	WORD $0x4fb9e8b7 // sdot v23.4s, v5.16b, v25.4b[3]
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 0(R13), (F24, F25)
+	FMOVS 32(R12), F26
+	WORD $0x4f9a1198 // fmla v24.4s, v12.4s, v26.s[0]
+	WORD $0x4f9a1299 // fmla v25.4s, v20.4s, v26.s[0]
+	FLDPQ 128(R13), (F12, F20)
+	FMOVS 68(R12), F26
+	WORD $0x4f9a12cc // fmla v12.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f4 // fmla v20.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R13)
+	FSTPQ (F12, F20), -128(R13)
+	ADD $72, R12, R12
+	CMP R14, R12
+	BLE rows2
+
+after_rows2:
 	CMP R6, R12
 	BGE after_rows1
 
@@ -21723,6 +25611,73 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $72, R6, R14
+	CMP R14, R12
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F12, F20)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R12), F24
+	FMOVQ 36(R12), F25
+	WORD $0x4f98e0ec // sdot v12.4s, v7.16b, v24.4b[0]
+	WORD $0x4f98e1f4 // sdot v20.4s, v15.16b, v24.4b[0]
+	WORD $0x4f99e0f6 // sdot v22.4s, v7.16b, v25.4b[0]
+	WORD $0x4f99e1f7 // sdot v23.4s, v15.16b, v25.4b[0]
+	WORD $0x4fb8e14c // sdot v12.4s, v10.16b, v24.4b[1]
+	WORD $0x4fb8e254 // sdot v20.4s, v18.16b, v24.4b[1]
+	WORD $0x4fb9e156 // sdot v22.4s, v10.16b, v25.4b[1]
+	WORD $0x4fb9e257 // sdot v23.4s, v18.16b, v25.4b[1]
+	WORD $0x4f98e9ac // sdot v12.4s, v13.16b, v24.4b[2]
+	WORD $0x4f98eab4 // sdot v20.4s, v21.16b, v24.4b[2]
+	WORD $0x4f99e9b6 // sdot v22.4s, v13.16b, v25.4b[2]
+	WORD $0x4f99eab7 // sdot v23.4s, v21.16b, v25.4b[2]
+	WORD $0x4fb8e90c // sdot v12.4s, v8.16b, v24.4b[3]
+	WORD $0x4fb8ea14 // sdot v20.4s, v16.16b, v24.4b[3]
+	WORD $0x4fb9e916 // sdot v22.4s, v8.16b, v25.4b[3]
+	WORD $0x4fb9ea17 // sdot v23.4s, v16.16b, v25.4b[3]
+	FMOVQ 16(R12), F24
+	FMOVQ 52(R12), F25
+	WORD $0x4f98e0cc // sdot v12.4s, v6.16b, v24.4b[0]
+	WORD $0x4f98e1d4 // sdot v20.4s, v14.16b, v24.4b[0]
+	WORD $0x4f99e0d6 // sdot v22.4s, v6.16b, v25.4b[0]
+	WORD $0x4f99e1d7 // sdot v23.4s, v14.16b, v25.4b[0]
+	WORD $0x4fb8e16c // sdot v12.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb8e274 // sdot v20.4s, v19.16b, v24.4b[1]
+	WORD $0x4fb9e176 // sdot v22.4s, v11.16b, v25.4b[1]
+	WORD $0x4fb9e277 // sdot v23.4s, v19.16b, v25.4b[1]
+	WORD $0x4f98e92c // sdot v12.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea34 // sdot v20.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e88c // sdot v12.4s, v4.16b, v24.4b[3]
+	WORD $0x4fb8e8b4 // sdot v20.4s, v5.16b, v24.4b[3]
+	WORD $0x4fb9e896 // sdot v22.4s, v4.16b, v25.4b[3]
+	WORD $0x4fb9e8b7 // sdot v23.4s, v5.16b, v25.4b[3]
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 32(R13), (F24, F25)
+	FMOVS 32(R12), F26
+	WORD $0x4f9a1198 // fmla v24.4s, v12.4s, v26.s[0]
+	WORD $0x4f9a1299 // fmla v25.4s, v20.4s, v26.s[0]
+	FLDPQ 160(R13), (F12, F20)
+	FMOVS 68(R12), F26
+	WORD $0x4f9a12cc // fmla v12.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f4 // fmla v20.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R13)
+	FSTPQ (F12, F20), 160(R13)
+	ADD $72, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R6, R12
 	BGE after_rows1_2
 
@@ -21971,6 +25926,73 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $72, R6, R14
+	CMP R14, R12
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F12, F20)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R12), F24
+	FMOVQ 36(R12), F25
+	WORD $0x4f98e0ec // sdot v12.4s, v7.16b, v24.4b[0]
+	WORD $0x4f98e1f4 // sdot v20.4s, v15.16b, v24.4b[0]
+	WORD $0x4f99e0f6 // sdot v22.4s, v7.16b, v25.4b[0]
+	WORD $0x4f99e1f7 // sdot v23.4s, v15.16b, v25.4b[0]
+	WORD $0x4fb8e14c // sdot v12.4s, v10.16b, v24.4b[1]
+	WORD $0x4fb8e254 // sdot v20.4s, v18.16b, v24.4b[1]
+	WORD $0x4fb9e156 // sdot v22.4s, v10.16b, v25.4b[1]
+	WORD $0x4fb9e257 // sdot v23.4s, v18.16b, v25.4b[1]
+	WORD $0x4f98e9ac // sdot v12.4s, v13.16b, v24.4b[2]
+	WORD $0x4f98eab4 // sdot v20.4s, v21.16b, v24.4b[2]
+	WORD $0x4f99e9b6 // sdot v22.4s, v13.16b, v25.4b[2]
+	WORD $0x4f99eab7 // sdot v23.4s, v21.16b, v25.4b[2]
+	WORD $0x4fb8e90c // sdot v12.4s, v8.16b, v24.4b[3]
+	WORD $0x4fb8ea14 // sdot v20.4s, v16.16b, v24.4b[3]
+	WORD $0x4fb9e916 // sdot v22.4s, v8.16b, v25.4b[3]
+	WORD $0x4fb9ea17 // sdot v23.4s, v16.16b, v25.4b[3]
+	FMOVQ 16(R12), F24
+	FMOVQ 52(R12), F25
+	WORD $0x4f98e0cc // sdot v12.4s, v6.16b, v24.4b[0]
+	WORD $0x4f98e1d4 // sdot v20.4s, v14.16b, v24.4b[0]
+	WORD $0x4f99e0d6 // sdot v22.4s, v6.16b, v25.4b[0]
+	WORD $0x4f99e1d7 // sdot v23.4s, v14.16b, v25.4b[0]
+	WORD $0x4fb8e16c // sdot v12.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb8e274 // sdot v20.4s, v19.16b, v24.4b[1]
+	WORD $0x4fb9e176 // sdot v22.4s, v11.16b, v25.4b[1]
+	WORD $0x4fb9e277 // sdot v23.4s, v19.16b, v25.4b[1]
+	WORD $0x4f98e92c // sdot v12.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea34 // sdot v20.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e88c // sdot v12.4s, v4.16b, v24.4b[3]
+	WORD $0x4fb8e8b4 // sdot v20.4s, v5.16b, v24.4b[3]
+	WORD $0x4fb9e896 // sdot v22.4s, v4.16b, v25.4b[3]
+	WORD $0x4fb9e8b7 // sdot v23.4s, v5.16b, v25.4b[3]
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 64(R13), (F24, F25)
+	FMOVS 32(R12), F26
+	WORD $0x4f9a1198 // fmla v24.4s, v12.4s, v26.s[0]
+	WORD $0x4f9a1299 // fmla v25.4s, v20.4s, v26.s[0]
+	FLDPQ 192(R13), (F12, F20)
+	FMOVS 68(R12), F26
+	WORD $0x4f9a12cc // fmla v12.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f4 // fmla v20.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R13)
+	FSTPQ (F12, F20), 192(R13)
+	ADD $72, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R6, R12
 	BGE after_rows1_3
 
@@ -22219,6 +26241,73 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $72, R6, R13
+	CMP R13, R11
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F12, F20)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R11), F24
+	FMOVQ 36(R11), F25
+	WORD $0x4f98e0ec // sdot v12.4s, v7.16b, v24.4b[0]
+	WORD $0x4f98e1f4 // sdot v20.4s, v15.16b, v24.4b[0]
+	WORD $0x4f99e0f6 // sdot v22.4s, v7.16b, v25.4b[0]
+	WORD $0x4f99e1f7 // sdot v23.4s, v15.16b, v25.4b[0]
+	WORD $0x4fb8e14c // sdot v12.4s, v10.16b, v24.4b[1]
+	WORD $0x4fb8e254 // sdot v20.4s, v18.16b, v24.4b[1]
+	WORD $0x4fb9e156 // sdot v22.4s, v10.16b, v25.4b[1]
+	WORD $0x4fb9e257 // sdot v23.4s, v18.16b, v25.4b[1]
+	WORD $0x4f98e9ac // sdot v12.4s, v13.16b, v24.4b[2]
+	WORD $0x4f98eab4 // sdot v20.4s, v21.16b, v24.4b[2]
+	WORD $0x4f99e9b6 // sdot v22.4s, v13.16b, v25.4b[2]
+	WORD $0x4f99eab7 // sdot v23.4s, v21.16b, v25.4b[2]
+	WORD $0x4fb8e90c // sdot v12.4s, v8.16b, v24.4b[3]
+	WORD $0x4fb8ea14 // sdot v20.4s, v16.16b, v24.4b[3]
+	WORD $0x4fb9e916 // sdot v22.4s, v8.16b, v25.4b[3]
+	WORD $0x4fb9ea17 // sdot v23.4s, v16.16b, v25.4b[3]
+	FMOVQ 16(R11), F24
+	FMOVQ 52(R11), F25
+	WORD $0x4f98e0cc // sdot v12.4s, v6.16b, v24.4b[0]
+	WORD $0x4f98e1d4 // sdot v20.4s, v14.16b, v24.4b[0]
+	WORD $0x4f99e0d6 // sdot v22.4s, v6.16b, v25.4b[0]
+	WORD $0x4f99e1d7 // sdot v23.4s, v14.16b, v25.4b[0]
+	WORD $0x4fb8e16c // sdot v12.4s, v11.16b, v24.4b[1]
+	WORD $0x4fb8e274 // sdot v20.4s, v19.16b, v24.4b[1]
+	WORD $0x4fb9e176 // sdot v22.4s, v11.16b, v25.4b[1]
+	WORD $0x4fb9e277 // sdot v23.4s, v19.16b, v25.4b[1]
+	WORD $0x4f98e92c // sdot v12.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea34 // sdot v20.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e88c // sdot v12.4s, v4.16b, v24.4b[3]
+	WORD $0x4fb8e8b4 // sdot v20.4s, v5.16b, v24.4b[3]
+	WORD $0x4fb9e896 // sdot v22.4s, v4.16b, v25.4b[3]
+	WORD $0x4fb9e8b7 // sdot v23.4s, v5.16b, v25.4b[3]
+	WORD $0x4ea0d58c // fsub v12.4s, v12.4s, v0.4s
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 96(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1198 // fmla v24.4s, v12.4s, v26.s[0]
+	WORD $0x4f9a1299 // fmla v25.4s, v20.4s, v26.s[0]
+	FLDPQ 224(R12), (F12, F20)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12cc // fmla v12.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f4 // fmla v20.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R12)
+	FSTPQ (F12, F20), 224(R12)
+	ADD $72, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R6, R11
 	BGE after_rows1_4
 
@@ -22704,6 +26793,136 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R5, R13
+	CMP R13, R11
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R11), F24
+	WORD $0x4f981054 // fmla v20.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R11), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 0(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R12), (F20, F21)
+	FMOVS 72(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R12)
+	FSTPQ (F20, F21), -128(R12)
+	ADD $80, R11, R11
+	CMP R13, R11
+	BLE rows2
+
+after_rows2:
 	CMP R5, R11
 	BGE after_rows1
 
@@ -23089,6 +27308,137 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R5, R13
+	CMP R13, R11
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R11), F24
+	WORD $0x4f981054 // fmla v20.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R11), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 32(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R12), (F20, F21)
+	FMOVS 72(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R12)
+	FSTPQ (F20, F21), 160(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R5, R11
 	BGE after_rows1_2
 
@@ -23475,6 +27825,137 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R5, R13
+	CMP R13, R11
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R11), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R11), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R11), F24
+	WORD $0x4f981054 // fmla v20.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R11), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 64(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R12), (F20, F21)
+	FMOVS 72(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R12)
+	FSTPQ (F20, F21), 192(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R5, R11
 	BGE after_rows1_3
 
@@ -23861,6 +28342,137 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R5, R12
+	CMP R12, R10
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R10), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R10), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de94 // fmul v20.4s, v20.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R10), F24
+	WORD $0x4f981054 // fmla v20.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R10), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 96(R11), (F24, F25)
+	FMOVS 32(R10), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R11), (F20, F21)
+	FMOVS 72(R10), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R11)
+	FSTPQ (F20, F21), 224(R11)
+	ADD $80, R10, R10
+	ADD $256, R11, R11
+	CMP R12, R10
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R5, R10
 	BGE after_rows1_4
 
@@ -24240,6 +28852,76 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F24, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
+	FMOVQ 40(R12), F29
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 56(R12), F29
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R12), F28
+	WORD $0x4fbc10d8 // fmla v24.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R12), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 0(R13), (F30, F31)
+	WORD $0x4f9c131e // fmla v30.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 128(R13), (F24, F25)
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ.P (F30, F31), 256(R13)
+	FSTPQ (F24, F25), -128(R13)
+	ADD $80, R12, R12
+	CMP R14, R12
+	BLE rows2
+
+after_rows2:
 	CMP R6, R12
 	BGE after_rows1
 
@@ -24458,6 +29140,77 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F24, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
+	FMOVQ 40(R12), F29
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 56(R12), F29
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R12), F28
+	WORD $0x4fbc10d8 // fmla v24.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R12), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 32(R13), (F30, F31)
+	WORD $0x4f9c131e // fmla v30.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 160(R13), (F24, F25)
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ (F30, F31), 32(R13)
+	FSTPQ (F24, F25), 160(R13)
+	ADD $80, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R6, R12
 	BGE after_rows1_2
 
@@ -24677,6 +29430,77 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F24, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
+	FMOVQ 40(R12), F29
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 56(R12), F29
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R12), F28
+	WORD $0x4fbc10d8 // fmla v24.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R12), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 64(R13), (F30, F31)
+	WORD $0x4f9c131e // fmla v30.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 192(R13), (F24, F25)
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ (F30, F31), 64(R13)
+	FSTPQ (F24, F25), 192(R13)
+	ADD $80, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R6, R12
 	BGE after_rows1_3
 
@@ -24896,6 +29720,77 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R6, R13
+	CMP R13, R11
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F24, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R11), F28
+	FMOVQ 40(R11), F29
+	WORD $0x4f9ce138 // sdot v24.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce178 // sdot v24.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b8 // sdot v24.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceaf9 // sdot v25.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbde9fa // sdot v26.4s, v15.16b, v29.4b[3]
+	WORD $0x4fbdeafb // sdot v27.4s, v23.16b, v29.4b[3]
+	FMOVQ 16(R11), F28
+	FMOVQ 56(R11), F29
+	WORD $0x4f9ce118 // sdot v24.4s, v8.16b, v28.4b[0]
+	WORD $0x4f9ce219 // sdot v25.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9de11a // sdot v26.4s, v8.16b, v29.4b[0]
+	WORD $0x4f9de21b // sdot v27.4s, v16.16b, v29.4b[0]
+	WORD $0x4fbce158 // sdot v24.4s, v10.16b, v28.4b[1]
+	WORD $0x4fbce259 // sdot v25.4s, v18.16b, v28.4b[1]
+	WORD $0x4fbde15a // sdot v26.4s, v10.16b, v29.4b[1]
+	WORD $0x4fbde25b // sdot v27.4s, v18.16b, v29.4b[1]
+	WORD $0x4f9ce998 // sdot v24.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce9d8 // sdot v24.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	WORD $0x4ea0d718 // fsub v24.4s, v24.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24df18 // fmul v24.4s, v24.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R11), F28
+	WORD $0x4fbc10d8 // fmla v24.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R11), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 96(R12), (F30, F31)
+	WORD $0x4f9c131e // fmla v30.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 224(R12), (F24, F25)
+	WORD $0x4f9d1358 // fmla v24.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ (F30, F31), 96(R12)
+	FSTPQ (F24, F25), 224(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R6, R11
 	BGE after_rows1_4
 
@@ -25400,6 +30295,136 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R5, R13
+	CMP R13, R11
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R11), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R11), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de73 // fmul v19.4s, v19.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R11), F24
+	WORD $0x4f981053 // fmla v19.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R11), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 0(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R12), (F19, F21)
+	FMOVS 72(R11), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R12)
+	FSTPQ (F19, F21), -128(R12)
+	ADD $80, R11, R11
+	CMP R13, R11
+	BLE rows2
+
+after_rows2:
 	CMP R5, R11
 	BGE after_rows1
 
@@ -25801,6 +30826,137 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R5, R13
+	CMP R13, R11
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R11), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R11), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de73 // fmul v19.4s, v19.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R11), F24
+	WORD $0x4f981053 // fmla v19.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R11), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 32(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R12), (F19, F21)
+	FMOVS 72(R11), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R12)
+	FSTPQ (F19, F21), 160(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R5, R11
 	BGE after_rows1_2
 
@@ -26203,6 +31359,137 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R5, R13
+	CMP R13, R11
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R11), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R11), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R11), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R11), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de73 // fmul v19.4s, v19.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R11), F24
+	WORD $0x4f981053 // fmla v19.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R11), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 64(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R12), (F19, F21)
+	FMOVS 72(R11), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R12)
+	FSTPQ (F19, F21), 192(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R5, R11
 	BGE after_rows1_3
 
@@ -26606,6 +31893,137 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R5, R12
+	CMP R12, R10
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R10), F19
+	WORD $0x4e040675 // dup v21.4s, v19.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e338156 // smlal v22.8h, v10.8b, v19.8b
+	WORD $0x0e338257 // smlal v23.8h, v18.8b, v19.8b
+	WORD $0x4e338158 // smlal2 v24.8h, v10.16b, v19.16b
+	WORD $0x4e338255 // smlal2 v21.8h, v18.16b, v19.16b
+	FMOVQ 16(R10), F19
+	WORD $0x4e040679 // dup v25.4s, v19.s[0]
+	WORD $0x0e398196 // smlal v22.8h, v12.8b, v25.8b
+	WORD $0x0e398297 // smlal v23.8h, v20.8b, v25.8b
+	WORD $0x4e398198 // smlal2 v24.8h, v12.16b, v25.16b
+	WORD $0x4e398295 // smlal2 v21.8h, v20.16b, v25.16b
+	WORD $0x4e0c0679 // dup v25.4s, v19.s[1]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398177 // smlal v23.8h, v11.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398175 // smlal2 v21.8h, v11.16b, v25.16b
+	WORD $0x4e140679 // dup v25.4s, v19.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0673 // dup v19.4s, v19.s[3]
+	WORD $0x0e3380d6 // smlal v22.8h, v6.8b, v19.8b
+	WORD $0x0e3381d7 // smlal v23.8h, v14.8b, v19.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e3380d8 // smlal2 v24.8h, v6.16b, v19.16b
+	WORD $0x4e3381d5 // smlal2 v21.8h, v14.16b, v19.16b
+	WORD $0x4e602b13 // saddlp v19.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb3bed3 // addp v19.4s, v22.4s, v19.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVQ 40(R10), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	FMOVQ 56(R10), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8198 // smlal v24.8h, v12.8b, v27.8b
+	WORD $0x0e3b8299 // smlal v25.8h, v20.8b, v27.8b
+	WORD $0x4e3b819a // smlal2 v26.8h, v12.16b, v27.16b
+	WORD $0x4e3b8297 // smlal2 v23.8h, v20.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8179 // smlal v25.8h, v11.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8177 // smlal2 v23.8h, v11.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e3680d8 // smlal v24.8h, v6.8b, v22.8b
+	WORD $0x0e3681d9 // smlal v25.8h, v14.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e3680da // smlal2 v26.8h, v6.16b, v22.16b
+	WORD $0x4e3681d7 // smlal2 v23.8h, v14.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x6e20de73 // fmul v19.4s, v19.4s, v0.4s
+	WORD $0x6e21deb5 // fmul v21.4s, v21.4s, v1.4s
+	WORD $0x6e20ded6 // fmul v22.4s, v22.4s, v0.4s
+	WORD $0x6e21def7 // fmul v23.4s, v23.4s, v1.4s
+	FMOVS 36(R10), F24
+	WORD $0x4f981053 // fmla v19.4s, v2.4s, v24.s[0]
+	WORD $0x4f981075 // fmla v21.4s, v3.4s, v24.s[0]
+	FMOVS 76(R10), F24
+	WORD $0x4f981056 // fmla v22.4s, v2.4s, v24.s[0]
+	WORD $0x4f981077 // fmla v23.4s, v3.4s, v24.s[0]
+	FLDPQ 96(R11), (F24, F25)
+	FMOVS 32(R10), F26
+	WORD $0x4f9a1278 // fmla v24.4s, v19.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R11), (F19, F21)
+	FMOVS 72(R10), F26
+	WORD $0x4f9a12d3 // fmla v19.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R11)
+	FSTPQ (F19, F21), 224(R11)
+	ADD $80, R10, R10
+	ADD $256, R11, R11
+	CMP R12, R10
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R5, R10
 	BGE after_rows1_4
 
@@ -27000,6 +32418,76 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F23, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
+	FMOVQ 40(R12), F29
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 56(R12), F29
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R12), F28
+	WORD $0x4fbc10d7 // fmla v23.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R12), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 0(R13), (F30, F31)
+	WORD $0x4f9c12fe // fmla v30.4s, v23.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 128(R13), (F23, F25)
+	WORD $0x4f9d1357 // fmla v23.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ.P (F30, F31), 256(R13)
+	FSTPQ (F23, F25), -128(R13)
+	ADD $80, R12, R12
+	CMP R14, R12
+	BLE rows2
+
+after_rows2:
 	CMP R6, R12
 	BGE after_rows1
 
@@ -27232,6 +32720,77 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F23, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
+	FMOVQ 40(R12), F29
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 56(R12), F29
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R12), F28
+	WORD $0x4fbc10d7 // fmla v23.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R12), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 32(R13), (F30, F31)
+	WORD $0x4f9c12fe // fmla v30.4s, v23.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 160(R13), (F23, F25)
+	WORD $0x4f9d1357 // fmla v23.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ (F30, F31), 32(R13)
+	FSTPQ (F23, F25), 160(R13)
+	ADD $80, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R6, R12
 	BGE after_rows1_2
 
@@ -27465,6 +33024,77 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R6, R14
+	CMP R14, R12
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F23, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R12), F28
+	FMOVQ 40(R12), F29
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R12), F28
+	FMOVQ 56(R12), F29
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R12), F28
+	WORD $0x4fbc10d7 // fmla v23.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R12), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 64(R13), (F30, F31)
+	WORD $0x4f9c12fe // fmla v30.4s, v23.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 192(R13), (F23, F25)
+	WORD $0x4f9d1357 // fmla v23.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ (F30, F31), 64(R13)
+	FSTPQ (F23, F25), 192(R13)
+	ADD $80, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R6, R12
 	BGE after_rows1_3
 
@@ -27699,6 +33329,77 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R6, R13
+	CMP R13, R11
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F23, F25)
+	FLDPQ 0(R0), (F26, F27)
+	FMOVQ 0(R11), F28
+	FMOVQ 40(R11), F29
+	WORD $0x4f9ce137 // sdot v23.4s, v9.16b, v28.4b[0]
+	WORD $0x4f9ce239 // sdot v25.4s, v17.16b, v28.4b[0]
+	WORD $0x4f9de13a // sdot v26.4s, v9.16b, v29.4b[0]
+	WORD $0x4f9de23b // sdot v27.4s, v17.16b, v29.4b[0]
+	WORD $0x4fbce177 // sdot v23.4s, v11.16b, v28.4b[1]
+	WORD $0x4fbce279 // sdot v25.4s, v19.16b, v28.4b[1]
+	WORD $0x4fbde17a // sdot v26.4s, v11.16b, v29.4b[1]
+	WORD $0x4fbde27b // sdot v27.4s, v19.16b, v29.4b[1]
+	WORD $0x4f9ce9b7 // sdot v23.4s, v13.16b, v28.4b[2]
+	WORD $0x4f9ceab9 // sdot v25.4s, v21.16b, v28.4b[2]
+	WORD $0x4f9de9ba // sdot v26.4s, v13.16b, v29.4b[2]
+	WORD $0x4f9deabb // sdot v27.4s, v21.16b, v29.4b[2]
+	WORD $0x4fbce9d7 // sdot v23.4s, v14.16b, v28.4b[3]
+	WORD $0x4fbcead9 // sdot v25.4s, v22.16b, v28.4b[3]
+	WORD $0x4fbde9da // sdot v26.4s, v14.16b, v29.4b[3]
+	WORD $0x4fbdeadb // sdot v27.4s, v22.16b, v29.4b[3]
+	FMOVQ 16(R11), F28
+	FMOVQ 56(R11), F29
+	WORD $0x4f9ce217 // sdot v23.4s, v16.16b, v28.4b[0]
+	WORD $0x4f9ce319 // sdot v25.4s, v24.16b, v28.4b[0]
+	WORD $0x4f9de21a // sdot v26.4s, v16.16b, v29.4b[0]
+	WORD $0x4f9de31b // sdot v27.4s, v24.16b, v29.4b[0]
+	WORD $0x4fbce117 // sdot v23.4s, v8.16b, v28.4b[1]
+	WORD $0x4fbce1f9 // sdot v25.4s, v15.16b, v28.4b[1]
+	WORD $0x4fbde11a // sdot v26.4s, v8.16b, v29.4b[1]
+	WORD $0x4fbde1fb // sdot v27.4s, v15.16b, v29.4b[1]
+	WORD $0x4f9ce997 // sdot v23.4s, v12.16b, v28.4b[2]
+	WORD $0x4f9cea99 // sdot v25.4s, v20.16b, v28.4b[2]
+	WORD $0x4f9de99a // sdot v26.4s, v12.16b, v29.4b[2]
+	WORD $0x4f9dea9b // sdot v27.4s, v20.16b, v29.4b[2]
+	WORD $0x4fbce957 // sdot v23.4s, v10.16b, v28.4b[3]
+	WORD $0x4fbcea59 // sdot v25.4s, v18.16b, v28.4b[3]
+	WORD $0x4fbde95a // sdot v26.4s, v10.16b, v29.4b[3]
+	WORD $0x4fbdea5b // sdot v27.4s, v18.16b, v29.4b[3]
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x4ea0d739 // fsub v25.4s, v25.4s, v0.4s
+	WORD $0x4ea0d75a // fsub v26.4s, v26.4s, v0.4s
+	WORD $0x4ea0d77b // fsub v27.4s, v27.4s, v0.4s
+	WORD $0x6e24def7 // fmul v23.4s, v23.4s, v4.4s
+	WORD $0x6e25df39 // fmul v25.4s, v25.4s, v5.4s
+	WORD $0x6e24df5a // fmul v26.4s, v26.4s, v4.4s
+	WORD $0x6e25df7b // fmul v27.4s, v27.4s, v5.4s
+	FMOVD 32(R11), F28
+	WORD $0x4fbc10d7 // fmla v23.4s, v6.4s, v28.s[1]
+	WORD $0x4fbc10f9 // fmla v25.4s, v7.4s, v28.s[1]
+	FMOVD 72(R11), F29
+	WORD $0x4fbd10da // fmla v26.4s, v6.4s, v29.s[1]
+	WORD $0x4fbd10fb // fmla v27.4s, v7.4s, v29.s[1]
+	FLDPQ 96(R12), (F30, F31)
+	WORD $0x4f9c12fe // fmla v30.4s, v23.4s, v28.s[0]
+	WORD $0x4f9c133f // fmla v31.4s, v25.4s, v28.s[0]
+	FLDPQ 224(R12), (F23, F25)
+	WORD $0x4f9d1357 // fmla v23.4s, v26.4s, v29.s[0]
+	WORD $0x4f9d1379 // fmla v25.4s, v27.4s, v29.s[0]
+	FSTPQ (F30, F31), 96(R12)
+	FSTPQ (F23, F25), 224(R12)
+	ADD $80, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R6, R11
 	BGE after_rows1_4
 
@@ -29453,6 +35154,83 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $88, R6, R14
+	CMP R14, R12
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F24, F27)
+	FLDPQ 0(R12), (F28, F31)
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 0(R13), (F28, F29)
+	FMOVS 32(R12), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ.P (F28, F29), 256(R13)
+	FLDPQ 0(R0), (F24, F27)
+	FMOVQ 44(R12), F28
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	FMOVQ 60(R12), F31
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ -128(R13), (F28, F29)
+	FMOVS 76(R12), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), -128(R13)
+	ADD $88, R12, R12
+	CMP R14, R12
+	BLE rows2
+
+after_rows2:
 	CMP R6, R12
 	BGE after_rows1
 
@@ -29719,6 +35497,84 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $88, R6, R14
+	CMP R14, R12
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F24, F27)
+	FLDPQ 0(R12), (F28, F31)
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 32(R13), (F28, F29)
+	FMOVS 32(R12), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 32(R13)
+	FLDPQ 0(R0), (F24, F27)
+	FMOVQ 44(R12), F28
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	FMOVQ 60(R12), F31
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 160(R13), (F28, F29)
+	FMOVS 76(R12), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 160(R13)
+	ADD $88, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R6, R12
 	BGE after_rows1_2
 
@@ -29985,6 +35841,84 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $88, R6, R14
+	CMP R14, R12
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F24, F27)
+	FLDPQ 0(R12), (F28, F31)
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 64(R13), (F28, F29)
+	FMOVS 32(R12), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 64(R13)
+	FLDPQ 0(R0), (F24, F27)
+	FMOVQ 44(R12), F28
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	FMOVQ 60(R12), F31
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 192(R13), (F28, F29)
+	FMOVS 76(R12), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 192(R13)
+	ADD $88, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R6, R12
 	BGE after_rows1_3
 
@@ -30252,6 +36186,84 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $88, R6, R13
+	CMP R13, R11
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F24, F27)
+	FLDPQ 0(R11), (F28, F31)
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 96(R12), (F28, F29)
+	FMOVS 32(R11), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 96(R12)
+	FLDPQ 0(R0), (F24, F27)
+	FMOVQ 44(R11), F28
+	WORD $0x4f9ce178 // sdot v24.4s, v11.16b, v28.4b[0]
+	WORD $0x4f9ce27b // sdot v27.4s, v19.16b, v28.4b[0]
+	FLDPQ 32(R0), (F29, F30)
+	FMOVQ 60(R11), F31
+	WORD $0x4f9fe23d // sdot v29.4s, v17.16b, v31.4b[0]
+	WORD $0x4f9fe33e // sdot v30.4s, v25.16b, v31.4b[0]
+	WORD $0x4fbce1b8 // sdot v24.4s, v13.16b, v28.4b[1]
+	WORD $0x4fbce2bb // sdot v27.4s, v21.16b, v28.4b[1]
+	WORD $0x4fbfe25d // sdot v29.4s, v18.16b, v31.4b[1]
+	WORD $0x4fbfe35e // sdot v30.4s, v26.16b, v31.4b[1]
+	WORD $0x4f9ce9d8 // sdot v24.4s, v14.16b, v28.4b[2]
+	WORD $0x4f9ceadb // sdot v27.4s, v22.16b, v28.4b[2]
+	WORD $0x4f9fe95d // sdot v29.4s, v10.16b, v31.4b[2]
+	WORD $0x4f9fea1e // sdot v30.4s, v16.16b, v31.4b[2]
+	WORD $0x4fbce9f8 // sdot v24.4s, v15.16b, v28.4b[3]
+	WORD $0x4fbceafb // sdot v27.4s, v23.16b, v28.4b[3]
+	WORD $0x4fbfe99d // sdot v29.4s, v12.16b, v31.4b[3]
+	WORD $0x4fbfea9e // sdot v30.4s, v20.16b, v31.4b[3]
+	FLDPQ 64(R0), (F28, F31)
+	WORD $0x4e28cf1c // fmla v28.4s, v24.4s, v8.4s
+	WORD $0x4e29cf7f // fmla v31.4s, v27.4s, v9.4s
+	WORD $0x4ea0d7b8 // fsub v24.4s, v29.4s, v0.4s
+	WORD $0x4ea0d7db // fsub v27.4s, v30.4s, v0.4s
+	WORD $0x4e26cf1c // fmla v28.4s, v24.4s, v6.4s
+	WORD $0x4e27cf7f // fmla v31.4s, v27.4s, v7.4s
+	WORD $0x6e24df98 // fmul v24.4s, v28.4s, v4.4s
+	WORD $0x6e25dffb // fmul v27.4s, v31.4s, v5.4s
+	FLDPQ 224(R12), (F28, F29)
+	FMOVS 76(R11), F30
+	WORD $0x4f9e131c // fmla v28.4s, v24.4s, v30.s[0]
+	WORD $0x4f9e137d // fmla v29.4s, v27.4s, v30.s[0]
+	FSTPQ (F28, F29), 224(R12)
+	ADD $88, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R6, R11
 	BGE after_rows1_4
 
@@ -31715,6 +37727,72 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $72, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 36(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 52(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 0(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R10), (F20, F21)
+	FMOVS 68(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R10)
+	FSTPQ (F20, F21), -128(R10)
+	ADD $72, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -31932,6 +38010,73 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $72, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 36(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 52(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 32(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R10), (F20, F21)
+	FMOVS 68(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R10)
+	FSTPQ (F20, F21), 160(R10)
+	ADD $72, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -32150,6 +38295,73 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $72, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 36(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 52(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 64(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R10), (F20, F21)
+	FMOVS 68(R9), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R10)
+	FSTPQ (F20, F21), 192(R10)
+	ADD $72, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -32369,6 +38581,73 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $72, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R8), F24
+	FMOVQ 36(R8), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R8), F24
+	FMOVQ 52(R8), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD $0x6e22deb5 // fmul v21.4s, v21.4s, v2.4s
+	WORD $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD $0x6e22def7 // fmul v23.4s, v23.4s, v2.4s
+	FLDPQ 96(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R9), (F20, F21)
+	FMOVS 68(R8), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R9)
+	FSTPQ (F20, F21), 224(R9)
+	ADD $72, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
@@ -33948,6 +40227,72 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $72, R6, R14
+	CMP R14, R12
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R12), F24
+	FMOVQ 36(R12), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R12), F24
+	FMOVQ 52(R12), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 0(R13), (F24, F25)
+	FMOVS 32(R12), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 128(R13), (F20, F21)
+	FMOVS 68(R12), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ.P (F24, F25), 256(R13)
+	FSTPQ (F20, F21), -128(R13)
+	ADD $72, R12, R12
+	CMP R14, R12
+	BLE rows2
+
+after_rows2:
 	CMP R6, R12
 	BGE after_rows1
 
@@ -34174,6 +40519,73 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $72, R6, R14
+	CMP R14, R12
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R12), F24
+	FMOVQ 36(R12), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R12), F24
+	FMOVQ 52(R12), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 32(R13), (F24, F25)
+	FMOVS 32(R12), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 160(R13), (F20, F21)
+	FMOVS 68(R12), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 32(R13)
+	FSTPQ (F20, F21), 160(R13)
+	ADD $72, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R6, R12
 	BGE after_rows1_2
 
@@ -34400,6 +40812,73 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $72, R6, R14
+	CMP R14, R12
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R12), F24
+	FMOVQ 36(R12), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R12), F24
+	FMOVQ 52(R12), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 64(R13), (F24, F25)
+	FMOVS 32(R12), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 192(R13), (F20, F21)
+	FMOVS 68(R12), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 64(R13)
+	FSTPQ (F20, F21), 192(R13)
+	ADD $72, R12, R12
+	ADD $256, R13, R13
+	CMP R14, R12
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R6, R12
 	BGE after_rows1_3
 
@@ -34627,6 +41106,73 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $72, R6, R13
+	CMP R13, R11
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R11), F24
+	FMOVQ 36(R11), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R11), F24
+	FMOVQ 52(R11), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	WORD $0x6e22de94 // fmul v20.4s, v20.4s, v2.4s
+	WORD $0x6e23deb5 // fmul v21.4s, v21.4s, v3.4s
+	WORD $0x6e22ded6 // fmul v22.4s, v22.4s, v2.4s
+	WORD $0x6e23def7 // fmul v23.4s, v23.4s, v3.4s
+	FLDPQ 96(R12), (F24, F25)
+	FMOVS 32(R11), F26
+	WORD $0x4f9a1298 // fmla v24.4s, v20.4s, v26.s[0]
+	WORD $0x4f9a12b9 // fmla v25.4s, v21.4s, v26.s[0]
+	FLDPQ 224(R12), (F20, F21)
+	FMOVS 68(R11), F26
+	WORD $0x4f9a12d4 // fmla v20.4s, v22.4s, v26.s[0]
+	WORD $0x4f9a12f5 // fmla v21.4s, v23.4s, v26.s[0]
+	FSTPQ (F24, F25), 96(R12)
+	FSTPQ (F20, F21), 224(R12)
+	ADD $72, R11, R11
+	ADD $256, R12, R12
+	CMP R13, R11
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R6, R11
 	BGE after_rows1_4
 
@@ -35061,6 +41607,140 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2
+
+rows2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	FLDPQ 0(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 128(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ.P (F24, F25), 256(R9)
+	FSTPQ (F20, F21), -128(R9)
+	ADD $80, R8, R8
+	CMP R10, R8
+	BLE rows2
+
+after_rows2:
 	CMP R3, R8
 	BGE after_rows1
 
@@ -35457,6 +42137,141 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_2
+
+rows2_2:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	FLDPQ 32(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 160(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ (F24, F25), 32(R9)
+	FSTPQ (F20, F21), 160(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R3, R8
 	BGE after_rows1_2
 
@@ -35854,6 +42669,141 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R3, R10
+	CMP R10, R8
+	BGT after_rows2_3
+
+rows2_3:
+	FMOVQ 0(R8), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R8), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R8), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R8), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R8), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R8), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	FLDPQ 64(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 192(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ (F24, F25), 64(R9)
+	FSTPQ (F20, F21), 192(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R3, R8
 	BGE after_rows1_3
 
@@ -36252,6 +43202,141 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R3, R9
+	CMP R9, R7
+	BGT after_rows2_4
+
+rows2_4:
+	FMOVQ 0(R7), F20
+	WORD $0x4e040695 // dup v21.4s, v20.s[0]
+	WORD $0x0e35c0b6 // smull v22.8h, v5.8b, v21.8b
+	WORD $0x0e35c1b7 // smull v23.8h, v13.8b, v21.8b
+	WORD $0x4e35c0b8 // smull2 v24.8h, v5.16b, v21.16b
+	WORD $0x4e35c1b5 // smull2 v21.8h, v13.16b, v21.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980f6 // smlal v22.8h, v7.8b, v25.8b
+	WORD $0x0e3981f7 // smlal v23.8h, v15.8b, v25.8b
+	WORD $0x4e3980f8 // smlal2 v24.8h, v7.16b, v25.16b
+	WORD $0x4e3981f5 // smlal2 v21.8h, v15.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398136 // smlal v22.8h, v9.8b, v25.8b
+	WORD $0x0e398237 // smlal v23.8h, v17.8b, v25.8b
+	WORD $0x4e398138 // smlal2 v24.8h, v9.16b, v25.16b
+	WORD $0x4e398235 // smlal2 v21.8h, v17.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348176 // smlal v22.8h, v11.8b, v20.8b
+	WORD $0x0e348277 // smlal v23.8h, v19.8b, v20.8b
+	WORD $0x4e348178 // smlal2 v24.8h, v11.16b, v20.16b
+	WORD $0x4e348275 // smlal2 v21.8h, v19.16b, v20.16b
+	FMOVQ 16(R7), F20
+	WORD $0x4e040699 // dup v25.4s, v20.s[0]
+	WORD $0x0e398096 // smlal v22.8h, v4.8b, v25.8b
+	WORD $0x0e398197 // smlal v23.8h, v12.8b, v25.8b
+	WORD $0x4e398098 // smlal2 v24.8h, v4.16b, v25.16b
+	WORD $0x4e398195 // smlal2 v21.8h, v12.16b, v25.16b
+	WORD $0x4e0c0699 // dup v25.4s, v20.s[1]
+	WORD $0x0e3980d6 // smlal v22.8h, v6.8b, v25.8b
+	WORD $0x0e3981d7 // smlal v23.8h, v14.8b, v25.8b
+	WORD $0x4e3980d8 // smlal2 v24.8h, v6.16b, v25.16b
+	WORD $0x4e3981d5 // smlal2 v21.8h, v14.16b, v25.16b
+	WORD $0x4e140699 // dup v25.4s, v20.s[2]
+	WORD $0x0e398116 // smlal v22.8h, v8.8b, v25.8b
+	WORD $0x0e398217 // smlal v23.8h, v16.8b, v25.8b
+	WORD $0x4e398118 // smlal2 v24.8h, v8.16b, v25.16b
+	WORD $0x4e398215 // smlal2 v21.8h, v16.16b, v25.16b
+	WORD $0x4e1c0694 // dup v20.4s, v20.s[3]
+	WORD $0x0e348156 // smlal v22.8h, v10.8b, v20.8b
+	WORD $0x0e348257 // smlal v23.8h, v18.8b, v20.8b
+	WORD $0x4e602ad6 // saddlp v22.4s, v22.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4e348158 // smlal2 v24.8h, v10.16b, v20.16b
+	WORD $0x4e348255 // smlal2 v21.8h, v18.16b, v20.16b
+	WORD $0x4e602b14 // saddlp v20.4s, v24.8h
+	WORD $0x4e602ab5 // saddlp v21.4s, v21.8h
+	WORD $0x4eb4bed4 // addp v20.4s, v22.4s, v20.4s
+	WORD $0x4eb5bef5 // addp v21.4s, v23.4s, v21.4s
+	FMOVS 36(R7), F22
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4eb68694 // add v20.4s, v20.4s, v22.4s
+	WORD $0x4eb686b5 // add v21.4s, v21.4s, v22.4s
+	FMOVQ 40(R7), F22
+	WORD $0x4e0406d7 // dup v23.4s, v22.s[0]
+	WORD $0x0e37c0b8 // smull v24.8h, v5.8b, v23.8b
+	WORD $0x0e37c1b9 // smull v25.8h, v13.8b, v23.8b
+	WORD $0x4e37c0ba // smull2 v26.8h, v5.16b, v23.16b
+	WORD $0x4e37c1b7 // smull2 v23.8h, v13.16b, v23.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80f8 // smlal v24.8h, v7.8b, v27.8b
+	WORD $0x0e3b81f9 // smlal v25.8h, v15.8b, v27.8b
+	WORD $0x4e3b80fa // smlal2 v26.8h, v7.16b, v27.16b
+	WORD $0x4e3b81f7 // smlal2 v23.8h, v15.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8138 // smlal v24.8h, v9.8b, v27.8b
+	WORD $0x0e3b8239 // smlal v25.8h, v17.8b, v27.8b
+	WORD $0x4e3b813a // smlal2 v26.8h, v9.16b, v27.16b
+	WORD $0x4e3b8237 // smlal2 v23.8h, v17.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368178 // smlal v24.8h, v11.8b, v22.8b
+	WORD $0x0e368279 // smlal v25.8h, v19.8b, v22.8b
+	WORD $0x4e36817a // smlal2 v26.8h, v11.16b, v22.16b
+	WORD $0x4e368277 // smlal2 v23.8h, v19.16b, v22.16b
+	FMOVQ 56(R7), F22
+	WORD $0x4e0406db // dup v27.4s, v22.s[0]
+	WORD $0x0e3b8098 // smlal v24.8h, v4.8b, v27.8b
+	WORD $0x0e3b8199 // smlal v25.8h, v12.8b, v27.8b
+	WORD $0x4e3b809a // smlal2 v26.8h, v4.16b, v27.16b
+	WORD $0x4e3b8197 // smlal2 v23.8h, v12.16b, v27.16b
+	WORD $0x4e0c06db // dup v27.4s, v22.s[1]
+	WORD $0x0e3b80d8 // smlal v24.8h, v6.8b, v27.8b
+	WORD $0x0e3b81d9 // smlal v25.8h, v14.8b, v27.8b
+	WORD $0x4e3b80da // smlal2 v26.8h, v6.16b, v27.16b
+	WORD $0x4e3b81d7 // smlal2 v23.8h, v14.16b, v27.16b
+	WORD $0x4e1406db // dup v27.4s, v22.s[2]
+	WORD $0x0e3b8118 // smlal v24.8h, v8.8b, v27.8b
+	WORD $0x0e3b8219 // smlal v25.8h, v16.8b, v27.8b
+	WORD $0x4e3b811a // smlal2 v26.8h, v8.16b, v27.16b
+	WORD $0x4e3b8217 // smlal2 v23.8h, v16.16b, v27.16b
+	WORD $0x4e1c06d6 // dup v22.4s, v22.s[3]
+	WORD $0x0e368158 // smlal v24.8h, v10.8b, v22.8b
+	WORD $0x0e368259 // smlal v25.8h, v18.8b, v22.8b
+	WORD $0x4e602b18 // saddlp v24.4s, v24.8h
+	WORD $0x4e602b39 // saddlp v25.4s, v25.8h
+	WORD $0x4e36815a // smlal2 v26.8h, v10.16b, v22.16b
+	WORD $0x4e368257 // smlal2 v23.8h, v18.16b, v22.16b
+	WORD $0x4e602b56 // saddlp v22.4s, v26.8h
+	WORD $0x4e602af7 // saddlp v23.4s, v23.8h
+	WORD $0x4eb6bf16 // addp v22.4s, v24.4s, v22.4s
+	WORD $0x4eb7bf37 // addp v23.4s, v25.4s, v23.4s
+	FMOVS 76(R7), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	FLDPQ 96(R8), (F24, F25)
+	FMOVS 32(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 224(R8), (F20, F21)
+	FMOVS 72(R7), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ (F24, F25), 96(R8)
+	FSTPQ (F20, F21), 224(R8)
+	ADD $80, R7, R7
+	ADD $256, R8, R8
+	CMP R9, R7
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R3, R7
 	BGE after_rows1_4
 
@@ -36586,6 +43671,74 @@ rows4:
 	BLE rows4
 
 after_rows4:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2
+
+rows2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	FLDPQ 0(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 128(R10), (F20, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ.P (F24, F25), 256(R10)
+	FSTPQ (F20, F21), -128(R10)
+	ADD $80, R9, R9
+	CMP R11, R9
+	BLE rows2
+
+after_rows2:
 	CMP R4, R9
 	BGE after_rows1
 
@@ -36825,6 +43978,75 @@ rows4_2:
 	BLE rows4_2
 
 after_rows4_2:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_2
+
+rows2_2:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	FLDPQ 32(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 160(R10), (F20, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ (F24, F25), 32(R10)
+	FSTPQ (F20, F21), 160(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_2
+
+after_rows2_2:
 	CMP R4, R9
 	BGE after_rows1_2
 
@@ -37065,6 +44287,75 @@ rows4_3:
 	BLE rows4_3
 
 after_rows4_3:
+	SUB $80, R4, R11
+	CMP R11, R9
+	BGT after_rows2_3
+
+rows2_3:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R9), F24
+	FMOVQ 40(R9), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R9), F24
+	FMOVQ 56(R9), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	FLDPQ 64(R10), (F24, F25)
+	FMOVS 32(R9), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 192(R10), (F20, F21)
+	FMOVS 72(R9), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ (F24, F25), 64(R10)
+	FSTPQ (F20, F21), 192(R10)
+	ADD $80, R9, R9
+	ADD $256, R10, R10
+	CMP R11, R9
+	BLE rows2_3
+
+after_rows2_3:
 	CMP R4, R9
 	BGE after_rows1_3
 
@@ -37306,6 +44597,75 @@ rows4_4:
 	BLE rows4_4
 
 after_rows4_4:
+	SUB $80, R4, R10
+	CMP R10, R8
+	BGT after_rows2_4
+
+rows2_4:
+	FLDPQ 0(R0), (F20, F21)
+	FLDPQ 0(R0), (F22, F23)
+	FMOVQ 0(R8), F24
+	FMOVQ 40(R8), F25
+	WORD $0x4f98e0b4 // sdot v20.4s, v5.16b, v24.4b[0]
+	WORD $0x4f98e1b5 // sdot v21.4s, v13.16b, v24.4b[0]
+	WORD $0x4f99e0b6 // sdot v22.4s, v5.16b, v25.4b[0]
+	WORD $0x4f99e1b7 // sdot v23.4s, v13.16b, v25.4b[0]
+	WORD $0x4fb8e0f4 // sdot v20.4s, v7.16b, v24.4b[1]
+	WORD $0x4fb8e1f5 // sdot v21.4s, v15.16b, v24.4b[1]
+	WORD $0x4fb9e0f6 // sdot v22.4s, v7.16b, v25.4b[1]
+	WORD $0x4fb9e1f7 // sdot v23.4s, v15.16b, v25.4b[1]
+	WORD $0x4f98e934 // sdot v20.4s, v9.16b, v24.4b[2]
+	WORD $0x4f98ea35 // sdot v21.4s, v17.16b, v24.4b[2]
+	WORD $0x4f99e936 // sdot v22.4s, v9.16b, v25.4b[2]
+	WORD $0x4f99ea37 // sdot v23.4s, v17.16b, v25.4b[2]
+	WORD $0x4fb8e974 // sdot v20.4s, v11.16b, v24.4b[3]
+	WORD $0x4fb8ea75 // sdot v21.4s, v19.16b, v24.4b[3]
+	WORD $0x4fb9e976 // sdot v22.4s, v11.16b, v25.4b[3]
+	WORD $0x4fb9ea77 // sdot v23.4s, v19.16b, v25.4b[3]
+	FMOVQ 16(R8), F24
+	FMOVQ 56(R8), F25
+	WORD $0x4f98e094 // sdot v20.4s, v4.16b, v24.4b[0]
+	WORD $0x4f98e195 // sdot v21.4s, v12.16b, v24.4b[0]
+	WORD $0x4f99e096 // sdot v22.4s, v4.16b, v25.4b[0]
+	WORD $0x4f99e197 // sdot v23.4s, v12.16b, v25.4b[0]
+	WORD $0x4fb8e0d4 // sdot v20.4s, v6.16b, v24.4b[1]
+	WORD $0x4fb8e1d5 // sdot v21.4s, v14.16b, v24.4b[1]
+	WORD $0x4fb9e0d6 // sdot v22.4s, v6.16b, v25.4b[1]
+	WORD $0x4fb9e1d7 // sdot v23.4s, v14.16b, v25.4b[1]
+	WORD $0x4f98e914 // sdot v20.4s, v8.16b, v24.4b[2]
+	WORD $0x4f98ea15 // sdot v21.4s, v16.16b, v24.4b[2]
+	WORD $0x4f99e916 // sdot v22.4s, v8.16b, v25.4b[2]
+	WORD $0x4f99ea17 // sdot v23.4s, v16.16b, v25.4b[2]
+	WORD $0x4fb8e954 // sdot v20.4s, v10.16b, v24.4b[3]
+	WORD $0x4fb8ea55 // sdot v21.4s, v18.16b, v24.4b[3]
+	WORD $0x4fb9e956 // sdot v22.4s, v10.16b, v25.4b[3]
+	WORD $0x4fb9ea57 // sdot v23.4s, v18.16b, v25.4b[3]
+	WORD $0x4ea0d694 // fsub v20.4s, v20.4s, v0.4s
+	WORD $0x4ea0d6b5 // fsub v21.4s, v21.4s, v0.4s
+	WORD $0x4ea0d6d6 // fsub v22.4s, v22.4s, v0.4s
+	WORD $0x4ea0d6f7 // fsub v23.4s, v23.4s, v0.4s
+	FLDPQ 96(R9), (F24, F25)
+	FMOVS 32(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bce98 // fmla v24.4s, v20.4s, v27.4s
+	WORD $0x4e3aceb9 // fmla v25.4s, v21.4s, v26.4s
+	FLDPQ 224(R9), (F20, F21)
+	FMOVS 72(R8), F26
+	WORD $0x4e04075a // dup v26.4s, v26.s[0]
+	WORD $0x6e3adc5b // fmul v27.4s, v2.4s, v26.4s
+	WORD $0x6e3adc7a // fmul v26.4s, v3.4s, v26.4s
+	WORD $0x4e3bced4 // fmla v20.4s, v22.4s, v27.4s
+	WORD $0x4e3acef5 // fmla v21.4s, v23.4s, v26.4s
+	FSTPQ (F24, F25), 96(R9)
+	FSTPQ (F20, F21), 224(R9)
+	ADD $80, R8, R8
+	ADD $256, R9, R9
+	CMP R10, R8
+	BLE rows2_4
+
+after_rows2_4:
 	CMP R4, R8
 	BGE after_rows1_4
 
