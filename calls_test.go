@@ -417,7 +417,8 @@ func TestEveryKernelHasACall(t *testing.T) {
 	calls := slices.Concat(sliceCalls(), matrixCalls())
 	for _, match := range regexp.MustCompile(`(?m)^func ((?:hilo|vmath|quant|nn|conv|ann|linalg)\.\w+).*(?:\[\]|Matrix)`).FindAllStringSubmatch(string(api), -1) {
 		constantTime := match[1] == "hilo.View" || match[1] == "hilo.TryView"
-		if !constantTime && !slices.ContainsFunc(calls, func(c call) bool { return c.name == match[1] }) {
+		partOfPacking := match[1] == "nn.MakeLarge" // It reads no slice.
+		if !constantTime && !partOfPacking && !slices.ContainsFunc(calls, func(c call) bool { return c.name == match[1] }) {
 			t.Errorf("%s is missing, so nothing checks its races or the collector's wait", match[1])
 		}
 	}

@@ -30,8 +30,8 @@ type indexForm func(rows, width int, sample func() ([]vector, error)) (index, er
 // indexes has the values of -index.
 var indexes = map[string]indexForm{"f16": newHalfIndex, "int8": newByteIndex, "bits": newBitIndex}
 
-func roomFor[T any](rows, cols int) hilo.Matrix[T] {
-	return hilo.Matrix[T]{Cols: cols, Data: make([]T, rows*cols)}
+func roomFor[T hilo.Plain](rows, cols int) hilo.Matrix[T] {
+	return hilo.Matrix[T]{Cols: cols, Data: nn.MakeLarge[T](nil, rows*cols)}
 }
 
 // grow adds a row to m, and returns it.

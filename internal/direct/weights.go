@@ -3,6 +3,7 @@ package direct
 import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/product"
 )
 
@@ -31,7 +32,7 @@ func Pack[W product.Weight](m hilo.Matrix[W], in, ky, kx, groups int) *Weights[W
 	w := &Weights[W]{Shape: newShape(m.Rows, in, ky, kx, groups)}
 	// An odd number of cache lines keeps a tile's panels out of each other's sets. A narrow group may be read past its last row.
 	w.PanelStride = ((w.depth + 1) | 1) * layout.Panel
-	w.Data = product.NewWeights[W](nil, w.panels*w.PanelStride)
+	w.Data = pages.Make[W](nil, w.panels*w.PanelStride)
 	for panel := 0; panel < w.panels && w.depth > 0; panel++ {
 		w.fillPanel(w.Data[panel*w.PanelStride:], m.Slice(w.firstOutput(panel), w.firstOutput(panel+1), 0, m.Cols))
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/check"
 	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/product"
 	"github.com/hilo/hilo/internal/scalar"
@@ -72,7 +73,7 @@ func Pack(function string, p *pool.Pool, r Right, groups int) Weights {
 	if panels*float64(w.panelStride) > math.MaxInt/2 {
 		panic(check.Message(function, "the packed form of ", r.Rows, " x ", r.Cols, " weights overflows an int"))
 	}
-	w.data = product.NewWeights[byte](p, groups*w.slabs()*w.panels()*w.panelStride)
+	w.data = pages.Make[byte](p, groups*w.slabs()*w.panels()*w.panelStride)
 	job, parts := packer{w}, groups*layout.CeilDiv(w.Out, packedCols)
 	if !pool.ShareRows(p, &job, parts, 1, packingCost*float64(min(packedCols, w.Out))*float64(w.In)) {
 		job.Take(0, parts)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 )
@@ -82,7 +83,7 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 	if in == 0 {
 		return Packed{out, in, w}
 	}
-	populateOn(p, hilo.View[byte](w.Data))
+	pages.PopulateOn(p, hilo.View[byte](w.Data))
 	job := floatPacker[W]{w, stack, in, read}
 	if !pool.ShareRows(p, &job, panels, packingRows/layout.Panel, packingCost*layout.CacheLine*float64(in)) {
 		job.Take(0, panels)
@@ -95,14 +96,14 @@ func newFloatPanels[W Weight](out, in int) (w *floatPanels[W], panels int) {
 	w.panelStride, w.groupStride = packedStrides(out, in)
 	w.Stride = w.panelStride
 	panels = layout.CeilDiv(out, layout.Panel)
-	w.Data = reserveWeights[W](min(panels, layout.Group) * w.panelStride)
+	w.Data = pages.Reserve[W](min(panels, layout.Group) * w.panelStride)
 	return w, panels
 }
 
 // PackTransposed packs a checked matrix that has a row for each input.
 func PackTransposed[W Weight](p *pool.Pool, m hilo.Matrix[W]) Packed {
 	w, panels := newFloatPanels[W](m.Cols, m.Rows)
-	populateOn(p, hilo.View[byte](w.Data))
+	pages.PopulateOn(p, hilo.View[byte](w.Data))
 	job := panelCutter[W]{w, m}
 	if m.Rows > 0 && !pool.ShareRows(p, &job, panels, layout.Group, packingCost*layout.CacheLine*float64(m.Rows)) {
 		job.Take(0, panels)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/quant"
@@ -48,7 +49,7 @@ func (q *quantized) holdingPanel(panel int) int {
 func PackQuantized(p *pool.Pool, stack Stack, matrices []quant.Matrix) Packed {
 	q, in := newQuantized(stack, matrices), matrices[0].Cols
 	for _, s := range q.segments {
-		populateOn(p, s.data)
+		pages.PopulateOn(p, s.data)
 	}
 	job := quantizedPacker{q, stack, matrices}
 	if !pool.ShareRows(p, &job, q.panels, 1, packingCost*block.Outputs*float64(in)) {
@@ -71,7 +72,7 @@ func newQuantized(stack Stack, matrices []quant.Matrix) *quantized {
 		q.panels += s.panels()
 		// An odd number of lines keeps the panels that are read side by side out of each other's cache sets.
 		s.panelStride = (layout.CeilDiv(in/s.Elements*s.Unit, layout.CacheLine) | 1) * layout.CacheLine
-		s.data = reserveWeights[byte](s.panels() * s.panelStride)
+		s.data = pages.Reserve[byte](s.panels() * s.panelStride)
 	}
 	return q
 }

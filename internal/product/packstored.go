@@ -10,6 +10,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/block"
 	"github.com/hilo/hilo/internal/layout"
+	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/pool"
 	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/quant"
@@ -145,7 +146,7 @@ func (p *piece) read(dst []byte) error {
 func (q *quantized) putPiece(p *piece, rows []byte) {
 	s := &q.segments[q.holdingOutput(p.first)]
 	panels, _ := s.place(p.first)
-	populate(panels[:layout.CeilDiv(p.rows, block.Outputs)*s.panelStride])
+	pages.Populate(panels[:layout.CeilDiv(p.rows, block.Outputs)*s.panelStride])
 	for done := 0; done < p.rows; {
 		done += s.put(p.first+done, rows[done*p.rowBytes:], p.rowBytes)
 	}
@@ -167,6 +168,6 @@ func (w *floatPanels[W]) putPiece(p *piece, bytes []byte) {
 func (w *floatPanels[W]) populatePanels(first, end int) {
 	for panel := first; panel < min(first+layout.Group, end); panel++ {
 		run := w.Data[scalar.PanelAt(panel, w.panelStride, w.groupStride):]
-		populate(hilo.View[byte](run[:layout.CeilDiv(end-panel, layout.Group)*w.groupStride]))
+		pages.Populate(hilo.View[byte](run[:layout.CeilDiv(end-panel, layout.Group)*w.groupStride]))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/infer/gguf"
 	"github.com/hilo/hilo/infer/safetensors"
+	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
 )
 
@@ -166,8 +167,8 @@ func (l *Loader) readWhole(t tensor, format quant.Format) []byte {
 	if l.err != nil {
 		return nil
 	}
-	data, size := make([]byte, sizeOf(format, t.len())), int(sizeOf(format, pieceLength))
-	adviseHugePages(data)
+	data := nn.MakeLarge[byte](l.source.pool, int(sizeOf(format, t.len())))
+	size := int(sizeOf(format, pieceLength))
 	errs := make([]error, len(data)/size+1)
 	l.source.pool.For(len(data), size, func(_, start, end int) {
 		_, errs[start/size] = converted{l, t, format}.ReadAt(data[start:end], int64(start))

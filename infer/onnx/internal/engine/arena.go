@@ -2,9 +2,9 @@ package engine
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
+	"github.com/hilo/hilo/nn"
 )
 
 // A buffer is the engine's record of a storage.
@@ -65,7 +65,7 @@ const (
 )
 
 // take prefers the block that was freed last, which is the likeliest to be in the cache.
-func (a *arena) take(size int) *block {
+func (a *arena) take(pool *nn.Pool, size int) *block {
 	outgrown := -1
 	for i, b := range slices.Backward(a.free) {
 		switch room := len(b.bytes); {
@@ -80,19 +80,17 @@ func (a *arena) take(size int) *block {
 		a.free = slices.Delete(a.free, outgrown, outgrown+1)
 		size += size / 8
 	}
-	return a.newBlock(max(size, smallestBlock))
+	return a.newBlock(pool, max(size, smallestBlock))
 }
 
 // newBlock starts large blocks at different places in a page, since buffers a multiple of 4 KiB apart slow each other down.
-func (a *arena) newBlock(size int) *block {
+func (a *arena) newBlock(pool *nn.Pool, size int) *block {
 	a.blocks++
 	stagger := 0
 	if size >= 16<<10 {
 		stagger = a.blocks * 9 % 64 * cacheLine
 	}
-	memory := tensor.AllocateLasting(size + stagger + cacheLine)
-	start := int(-uintptr(unsafe.Pointer(&memory[0]))%cacheLine) + stagger
-	return &block{bytes: memory[start:][:size]}
+	return &block{bytes: nn.MakeLarge[byte](pool, stagger+size)[stagger:]}
 }
 
 func (a *arena) give(b *block) {
@@ -131,7 +129,7 @@ func (r *run) bind(b *buffer) {
 		b.storage.Bytes = tensor.Allocate(b.size)
 		return
 	}
-	b.block = r.arena.take(b.size)
+	b.block = r.arena.take(r.Pool, b.size)
 	b.storage.Bytes = b.block.bytes[:b.size:b.size]
 }
 

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
+	"github.com/hilo/hilo/nn"
 )
 
 // A Constant is a tensor whose data is read, or computed from other constants, only once it is needed.
@@ -39,7 +40,7 @@ func (c *Constant) Load() (*tensor.Tensor, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.loaded == nil {
-		t := tensor.Describe(&tensor.Storage{Bytes: tensor.AllocateLasting(c.Size())}, c.Type, c.Shape...)
+		t := tensor.Describe(&tensor.Storage{Bytes: nn.MakeLarge[byte](nil, c.Size())}, c.Type, c.Shape...)
 		if err := c.fill(t); err != nil {
 			return nil, err
 		}

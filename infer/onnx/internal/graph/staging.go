@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hilo/hilo/infer/onnx/internal/tensor"
+	"github.com/hilo/hilo/nn"
 )
 
 // staging has the buffers that Lend gives, since fresh memory is slower than reading a cached file.
@@ -21,12 +21,12 @@ const MostLent = 32 << 20
 func Lend(bytes int, use func([]byte)) {
 	const worthLending = 4 << 10
 	if bytes < worthLending || bytes > MostLent {
-		use(tensor.AllocateLasting(bytes))
+		use(nn.MakeLarge[byte](nil, bytes))
 		return
 	}
 	buffer := takeBuffer(bytes)
 	if buffer == nil {
-		buffer = tensor.AllocateLasting(bytes)
+		buffer = nn.MakeLarge[byte](nil, bytes)
 	}
 	use(buffer[:bytes:bytes])
 	staging.Lock()

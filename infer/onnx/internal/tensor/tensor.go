@@ -82,17 +82,6 @@ func Allocate(bytes int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), bytes)
 }
 
-// AllocateLasting is Allocate for weights and for buffers that are reused. If they are large it asks for huge pages,
-// since taking small ones costs the first run more than reading the file does.
-func AllocateLasting(bytes int) []byte {
-	const worthHugePages = 128 << 10
-	memory := Allocate(bytes)
-	if bytes >= worthHugePages {
-		adviseHugePages(memory)
-	}
-	return memory
-}
-
 // Zeros returns a tensor on the heap. It knows no memory limit: an operator uses engine.Call's.
 func Zeros(t Type, shape ...int) *Tensor {
 	return Describe(&Storage{Bytes: Allocate(Count(shape...) * t.Size())}, t, shape...)

@@ -8,6 +8,7 @@ import (
 	"github.com/hilo/hilo/infer/onnx/internal/ops/linear"
 	"github.com/hilo/hilo/infer/onnx/internal/tensor"
 	"github.com/hilo/hilo/linalg"
+	"github.com/hilo/hilo/nn"
 	"github.com/hilo/hilo/quant"
 	"github.com/hilo/hilo/vmath"
 )
@@ -52,7 +53,7 @@ func (b blocked) inStrips(d blockedData) *strips {
 // cutStrips takes a row for each output. It pads the last strip with zeros.
 func cutStrips[T byte | float32](t *tensor.Tensor, outputs int) []T {
 	rows := tensor.Matrix[T](t.Reshaped(outputs, t.Len()/outputs))
-	all := hilo.View[T](tensor.AllocateLasting(tensor.Count(blocksIn(outputs, stripWidth), stripWidth, rows.Cols) * t.Type.Size()))
+	all := nn.MakeLarge[T](nil, tensor.Count(blocksIn(outputs, stripWidth), stripWidth, rows.Cols))
 	for first := 0; first < outputs; first += stripWidth {
 		width := min(stripWidth, outputs-first)
 		strip := hilo.Matrix[T]{Rows: rows.Cols, Cols: width, Stride: stripWidth, Data: all[first*rows.Cols:]}

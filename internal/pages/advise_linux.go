@@ -1,6 +1,8 @@
-package product
+package pages
 
 import (
+	"os"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -9,11 +11,15 @@ import (
 // adviseHugePages asks for huge pages under memory that is not yet touched, as most distributions give only on request. Weights
 // are read once for each token, so with small pages each costs a walk of the page table. A small model's layers are smaller than a
 // huge page, but lie side by side, so the range is widened to whole ones. That stays within the heap, whose arenas are aligned more.
-func adviseHugePages(memory []byte) { advise(memory, hugePage, unix.MADV_HUGEPAGE) }
+func adviseHugePages(memory []byte) {
+	if !strings.Contains(os.Getenv("GODEBUG"), "disablethp=1") { // The advice would override the runtime's.
+		advise(memory, hugePage, unix.MADV_HUGEPAGE)
+	}
+}
 
-// populate has the system supply the pages under memory, and changes no byte. A huge page can take milliseconds. A garbage
+// Populate has the system supply the pages under memory, and changes no byte. A huge page can take milliseconds. A garbage
 // collection goes ahead while a goroutine waits for one in a system call, but not while it waits in a page fault.
-func populate(memory []byte) { advise(memory, uintptr(unix.Getpagesize()), unix.MADV_POPULATE_WRITE) }
+func Populate(memory []byte) { advise(memory, uintptr(unix.Getpagesize()), unix.MADV_POPULATE_WRITE) }
 
 // advise widens memory to whole pages of that size. A refusal is ignored: the pages then come small, or when they are first written.
 func advise(memory []byte, page, advice uintptr) {

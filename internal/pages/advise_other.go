@@ -1,5 +1,6 @@
 //go:build !linux
 
-package checkpoint
+package pages
 
 func adviseHugePages([]byte) {}
+func Populate([]byte)        {}

@@ -1,6 +1,0 @@
-//go:build !linux
-
-package product
-
-func adviseHugePages([]byte) {}
-func populate([]byte)        {}
