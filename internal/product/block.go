@@ -40,14 +40,13 @@ func runBlock[T format.Real, W format.Float](p *Product[T], right *Right[W], b *
 	switch {
 	case b.depth == 0:
 	case right.Layout == inPanels:
-		panelStride, groupStride := right.Stride, p.depth()*layout.Panel
-		weights := right.Data[b.col/GroupCols*groupStride+b.k*panel:]
+		weights := right.Data[b.col/GroupCols*right.groupStride+b.k*right.Stride:]
 		if unsafe.Sizeof(W(0)) != 2 || b.rows < fewestWidenedRows {
-			runTiles(p, b, &panels[W]{weights, panel, panelStride, groupStride, true})
+			runTiles(p, b, &panels[W]{weights, right.Stride, right.panelStride, right.groupStride, true})
 			return
 		}
 		for i := 0; i < b.cols; i += panel {
-			PackRows(scratch[i*b.depth:], weights[scalar.PanelAt(i/panel, panelStride, groupStride):], b.depth, panel, panel, panelSize)
+			PackRows(scratch[i*b.depth:], weights[right.panelAt(i/panel):], b.depth, panel, right.Stride, panelSize)
 		}
 	case right.Layout == ByColumns:
 		for i := 0; i < b.cols; i += panel {
@@ -75,15 +74,15 @@ func runTiles[T format.Real, W format.Float](p *Product[T], b *slab[T], right *p
 		direct = b.cols / panel * panel
 		t.Ending, t.Scaling = p.Ending(b.row, b.col), p.scaling()
 	}
-	// While this block is in the cache, the first tiles each prefetch one stream of the next.
-	next := b.depth * layout.Panel
+	// While this block is in the cache, the first tiles each prefetch one stream of the next, or a quarter of its only one.
+	next, stream := b.depth*right.stride, max(right.panelStride, b.depth*layout.Panel)
 	if last && right.streamed {
-		next = p.blockCols/GroupCols*right.groupStride - b.k*layout.Panel
+		next = p.blockCols/GroupCols*right.groupStride - b.k*right.stride
 	}
 	for i, tile := 0, 0; i < b.rows; i, tile = i+t.Rows, tile+1 {
 		t.Rows, t.RowStarts, t.Ahead = tileRows(b.rows-i), b.rowStarts[i:], 0
 		if right.streamed && tile < layout.Group {
-			t.Ahead = tile*right.panelStride + next
+			t.Ahead = tile*stream + next
 		}
 		partial := b.partial
 		if deep {

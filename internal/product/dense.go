@@ -4,6 +4,7 @@ import (
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pool"
+	"github.com/hilo/hilo/internal/scalar"
 )
 
 // Layout says how a right side of floats is stored.
@@ -18,9 +19,16 @@ const (
 // Right is a right side of floats.
 type Right[W format.Float] struct {
 	Data   []W
-	Stride int // between rows, columns, or the panels of a group
+	Stride int // between rows, or between columns if it is ByColumns
 	Layout Layout
+
+	panelStride, groupStride int // if it is inPanels: see scalar.Tiles
 }
+
+func (r *Right[W]) panelAt(panel int) int { return scalar.PanelAt(panel, r.panelStride, r.groupStride) }
+
+// inOneRun reports whether the rows of a group's panels lie side by side.
+func (r *Right[W]) inOneRun() bool { return r.panelStride == layout.Panel }
 
 // Dense is a product whose right side lies in the caller's matrix.
 type Dense[T format.Real, W format.Float] struct {

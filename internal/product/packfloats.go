@@ -8,24 +8,31 @@ import (
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/pool"
-	"github.com/hilo/hilo/internal/scalar"
+	"github.com/hilo/hilo/internal/tuning"
 )
 
 // Weight is the formats of packed floats.
 type Weight interface{ float32 | hilo.Half }
 
 // floatPanels is weights in panels of 16 outputs. Each holds their weights for input 0, then for input 1, and so on.
-type floatPanels[W Weight] struct {
-	Right[W]
-	panelStride, groupStride int
-}
+type floatPanels[W Weight] struct{ Right[W] }
 
-// packedStrides deals the panels out to four runs of memory. A tile that takes
-// four neighbouring panels then reads four long streams, which is how one core
-// draws the most from memory.
-func packedStrides(out, in int) (panelStride, groupStride int) {
+// reserveFloatPanels lays the panels out for the way in which this CPU draws the most from memory. A low tile takes a group of four.
+// Most CPUs want four long streams, so each of a group's panels goes to a run of memory of its own. For a CPU that wants one, a
+// group's rows of halves lie side by side. Float32 has not been timed so, and keeps the four.
+func reserveFloatPanels[W Weight](out, in int) (w *floatPanels[W], panels int) {
 	const stagger = 18 * layout.Panel // keeps the streams out of each other's cache sets
-	return layout.CeilDiv(out, GroupCols)*in*layout.Panel + stagger, in * layout.Panel
+	w = &floatPanels[W]{Right[W]{Layout: inPanels}}
+	panels = layout.CeilDiv(out, layout.Panel)
+	groups := layout.CeilDiv(out, GroupCols)
+	if tuning.Reads.Streams == 1 && unsafe.Sizeof(W(0)) == 2 && panels >= layout.Group {
+		w.Stride, w.panelStride, w.groupStride = GroupCols, layout.Panel, in*GroupCols
+		w.Data = pages.Reserve[W](groups * w.groupStride)
+	} else {
+		w.Stride, w.panelStride, w.groupStride = layout.Panel, groups*in*layout.Panel+stagger, in*layout.Panel
+		w.Data = pages.Reserve[W](min(panels, layout.Group) * w.panelStride)
+	}
+	return w, panels
 }
 
 func (w *floatPanels[W]) cost() float64              { return 1 }
@@ -44,12 +51,12 @@ func (w *floatPanels[W]) run(l *Linear, task int, scratch []float32) {
 
 func (w *floatPanels[W]) row(dst []float32, output int) {
 	var buffer [256]W
-	next := scalar.PanelAt(output/layout.Panel, w.panelStride, w.groupStride) + output%layout.Panel
+	next := w.panelAt(output/layout.Panel) + output%layout.Panel
 	for len(dst) > 0 {
 		gathered := buffer[:min(len(dst), len(buffer))]
 		for k := range gathered {
 			gathered[k] = w.Data[next]
-			next += layout.Panel
+			next += w.Stride
 		}
 		hilo.Convert(dst[:len(gathered)], gathered)
 		dst = dst[len(gathered):]
@@ -79,7 +86,7 @@ const packingCost = 16
 // PackFloats packs a stack of matrices that have so many inputs.
 func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Packed {
 	out := stack.Outputs()
-	w, panels := newFloatPanels[W](out, in)
+	w, panels := reserveFloatPanels[W](out, in)
 	if in == 0 {
 		return Packed{out, in, w}
 	}
@@ -91,18 +98,9 @@ func PackFloats[W Weight](p *pool.Pool, stack Stack, in int, read Reader[W]) Pac
 	return Packed{out, in, w}
 }
 
-func newFloatPanels[W Weight](out, in int) (w *floatPanels[W], panels int) {
-	w = &floatPanels[W]{Right: Right[W]{Layout: inPanels}}
-	w.panelStride, w.groupStride = packedStrides(out, in)
-	w.Stride = w.panelStride
-	panels = layout.CeilDiv(out, layout.Panel)
-	w.Data = pages.Reserve[W](min(panels, layout.Group) * w.panelStride)
-	return w, panels
-}
-
 // PackTransposed packs a checked matrix that has a row for each input.
 func PackTransposed[W Weight](p *pool.Pool, m hilo.Matrix[W]) Packed {
-	w, panels := newFloatPanels[W](m.Cols, m.Rows)
+	w, panels := reserveFloatPanels[W](m.Cols, m.Rows)
 	pages.PopulateOn(p, hilo.View[byte](w.Data))
 	job := panelCutter[W]{w, m}
 	if m.Rows > 0 && !pool.ShareRows(p, &job, panels, layout.Group, packingCost*layout.CacheLine*float64(m.Rows)) {
@@ -132,9 +130,9 @@ func (c *panelCutter[W]) Take(first, end int) {
 //go:noinline
 func (c *panelCutter[W]) cut(panel, top, bottom int) {
 	m := &c.source
-	dst, col := c.Data[scalar.PanelAt(panel, c.panelStride, c.groupStride):], panel*layout.Panel
+	dst, col := c.Data[c.panelAt(panel):], panel*layout.Panel
 	for k := top; k < bottom; k++ {
-		copy(dst[k*layout.Panel:], m.Data[k*m.Stride+col:][:min(layout.Panel, m.Cols-col)])
+		copy(dst[k*c.Stride:], m.Data[k*m.Stride+col:][:min(layout.Panel, m.Cols-col)])
 	}
 }
 
@@ -183,10 +181,9 @@ func (w *floatPanels[W]) put(output, k int, rows hilo.Matrix[W]) {
 		turned.Rows = min(packingRun, rows.Cols-first)
 		hilo.Transpose(turned, rows.Slice(0, rows.Rows, first, first+turned.Rows))
 		for panel := range layout.CeilDiv(rows.Rows, layout.Panel) {
-			start := scalar.PanelAt(output/layout.Panel+panel, w.panelStride, w.groupStride) + (k+first)*layout.Panel
-			dst := unsafe.Slice((*[layout.Panel]W)(w.Data[start:]), turned.Rows)
-			for i := range dst {
-				dst[i] = buffer[i][panel]
+			dst, stride := w.Data[w.panelAt(output/layout.Panel+panel)+(k+first)*w.Stride:], w.Stride
+			for i := range buffer[:turned.Rows] {
+				*(*[layout.Panel]W)(dst[i*stride:]) = buffer[i][panel]
 			}
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pages"
 	"github.com/hilo/hilo/internal/pool"
-	"github.com/hilo/hilo/internal/scalar"
 	"github.com/hilo/hilo/quant"
 )
 
@@ -69,7 +68,7 @@ func (l *Loading) Add(s *Stored) Packed {
 
 func addFloats[W Weight](l *Loading, s *Stored) Packed {
 	out, in := s.Stack.Outputs(), s.Shapes[0].Cols
-	w, _ := newFloatPanels[W](out, in)
+	w, _ := reserveFloatPanels[W](out, in)
 	s.packed = w
 	if out > 0 {
 		l.cut(s, 0, out, packingRows)
@@ -164,10 +163,14 @@ func (w *floatPanels[W]) putPiece(p *piece, bytes []byte) {
 	}
 }
 
-// populatePanels takes the panels from first to end, which lie side by side in each of the runs that packedStrides deals them to.
+// populatePanels takes the panels from first to end, which lie in one run of memory or in four.
 func (w *floatPanels[W]) populatePanels(first, end int) {
+	if w.inOneRun() {
+		pages.Populate(hilo.View[byte](w.Data[w.panelAt(first) : layout.CeilDiv(end, layout.Group)*w.groupStride]))
+		return
+	}
 	for panel := first; panel < min(first+layout.Group, end); panel++ {
-		run := w.Data[scalar.PanelAt(panel, w.panelStride, w.groupStride):]
+		run := w.Data[w.panelAt(panel):]
 		pages.Populate(hilo.View[byte](run[:layout.CeilDiv(end-panel, layout.Group)*w.groupStride]))
 	}
 }
