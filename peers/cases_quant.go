@@ -120,8 +120,16 @@ func quantizedPrompt(f quant.Format, in, out int) func(*bench) {
 		target := byTarget(2.3, 1.3)
 		if f == quant.Q4_0 || f == quant.Q4_K {
 			target = byTarget(2.5, 1.8)
+			if tier.Active.Has(tier.AVX512) && !tier.Active.Has(tier.AVX512VNNI) {
+				target = 1.8
+			}
 		}
 		b.against(target, b.ourselves("hilo float32", linearCall(b, "2", rows, nn.Pack(matrix(input[float32](b, "singles", out, in), in)))))
+		bare := map[quant.Format]string{quant.Q4_0: "blocks4", quant.Q4_K: "blocks4", quant.Q8_0: "blocks8", quant.IQ4_NL: "blocks8"}[f]
+		if bare != "" && tier.Active.Has(tier.AVX2) && !tier.Active.Has(tier.AVX512VNNI) {
+			s := b.nativeServer("bare blocks", func() *server { return b.compile("blocks.c", nil) })
+			b.against(noTarget, yardstick("its arithmetic alone", b.nativePeer("bare", s, bare, []any{rows * in * out})))
+		}
 	}
 }
 

@@ -1,10 +1,11 @@
 // Estimate prints llvm-mca's model of hilo's hot loops on CPUs that can't be timed here.
-// It needs llvm-mc and llvm-mca 22 or later on the PATH, and runs in peers/.
+// It needs llvm-mc and llvm-mca 22 or later on the PATH, and runs in peers/. An argument picks the loops whose names contain it.
 package main
 
 import (
 	"fmt"
 	"log"
+	"os"
 	"regexp"
 	"strings"
 )
@@ -56,6 +57,15 @@ func loops() (list []loop) {
 			list = append(list, many, one)
 		}
 	}
+	many := func(format, target, from string, cpus ...string) loop {
+		l := loop{file: "internal/product/quantized_amd64.s", function: "multiplyBlocks" + format + target, from: from}
+		l.name, l.key, l.cpus = format+", many rows, "+target, "vpmadd", cpus
+		return l
+	}
+	list = append(list,
+		many("Q4_K", "AVX2", "tiles", "znver3", "skylake"), many("Q8_0", "AVX2", "tiles", "znver3", "skylake"),
+		many("Q4_0", "AVX512", "rows4", "skylake-avx512"), many("Q4_K", "AVX512", "rows4", "skylake-avx512"),
+	)
 	list = append(list, layerLoops()...)
 	list = append(list, deltaLoops()...)
 	list = append(list, blasLoops()...)
@@ -83,6 +93,9 @@ func main() {
 	}
 	fmt.Println("| loop | CPU | cycles | its multiplies alone | share of their peak |\n| --- | --- | ---: | ---: | ---: |")
 	for _, l := range loops() {
+		if len(os.Args) > 1 && !strings.Contains(l.name, os.Args[1]) {
+			continue
+		}
 		if err := l.report(); err != nil {
 			log.Fatalf("estimate: %s: %v", l.name, err)
 		}

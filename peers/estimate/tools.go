@@ -41,6 +41,9 @@ func (l loop) source() (string, error) {
 	}
 	_, text, _ = strings.Cut(text, start[0])
 	text, _, found := strings.Cut(text, "\n"+cmp.Or(l.to, "after_"+start[1])+":\n")
+	if back := regexp.MustCompile(`\t\w+\s+` + start[1] + `\n`).FindStringIndex(text); !found && back != nil {
+		text, found = text[:back[1]], true // A loop that nothing jumps past has no label after it.
+	}
 	if !found {
 		return "", fmt.Errorf("%s has no such labels", l.function)
 	}

@@ -30,6 +30,7 @@ from workload import DECODED, SHORT_PROMPT
 RELEASE = "b727733"
 MEDIUM = gguf_files.MODELS[1]
 MODELS = (LLAMA, "BF16"), (LLAMA, "Q4_0"), (MEDIUM, "Q4_0")
+GUESSING_MODELS = (LLAMA, "BF16"), (LARGE_LLAMA, "Q8_0"), (LARGE_LLAMA, "Q4_K_M")
 REQUESTS = 16
 TIERS = "native", "avx2"
 
@@ -115,7 +116,7 @@ def next_turn(folder: Path, threads: int, _rounds: int) -> None:
 
 
 def guessing(folder: Path, threads: int, rounds: int) -> None:
-    for name, stored in (LLAMA, "BF16"), (LARGE_LLAMA, "Q3_K_M"):
+    for name, stored in GUESSING_MODELS:
         gguf_files.make(name, stored)
         command = folder / "timeguessing", "-threads", threads, "-rounds", rounds
         for work, target in ("edit", 1.5), ("code", 1.5), ("free", 0.97):
