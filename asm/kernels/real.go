@@ -6,18 +6,33 @@ import (
 	"github.com/hilo/hilo/internal/scalar"
 )
 
-// addOuter is scalar.AddOuter, for at least one row.
+// addOuter is scalar.AddOuter. Several rows share each load of y.
 func addOuter(b *isa.Builder) {
 	x, a, rows, alpha := b.Arg("x"), b.Arg("a"), b.Arg("rows"), b.Scalar("alpha")
-	b.DoWhile("rows", rows.Ne(0), func() {
-		factor, row, y := x.Broadcast(0).Mul(alpha), a.Copy(), b.Arg("y")
-		shape.Sweep(b, b.Arg("n"), b.Whole(a.Elem, 4), []isa.Int{row, y}, func(s isa.Span) {
-			row.Store(0, s, y.Load(0, s).MulAdd(factor, row.Load(0, s)))
-		})
-		x.IncElements(b.Arg("step"))
-		a.IncElements(b.Arg("stride"))
-		rows.Inc(-1)
-	})
+	group := func(count, parts int) func() {
+		return func() {
+			pointers := []isa.Int{b.Arg("y")}
+			var factors []isa.Vec
+			for range count {
+				pointers, factors = append(pointers, a.Copy()), append(factors, x.Broadcast(0).Mul(alpha))
+				x.IncElements(b.Arg("step"))
+				a.IncElements(b.Arg("stride"))
+			}
+			shape.Sweep(b, b.Arg("n"), b.Whole(a.Elem, parts), pointers, func(s isa.Span) {
+				y, sums := pointers[0].Load(0, s), make([]isa.Vec, count)
+				for i, row := range pointers[1:] { // All loads go first, or rows 4 KiB apart would wait for each other's stores.
+					sums[i] = y.MulAdd(factors[i], row.Load(0, s))
+				}
+				for i, row := range pointers[1:] {
+					row.Store(0, s, sums[i])
+				}
+			})
+			rows.Inc(-count)
+		}
+	}
+	const height = 4
+	b.While("groups", rows.Ge(height), group(height, 2))
+	b.While("rows", rows.Ne(0), group(1, 4))
 }
 
 // combineRows is scalar.CombineRows. Several rows share each load and store of the sums.

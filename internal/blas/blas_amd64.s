@@ -4947,138 +4947,470 @@ TEXT ·addOuterF32AVX2(SB), NOSPLIT, $0-64
 	MOVQ         a+16(FP), CX
 	MOVQ         rows+32(FP), DX
 	VBROADCASTSS alpha+24(FP), Y1
+	CMPQ         DX, $+4
+	JLT          after_groups
 
-rows:
+groups:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
 	VBROADCASTSS (AX), Y2
 	VMULPS       Y1, Y2, Y2
-	MOVQ         CX, BX
-	MOVQ         y+0(FP), SI
-	MOVQ         n+56(FP), DI
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSS (AX), Y3
+	VMULPS       Y1, Y3, Y3
+	MOVQ         step+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, AX
+	MOVQ         stride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSS (AX), Y4
+	VMULPS       Y1, Y4, Y4
+	MOVQ         step+40(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, AX
+	MOVQ         stride+48(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSS (AX), Y5
+	VMULPS       Y1, Y5, Y5
+	MOVQ         step+40(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, AX
+	MOVQ         stride+48(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, CX
+	MOVQ         n+56(FP), R10
 
-	// 32 elements at a time.
-	CMPQ    DI, $+32
+	// 16 elements at a time.
+	CMPQ    R10, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (BX), Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     96(BX), Y6
-	VFMADD231PS (SI), Y2, Y3
-	VFMADD231PS 32(SI), Y2, Y4
-	VFMADD231PS 64(SI), Y2, Y5
-	VFMADD231PS 96(SI), Y2, Y6
-	VMOVUPS     Y3, (BX)
-	VMOVUPS     Y4, 32(BX)
-	VMOVUPS     Y5, 64(BX)
-	VMOVUPS     Y6, 96(BX)
-	ADDQ        $+128, BX
-	ADDQ        $+128, SI
-	ADDQ        $-32, DI
-	CMPQ        DI, $+32
+	VMOVUPS     (BX), Y6
+	VMOVUPS     32(BX), Y7
+	VMOVUPS     (SI), Y8
+	VFMADD231PS Y2, Y6, Y8
+	VMOVUPS     32(SI), Y9
+	VFMADD231PS Y2, Y7, Y9
+	VMOVUPS     (DI), Y10
+	VFMADD231PS Y3, Y6, Y10
+	VMOVUPS     32(DI), Y11
+	VFMADD231PS Y3, Y7, Y11
+	VMOVUPS     (R8), Y12
+	VFMADD231PS Y4, Y6, Y12
+	VMOVUPS     32(R8), Y13
+	VFMADD231PS Y4, Y7, Y13
+	VFMADD213PS (R9), Y5, Y6
+	VFMADD213PS 32(R9), Y5, Y7
+	VMOVUPS     Y8, (SI)
+	VMOVUPS     Y9, 32(SI)
+	VMOVUPS     Y10, (DI)
+	VMOVUPS     Y11, 32(DI)
+	VMOVUPS     Y12, (R8)
+	VMOVUPS     Y13, 32(R8)
+	VMOVUPS     Y6, (R9)
+	VMOVUPS     Y7, 32(R9)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $-16, R10
+	CMPQ        R10, $+16
 	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ R10, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS     (BX), Y3
-	VFMADD231PS (SI), Y2, Y3
-	VMOVUPS     Y3, (BX)
+	VMOVUPS     (BX), Y6
+	VMOVUPS     (SI), Y7
+	VFMADD231PS Y2, Y6, Y7
+	VMOVUPS     (DI), Y8
+	VFMADD231PS Y3, Y6, Y8
+	VMOVUPS     (R8), Y9
+	VFMADD231PS Y4, Y6, Y9
+	VFMADD213PS (R9), Y5, Y6
+	VMOVUPS     Y7, (SI)
+	VMOVUPS     Y8, (DI)
+	VMOVUPS     Y9, (R8)
+	VMOVUPS     Y6, (R9)
 	ADDQ        $+32, BX
 	ADDQ        $+32, SI
-	ADDQ        $-8, DI
-	CMPQ        DI, $+8
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $-8, R10
+	CMPQ        R10, $+8
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       DI, $+0
+	CMPQ       R10, $+0
 	JEQ        after_tail
+	VMOVAPS    Y0, Y6
+	MOVQ       R10, R11
+	SHLQ       $0x02, R11
+	ADDQ       R11, BX
+	TESTQ      $+1, R10
+	JEQ        after_load1
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X7
+	VPUNPCKLDQ X6, X7, X6
+
+after_load1:
+	TESTQ       $+2, R10
+	JEQ         after_load2
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load2:
+	TESTQ       $+4, R10
+	JEQ         after_load4
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load4:
+	VMOVAPS    Y0, Y7
+	MOVQ       R10, BX
+	SHLQ       $0x02, BX
+	MOVQ       SI, R11
+	ADDQ       BX, R11
+	TESTQ      $+1, R10
+	JEQ        after_load1_2
+	ADDQ       $-4, R11
+	VMOVSS     (R11), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R10
+	JEQ         after_load2_2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_2:
+	TESTQ       $+4, R10
+	JEQ         after_load4_2
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_2:
+	VFMADD213PS Y7, Y6, Y2
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        DI, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_3
+	ADDQ        $-4, R11
+	VMOVSS      (R11), X8
+	VPUNPCKLDQ  X7, X8, X7
+
+after_load1_3:
+	TESTQ       $+2, R10
+	JEQ         after_load2_3
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_3:
+	TESTQ       $+4, R10
+	JEQ         after_load4_3
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_3:
+	VFMADD213PS Y7, Y6, Y3
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        R8, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_4
+	ADDQ        $-4, R11
+	VMOVSS      (R11), X8
+	VPUNPCKLDQ  X7, X8, X7
+
+after_load1_4:
+	TESTQ       $+2, R10
+	JEQ         after_load2_4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_4:
+	TESTQ       $+4, R10
+	JEQ         after_load4_4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_4:
+	VFMADD213PS Y7, Y6, Y4
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        R9, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_5
+	ADDQ        $-4, R11
+	VMOVSS      (R11), X8
+	VPUNPCKLDQ  X7, X8, X7
+
+after_load1_5:
+	TESTQ       $+2, R10
+	JEQ         after_load2_5
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_5:
+	TESTQ       $+4, R10
+	JEQ         after_load4_5
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_5:
+	VFMADD213PS  Y7, Y5, Y6
+	TESTQ        $+4, R10
+	JEQ          after_store4
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+after_store4:
+	TESTQ     $+2, R10
+	JEQ       after_store2
+	VMOVSD    X2, (SI)
+	VUNPCKHPD X2, X2, X2
+	ADDQ      $+8, SI
+
+after_store2:
+	TESTQ  $+1, R10
+	JEQ    after_store1
+	VMOVSS X2, (SI)
+
+after_store1:
+	TESTQ        $+4, R10
+	JEQ          after_store4_2
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store4_2:
+	TESTQ     $+2, R10
+	JEQ       after_store2_2
+	VMOVSD    X3, (DI)
+	VUNPCKHPD X3, X3, X3
+	ADDQ      $+8, DI
+
+after_store2_2:
+	TESTQ  $+1, R10
+	JEQ    after_store1_2
+	VMOVSS X3, (DI)
+
+after_store1_2:
+	TESTQ        $+4, R10
+	JEQ          after_store4_3
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store4_3:
+	TESTQ     $+2, R10
+	JEQ       after_store2_3
+	VMOVSD    X4, (R8)
+	VUNPCKHPD X4, X4, X4
+	ADDQ      $+8, R8
+
+after_store2_3:
+	TESTQ  $+1, R10
+	JEQ    after_store1_3
+	VMOVSS X4, (R8)
+
+after_store1_3:
+	TESTQ        $+4, R10
+	JEQ          after_store4_4
+	VMOVUPS      X6, (R9)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, R9
+
+after_store4_4:
+	TESTQ     $+2, R10
+	JEQ       after_store2_4
+	VMOVSD    X6, (R9)
+	VUNPCKHPD X6, X6, X6
+	ADDQ      $+8, R9
+
+after_store2_4:
+	TESTQ  $+1, R10
+	JEQ    after_store1_4
+	VMOVSS X6, (R9)
+
+after_store1_4:
+after_tail:
+	ADDQ $-4, DX
+	CMPQ DX, $+4
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+0
+	JEQ  after_rows
+
+rows:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Y2
+	VMULPS       Y1, Y2, Y2
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         n+56(FP), DI
+
+	// 32 elements at a time.
+	CMPQ    DI, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     96(SI), Y6
+	VFMADD231PS (BX), Y2, Y3
+	VFMADD231PS 32(BX), Y2, Y4
+	VFMADD231PS 64(BX), Y2, Y5
+	VFMADD231PS 96(BX), Y2, Y6
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, 32(SI)
+	VMOVUPS     Y5, 64(SI)
+	VMOVUPS     Y6, 96(SI)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ DI, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Y3
+	VFMADD231PS (BX), Y2, Y3
+	VMOVUPS     Y3, (SI)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $-8, DI
+	CMPQ        DI, $+8
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       DI, $+0
+	JEQ        after_tail_2
 	VMOVAPS    Y0, Y3
 	MOVQ       DI, R8
 	SHLQ       $0x02, R8
-	ADDQ       R8, SI
+	ADDQ       R8, BX
 	TESTQ      $+1, DI
-	JEQ        after_load1
-	ADDQ       $-4, SI
-	VMOVSS     (SI), X4
+	JEQ        after_load1_6
+	ADDQ       $-4, BX
+	VMOVSS     (BX), X4
 	VPUNPCKLDQ X3, X4, X3
 
-after_load1:
+after_load1_6:
 	TESTQ       $+2, DI
-	JEQ         after_load2
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X4
+	JEQ         after_load2_6
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load2:
+after_load2_6:
 	TESTQ       $+4, DI
-	JEQ         after_load4
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X4
+	JEQ         after_load4_6
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load4:
+after_load4_6:
 	VMOVAPS    Y0, Y4
-	MOVQ       DI, SI
-	SHLQ       $0x02, SI
-	MOVQ       BX, R8
-	ADDQ       SI, R8
+	MOVQ       DI, BX
+	SHLQ       $0x02, BX
+	MOVQ       SI, R8
+	ADDQ       BX, R8
 	TESTQ      $+1, DI
-	JEQ        after_load1_2
+	JEQ        after_load1_7
 	ADDQ       $-4, R8
 	VMOVSS     (R8), X5
 	VPUNPCKLDQ X4, X5, X4
 
-after_load1_2:
+after_load1_7:
 	TESTQ       $+2, DI
-	JEQ         after_load2_2
+	JEQ         after_load2_7
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load2_2:
+after_load2_7:
 	TESTQ       $+4, DI
-	JEQ         after_load4_2
+	JEQ         after_load4_7
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load4_2:
+after_load4_7:
 	VFMADD213PS  Y4, Y2, Y3
 	TESTQ        $+4, DI
-	JEQ          after_store4
-	VMOVUPS      X3, (BX)
+	JEQ          after_store4_5
+	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+16, SI
 
-after_store4:
+after_store4_5:
 	TESTQ     $+2, DI
-	JEQ       after_store2
-	VMOVSD    X3, (BX)
+	JEQ       after_store2_5
+	VMOVSD    X3, (SI)
 	VUNPCKHPD X3, X3, X3
-	ADDQ      $+8, BX
+	ADDQ      $+8, SI
 
-after_store2:
+after_store2_5:
 	TESTQ  $+1, DI
-	JEQ    after_store1
-	VMOVSS X3, (BX)
+	JEQ    after_store1_5
+	VMOVSS X3, (SI)
 
-after_store1:
-after_tail:
-	MOVQ step+40(FP), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ stride+48(FP), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_store1_5:
+after_tail_2:
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
+
+after_rows:
 	VZEROUPPER
 	RET
 
@@ -5089,86 +5421,267 @@ TEXT ·addOuterF32AVX512(SB), NOSPLIT, $0-64
 	MOVQ         a+16(FP), CX
 	MOVQ         rows+32(FP), DX
 	VBROADCASTSS alpha+24(FP), Z0
+	CMPQ         DX, $+4
+	JLT          after_groups
 
-rows:
+groups:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
 	VBROADCASTSS (AX), Z1
 	VMULPS       Z0, Z1, Z1
-	MOVQ         CX, BX
-	MOVQ         y+0(FP), SI
-	MOVQ         n+56(FP), DI
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSS (AX), Z2
+	VMULPS       Z0, Z2, Z2
+	MOVQ         step+40(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, AX
+	MOVQ         stride+48(FP), R8
+	SHLQ         $0x02, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSS (AX), Z3
+	VMULPS       Z0, Z3, Z3
+	MOVQ         step+40(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, AX
+	MOVQ         stride+48(FP), R9
+	SHLQ         $0x02, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSS (AX), Z4
+	VMULPS       Z0, Z4, Z4
+	MOVQ         step+40(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, AX
+	MOVQ         stride+48(FP), R10
+	SHLQ         $0x02, R10
+	ADDQ         R10, CX
+	MOVQ         n+56(FP), R10
 
-	// 64 elements at a time.
-	CMPQ    DI, $+64
+	// 32 elements at a time.
+	CMPQ    R10, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (BX), Z2
-	VMOVUPS     64(BX), Z3
-	VMOVUPS     128(BX), Z4
-	VMOVUPS     192(BX), Z5
-	VFMADD231PS (SI), Z1, Z2
-	VFMADD231PS 64(SI), Z1, Z3
-	VFMADD231PS 128(SI), Z1, Z4
-	VFMADD231PS 192(SI), Z1, Z5
-	VMOVUPS     Z2, (BX)
-	VMOVUPS     Z3, 64(BX)
-	VMOVUPS     Z4, 128(BX)
-	VMOVUPS     Z5, 192(BX)
-	ADDQ        $+256, BX
-	ADDQ        $+256, SI
-	ADDQ        $-64, DI
-	CMPQ        DI, $+64
+	VMOVUPS     (BX), Z5
+	VMOVUPS     64(BX), Z6
+	VMOVUPS     (SI), Z7
+	VFMADD231PS Z1, Z5, Z7
+	VMOVUPS     64(SI), Z8
+	VFMADD231PS Z1, Z6, Z8
+	VMOVUPS     (DI), Z9
+	VFMADD231PS Z2, Z5, Z9
+	VMOVUPS     64(DI), Z10
+	VFMADD231PS Z2, Z6, Z10
+	VMOVUPS     (R8), Z11
+	VFMADD231PS Z3, Z5, Z11
+	VMOVUPS     64(R8), Z12
+	VFMADD231PS Z3, Z6, Z12
+	VFMADD213PS (R9), Z4, Z5
+	VFMADD213PS 64(R9), Z4, Z6
+	VMOVUPS     Z7, (SI)
+	VMOVUPS     Z8, 64(SI)
+	VMOVUPS     Z9, (DI)
+	VMOVUPS     Z10, 64(DI)
+	VMOVUPS     Z11, (R8)
+	VMOVUPS     Z12, 64(R8)
+	VMOVUPS     Z5, (R9)
+	VMOVUPS     Z6, 64(R9)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R9
+	ADDQ        $-32, R10
+	CMPQ        R10, $+32
 	JGE         blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ DI, $+16
+	CMPQ R10, $+16
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS     (BX), Z2
-	VFMADD231PS (SI), Z1, Z2
-	VMOVUPS     Z2, (BX)
+	VMOVUPS     (BX), Z5
+	VMOVUPS     (SI), Z6
+	VFMADD231PS Z1, Z5, Z6
+	VMOVUPS     (DI), Z7
+	VFMADD231PS Z2, Z5, Z7
+	VMOVUPS     (R8), Z8
+	VFMADD231PS Z3, Z5, Z8
+	VFMADD213PS (R9), Z4, Z5
+	VMOVUPS     Z6, (SI)
+	VMOVUPS     Z7, (DI)
+	VMOVUPS     Z8, (R8)
+	VMOVUPS     Z5, (R9)
 	ADDQ        $+64, BX
 	ADDQ        $+64, SI
-	ADDQ        $-16, DI
-	CMPQ        DI, $+16
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $-16, R10
+	CMPQ        R10, $+16
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        DI, $+0
+	CMPQ        R10, $+0
 	JEQ         after_tail
+	MOVQ        R10, R11
+	SHLQ        $0x02, R11
+	MOVQ        $-1, R12
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (BX), K1, Z5
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (SI), K1, Z6
+	VFMADD213PS Z6, Z5, Z1
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (DI), K1, Z6
+	VFMADD213PS Z6, Z5, Z2
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (R8), K1, Z6
+	VFMADD213PS Z6, Z5, Z3
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (R9), K1, Z6
+	VFMADD213PS Z6, Z4, Z5
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z1, K1, (SI)
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z2, K1, (DI)
+	MOVQ        R10, BX
+	SHLQ        $0x02, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z3, K1, (R8)
+	SHLQ        $0x02, R10
+	MOVQ        $-1, BX
+	BZHIQ       R10, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z5, K1, (R9)
+
+after_tail:
+	ADDQ $-4, DX
+	CMPQ DX, $+4
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+0
+	JEQ  after_rows
+
+rows:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSS (AX), Z1
+	VMULPS       Z0, Z1, Z1
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x02, DI
+	ADDQ         DI, CX
+	MOVQ         n+56(FP), DI
+
+	// 64 elements at a time.
+	CMPQ    DI, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Z2
+	VMOVUPS     64(SI), Z3
+	VMOVUPS     128(SI), Z4
+	VMOVUPS     192(SI), Z5
+	VFMADD231PS (BX), Z1, Z2
+	VFMADD231PS 64(BX), Z1, Z3
+	VFMADD231PS 128(BX), Z1, Z4
+	VFMADD231PS 192(BX), Z1, Z5
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, 64(SI)
+	VMOVUPS     Z4, 128(SI)
+	VMOVUPS     Z5, 192(SI)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $-64, DI
+	CMPQ        DI, $+64
+	JGE         blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ DI, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Z2
+	VFMADD231PS (BX), Z1, Z2
+	VMOVUPS     Z2, (SI)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $-16, DI
+	CMPQ        DI, $+16
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        DI, $+0
+	JEQ         after_tail_2
 	MOVQ        DI, R8
 	SHLQ        $0x02, R8
 	MOVQ        $-1, R9
 	BZHIQ       R8, R9, R8
 	KMOVQ       R8, K1
-	VMOVDQU8.Z  (SI), K1, Z2
-	MOVQ        DI, SI
-	SHLQ        $0x02, SI
+	VMOVDQU8.Z  (BX), K1, Z2
+	MOVQ        DI, BX
+	SHLQ        $0x02, BX
 	MOVQ        $-1, R8
-	BZHIQ       SI, R8, SI
-	KMOVQ       SI, K1
-	VMOVDQU8.Z  (BX), K1, Z3
+	BZHIQ       BX, R8, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (SI), K1, Z3
 	VFMADD213PS Z3, Z1, Z2
 	SHLQ        $0x02, DI
-	MOVQ        $-1, SI
-	BZHIQ       DI, SI, SI
-	KMOVQ       SI, K1
-	VMOVDQU8    Z2, K1, (BX)
+	MOVQ        $-1, BX
+	BZHIQ       DI, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z2, K1, (SI)
 
-after_tail:
-	MOVQ step+40(FP), BX
-	SHLQ $0x02, BX
-	ADDQ BX, AX
-	MOVQ stride+48(FP), BX
-	SHLQ $0x02, BX
-	ADDQ BX, CX
+after_tail_2:
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
+
+after_rows:
 	VZEROUPPER
 	RET
 
@@ -5190,117 +5703,386 @@ TEXT ·addOuterF64AVX2(SB), NOSPLIT, $0-64
 	MOVQ         a+16(FP), CX
 	MOVQ         rows+32(FP), DX
 	VBROADCASTSD alpha+24(FP), Y1
+	CMPQ         DX, $+4
+	JLT          after_groups
 
-rows:
+groups:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
 	VBROADCASTSD (AX), Y2
 	VMULPD       Y1, Y2, Y2
-	MOVQ         CX, BX
-	MOVQ         y+0(FP), SI
-	MOVQ         n+56(FP), DI
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSD (AX), Y3
+	VMULPD       Y1, Y3, Y3
+	MOVQ         step+40(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, AX
+	MOVQ         stride+48(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSD (AX), Y4
+	VMULPD       Y1, Y4, Y4
+	MOVQ         step+40(FP), R9
+	SHLQ         $0x03, R9
+	ADDQ         R9, AX
+	MOVQ         stride+48(FP), R9
+	SHLQ         $0x03, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSD (AX), Y5
+	VMULPD       Y1, Y5, Y5
+	MOVQ         step+40(FP), R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, AX
+	MOVQ         stride+48(FP), R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, CX
+	MOVQ         n+56(FP), R10
 
-	// 16 elements at a time.
-	CMPQ    DI, $+16
+	// 8 elements at a time.
+	CMPQ    R10, $+8
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (BX), Y3
-	VMOVUPS     32(BX), Y4
-	VMOVUPS     64(BX), Y5
-	VMOVUPS     96(BX), Y6
-	VFMADD231PD (SI), Y2, Y3
-	VFMADD231PD 32(SI), Y2, Y4
-	VFMADD231PD 64(SI), Y2, Y5
-	VFMADD231PD 96(SI), Y2, Y6
-	VMOVUPS     Y3, (BX)
-	VMOVUPS     Y4, 32(BX)
-	VMOVUPS     Y5, 64(BX)
-	VMOVUPS     Y6, 96(BX)
-	ADDQ        $+128, BX
-	ADDQ        $+128, SI
-	ADDQ        $-16, DI
-	CMPQ        DI, $+16
+	VMOVUPS     (BX), Y6
+	VMOVUPS     32(BX), Y7
+	VMOVUPS     (SI), Y8
+	VFMADD231PD Y2, Y6, Y8
+	VMOVUPS     32(SI), Y9
+	VFMADD231PD Y2, Y7, Y9
+	VMOVUPS     (DI), Y10
+	VFMADD231PD Y3, Y6, Y10
+	VMOVUPS     32(DI), Y11
+	VFMADD231PD Y3, Y7, Y11
+	VMOVUPS     (R8), Y12
+	VFMADD231PD Y4, Y6, Y12
+	VMOVUPS     32(R8), Y13
+	VFMADD231PD Y4, Y7, Y13
+	VFMADD213PD (R9), Y5, Y6
+	VFMADD213PD 32(R9), Y5, Y7
+	VMOVUPS     Y8, (SI)
+	VMOVUPS     Y9, 32(SI)
+	VMOVUPS     Y10, (DI)
+	VMOVUPS     Y11, 32(DI)
+	VMOVUPS     Y12, (R8)
+	VMOVUPS     Y13, 32(R8)
+	VMOVUPS     Y6, (R9)
+	VMOVUPS     Y7, 32(R9)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $-8, R10
+	CMPQ        R10, $+8
 	JGE         blocks
 
 after_blocks:
 	// 4 elements at a time.
-	CMPQ DI, $+4
+	CMPQ R10, $+4
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS     (BX), Y3
-	VFMADD231PD (SI), Y2, Y3
-	VMOVUPS     Y3, (BX)
+	VMOVUPS     (BX), Y6
+	VMOVUPS     (SI), Y7
+	VFMADD231PD Y2, Y6, Y7
+	VMOVUPS     (DI), Y8
+	VFMADD231PD Y3, Y6, Y8
+	VMOVUPS     (R8), Y9
+	VFMADD231PD Y4, Y6, Y9
+	VFMADD213PD (R9), Y5, Y6
+	VMOVUPS     Y7, (SI)
+	VMOVUPS     Y8, (DI)
+	VMOVUPS     Y9, (R8)
+	VMOVUPS     Y6, (R9)
 	ADDQ        $+32, BX
 	ADDQ        $+32, SI
-	ADDQ        $-4, DI
-	CMPQ        DI, $+4
+	ADDQ        $+32, DI
+	ADDQ        $+32, R8
+	ADDQ        $+32, R9
+	ADDQ        $-4, R10
+	CMPQ        R10, $+4
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        DI, $+0
+	CMPQ        R10, $+0
 	JEQ         after_tail
+	VMOVAPS     Y0, Y6
+	MOVQ        R10, R11
+	SHLQ        $0x03, R11
+	ADDQ        R11, BX
+	TESTQ       $+1, R10
+	JEQ         after_load1
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X7
+	VPUNPCKLQDQ X6, X7, X6
+
+after_load1:
+	TESTQ       $+2, R10
+	JEQ         after_load2
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X7
+	VINSERTF128 $0x01, X6, Y7, Y6
+
+after_load2:
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        SI, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_2
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, R10
+	JEQ         after_load2_2
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_2:
+	VFMADD213PD Y7, Y6, Y2
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        DI, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_3
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load1_3:
+	TESTQ       $+2, R10
+	JEQ         after_load2_3
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_3:
+	VFMADD213PD Y7, Y6, Y3
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        R8, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_4
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load1_4:
+	TESTQ       $+2, R10
+	JEQ         after_load2_4
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_4:
+	VFMADD213PD Y7, Y6, Y4
+	VMOVAPS     Y0, Y7
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        R9, R11
+	ADDQ        BX, R11
+	TESTQ       $+1, R10
+	JEQ         after_load1_5
+	ADDQ        $-8, R11
+	VMOVSD      (R11), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load1_5:
+	TESTQ       $+2, R10
+	JEQ         after_load2_5
+	ADDQ        $-16, R11
+	VMOVUPS     (R11), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_5:
+	VFMADD213PD  Y7, Y5, Y6
+	TESTQ        $+2, R10
+	JEQ          after_store2
+	VMOVUPS      X2, (SI)
+	VEXTRACTF128 $0x01, Y2, X2
+	ADDQ         $+16, SI
+
+after_store2:
+	TESTQ  $+1, R10
+	JEQ    after_store1
+	VMOVSD X2, (SI)
+
+after_store1:
+	TESTQ        $+2, R10
+	JEQ          after_store2_2
+	VMOVUPS      X3, (DI)
+	VEXTRACTF128 $0x01, Y3, X3
+	ADDQ         $+16, DI
+
+after_store2_2:
+	TESTQ  $+1, R10
+	JEQ    after_store1_2
+	VMOVSD X3, (DI)
+
+after_store1_2:
+	TESTQ        $+2, R10
+	JEQ          after_store2_3
+	VMOVUPS      X4, (R8)
+	VEXTRACTF128 $0x01, Y4, X4
+	ADDQ         $+16, R8
+
+after_store2_3:
+	TESTQ  $+1, R10
+	JEQ    after_store1_3
+	VMOVSD X4, (R8)
+
+after_store1_3:
+	TESTQ        $+2, R10
+	JEQ          after_store2_4
+	VMOVUPS      X6, (R9)
+	VEXTRACTF128 $0x01, Y6, X6
+	ADDQ         $+16, R9
+
+after_store2_4:
+	TESTQ  $+1, R10
+	JEQ    after_store1_4
+	VMOVSD X6, (R9)
+
+after_store1_4:
+after_tail:
+	ADDQ $-4, DX
+	CMPQ DX, $+4
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+0
+	JEQ  after_rows
+
+rows:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Y2
+	VMULPD       Y1, Y2, Y2
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         n+56(FP), DI
+
+	// 16 elements at a time.
+	CMPQ    DI, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Y3
+	VMOVUPS     32(SI), Y4
+	VMOVUPS     64(SI), Y5
+	VMOVUPS     96(SI), Y6
+	VFMADD231PD (BX), Y2, Y3
+	VFMADD231PD 32(BX), Y2, Y4
+	VFMADD231PD 64(BX), Y2, Y5
+	VFMADD231PD 96(BX), Y2, Y6
+	VMOVUPS     Y3, (SI)
+	VMOVUPS     Y4, 32(SI)
+	VMOVUPS     Y5, 64(SI)
+	VMOVUPS     Y6, 96(SI)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $-16, DI
+	CMPQ        DI, $+16
+	JGE         blocks_2
+
+after_blocks_2:
+	// 4 elements at a time.
+	CMPQ DI, $+4
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Y3
+	VFMADD231PD (BX), Y2, Y3
+	VMOVUPS     Y3, (SI)
+	ADDQ        $+32, BX
+	ADDQ        $+32, SI
+	ADDQ        $-4, DI
+	CMPQ        DI, $+4
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        DI, $+0
+	JEQ         after_tail_2
 	VMOVAPS     Y0, Y3
 	MOVQ        DI, R8
 	SHLQ        $0x03, R8
-	ADDQ        R8, SI
+	ADDQ        R8, BX
 	TESTQ       $+1, DI
-	JEQ         after_load1
-	ADDQ        $-8, SI
-	VMOVSD      (SI), X4
+	JEQ         after_load1_6
+	ADDQ        $-8, BX
+	VMOVSD      (BX), X4
 	VPUNPCKLQDQ X3, X4, X3
 
-after_load1:
+after_load1_6:
 	TESTQ       $+2, DI
-	JEQ         after_load2
-	ADDQ        $-16, SI
-	VMOVUPS     (SI), X4
+	JEQ         after_load2_6
+	ADDQ        $-16, BX
+	VMOVUPS     (BX), X4
 	VINSERTF128 $0x01, X3, Y4, Y3
 
-after_load2:
+after_load2_6:
 	VMOVAPS     Y0, Y4
-	MOVQ        DI, SI
-	SHLQ        $0x03, SI
-	MOVQ        BX, R8
-	ADDQ        SI, R8
+	MOVQ        DI, BX
+	SHLQ        $0x03, BX
+	MOVQ        SI, R8
+	ADDQ        BX, R8
 	TESTQ       $+1, DI
-	JEQ         after_load1_2
+	JEQ         after_load1_7
 	ADDQ        $-8, R8
 	VMOVSD      (R8), X5
 	VPUNPCKLQDQ X4, X5, X4
 
-after_load1_2:
+after_load1_7:
 	TESTQ       $+2, DI
-	JEQ         after_load2_2
+	JEQ         after_load2_7
 	ADDQ        $-16, R8
 	VMOVUPS     (R8), X5
 	VINSERTF128 $0x01, X4, Y5, Y4
 
-after_load2_2:
+after_load2_7:
 	VFMADD213PD  Y4, Y2, Y3
 	TESTQ        $+2, DI
-	JEQ          after_store2
-	VMOVUPS      X3, (BX)
+	JEQ          after_store2_5
+	VMOVUPS      X3, (SI)
 	VEXTRACTF128 $0x01, Y3, X3
-	ADDQ         $+16, BX
+	ADDQ         $+16, SI
 
-after_store2:
+after_store2_5:
 	TESTQ  $+1, DI
-	JEQ    after_store1
-	VMOVSD X3, (BX)
+	JEQ    after_store1_5
+	VMOVSD X3, (SI)
 
-after_store1:
-after_tail:
-	MOVQ step+40(FP), BX
-	SHLQ $0x03, BX
-	ADDQ BX, AX
-	MOVQ stride+48(FP), BX
-	SHLQ $0x03, BX
-	ADDQ BX, CX
+after_store1_5:
+after_tail_2:
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
+
+after_rows:
 	VZEROUPPER
 	RET
 
@@ -5311,86 +6093,267 @@ TEXT ·addOuterF64AVX512(SB), NOSPLIT, $0-64
 	MOVQ         a+16(FP), CX
 	MOVQ         rows+32(FP), DX
 	VBROADCASTSD alpha+24(FP), Z0
+	CMPQ         DX, $+4
+	JLT          after_groups
 
-rows:
+groups:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
 	VBROADCASTSD (AX), Z1
 	VMULPD       Z0, Z1, Z1
-	MOVQ         CX, BX
-	MOVQ         y+0(FP), SI
-	MOVQ         n+56(FP), DI
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         CX, DI
+	VBROADCASTSD (AX), Z2
+	VMULPD       Z0, Z2, Z2
+	MOVQ         step+40(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, AX
+	MOVQ         stride+48(FP), R8
+	SHLQ         $0x03, R8
+	ADDQ         R8, CX
+	MOVQ         CX, R8
+	VBROADCASTSD (AX), Z3
+	VMULPD       Z0, Z3, Z3
+	MOVQ         step+40(FP), R9
+	SHLQ         $0x03, R9
+	ADDQ         R9, AX
+	MOVQ         stride+48(FP), R9
+	SHLQ         $0x03, R9
+	ADDQ         R9, CX
+	MOVQ         CX, R9
+	VBROADCASTSD (AX), Z4
+	VMULPD       Z0, Z4, Z4
+	MOVQ         step+40(FP), R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, AX
+	MOVQ         stride+48(FP), R10
+	SHLQ         $0x03, R10
+	ADDQ         R10, CX
+	MOVQ         n+56(FP), R10
 
-	// 32 elements at a time.
-	CMPQ    DI, $+32
+	// 16 elements at a time.
+	CMPQ    R10, $+16
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS     (BX), Z2
-	VMOVUPS     64(BX), Z3
-	VMOVUPS     128(BX), Z4
-	VMOVUPS     192(BX), Z5
-	VFMADD231PD (SI), Z1, Z2
-	VFMADD231PD 64(SI), Z1, Z3
-	VFMADD231PD 128(SI), Z1, Z4
-	VFMADD231PD 192(SI), Z1, Z5
-	VMOVUPS     Z2, (BX)
-	VMOVUPS     Z3, 64(BX)
-	VMOVUPS     Z4, 128(BX)
-	VMOVUPS     Z5, 192(BX)
-	ADDQ        $+256, BX
-	ADDQ        $+256, SI
-	ADDQ        $-32, DI
-	CMPQ        DI, $+32
+	VMOVUPS     (BX), Z5
+	VMOVUPS     64(BX), Z6
+	VMOVUPS     (SI), Z7
+	VFMADD231PD Z1, Z5, Z7
+	VMOVUPS     64(SI), Z8
+	VFMADD231PD Z1, Z6, Z8
+	VMOVUPS     (DI), Z9
+	VFMADD231PD Z2, Z5, Z9
+	VMOVUPS     64(DI), Z10
+	VFMADD231PD Z2, Z6, Z10
+	VMOVUPS     (R8), Z11
+	VFMADD231PD Z3, Z5, Z11
+	VMOVUPS     64(R8), Z12
+	VFMADD231PD Z3, Z6, Z12
+	VFMADD213PD (R9), Z4, Z5
+	VFMADD213PD 64(R9), Z4, Z6
+	VMOVUPS     Z7, (SI)
+	VMOVUPS     Z8, 64(SI)
+	VMOVUPS     Z9, (DI)
+	VMOVUPS     Z10, 64(DI)
+	VMOVUPS     Z11, (R8)
+	VMOVUPS     Z12, 64(R8)
+	VMOVUPS     Z5, (R9)
+	VMOVUPS     Z6, 64(R9)
+	ADDQ        $+128, BX
+	ADDQ        $+128, SI
+	ADDQ        $+128, DI
+	ADDQ        $+128, R8
+	ADDQ        $+128, R9
+	ADDQ        $-16, R10
+	CMPQ        R10, $+16
 	JGE         blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ DI, $+8
+	CMPQ R10, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS     (BX), Z2
-	VFMADD231PD (SI), Z1, Z2
-	VMOVUPS     Z2, (BX)
+	VMOVUPS     (BX), Z5
+	VMOVUPS     (SI), Z6
+	VFMADD231PD Z1, Z5, Z6
+	VMOVUPS     (DI), Z7
+	VFMADD231PD Z2, Z5, Z7
+	VMOVUPS     (R8), Z8
+	VFMADD231PD Z3, Z5, Z8
+	VFMADD213PD (R9), Z4, Z5
+	VMOVUPS     Z6, (SI)
+	VMOVUPS     Z7, (DI)
+	VMOVUPS     Z8, (R8)
+	VMOVUPS     Z5, (R9)
 	ADDQ        $+64, BX
 	ADDQ        $+64, SI
-	ADDQ        $-8, DI
-	CMPQ        DI, $+8
+	ADDQ        $+64, DI
+	ADDQ        $+64, R8
+	ADDQ        $+64, R9
+	ADDQ        $-8, R10
+	CMPQ        R10, $+8
 	JGE         vectors
 
 after_vectors:
 	// The rest.
-	CMPQ        DI, $+0
+	CMPQ        R10, $+0
 	JEQ         after_tail
+	MOVQ        R10, R11
+	SHLQ        $0x03, R11
+	MOVQ        $-1, R12
+	BZHIQ       R11, R12, R11
+	KMOVQ       R11, K1
+	VMOVDQU8.Z  (BX), K1, Z5
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (SI), K1, Z6
+	VFMADD213PD Z6, Z5, Z1
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (DI), K1, Z6
+	VFMADD213PD Z6, Z5, Z2
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (R8), K1, Z6
+	VFMADD213PD Z6, Z5, Z3
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (R9), K1, Z6
+	VFMADD213PD Z6, Z4, Z5
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, R11
+	BZHIQ       BX, R11, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z1, K1, (SI)
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z2, K1, (DI)
+	MOVQ        R10, BX
+	SHLQ        $0x03, BX
+	MOVQ        $-1, SI
+	BZHIQ       BX, SI, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z3, K1, (R8)
+	SHLQ        $0x03, R10
+	MOVQ        $-1, BX
+	BZHIQ       R10, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z5, K1, (R9)
+
+after_tail:
+	ADDQ $-4, DX
+	CMPQ DX, $+4
+	JGE  groups
+
+after_groups:
+	CMPQ DX, $+0
+	JEQ  after_rows
+
+rows:
+	MOVQ         y+0(FP), BX
+	MOVQ         CX, SI
+	VBROADCASTSD (AX), Z1
+	VMULPD       Z0, Z1, Z1
+	MOVQ         step+40(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, AX
+	MOVQ         stride+48(FP), DI
+	SHLQ         $0x03, DI
+	ADDQ         DI, CX
+	MOVQ         n+56(FP), DI
+
+	// 32 elements at a time.
+	CMPQ    DI, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS     (SI), Z2
+	VMOVUPS     64(SI), Z3
+	VMOVUPS     128(SI), Z4
+	VMOVUPS     192(SI), Z5
+	VFMADD231PD (BX), Z1, Z2
+	VFMADD231PD 64(BX), Z1, Z3
+	VFMADD231PD 128(BX), Z1, Z4
+	VFMADD231PD 192(BX), Z1, Z5
+	VMOVUPS     Z2, (SI)
+	VMOVUPS     Z3, 64(SI)
+	VMOVUPS     Z4, 128(SI)
+	VMOVUPS     Z5, 192(SI)
+	ADDQ        $+256, BX
+	ADDQ        $+256, SI
+	ADDQ        $-32, DI
+	CMPQ        DI, $+32
+	JGE         blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ DI, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS     (SI), Z2
+	VFMADD231PD (BX), Z1, Z2
+	VMOVUPS     Z2, (SI)
+	ADDQ        $+64, BX
+	ADDQ        $+64, SI
+	ADDQ        $-8, DI
+	CMPQ        DI, $+8
+	JGE         vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ        DI, $+0
+	JEQ         after_tail_2
 	MOVQ        DI, R8
 	SHLQ        $0x03, R8
 	MOVQ        $-1, R9
 	BZHIQ       R8, R9, R8
 	KMOVQ       R8, K1
-	VMOVDQU8.Z  (SI), K1, Z2
-	MOVQ        DI, SI
-	SHLQ        $0x03, SI
+	VMOVDQU8.Z  (BX), K1, Z2
+	MOVQ        DI, BX
+	SHLQ        $0x03, BX
 	MOVQ        $-1, R8
-	BZHIQ       SI, R8, SI
-	KMOVQ       SI, K1
-	VMOVDQU8.Z  (BX), K1, Z3
+	BZHIQ       BX, R8, BX
+	KMOVQ       BX, K1
+	VMOVDQU8.Z  (SI), K1, Z3
 	VFMADD213PD Z3, Z1, Z2
 	SHLQ        $0x03, DI
-	MOVQ        $-1, SI
-	BZHIQ       DI, SI, SI
-	KMOVQ       SI, K1
-	VMOVDQU8    Z2, K1, (BX)
+	MOVQ        $-1, BX
+	BZHIQ       DI, BX, BX
+	KMOVQ       BX, K1
+	VMOVDQU8    Z2, K1, (SI)
 
-after_tail:
-	MOVQ step+40(FP), BX
-	SHLQ $0x03, BX
-	ADDQ BX, AX
-	MOVQ stride+48(FP), BX
-	SHLQ $0x03, BX
-	ADDQ BX, CX
+after_tail_2:
 	ADDQ $-1, DX
 	CMPQ DX, $+0
 	JNE  rows
+
+after_rows:
 	VZEROUPPER
 	RET
 

@@ -3990,106 +3990,335 @@ TEXT ·addOuterF32(SB), NOSPLIT, $0-64
 	MOVD rows+32(FP), R2
 	FMOVS alpha+24(FP), F1
 	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	CMP $4, R2
+	BLT after_groups
 
-rows:
+groups:
+	MOVD y+0(FP), R3
+	MOVD R1, R4
 	WORD $0x4d40c802 // ld1r {v2.4s}, [x0]
 	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
-	MOVD R1, R3
-	MOVD y+0(FP), R4
-	MOVD n+56(FP), R5
+	MOVD step+40(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD stride+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	MOVD R1, R5
+	WORD $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	MOVD step+40(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R0, R0
+	MOVD stride+48(FP), R6
+	LSL $2, R6, R6
+	ADD R6, R1, R1
+	MOVD R1, R6
+	WORD $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	MOVD step+40(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R0, R0
+	MOVD stride+48(FP), R7
+	LSL $2, R7, R7
+	ADD R7, R1, R1
+	MOVD R1, R7
+	WORD $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	MOVD step+40(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R0, R0
+	MOVD stride+48(FP), R8
+	LSL $2, R8, R8
+	ADD R8, R1, R1
+	MOVD n+56(FP), R8
 
-	// 16 elements at a time.
-	CMP $16, R5
+	// 8 elements at a time.
+	CMP $8, R8
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R4), (F3, F4)
-	FLDPQ -32(R4), (F5, F6)
-	FLDPQ 0(R3), (F7, F8)
-	FLDPQ 32(R3), (F9, F10)
-	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
-	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
-	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
-	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
-	FSTPQ.P (F7, F8), 64(R3)
-	FSTPQ (F9, F10), -32(R3)
-	SUB $16, R5, R5
-	CMP $16, R5
+	FLDPQ.P 32(R3), (F6, F7)
+	FLDPQ 0(R4), (F8, F9)
+	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
+	WORD $0x4e22cce9 // fmla v9.4s, v7.4s, v2.4s
+	FLDPQ 0(R5), (F10, F11)
+	WORD $0x4e23ccca // fmla v10.4s, v6.4s, v3.4s
+	WORD $0x4e23cceb // fmla v11.4s, v7.4s, v3.4s
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e24cccc // fmla v12.4s, v6.4s, v4.4s
+	WORD $0x4e24cced // fmla v13.4s, v7.4s, v4.4s
+	FLDPQ 0(R7), (F14, F15)
+	WORD $0x4e25ccce // fmla v14.4s, v6.4s, v5.4s
+	WORD $0x4e25ccef // fmla v15.4s, v7.4s, v5.4s
+	FSTPQ.P (F8, F9), 32(R4)
+	FSTPQ.P (F10, F11), 32(R5)
+	FSTPQ.P (F12, F13), 32(R6)
+	FSTPQ.P (F14, F15), 32(R7)
+	SUB $8, R8, R8
+	CMP $8, R8
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R5
+	CMP $4, R8
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R4), F3
-	FMOVQ 0(R3), F4
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ.P F4, 16(R3)
-	SUB $4, R5, R5
-	CMP $4, R5
+	FMOVQ.P 16(R3), F6
+	FMOVQ 0(R4), F7
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	FMOVQ 0(R5), F8
+	WORD $0x4e23ccc8 // fmla v8.4s, v6.4s, v3.4s
+	FMOVQ 0(R6), F9
+	WORD $0x4e24ccc9 // fmla v9.4s, v6.4s, v4.4s
+	FMOVQ 0(R7), F10
+	WORD $0x4e25ccca // fmla v10.4s, v6.4s, v5.4s
+	FMOVQ.P F7, 16(R4)
+	FMOVQ.P F8, 16(R5)
+	FMOVQ.P F9, 16(R6)
+	FMOVQ.P F10, 16(R7)
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R5
+	CMP $0, R8
 	BEQ after_tail
-	VMOV V0.B16, V3.B16
-	LSL $2, R5, R6
-	ADD R6, R4, R4
-	TBZ $0, R5, after_load1
-	SUB $4, R4, R4
-	FMOVS 0(R4), F4
-	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+	VMOV V0.B16, V6.B16
+	LSL $2, R8, R9
+	ADD R9, R3, R3
+	TBZ $0, R8, after_load1
+	SUB $4, R3, R3
+	FMOVS 0(R3), F7
+	WORD $0x4e8638e6 // zip1 v6.4s, v7.4s, v6.4s
 
 after_load1:
-	TBZ $1, R5, after_load2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	TBZ $1, R8, after_load2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load2:
-	VMOV V0.B16, V4.B16
-	LSL $2, R5, R4
-	ADD R4, R3, R4
-	TBZ $0, R5, after_load1_2
-	SUB $4, R4, R4
-	FMOVS 0(R4), F5
-	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+	VMOV V0.B16, V7.B16
+	LSL $2, R8, R3
+	ADD R3, R4, R3
+	TBZ $0, R8, after_load1_2
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e873907 // zip1 v7.4s, v8.4s, v7.4s
 
 after_load1_2:
-	TBZ $1, R5, after_load2_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+	TBZ $1, R8, after_load2_2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
 after_load2_2:
-	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	TBZ $1, R5, after_store2
-	FMOVD F4, 0(R3)
-	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
-	ADD $8, R3, R3
+	WORD $0x4e22ccc7 // fmla v7.4s, v6.4s, v2.4s
+	VMOV V0.B16, V2.B16
+	LSL $2, R8, R3
+	ADD R3, R5, R3
+	TBZ $0, R8, after_load1_3
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e823902 // zip1 v2.4s, v8.4s, v2.4s
+
+after_load1_3:
+	TBZ $1, R8, after_load2_3
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec23902 // zip1 v2.2d, v8.2d, v2.2d
+
+after_load2_3:
+	WORD $0x4e23ccc2 // fmla v2.4s, v6.4s, v3.4s
+	VMOV V0.B16, V3.B16
+	LSL $2, R8, R3
+	ADD R3, R6, R3
+	TBZ $0, R8, after_load1_4
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e833903 // zip1 v3.4s, v8.4s, v3.4s
+
+after_load1_4:
+	TBZ $1, R8, after_load2_4
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec33903 // zip1 v3.2d, v8.2d, v3.2d
+
+after_load2_4:
+	WORD $0x4e24ccc3 // fmla v3.4s, v6.4s, v4.4s
+	VMOV V0.B16, V4.B16
+	LSL $2, R8, R3
+	ADD R3, R7, R3
+	TBZ $0, R8, after_load1_5
+	SUB $4, R3, R3
+	FMOVS 0(R3), F8
+	WORD $0x4e843904 // zip1 v4.4s, v8.4s, v4.4s
+
+after_load1_5:
+	TBZ $1, R8, after_load2_5
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec43904 // zip1 v4.2d, v8.2d, v4.2d
+
+after_load2_5:
+	WORD $0x4e25ccc4 // fmla v4.4s, v6.4s, v5.4s
+	TBZ $1, R8, after_store2
+	FMOVD F7, 0(R4)
+	WORD $0x4ec768e7 // trn2 v7.2d, v7.2d, v7.2d
+	ADD $8, R4, R4
 
 after_store2:
-	TBZ $0, R5, after_store1
-	FMOVS F4, 0(R3)
+	TBZ $0, R8, after_store1
+	FMOVS F7, 0(R4)
 
 after_store1:
+	TBZ $1, R8, after_store2_2
+	FMOVD F2, 0(R5)
+	WORD $0x4ec26842 // trn2 v2.2d, v2.2d, v2.2d
+	ADD $8, R5, R5
+
+after_store2_2:
+	TBZ $0, R8, after_store1_2
+	FMOVS F2, 0(R5)
+
+after_store1_2:
+	TBZ $1, R8, after_store2_3
+	FMOVD F3, 0(R6)
+	WORD $0x4ec36863 // trn2 v3.2d, v3.2d, v3.2d
+	ADD $8, R6, R6
+
+after_store2_3:
+	TBZ $0, R8, after_store1_3
+	FMOVS F3, 0(R6)
+
+after_store1_3:
+	TBZ $1, R8, after_store2_4
+	FMOVD F4, 0(R7)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R7, R7
+
+after_store2_4:
+	TBZ $0, R8, after_store1_4
+	FMOVS F4, 0(R7)
+
+after_store1_4:
 
 after_tail:
-	MOVD step+40(FP), R3
-	LSL $2, R3, R3
-	ADD R3, R0, R0
-	MOVD stride+48(FP), R3
-	LSL $2, R3, R3
-	ADD R3, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE groups
+
+after_groups:
+	CMP $0, R2
+	BEQ after_rows
+
+rows:
+	MOVD y+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	MOVD step+40(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R0, R0
+	MOVD stride+48(FP), R5
+	LSL $2, R5, R5
+	ADD R5, R1, R1
+	MOVD n+56(FP), R5
+
+	// 16 elements at a time.
+	CMP $16, R5
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ.P 64(R3), (F3, F4)
+	FLDPQ -32(R3), (F5, F6)
+	FLDPQ 0(R4), (F7, F8)
+	FLDPQ 32(R4), (F9, F10)
+	WORD $0x4e22cc67 // fmla v7.4s, v3.4s, v2.4s
+	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
+	WORD $0x4e22cca9 // fmla v9.4s, v5.4s, v2.4s
+	WORD $0x4e22ccca // fmla v10.4s, v6.4s, v2.4s
+	FSTPQ.P (F7, F8), 64(R4)
+	FSTPQ (F9, F10), -32(R4)
+	SUB $16, R5, R5
+	CMP $16, R5
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R5
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ.P 16(R3), F3
+	FMOVQ 0(R4), F4
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	FMOVQ.P F4, 16(R4)
+	SUB $4, R5, R5
+	CMP $4, R5
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R5
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $2, R5, R6
+	ADD R6, R3, R3
+	TBZ $0, R5, after_load1_6
+	SUB $4, R3, R3
+	FMOVS 0(R3), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_6:
+	TBZ $1, R5, after_load2_6
+	SUB $8, R3, R3
+	FMOVD 0(R3), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_6:
+	VMOV V0.B16, V4.B16
+	LSL $2, R5, R3
+	ADD R3, R4, R3
+	TBZ $0, R5, after_load1_7
+	SUB $4, R3, R3
+	FMOVS 0(R3), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_7:
+	TBZ $1, R5, after_load2_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_7:
+	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
+	TBZ $1, R5, after_store2_5
+	FMOVD F4, 0(R4)
+	WORD $0x4ec46884 // trn2 v4.2d, v4.2d, v4.2d
+	ADD $8, R4, R4
+
+after_store2_5:
+	TBZ $0, R5, after_store1_5
+	FMOVS F4, 0(R4)
+
+after_store1_5:
+
+after_tail_2:
 	SUB $1, R2, R2
 	CMP $0, R2
 	BNE rows
+
+after_rows:
 	RET
 
 TEXT ·addOuterF64(SB), NOSPLIT, $0-64
@@ -4099,88 +4328,263 @@ TEXT ·addOuterF64(SB), NOSPLIT, $0-64
 	MOVD rows+32(FP), R2
 	FMOVD alpha+24(FP), F1
 	WORD $0x4e080421 // dup v1.2d, v1.d[0]
+	CMP $4, R2
+	BLT after_groups
 
-rows:
+groups:
+	MOVD y+0(FP), R3
+	MOVD R1, R4
 	WORD $0x4d40cc02 // ld1r {v2.2d}, [x0]
 	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
-	MOVD R1, R3
-	MOVD y+0(FP), R4
-	MOVD n+56(FP), R5
+	MOVD step+40(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R0, R0
+	MOVD stride+48(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R1, R1
+	MOVD R1, R5
+	WORD $0x4d40cc03 // ld1r {v3.2d}, [x0]
+	WORD $0x6e61dc63 // fmul v3.2d, v3.2d, v1.2d
+	MOVD step+40(FP), R6
+	LSL $3, R6, R6
+	ADD R6, R0, R0
+	MOVD stride+48(FP), R6
+	LSL $3, R6, R6
+	ADD R6, R1, R1
+	MOVD R1, R6
+	WORD $0x4d40cc04 // ld1r {v4.2d}, [x0]
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	MOVD step+40(FP), R7
+	LSL $3, R7, R7
+	ADD R7, R0, R0
+	MOVD stride+48(FP), R7
+	LSL $3, R7, R7
+	ADD R7, R1, R1
+	MOVD R1, R7
+	WORD $0x4d40cc05 // ld1r {v5.2d}, [x0]
+	WORD $0x6e61dca5 // fmul v5.2d, v5.2d, v1.2d
+	MOVD step+40(FP), R8
+	LSL $3, R8, R8
+	ADD R8, R0, R0
+	MOVD stride+48(FP), R8
+	LSL $3, R8, R8
+	ADD R8, R1, R1
+	MOVD n+56(FP), R8
 
-	// 8 elements at a time.
-	CMP $8, R5
+	// 4 elements at a time.
+	CMP $4, R8
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R4), (F3, F4)
-	FLDPQ -32(R4), (F5, F6)
-	FLDPQ 0(R3), (F7, F8)
-	FLDPQ 32(R3), (F9, F10)
-	WORD $0x4e62cc67 // fmla v7.2d, v3.2d, v2.2d
-	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
-	WORD $0x4e62cca9 // fmla v9.2d, v5.2d, v2.2d
-	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
-	FSTPQ.P (F7, F8), 64(R3)
-	FSTPQ (F9, F10), -32(R3)
-	SUB $8, R5, R5
-	CMP $8, R5
+	FLDPQ.P 32(R3), (F6, F7)
+	FLDPQ 0(R4), (F8, F9)
+	WORD $0x4e62ccc8 // fmla v8.2d, v6.2d, v2.2d
+	WORD $0x4e62cce9 // fmla v9.2d, v7.2d, v2.2d
+	FLDPQ 0(R5), (F10, F11)
+	WORD $0x4e63ccca // fmla v10.2d, v6.2d, v3.2d
+	WORD $0x4e63cceb // fmla v11.2d, v7.2d, v3.2d
+	FLDPQ 0(R6), (F12, F13)
+	WORD $0x4e64cccc // fmla v12.2d, v6.2d, v4.2d
+	WORD $0x4e64cced // fmla v13.2d, v7.2d, v4.2d
+	FLDPQ 0(R7), (F14, F15)
+	WORD $0x4e65ccce // fmla v14.2d, v6.2d, v5.2d
+	WORD $0x4e65ccef // fmla v15.2d, v7.2d, v5.2d
+	FSTPQ.P (F8, F9), 32(R4)
+	FSTPQ.P (F10, F11), 32(R5)
+	FSTPQ.P (F12, F13), 32(R6)
+	FSTPQ.P (F14, F15), 32(R7)
+	SUB $4, R8, R8
+	CMP $4, R8
 	BGE blocks
 
 after_blocks:
 
 	// 2 elements at a time.
-	CMP $2, R5
+	CMP $2, R8
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R4), F3
-	FMOVQ 0(R3), F4
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	FMOVQ.P F4, 16(R3)
-	SUB $2, R5, R5
-	CMP $2, R5
+	FMOVQ.P 16(R3), F6
+	FMOVQ 0(R4), F7
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	FMOVQ 0(R5), F8
+	WORD $0x4e63ccc8 // fmla v8.2d, v6.2d, v3.2d
+	FMOVQ 0(R6), F9
+	WORD $0x4e64ccc9 // fmla v9.2d, v6.2d, v4.2d
+	FMOVQ 0(R7), F10
+	WORD $0x4e65ccca // fmla v10.2d, v6.2d, v5.2d
+	FMOVQ.P F7, 16(R4)
+	FMOVQ.P F8, 16(R5)
+	FMOVQ.P F9, 16(R6)
+	FMOVQ.P F10, 16(R7)
+	SUB $2, R8, R8
+	CMP $2, R8
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R5
+	CMP $0, R8
 	BEQ after_tail
-	VMOV V0.B16, V3.B16
-	LSL $3, R5, R6
-	ADD R6, R4, R4
-	TBZ $0, R5, after_load1
-	SUB $8, R4, R4
-	FMOVD 0(R4), F4
-	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+	VMOV V0.B16, V6.B16
+	LSL $3, R8, R9
+	ADD R9, R3, R3
+	TBZ $0, R8, after_load1
+	SUB $8, R3, R3
+	FMOVD 0(R3), F7
+	WORD $0x4ec638e6 // zip1 v6.2d, v7.2d, v6.2d
 
 after_load1:
-	VMOV V0.B16, V4.B16
-	LSL $3, R5, R4
-	ADD R4, R3, R4
-	TBZ $0, R5, after_load1_2
-	SUB $8, R4, R4
-	FMOVD 0(R4), F5
-	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+	VMOV V0.B16, V7.B16
+	LSL $3, R8, R3
+	ADD R3, R4, R3
+	TBZ $0, R8, after_load1_2
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec73907 // zip1 v7.2d, v8.2d, v7.2d
 
 after_load1_2:
-	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
-	TBZ $0, R5, after_store1
-	FMOVD F4, 0(R3)
+	WORD $0x4e62ccc7 // fmla v7.2d, v6.2d, v2.2d
+	VMOV V0.B16, V2.B16
+	LSL $3, R8, R3
+	ADD R3, R5, R3
+	TBZ $0, R8, after_load1_3
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec23902 // zip1 v2.2d, v8.2d, v2.2d
+
+after_load1_3:
+	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
+	VMOV V0.B16, V3.B16
+	LSL $3, R8, R3
+	ADD R3, R6, R3
+	TBZ $0, R8, after_load1_4
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec33903 // zip1 v3.2d, v8.2d, v3.2d
+
+after_load1_4:
+	WORD $0x4e64ccc3 // fmla v3.2d, v6.2d, v4.2d
+	VMOV V0.B16, V4.B16
+	LSL $3, R8, R3
+	ADD R3, R7, R3
+	TBZ $0, R8, after_load1_5
+	SUB $8, R3, R3
+	FMOVD 0(R3), F8
+	WORD $0x4ec43904 // zip1 v4.2d, v8.2d, v4.2d
+
+after_load1_5:
+	WORD $0x4e65ccc4 // fmla v4.2d, v6.2d, v5.2d
+	TBZ $0, R8, after_store1
+	FMOVD F7, 0(R4)
 
 after_store1:
+	TBZ $0, R8, after_store1_2
+	FMOVD F2, 0(R5)
+
+after_store1_2:
+	TBZ $0, R8, after_store1_3
+	FMOVD F3, 0(R6)
+
+after_store1_3:
+	TBZ $0, R8, after_store1_4
+	FMOVD F4, 0(R7)
+
+after_store1_4:
 
 after_tail:
-	MOVD step+40(FP), R3
-	LSL $3, R3, R3
-	ADD R3, R0, R0
-	MOVD stride+48(FP), R3
-	LSL $3, R3, R3
-	ADD R3, R1, R1
+	SUB $4, R2, R2
+	CMP $4, R2
+	BGE groups
+
+after_groups:
+	CMP $0, R2
+	BEQ after_rows
+
+rows:
+	MOVD y+0(FP), R3
+	MOVD R1, R4
+	WORD $0x4d40cc02 // ld1r {v2.2d}, [x0]
+	WORD $0x6e61dc42 // fmul v2.2d, v2.2d, v1.2d
+	MOVD step+40(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R0, R0
+	MOVD stride+48(FP), R5
+	LSL $3, R5, R5
+	ADD R5, R1, R1
+	MOVD n+56(FP), R5
+
+	// 8 elements at a time.
+	CMP $8, R5
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ.P 64(R3), (F3, F4)
+	FLDPQ -32(R3), (F5, F6)
+	FLDPQ 0(R4), (F7, F8)
+	FLDPQ 32(R4), (F9, F10)
+	WORD $0x4e62cc67 // fmla v7.2d, v3.2d, v2.2d
+	WORD $0x4e62cc88 // fmla v8.2d, v4.2d, v2.2d
+	WORD $0x4e62cca9 // fmla v9.2d, v5.2d, v2.2d
+	WORD $0x4e62ccca // fmla v10.2d, v6.2d, v2.2d
+	FSTPQ.P (F7, F8), 64(R4)
+	FSTPQ (F9, F10), -32(R4)
+	SUB $8, R5, R5
+	CMP $8, R5
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 2 elements at a time.
+	CMP $2, R5
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ.P 16(R3), F3
+	FMOVQ 0(R4), F4
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	FMOVQ.P F4, 16(R4)
+	SUB $2, R5, R5
+	CMP $2, R5
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R5
+	BEQ after_tail_2
+	VMOV V0.B16, V3.B16
+	LSL $3, R5, R6
+	ADD R6, R3, R3
+	TBZ $0, R5, after_load1_6
+	SUB $8, R3, R3
+	FMOVD 0(R3), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1_6:
+	VMOV V0.B16, V4.B16
+	LSL $3, R5, R3
+	ADD R3, R4, R3
+	TBZ $0, R5, after_load1_7
+	SUB $8, R3, R3
+	FMOVD 0(R3), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1_7:
+	WORD $0x4e62cc64 // fmla v4.2d, v3.2d, v2.2d
+	TBZ $0, R5, after_store1_5
+	FMOVD F4, 0(R4)
+
+after_store1_5:
+
+after_tail_2:
 	SUB $1, R2, R2
 	CMP $0, R2
 	BNE rows
+
+after_rows:
 	RET
 
 TEXT ·combineRowsF32(SB), NOSPLIT, $0-48
