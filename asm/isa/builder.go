@@ -23,6 +23,7 @@ type Builder struct {
 	labels           map[string]int
 	held             map[string]Reg // see Hold
 	halvings         int            // of each unroll factor, for want of registers
+	sharing          bool           // see SharingConstants
 	unrolled         bool           // a factor can still be halved
 }
 
@@ -54,6 +55,14 @@ func (b *Builder) loopConstants() []string {
 	patterns := slices.Sorted(maps.Keys(b.heat))
 	slices.SortStableFunc(patterns, func(x, y string) int { return cmp.Compare(b.heat[y], b.heat[x]) })
 	return patterns
+}
+
+// SharingConstants runs body so that an operation loads each constant once, and not once for every part.
+// That suits a formula whose parts leave too few registers to keep its constants in.
+func (b *Builder) SharingConstants(body func()) {
+	b.sharing = true
+	body()
+	b.sharing = false
 }
 
 // Width is the size of a vector register in bytes.

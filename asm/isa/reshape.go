@@ -164,9 +164,13 @@ func Transpose(a, b Vec, lanes int) (Vec, Vec) {
 
 // Zip alternates the blocks of a and b among each 16 bytes, on a machine that has ZipLow. A block has that many lanes.
 func Zip(a, b Vec, lanes int) (low, high Vec) {
+	return ZipHalf(a, b, lanes, 0), ZipHalf(a, b, lanes, 1)
+}
+
+// ZipHalf is the first or the second result of Zip.
+func ZipHalf(a, b Vec, lanes, half int) Vec {
 	block := Integer(Unsigned, lanes*a.Type.Size)
-	x, y := a.Regroup(block), b.Regroup(block)
-	return x.apply(ZipLow, y).Regroup(a.Type), x.apply(ZipHigh, y).Regroup(a.Type)
+	return a.Regroup(block).apply([]Op{ZipLow, ZipHigh}[half], b.Regroup(block)).Regroup(a.Type)
 }
 
 // FoldEach folds as many registers as t has lanes, each as Fold would, and

@@ -224,7 +224,11 @@ func (v Vec) applyLane(t Type, op Op, picked Vec, lane int, others ...any) Vec {
 func (v Vec) combine(others []any, instruction func([]Reg) Reg) Vec {
 	operands := []Vec{v}
 	for _, w := range others {
-		operands = append(operands, v.operand(w))
+		operand := v.operand(w)
+		if v.b.sharing && operand.pattern != "" && !operand.fresh {
+			operand = operand.InRegister()
+		}
+		operands = append(operands, operand)
 	}
 	return align(operands).each(v.Type, func(i int) Reg {
 		var regs []Reg

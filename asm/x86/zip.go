@@ -29,3 +29,12 @@ func (m *avx512) LoadZipped(a, b isa.Mem) isa.Reg {
 	high := m.Apply(isa.LookUp, isa.U8, m.vector(64, avo.VBROADCASTI32X4, b), m.Constant(order))
 	return m.Apply(isa.Or, isa.U32, m.Apply(isa.WidenBytes, isa.U8, m.Load(a, 16)), high)
 }
+
+// LoadToTop takes one shuffle within lanes, in place of one across them and a shift.
+func (m *avx2) LoadToTop(a isa.Mem) isa.Reg {
+	var order []byte
+	for lane := range byte(8) {
+		order = append(order, none, none, 2*lane, 2*lane+1)
+	}
+	return m.Apply(isa.LookUp, isa.U8, m.vector(32, avo.VBROADCASTI128, a), m.Constant(order))
+}
