@@ -24,6 +24,7 @@ func testAttention[W nn.Weight](t *testing.T) {
 		{queries: 1, keys: 140, heads: 4, kvHeads: 2, dim: 32, causal: true},
 		{queries: 15, keys: 135, heads: 2, kvHeads: 1, dim: 19, causal: true, maskRows: 15, scale: -0.05},
 		{queries: 20, keys: 20, heads: 1, dim: 64, causal: true, window: 1},
+		{queries: 13, keys: 140, heads: 2, dim: 32, valueDim: 16, causal: true, window: 30},
 		{queries: 2, keys: 1030, heads: 1, dim: 16, causal: true, window: 8, sinks: true},
 	}
 	if !testing.Short() {
@@ -73,6 +74,30 @@ func TestAttentionWithExtremeSinks(t *testing.T) {
 		nn.Attention(nil, dst, zeros(1, 5), values, values, o)
 		kt.Equal(t, "the results", dst.Data, []float32{2, 1, 0, 0, nan})
 		kt.Equal(t, "LogSumExp", sums.Data, []float32{0, math.Ln2, 1000, inf, nan})
+	})
+}
+
+// A weight is zero below exp(-80), whatever the score, and whether or not the largest score came in an earlier block.
+func TestAttentionDropsTinyWeights(t *testing.T) {
+	const keys, limit, value = 130, -80, 1e30
+	kt.Tiers(t, func(t *testing.T) {
+		for _, score := range []float32{limit, math.Nextafter32(limit, -inf), -87.5, -88, -200, -math.MaxFloat32, -inf} {
+			for _, low := range []int{0, keys - 1} {
+				dst, q, k, v := zeros(1, 1), zeros(1, 1), zeros(keys, 1), zeros(keys, 1)
+				for i := range k.Data {
+					k.Data[i] = -inf
+				}
+				q.Data[0], k.Data[low], v.Data[low], k.Data[keys-1-low] = 1, score, value, 0
+				nn.Attention(nil, dst, q, k, v, nn.AttentionOptions{Heads: 1})
+				want := 0.0
+				if score == limit {
+					want = value * math.Exp(limit)
+				}
+				if got := float64(dst.Data[0]); !(math.Abs(got-want) <= want*1e-6) {
+					t.Errorf("a score of %v at key %d gives %v, want %v", score, low, got, want)
+				}
+			}
+		}
 	})
 }
 

@@ -20,7 +20,7 @@ func testGroups[W nn.Weight](t *testing.T) {
 		if testing.Short() && group > 9 {
 			break
 		}
-		s := attentionShape{queries: 1, keys: 13, heads: 2 * group, kvHeads: 2, dim: 48, valueDim: 112}
+		s := attentionShape{queries: 1, keys: 21, heads: 2 * group, kvHeads: 2, dim: 48, valueDim: 112}
 		newAttentionCase[W](t, random, s).check(t, nil)
 	}
 }

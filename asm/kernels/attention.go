@@ -18,30 +18,49 @@ func addMask(score, mask isa.Vec) isa.Vec {
 
 func joinMasks(a, b isa.Vec) isa.Vec { return a.Eq(math.Inf(-1)).Select(a, addMask(a, b)) }
 
+// weight is exp(x), or 0 below the limit. There it takes an x whose power of two is 2^-127, which boundedExp builds as +0.
 func weight(x isa.Vec) isa.Vec {
-	return liftedExp(x, poly.WeightLimit, 0).AndNot(x.Lt(poly.WeightLimit).Lanes())
+	const vanishing = -88
+	bound := func(x isa.Vec) isa.Vec { return x.Lt(poly.WeightLimit).Select(x.Const(vanishing), x) }
+	return boundedExp(x.ByParts(4, bound), 0) // AVX-512 has only seven masks.
+}
+
+// raiseMaxima is scalar.RaiseMaxima.
+func raiseMaxima(b *isa.Builder) {
+	maxima, centers, factors := b.Arg("maxima"), b.Arg("centers"), b.Arg("factors")
+	shape.Sweep(b, b.Arg("n"), b.Whole(isa.F32, 1), []isa.Int{maxima, centers, factors}, func(s isa.Span) {
+		old, peak := maxima.Load(0, s), centers.Load(0, s)
+		rises, zero := peak.Gt(old), old.Const(0)
+		largest := rises.Select(peak, old)
+		drop := rises.And(old.Gt(math.Inf(-1))).Select(old.Sub(peak), zero)
+		maxima.Store(0, s, largest)
+		centers.Store(0, s, largest.Eq(math.Inf(-1)).Select(zero, largest))
+		factors.Store(0, s, weight(drop))
+	})
 }
 
 // weigh is scalar.Weigh.
 func weigh(b *isa.Builder) {
-	centers, drops, scores, state, rows := b.Arg("centers"), b.Arg("drops"), b.Arg("scores"), b.Arg("state"), b.Arg("n")
+	centers, factors, scores, state, rows := b.Arg("centers"), b.Arg("factors"), b.Arg("scores"), b.Arg("state"), b.Arg("n")
 	panel := b.Whole(isa.F32, layout.Panel/b.Lanes(isa.F32))
 	b.While("rows", rows.Ne(0), func() {
-		drop, kept := drops.Broadcast(0).Repeat(1), b.Label("kept")
-		b.JumpIfAny(drop.Eq(0), kept)
-		factor, p, left := weight(drop).SplatFirst(), state.Copy(), b.Arg("stateStride")
-		b.DoWhile("rescale", left.Ne(0), func() {
+		// Most factors are 1, but no branch could guess which.
+		factor := factors.Broadcast(0)
+		sums := state.Load(0, panel).Mul(factor).Copy()
+		p, left := state.AddElements(layout.Panel), b.Arg("stateStride")
+		b.While("rescale", left.Ne(layout.Panel), func() {
 			p.Store(0, panel, p.Load(0, panel).Mul(factor))
 			p.IncElements(layout.Panel)
 			left.Inc(-layout.Panel)
 		})
-		b.Mark(kept)
-		center, sums := centers.Broadcast(0), state.Load(0, panel).Copy()
+		// An exponential is one long chain, so it takes many side by side to keep the pipes busy.
+		center := centers.Broadcast(0)
 		p, left = scores.Copy(), b.Arg("width")
-		for _, parts := range slices.Compact([]int{max(b.Unroll(4), panel.Parts), panel.Parts}) {
+		for _, parts := range slices.Compact([]int{max(b.Unroll(8), panel.Parts), panel.Parts}) {
 			s := b.Whole(isa.F32, parts)
 			b.While("weights", left.Ge(s.Elements()), func() {
-				weights := weight(p.Load(0, s).Sub(center))
+				var weights isa.Vec
+				b.SharingConstants(func() { weights = weight(p.Load(0, s).Sub(center)) })
 				p.Store(0, s, weights)
 				for i := 0; i < parts; i += panel.Parts {
 					sums.Set(sums.Add(weights.Slice(i, i+panel.Parts)))
@@ -52,7 +71,7 @@ func weigh(b *isa.Builder) {
 		}
 		state.Store(0, panel, sums)
 		centers.IncElements(1)
-		drops.IncElements(1)
+		factors.IncElements(1)
 		scores.IncElements(b.Arg("scoreStride"))
 		state.IncElements(b.Arg("stateStride"))
 		rows.Inc(-1)
@@ -69,12 +88,15 @@ func attentionSteps() []shape.Function {
 		step("softcap", "dst, x []float32, limit float32", softcap).Function(),
 		shape.MapRows("scaleRows", "scalar.ScaleRows", scaleBy),
 		shape.MapRows("normalizeRows", "scalar.NormalizeRows", func(x, factor isa.Vec) isa.Vec { return x.MulAdd(factor, 0) }),
+		{Name: "raiseMaxima", Twin: "scalar.RaiseMaxima", Body: raiseMaxima, Signature: "(maxima, centers, factors []float32)"},
 		{
 			Name: "weigh", Twin: "scalar.Weigh", Body: weigh,
-			Signature: "(centers, drops, scores, state []float32, width, scoreStride, stateStride int)",
+			Signature: "(centers, factors, scores, state []float32, width, scoreStride, stateStride int)",
 		},
 		// The scalar tier packs the cache instead of these.
-		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: scoreKeys},
-		{Name: "sumValues", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(layout.TileRows, sumValues)},
+		{Name: "scoreKeys", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(layout.DirectRows, scoreKeys)},
+		{Name: "packKeys", Signature: "[W Single](dst []float32, cache []W, offsets []int, dim int)", Body: packKeys},
+		{Name: "prefetchHead", Signature: "(rows []int, cache []byte, stride, bytes int)", Body: prefetchHead},
+		{Name: "sumValues", Signature: direct, Struct: scalar.CachePanel{}, Body: byHeight(layout.DirectRows, sumValues)},
 	}
 }

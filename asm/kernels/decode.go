@@ -2,7 +2,6 @@ package kernels
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hilo/hilo/asm/isa"
 	"github.com/hilo/hilo/internal/layout"
@@ -34,102 +33,131 @@ func zeroSums(b *isa.Builder, t isa.Type, rows, parts int) []isa.Vec {
 	return sums
 }
 
-// lookAhead prefetches the panel of rows that Ahead lists. The kernels read a panel column by
-// column, but memory gives more when it is read as a few streams, each in the order of its addresses.
-type lookAhead struct {
-	b            *isa.Builder
-	rows, column isa.Int
+// loadWide loads one register of float32 from a cache of any format, for that many rows to multiply.
+func loadWide(b *isa.Builder, p isa.Int, index, rows int) isa.Vec {
+	if p.Elem == isa.BF16 {
+		return p.To(isa.U16).LoadToTop(index).As(isa.F32)
+	}
+	v := p.Load(index, b.Whole(isa.F32, 1))
+	if p.Elem == isa.F16 && rows <= 2 && b.Width() == 32 {
+		// On AVX2 the copy keeps the load apart. A Zen 1 takes a cycle longer over the two as one instruction, and few fmas don't hide that.
+		v = v.Copy()
+	}
+	return widen(v)
 }
 
-const lookAheadStep = tuning.Streams * layout.CacheLine // bytes
-
-func newLookAhead(b *isa.Builder) lookAhead { return lookAhead{b, b.Arg("Ahead"), b.Int(0)} }
-
-func (l lookAhead) step() {
-	next := l.b.Arg("next").Add(l.column)
-	for stream := range tuning.Streams {
-		l.rows.LoadInt(stream * layout.Panel / tuning.Streams).Add(next).PrefetchStream(0)
+// scoreKeys gives each key a lane, and takes a panel of them or two registers, whichever is more. Dim is a multiple of a panel.
+func scoreKeys(b *isa.Builder, rows int) {
+	keys := cachedKeys{b, b.Arg("cache"), b.Arg("Offsets")}
+	// Float32 has twice the bytes to stage, and few rows leave too few fmas to hide that.
+	if zips(b) && (rows > 2 || keys.cache.Elem != isa.F32) {
+		scoreStagedKeys(keys, rows)
+	} else {
+		scoreKeysInRegisters(keys, rows)
 	}
-	l.column.Inc(layout.CacheLine)
-	l.b.Seldom("next_rows", l.column.Ge(l.b.Arg("RowBytes")), func() {
-		l.column.Set(l.b.Int(0))
-		l.rows.IncElements(1)
+}
+
+// eachHead runs body on each head's scores and vectors. It must move the vectors along by Dim.
+func eachHead(b *isa.Builder, scores isa.Int, body func(scores, vectors isa.Int)) {
+	vectors, heads := b.Arg("Vectors"), b.Arg("Heads")
+	b.DoWhile("heads", heads.Ne(0), func() {
+		body(scores, vectors)
+		scores.IncElements(b.Arg("HeadRows").Mul(layout.KeyBlock))
+		vectors.IncElements(b.Arg("HeadRows").Mul(layout.HeadStride).Sub(b.Arg("Dim")))
+		heads.Inc(-1)
 	})
 }
 
-// keepUp prefetches as much as a loop reads, which is that many bytes while its counter moves by one stride.
-func (l lookAhead) keepUp(bytes int, counter isa.Int, stride int) {
-	if bytes < lookAheadStep {
-		l.b.If("prefetch", counter.And((lookAheadStep/bytes-1)*stride).Eq(0), l.step)
-	}
-	for range bytes / lookAheadStep {
-		l.step()
-	}
-}
-
-// scoreKeys gives each key a lane, and transposes the keys in registers. Dim is a multiple of a panel.
-func scoreKeys(b *isa.Builder) {
-	var stage func() isa.Int
-	if t := b.TypeOf("cache"); t.Size == 2 && 2*b.Lanes(isa.F32) == layout.Panel {
-		stage = b.Local(t, (layout.Panel/2*layout.CacheLine+b.Width())/t.Size)
-	}
-	byHeight(layout.ScoredRows, func(b *isa.Builder, rows int) { scoreRows(b, rows, stage) })(b)
-}
-
-// scoreRows is scoreKeys for one number of rows. The stage is only for keyColumns.ofTwoParts.
-func scoreRows(b *isa.Builder, rows int, stage func() isa.Int) {
-	t, lanes := b.TypeOf("cache"), b.Lanes(isa.F32)
-	// One register of sums would wait for its own last fma.
-	parts := layout.Panel / lanes
-	for parts > 1 && parts*rows > (b.Registers()-lanes)*3/4 {
+// scoreKeysInRegisters uses some keys as soon as they are transposed. That takes the fewest instructions,
+// which is what counts where shuffles and fmas share their pipes, as on NEON.
+func scoreKeysInRegisters(keys cachedKeys, rows int) {
+	b, t := keys.b, keys.cache.Elem
+	lanes, dims := b.Lanes(isa.F32), b.Lanes(t)
+	// As many keys as fit go together, since one register of sums would wait for its own last fma.
+	count := max(layout.Panel, stagedParts*lanes)
+	parts := count / lanes
+	for parts*rows > (b.Registers()-lanes)*3/4 {
 		parts /= 2
 	}
-	steps, partsAtOnce, columns := slices.Compact([]int{b.Lanes(t), min(b.Lanes(t), layout.Panel)}), 1, keyColumns.ofOnePart
-	switch {
-	case stage != nil && rows <= 2:
-		// With few rows, that wait sets the pace unless the two parts take turns at every column.
-		steps, partsAtOnce, columns = []int{layout.CacheLine / t.Size, layout.Panel}, 2, keyColumns.ofTwoParts
-	case rows+lanes+2 > b.Registers():
-		steps, columns = []int{b.Lanes(t) / 2}, keyColumns.inFewRegisters
-	}
-	keys, first, ahead := parts*lanes, b.Int(0), newLookAhead(b)
-	b.DoWhile("keys", first.Lt(layout.Panel), func() {
-		offsets, scores, queries := b.Arg("Offsets").AddElements(first), b.Arg("Scores").AddElements(first), b.Arg("Vectors")
-		cache, heads := b.Arg("cache"), b.Arg("Heads")
-		b.DoWhile("heads", heads.Ne(0), func() {
-			sums, q, left := zeroSums(b, isa.F32, rows, parts), queries.Copy(), b.Arg("Dim")
-			for _, dims := range steps {
-				b.While(fmt.Sprint("dims", dims), left.Ge(dims), func() {
-					ahead.keepUp(keys*dims*t.Size, left, dims)
-					for part := 0; part < parts; part += partsAtOnce {
-						addColumns(sums, part, q, dims, columns(keyColumns{b, cache, offsets, part * lanes, dims, stage}))
-					}
-					q.IncElements(dims)
-					cache.IncElements(dims)
-					left.Inc(-dims)
-				})
-			}
-			for i, sum := range sums {
-				scores.Store(i*layout.KeyBlock, sum.Span(), sum)
-			}
-			scores.IncElements(b.Arg("HeadRows").Mul(layout.KeyBlock))
-			queries.IncElements(b.Arg("HeadRows").Mul(layout.HeadStride))
-			heads.Inc(-1)
+	first, ahead, all := b.Int(0), newLookAhead(b, count), rowGroup{0, rows, true}
+	b.DoWhile("keys", first.Lt(count), func() {
+		eachHead(b, b.Arg("Scores").AddElements(first), func(scores, queries isa.Int) {
+			sums, left := zeroSums(b, isa.F32, rows, parts), b.Arg("Dim")
+			b.While("dims", left.Ne(0), func() {
+				ahead.keepUp(parts*lanes*b.Width(), left, dims)
+				for part := range parts {
+					addColumns(sums, part, queries, 0, dims, keys.columnsInRegisters(part))
+				}
+				keys.cache.IncElements(dims)
+				queries.IncElements(dims)
+				left.Inc(-dims)
+			})
+			all.store(scores, layout.KeyBlock, sums)
 		})
-		first.Inc(keys)
+		keys.cache.Set(b.Arg("cache"))
+		keys.offsets.IncElements(parts * lanes)
+		first.Inc(parts * lanes)
+	})
+}
+
+// scoreStagedKeys multiplies 16 dimensions of the keys while it transposes the next 16. On x86 the two use different ports.
+// It takes two registers of keys, since one register of sums would wait for its own last fma.
+func scoreStagedKeys(keys cachedKeys, rows int) {
+	b, width := keys.b, keys.b.Whole(isa.F32, stagedParts)
+	groups := rowGroups(rows, b.Registers()/2/stagedParts)
+	stage, ahead := newKeyStage(keys), newLookAhead(b, width.Elements())
+	multiply := func(g rowGroup, queries isa.Int, sums []isa.Vec) {
+		relay := g.relay(b)
+		column := func(k int) isa.Vec {
+			var parts [stagedParts]isa.Vec
+			for part := range parts {
+				parts[part] = relay.register(k*stagedParts+part, func() isa.Vec { return stage.column(k, part, rows) })
+			}
+			return isa.Concat(parts[:]...)
+		}
+		add := func() { addColumns(sums, 0, queries, g.first, layout.Panel, column) }
+		if g.last {
+			stage.refillDuring(add)
+		} else {
+			add()
+		}
+	}
+	eachHead(b, b.Arg("Scores"), func(scores, queries isa.Int) {
+		// One group's sums stay in registers. Two groups take turns, and theirs wait in the scores.
+		sums, left := zeroSums(b, isa.F32, groups[0].count, stagedParts), b.Arg("Dim")
+		for _, g := range groups[1:] {
+			g.store(scores, layout.KeyBlock, sums[:g.count])
+		}
+		b.While("dims", left.Ne(0), func() {
+			ahead.keepUp(width.Elements()*layout.Panel*keys.cache.Elem.Size, left, layout.Panel)
+			multiply(groups[0], queries, sums)
+			for _, g := range groups[1:] {
+				groups[0].store(scores, layout.KeyBlock, sums)
+				others := g.load(scores, layout.KeyBlock, width)
+				multiply(g, queries, others)
+				g.store(scores, layout.KeyBlock, others)
+				for i, sum := range groups[0].load(scores, layout.KeyBlock, width) {
+					sums[i].Set(sum)
+				}
+			}
+			queries.IncElements(layout.Panel)
+			left.Inc(-layout.Panel)
+		})
+		groups[0].store(scores, layout.KeyBlock, sums)
 	})
 }
 
 // addColumns adds each column times its element of each query to the sums, from one of their parts on.
-func addColumns(sums []isa.Vec, firstPart int, queries isa.Int, count int, columns func(int) isa.Vec) {
+func addColumns(sums []isa.Vec, firstPart int, queries isa.Int, firstRow, count int, columns func(int) isa.Vec) {
 	b := sums[0].Builder()
 	one, loaded := b.Whole(isa.F32, 1), make([]isa.Vec, len(sums))
 	element := func(i, k int) isa.Multiplier {
+		index := (firstRow+i)*layout.HeadStride + k
 		if !b.Has(isa.MulAddLane, isa.F32) {
-			return queries.Multiplier(i*layout.HeadStride + k)
+			return queries.Multiplier(index)
 		}
 		if k%one.Lanes == 0 {
-			loaded[i] = queries.Load(i*layout.HeadStride+k, one)
+			loaded[i] = queries.Load(index, one)
 		}
 		return loaded[i].Multiplier(k % one.Lanes)
 	}
@@ -147,73 +175,95 @@ func addColumns(sums []isa.Vec, firstPart int, queries isa.Int, count int, colum
 
 // sumValues adds the weighted values of at least one key to the sums. Dim is a multiple of a panel.
 func sumValues(b *isa.Builder, rows int) {
-	scores, vectors, cache, heads, ahead := b.Arg("Scores"), b.Arg("Vectors"), b.Arg("cache"), b.Arg("Heads"), newLookAhead(b)
-	b.DoWhile("heads", heads.Ne(0), func() {
-		left, at := b.Arg("Dim"), vectors.Copy()
+	const fewestParts = 2
+	groups := rowGroups(rows, b.Registers()*3/4/fewestParts)
+	cache, ahead := b.Arg("cache"), newLookAhead(b, layout.Panel)
+	eachHead(b, b.Arg("Scores"), func(weights, vectors isa.Int) {
 		// Counting keys one by one would take a third of the instructions. The narrower tiles are only for what is left over.
-		steps := []int{tuning.Streams, 1}
-		for panels := widestTile(b, rows); panels > 0; panels /= 2 {
-			width := at.Lanes(isa.F32, panels*layout.Panel)
-			b.While(fmt.Sprint("cols", width.Elements()), left.Ge(width.Elements()), func() {
-				sums := make([]isa.Vec, rows)
-				for i := range sums {
-					sums[i] = at.Load(i*layout.HeadStride, width).Copy()
+		left, steps := b.Arg("Dim"), []int{tuning.Streams, 1}
+		for _, cols := range valueTiles(b, groups[0].count) {
+			b.While(fmt.Sprint("cols", cols), left.Ge(cols), func() {
+				for _, g := range groups {
+					sums := g.load(vectors, layout.HeadStride, vectors.Lanes(isa.F32, cols))
+					addValues(g, sums, cache, weights.Copy(), steps, ahead)
+					g.store(vectors, layout.HeadStride, sums)
 				}
-				offsets, weights, keys := b.Arg("Offsets"), scores.Copy(), b.Arg("Keys")
-				for _, step := range steps {
-					b.While(fmt.Sprint("keys", step), keys.Ge(step), func() {
-						ahead.keepUp(step*width.Elements()*cache.Elem.Size, keys, step)
-						addWeighted(sums, cache, offsets, weights, step)
-						offsets.IncElements(step)
-						weights.IncElements(step)
-						keys.Inc(-step)
-					})
-				}
-				for i, sum := range sums {
-					at.Store(i*layout.HeadStride, width, sum)
-				}
-				at.IncElements(width.Elements())
-				cache.IncElements(width.Elements())
-				left.Inc(-width.Elements())
+				vectors.IncElements(cols)
+				cache.IncElements(cols)
+				left.Inc(-cols)
 			})
 			steps = []int{1}
 		}
-		scores.IncElements(b.Arg("HeadRows").Mul(layout.KeyBlock))
-		vectors.IncElements(b.Arg("HeadRows").Mul(layout.HeadStride))
-		heads.Inc(-1)
 	})
 }
 
-// addWeighted adds the values of that many keys, times each row's weights, to the sums.
-func addWeighted(sums []isa.Vec, cache, offsets, weights isa.Int, keys int) {
-	b := sums[0].Builder()
-	one, loaded := b.Whole(isa.F32, 1), make([]isa.Vec, len(sums))
-	// A whole tile leaves no register to hold each row's weights.
-	inLanes := b.Has(isa.MulAddLane, isa.F32) && keys == one.Lanes && len(sums) < layout.TileRows
-	for key := range keys {
-		weight := func(i int) isa.Multiplier {
-			if !inLanes {
-				return weights.Multiplier(i*layout.KeyBlock + key)
+// valueTiles lists the widths of the tiles for that many rows, from the widest down to one that divides every head.
+func valueTiles(b *isa.Builder, rows int) []int {
+	cols := layout.Group * layout.Panel
+	for rows*cols/b.Lanes(isa.F32) > b.Registers()*3/4 {
+		cols /= 2
+	}
+	widths := []int{cols}
+	for ; cols > layout.Panel; cols /= 2 {
+		widths = append(widths, cols/2)
+	}
+	return widths
+}
+
+// addValues takes a tile through all the keys, so many at a time.
+func addValues(g rowGroup, sums []isa.Vec, cache, weights isa.Int, steps []int, ahead lookAhead) {
+	b, parts := sums[0].Builder(), sums[0].Parts()
+	offsets, keys, relay := b.Arg("Offsets"), b.Arg("Keys"), g.relay(b)
+	for _, step := range steps {
+		b.While(fmt.Sprint("keys", step), keys.Ge(step), func() {
+			if g.last {
+				ahead.keepUp(step*parts*b.Lanes(isa.F32)*cache.Elem.Size, keys, step)
 			}
-			if key == 0 {
-				loaded[i] = weights.Load(i*layout.KeyBlock, one)
+			weight := weightsOf(b, g, weights, step)
+			for key := range step {
+				var values func(part int) isa.Vec
+				if !relay.reads {
+					values = wideParts(b, offsets.LoadInt(key).Add(cache).To(cache.Elem), g.count)
+				}
+				outerProduct(sums, false, func(row int) isa.Multiplier { return weight(row, key) }, func(part int) isa.Vec {
+					return relay.register(key*parts+part, func() isa.Vec { return values(part) })
+				})
 			}
-			return loaded[i].Multiplier(key)
-		}
-		outerProduct(sums, false, weight, wideParts(b, offsets.LoadInt(key).Add(cache).To(cache.Elem)))
+			relay.advance(step * parts)
+			offsets.IncElements(step)
+			weights.IncElements(step)
+			keys.Inc(-step)
+		})
 	}
 }
 
-// wideParts returns a function that gives a row as float32, a register at a time and in order.
-func wideParts(b *isa.Builder, row isa.Int) func(part int) isa.Vec {
-	one := b.Whole(isa.F32, 1)
+// weightsOf returns a function that gives a row's weight for each of that many keys, in order.
+func weightsOf(b *isa.Builder, g rowGroup, weights isa.Int, keys int) func(row, key int) isa.Multiplier {
+	one, loaded := b.Whole(isa.F32, 1), make([]isa.Vec, g.count)
+	// Six rows have a tile that leaves no register to hold each row's weights.
+	inLanes := b.Has(isa.MulAddLane, isa.F32) && keys == one.Lanes && g.count != layout.TileRows
+	return func(row, key int) isa.Multiplier {
+		index := (g.first+row)*layout.KeyBlock + key
+		if !inLanes {
+			return weights.Multiplier(index)
+		}
+		if key == 0 {
+			loaded[row] = weights.Load(index, one)
+		}
+		return loaded[row].Multiplier(key)
+	}
+}
+
+// wideParts returns a function that gives a row of the cache as float32, a register at a time and in order.
+func wideParts(b *isa.Builder, row isa.Int, rows int) func(part int) isa.Vec {
+	lanes := b.Lanes(isa.F32)
 	if row.Elem.Size != 2 || !b.Has(isa.WidenUpper, isa.F16) {
-		return func(part int) isa.Vec { return widen(row.Load(part*one.Lanes, one)) }
+		return func(part int) isa.Vec { return loadWide(b, row, part*lanes, rows) }
 	}
 	var pair isa.Vec
 	return func(part int) isa.Vec {
 		if part%2 == 0 {
-			pair = widen(row.Load(part*one.Lanes, b.Whole(row.Elem, 1)))
+			pair = widen(row.Load(part*lanes, b.Whole(row.Elem, 1)))
 		}
 		return pair.Part(part % 2)
 	}

@@ -126,8 +126,12 @@ var exp = power(&poly.PowerE)
 
 // liftedExp is 2^lift * exp(max(x, lowest)) for an x up to 0, which must be a normal number. It has no rare path.
 func liftedExp(x isa.Vec, lowest float64, lift int) isa.Vec {
+	return boundedExp(x.Const(lowest).Quick(isa.High, x), lift)
+}
+
+// boundedExp is liftedExp for an x that is already within its bounds.
+func boundedExp(x isa.Vec, lift int) isa.Vec {
 	p, rounder := &poly.PowerE, poly.Rounder+float64(isa.F32.Bias()+lift)
-	x = x.Const(lowest).Quick(isa.High, x)
 	n := x.MulAdd(float64(p.Log2), rounder)
 	whole := n.Sub(rounder)
 	r := whole.NegMulAdd(float64(p.Low), whole.NegMulAdd(float64(p.High), x))

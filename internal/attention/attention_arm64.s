@@ -862,17 +862,200 @@ after_tail:
 after_rows:
 	RET
 
+TEXT ·raiseMaximaKernel(SB), NOSPLIT, $0-32
+	MOVD $raiseMaximaKernelConstants<>(SB), R26
+	WORD $0x6f00e400 // movi v0.2d, #0
+	FMOVQ 0(R26), F1
+	FMOVQ 16(R26), F2
+	FMOVQ 32(R26), F3
+	FMOVQ 48(R26), F4
+	FMOVQ 64(R26), F5
+	FMOVQ 80(R26), F6
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F8
+	MOVD maxima+0(FP), R0
+	MOVD centers+8(FP), R1
+	MOVD factors+16(FP), R2
+	MOVD n+24(FP), R3
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F9
+	FMOVQ 0(R1), F10
+	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
+	VMOV V11.B16, V12.B16
+	WORD $0x6e691d4c // bsl v12.16b, v10.16b, v9.16b
+	WORD $0x6ea1e52d // fcmgt v13.4s, v9.4s, v1.4s
+	WORD $0x4e2d1d6b // and v11.16b, v11.16b, v13.16b
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x6e601d2b // bsl v11.16b, v9.16b, v0.16b
+	FMOVQ.P F12, 16(R0)
+	WORD $0x4e2ce429 // fcmeq v9.4s, v1.4s, v12.4s
+	WORD $0x6e6c1c09 // bsl v9.16b, v0.16b, v12.16b
+	FMOVQ.P F9, 16(R1)
+	WORD $0x6eabe449 // fcmgt v9.4s, v2.4s, v11.4s
+	WORD $0x6e6b1c69 // bsl v9.16b, v3.16b, v11.16b
+	FMOVQ 96(R26), F10
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	WORD $0x4ea7d54b // fsub v11.4s, v10.4s, v7.4s
+	WORD $0x4ea4cd69 // fmls v9.4s, v11.4s, v4.4s
+	WORD $0x4ea8cd69 // fmls v9.4s, v11.4s, v8.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e29ccab // fmla v11.4s, v5.4s, v9.4s
+	FMOVQ 144(R26), F12
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	FMOVQ 192(R26), F11
+	WORD $0x4e29cd8b // fmla v11.4s, v12.4s, v9.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e29cd6c // fmla v12.4s, v11.4s, v9.4s
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x6e29dd89 // fmul v9.4s, v12.4s, v9.4s
+	FMOVQ.P F9, 16(R2)
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail
+	VMOV V0.B16, V9.B16
+	LSL $2, R3, R4
+	ADD R4, R0, R4
+	TBZ $0, R3, after_load1
+	SUB $4, R4, R4
+	FMOVS 0(R4), F10
+	WORD $0x4e893949 // zip1 v9.4s, v10.4s, v9.4s
+
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F10
+	WORD $0x4ec93949 // zip1 v9.2d, v10.2d, v9.2d
+
+after_load2:
+	VMOV V0.B16, V10.B16
+	LSL $2, R3, R4
+	ADD R4, R1, R4
+	TBZ $0, R3, after_load1_2
+	SUB $4, R4, R4
+	FMOVS 0(R4), F11
+	WORD $0x4e8a396a // zip1 v10.4s, v11.4s, v10.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R4, R4
+	FMOVD 0(R4), F11
+	WORD $0x4eca396a // zip1 v10.2d, v11.2d, v10.2d
+
+after_load2_2:
+	WORD $0x6ea9e54b // fcmgt v11.4s, v10.4s, v9.4s
+	VMOV V11.B16, V12.B16
+	WORD $0x6e691d4c // bsl v12.16b, v10.16b, v9.16b
+	WORD $0x6ea1e52d // fcmgt v13.4s, v9.4s, v1.4s
+	WORD $0x4e2d1d6b // and v11.16b, v11.16b, v13.16b
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x6e601d2b // bsl v11.16b, v9.16b, v0.16b
+	VMOV V12.B16, V9.B16
+	TBZ $1, R3, after_store2
+	FMOVD F9, 0(R0)
+	WORD $0x4ec96929 // trn2 v9.2d, v9.2d, v9.2d
+	ADD $8, R0, R0
+
+after_store2:
+	TBZ $0, R3, after_store1
+	FMOVS F9, 0(R0)
+
+after_store1:
+	WORD $0x4e2ce421 // fcmeq v1.4s, v1.4s, v12.4s
+	WORD $0x6e6c1c01 // bsl v1.16b, v0.16b, v12.16b
+	TBZ $1, R3, after_store2_2
+	FMOVD F1, 0(R1)
+	WORD $0x4ec16821 // trn2 v1.2d, v1.2d, v1.2d
+	ADD $8, R1, R1
+
+after_store2_2:
+	TBZ $0, R3, after_store1_2
+	FMOVS F1, 0(R1)
+
+after_store1_2:
+	WORD $0x6eabe440 // fcmgt v0.4s, v2.4s, v11.4s
+	WORD $0x6e6b1c60 // bsl v0.16b, v3.16b, v11.16b
+	FMOVQ 96(R26), F1
+	WORD $0x4e26cc01 // fmla v1.4s, v0.4s, v6.4s
+	WORD $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD $0x4ea4cc40 // fmls v0.4s, v2.4s, v4.4s
+	WORD $0x4ea8cc40 // fmls v0.4s, v2.4s, v8.4s
+	FMOVQ 128(R26), F2
+	WORD $0x4e20cca2 // fmla v2.4s, v5.4s, v0.4s
+	FMOVQ 144(R26), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 160(R26), F2
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	FMOVQ 176(R26), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	FMOVQ 192(R26), F2
+	WORD $0x4e20cc62 // fmla v2.4s, v3.4s, v0.4s
+	FMOVQ 192(R26), F3
+	WORD $0x4e20cc43 // fmla v3.4s, v2.4s, v0.4s
+	WORD $0x4f375420 // shl v0.4s, v1.4s, #23
+	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	TBZ $1, R3, after_store2_3
+	FMOVD F0, 0(R2)
+	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
+	ADD $8, R2, R2
+
+after_store2_3:
+	TBZ $0, R3, after_store1_3
+	FMOVS F0, 0(R2)
+
+after_store1_3:
+
+after_tail:
+	RET
+
+DATA raiseMaximaKernelConstants<>+0(SB)/8, $0xff800000ff800000
+DATA raiseMaximaKernelConstants<>+8(SB)/8, $0xff800000ff800000
+DATA raiseMaximaKernelConstants<>+16(SB)/8, $0xc2a00000c2a00000
+DATA raiseMaximaKernelConstants<>+24(SB)/8, $0xc2a00000c2a00000
+DATA raiseMaximaKernelConstants<>+32(SB)/8, $0xc2b00000c2b00000
+DATA raiseMaximaKernelConstants<>+40(SB)/8, $0xc2b00000c2b00000
+DATA raiseMaximaKernelConstants<>+48(SB)/8, $0x3f3172003f317200
+DATA raiseMaximaKernelConstants<>+56(SB)/8, $0x3f3172003f317200
+DATA raiseMaximaKernelConstants<>+64(SB)/8, $0x3ab531263ab53126
+DATA raiseMaximaKernelConstants<>+72(SB)/8, $0x3ab531263ab53126
+DATA raiseMaximaKernelConstants<>+80(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA raiseMaximaKernelConstants<>+88(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA raiseMaximaKernelConstants<>+96(SB)/8, $0x4b40007f4b40007f
+DATA raiseMaximaKernelConstants<>+104(SB)/8, $0x4b40007f4b40007f
+DATA raiseMaximaKernelConstants<>+112(SB)/8, $0x35bfbe8e35bfbe8e
+DATA raiseMaximaKernelConstants<>+120(SB)/8, $0x35bfbe8e35bfbe8e
+DATA raiseMaximaKernelConstants<>+128(SB)/8, $0x3c091d5e3c091d5e
+DATA raiseMaximaKernelConstants<>+136(SB)/8, $0x3c091d5e3c091d5e
+DATA raiseMaximaKernelConstants<>+144(SB)/8, $0x3d2aac4f3d2aac4f
+DATA raiseMaximaKernelConstants<>+152(SB)/8, $0x3d2aac4f3d2aac4f
+DATA raiseMaximaKernelConstants<>+160(SB)/8, $0x3e2aaa483e2aaa48
+DATA raiseMaximaKernelConstants<>+168(SB)/8, $0x3e2aaa483e2aaa48
+DATA raiseMaximaKernelConstants<>+176(SB)/8, $0x3efffffe3efffffe
+DATA raiseMaximaKernelConstants<>+184(SB)/8, $0x3efffffe3efffffe
+DATA raiseMaximaKernelConstants<>+192(SB)/8, $0x3f8000003f800000
+DATA raiseMaximaKernelConstants<>+200(SB)/8, $0x3f8000003f800000
+GLOBL raiseMaximaKernelConstants<>(SB), RODATA|NOPTR, $208
+
 TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	MOVD $weighKernelConstants<>(SB), R26
 	FMOVQ 0(R26), F0
 	FMOVQ 16(R26), F1
-	FMOVQ 32(R26), F2
-	FMOVQ 48(R26), F3
-	FMOVQ 64(R26), F4
-	FMOVQ 80(R26), F5
-	WORD $0x6f00e406 // movi v6.2d, #0
 	MOVD centers+0(FP), R0
-	MOVD drops+8(FP), R1
+	MOVD factors+8(FP), R1
 	MOVD scores+16(FP), R2
 	MOVD state+24(FP), R3
 	MOVD n+56(FP), R4
@@ -880,167 +1063,363 @@ TEXT ·weighKernel(SB), NOSPLIT, $0-64
 	BEQ after_rows
 
 rows:
-	WORD $0x4d40c827 // ld1r {v7.4s}, [x1]
-	WORD $0x4e27e4c8 // fcmeq v8.4s, v6.4s, v7.4s
-	WORD $0x6ea8a508 // umaxp v8.4s, v8.4s, v8.4s
-	FMOVD F8, R5
-	CBNZ R5, kept
-	WORD $0x4e27f408 // fmax v8.4s, v0.4s, v7.4s
-	FMOVQ 64(R26), F9
-	WORD $0x4e23cd09 // fmla v9.4s, v8.4s, v3.4s
-	WORD $0x4ea4d52a // fsub v10.4s, v9.4s, v4.4s
-	WORD $0x4ea1cd48 // fmls v8.4s, v10.4s, v1.4s
-	WORD $0x4ea5cd48 // fmls v8.4s, v10.4s, v5.4s
-	FMOVQ 96(R26), F10
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	FMOVQ 112(R26), F11
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	FMOVQ 128(R26), F10
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	FMOVQ 144(R26), F11
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	FMOVQ 160(R26), F10
-	WORD $0x4e28cd6a // fmla v10.4s, v11.4s, v8.4s
-	FMOVQ 160(R26), F11
-	WORD $0x4e28cd4b // fmla v11.4s, v10.4s, v8.4s
-	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
-	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
-	WORD $0x6ea7e407 // fcmgt v7.4s, v0.4s, v7.4s
-	WORD $0x4e671d07 // bic v7.16b, v8.16b, v7.16b
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
-	MOVD R3, R5
+	WORD $0x4d40c822 // ld1r {v2.4s}, [x1]
+	FLDPQ 0(R3), (F3, F4)
+	FLDPQ 32(R3), (F5, F6)
+	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	ADD $64, R3, R5
 	MOVD stateStride+48(FP), R6
+	CMP $16, R6
+	BEQ after_rescale
 
 rescale:
-	FLDPQ 0(R5), (F8, F9)
-	FLDPQ 32(R5), (F10, F11)
-	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	FSTPQ.P (F8, F9), 64(R5)
-	FSTPQ (F10, F11), -32(R5)
+	FLDPQ 0(R5), (F7, F8)
+	FLDPQ 32(R5), (F9, F10)
+	WORD $0x6e22dce7 // fmul v7.4s, v7.4s, v2.4s
+	WORD $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
+	WORD $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD $0x6e22dd4a // fmul v10.4s, v10.4s, v2.4s
+	FSTPQ.P (F7, F8), 64(R5)
+	FSTPQ (F9, F10), -32(R5)
 	SUB $16, R6, R6
-	CMP $0, R6
+	CMP $16, R6
 	BNE rescale
 
-kept:
-	WORD $0x4d40c807 // ld1r {v7.4s}, [x0]
-	FLDPQ 0(R3), (F8, F9)
-	FLDPQ 32(R3), (F10, F11)
+after_rescale:
+	WORD $0x4d40c802 // ld1r {v2.4s}, [x0]
 	MOVD R2, R5
 	MOVD width+32(FP), R6
-	CMP $16, R6
+	CMP $32, R6
 	BLT after_weights
 
 weights:
-	FLDPQ 0(R5), (F12, F13)
-	FLDPQ 32(R5), (F14, F15)
-	WORD $0x4ea7d58c // fsub v12.4s, v12.4s, v7.4s
-	WORD $0x4ea7d5ad // fsub v13.4s, v13.4s, v7.4s
-	WORD $0x4ea7d5ce // fsub v14.4s, v14.4s, v7.4s
-	WORD $0x4ea7d5ef // fsub v15.4s, v15.4s, v7.4s
-	WORD $0x4e2cf410 // fmax v16.4s, v0.4s, v12.4s
-	WORD $0x4e2df411 // fmax v17.4s, v0.4s, v13.4s
-	WORD $0x4e2ef412 // fmax v18.4s, v0.4s, v14.4s
-	WORD $0x4e2ff413 // fmax v19.4s, v0.4s, v15.4s
-	FMOVQ 64(R26), F20
-	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
-	FMOVQ 64(R26), F21
-	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
-	FMOVQ 64(R26), F22
-	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
-	FMOVQ 64(R26), F23
-	WORD $0x4e23ce77 // fmla v23.4s, v19.4s, v3.4s
-	WORD $0x4ea4d698 // fsub v24.4s, v20.4s, v4.4s
-	WORD $0x4ea4d6b9 // fsub v25.4s, v21.4s, v4.4s
-	WORD $0x4ea4d6da // fsub v26.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fb // fsub v27.4s, v23.4s, v4.4s
-	WORD $0x4ea1cf10 // fmls v16.4s, v24.4s, v1.4s
-	WORD $0x4ea1cf31 // fmls v17.4s, v25.4s, v1.4s
-	WORD $0x4ea1cf52 // fmls v18.4s, v26.4s, v1.4s
-	WORD $0x4ea1cf73 // fmls v19.4s, v27.4s, v1.4s
-	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
-	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
-	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
-	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
-	FMOVQ 96(R26), F24
-	WORD $0x4e30cc58 // fmla v24.4s, v2.4s, v16.4s
-	FMOVQ 96(R26), F25
-	WORD $0x4e31cc59 // fmla v25.4s, v2.4s, v17.4s
-	FMOVQ 96(R26), F26
-	WORD $0x4e32cc5a // fmla v26.4s, v2.4s, v18.4s
-	FMOVQ 96(R26), F27
-	WORD $0x4e33cc5b // fmla v27.4s, v2.4s, v19.4s
-	FMOVQ 112(R26), F28
-	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	FLDPQ 0(R5), (F7, F8)
+	FLDPQ 32(R5), (F9, F10)
+	FLDPQ 64(R5), (F11, F12)
+	FLDPQ 96(R5), (F13, F14)
+	WORD $0x4ea2d4e7 // fsub v7.4s, v7.4s, v2.4s
+	WORD $0x4ea2d508 // fsub v8.4s, v8.4s, v2.4s
+	WORD $0x4ea2d529 // fsub v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
+	WORD $0x4ea2d56b // fsub v11.4s, v11.4s, v2.4s
+	WORD $0x4ea2d58c // fsub v12.4s, v12.4s, v2.4s
+	WORD $0x4ea2d5ad // fsub v13.4s, v13.4s, v2.4s
+	WORD $0x4ea2d5ce // fsub v14.4s, v14.4s, v2.4s
+	WORD $0x6ea7e40f // fcmgt v15.4s, v0.4s, v7.4s
+	WORD $0x6ea8e410 // fcmgt v16.4s, v0.4s, v8.4s
+	WORD $0x6ea9e411 // fcmgt v17.4s, v0.4s, v9.4s
+	WORD $0x6eaae412 // fcmgt v18.4s, v0.4s, v10.4s
+	WORD $0x6e671c2f // bsl v15.16b, v1.16b, v7.16b
+	WORD $0x6e681c30 // bsl v16.16b, v1.16b, v8.16b
+	WORD $0x6e691c31 // bsl v17.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c32 // bsl v18.16b, v1.16b, v10.16b
+	WORD $0x6eabe407 // fcmgt v7.4s, v0.4s, v11.4s
+	WORD $0x6eace408 // fcmgt v8.4s, v0.4s, v12.4s
+	WORD $0x6eade409 // fcmgt v9.4s, v0.4s, v13.4s
+	WORD $0x6eaee40a // fcmgt v10.4s, v0.4s, v14.4s
+	WORD $0x6e6b1c27 // bsl v7.16b, v1.16b, v11.16b
+	WORD $0x6e6c1c28 // bsl v8.16b, v1.16b, v12.16b
+	WORD $0x6e6d1c29 // bsl v9.16b, v1.16b, v13.16b
+	WORD $0x6e6e1c2a // bsl v10.16b, v1.16b, v14.16b
+	FMOVQ 32(R26), F11
+	FMOVQ 48(R26), F12
+	WORD $0x4e2bcdec // fmla v12.4s, v15.4s, v11.4s
+	FMOVQ 48(R26), F13
+	WORD $0x4e2bce0d // fmla v13.4s, v16.4s, v11.4s
+	FMOVQ 48(R26), F14
+	WORD $0x4e2bce2e // fmla v14.4s, v17.4s, v11.4s
+	FMOVQ 48(R26), F19
+	WORD $0x4e2bce53 // fmla v19.4s, v18.4s, v11.4s
+	FMOVQ 48(R26), F20
+	WORD $0x4e2bccf4 // fmla v20.4s, v7.4s, v11.4s
+	FMOVQ 48(R26), F21
+	WORD $0x4e2bcd15 // fmla v21.4s, v8.4s, v11.4s
+	FMOVQ 48(R26), F22
+	WORD $0x4e2bcd36 // fmla v22.4s, v9.4s, v11.4s
+	FMOVQ 48(R26), F23
+	WORD $0x4e2bcd57 // fmla v23.4s, v10.4s, v11.4s
+	FMOVQ 48(R26), F11
+	WORD $0x4eabd598 // fsub v24.4s, v12.4s, v11.4s
+	WORD $0x4eabd5b9 // fsub v25.4s, v13.4s, v11.4s
+	WORD $0x4eabd5da // fsub v26.4s, v14.4s, v11.4s
+	WORD $0x4eabd67b // fsub v27.4s, v19.4s, v11.4s
+	WORD $0x4eabd69c // fsub v28.4s, v20.4s, v11.4s
+	WORD $0x4eabd6bd // fsub v29.4s, v21.4s, v11.4s
+	WORD $0x4eabd6de // fsub v30.4s, v22.4s, v11.4s
+	WORD $0x4eabd6eb // fsub v11.4s, v23.4s, v11.4s
+	FMOVQ 64(R26), F31
+	WORD $0x4ebfcf0f // fmls v15.4s, v24.4s, v31.4s
+	WORD $0x4ebfcf30 // fmls v16.4s, v25.4s, v31.4s
+	WORD $0x4ebfcf51 // fmls v17.4s, v26.4s, v31.4s
+	WORD $0x4ebfcf72 // fmls v18.4s, v27.4s, v31.4s
+	WORD $0x4ebfcf87 // fmls v7.4s, v28.4s, v31.4s
+	WORD $0x4ebfcfa8 // fmls v8.4s, v29.4s, v31.4s
+	WORD $0x4ebfcfc9 // fmls v9.4s, v30.4s, v31.4s
+	WORD $0x4ebfcd6a // fmls v10.4s, v11.4s, v31.4s
+	FMOVQ 80(R26), F31
+	WORD $0x4ebfcf0f // fmls v15.4s, v24.4s, v31.4s
+	WORD $0x4ebfcf30 // fmls v16.4s, v25.4s, v31.4s
+	WORD $0x4ebfcf51 // fmls v17.4s, v26.4s, v31.4s
+	WORD $0x4ebfcf72 // fmls v18.4s, v27.4s, v31.4s
+	WORD $0x4ebfcf87 // fmls v7.4s, v28.4s, v31.4s
+	WORD $0x4ebfcfa8 // fmls v8.4s, v29.4s, v31.4s
+	WORD $0x4ebfcfc9 // fmls v9.4s, v30.4s, v31.4s
+	WORD $0x4ebfcd6a // fmls v10.4s, v11.4s, v31.4s
+	FMOVQ 96(R26), F11
 	FMOVQ 112(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	WORD $0x4e2fcd78 // fmla v24.4s, v11.4s, v15.4s
+	FMOVQ 96(R26), F11
 	FMOVQ 112(R26), F25
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	WORD $0x4e30cd79 // fmla v25.4s, v11.4s, v16.4s
+	FMOVQ 96(R26), F11
 	FMOVQ 112(R26), F26
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	FMOVQ 128(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 128(R26), F28
-	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	WORD $0x4e31cd7a // fmla v26.4s, v11.4s, v17.4s
+	FMOVQ 96(R26), F11
+	FMOVQ 112(R26), F27
+	WORD $0x4e32cd7b // fmla v27.4s, v11.4s, v18.4s
+	FMOVQ 96(R26), F11
+	FMOVQ 112(R26), F28
+	WORD $0x4e27cd7c // fmla v28.4s, v11.4s, v7.4s
+	FMOVQ 96(R26), F11
+	FMOVQ 112(R26), F29
+	WORD $0x4e28cd7d // fmla v29.4s, v11.4s, v8.4s
+	FMOVQ 96(R26), F11
+	FMOVQ 112(R26), F30
+	WORD $0x4e29cd7e // fmla v30.4s, v11.4s, v9.4s
+	FMOVQ 96(R26), F11
+	FMOVQ 112(R26), F31
+	WORD $0x4e2acd7f // fmla v31.4s, v11.4s, v10.4s
+	FMOVQ 128(R26), F11
+	WORD $0x4e2fcf0b // fmla v11.4s, v24.4s, v15.4s
 	FMOVQ 128(R26), F24
-	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
-	FMOVQ 128(R26), F25
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
-	FMOVQ 144(R26), F26
-	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
-	FMOVQ 144(R26), F27
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	FMOVQ 144(R26), F28
-	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e30cf59 // fmla v25.4s, v26.4s, v16.4s
-	FMOVQ 160(R26), F26
-	WORD $0x4e31cf7a // fmla v26.4s, v27.4s, v17.4s
-	FMOVQ 160(R26), F27
-	WORD $0x4e32cf9b // fmla v27.4s, v28.4s, v18.4s
-	FMOVQ 160(R26), F28
-	WORD $0x4e33cf1c // fmla v28.4s, v24.4s, v19.4s
-	FMOVQ 160(R26), F24
 	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
-	FMOVQ 160(R26), F16
-	WORD $0x4e31cf50 // fmla v16.4s, v26.4s, v17.4s
-	FMOVQ 160(R26), F17
-	WORD $0x4e32cf71 // fmla v17.4s, v27.4s, v18.4s
-	FMOVQ 160(R26), F18
-	WORD $0x4e33cf92 // fmla v18.4s, v28.4s, v19.4s
-	WORD $0x4f375693 // shl v19.4s, v20.4s, #23
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
-	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x6e33df13 // fmul v19.4s, v24.4s, v19.4s
-	WORD $0x6e34de10 // fmul v16.4s, v16.4s, v20.4s
-	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
-	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
-	WORD $0x6eace40c // fcmgt v12.4s, v0.4s, v12.4s
-	WORD $0x6eade40d // fcmgt v13.4s, v0.4s, v13.4s
-	WORD $0x6eaee40e // fcmgt v14.4s, v0.4s, v14.4s
-	WORD $0x6eafe40f // fcmgt v15.4s, v0.4s, v15.4s
-	WORD $0x4e6c1e6c // bic v12.16b, v19.16b, v12.16b
-	WORD $0x4e6d1e0d // bic v13.16b, v16.16b, v13.16b
-	WORD $0x4e6e1e2e // bic v14.16b, v17.16b, v14.16b
-	WORD $0x4e6f1e4f // bic v15.16b, v18.16b, v15.16b
-	FSTPQ.P (F12, F13), 64(R5)
-	FSTPQ (F14, F15), -32(R5)
-	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
-	WORD $0x4e2ed54a // fadd v10.4s, v10.4s, v14.4s
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
-	SUB $16, R6, R6
-	CMP $16, R6
+	FMOVQ 128(R26), F25
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	FMOVQ 128(R26), F26
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	FMOVQ 128(R26), F27
+	WORD $0x4e27cf9b // fmla v27.4s, v28.4s, v7.4s
+	FMOVQ 128(R26), F28
+	WORD $0x4e28cfbc // fmla v28.4s, v29.4s, v8.4s
+	FMOVQ 128(R26), F29
+	WORD $0x4e29cfdd // fmla v29.4s, v30.4s, v9.4s
+	FMOVQ 128(R26), F30
+	WORD $0x4e2acffe // fmla v30.4s, v31.4s, v10.4s
+	FMOVQ 144(R26), F31
+	WORD $0x4e2fcd7f // fmla v31.4s, v11.4s, v15.4s
+	FMOVQ 144(R26), F11
+	WORD $0x4e30cf0b // fmla v11.4s, v24.4s, v16.4s
+	FMOVQ 144(R26), F24
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	FMOVQ 144(R26), F25
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	FMOVQ 144(R26), F26
+	WORD $0x4e27cf7a // fmla v26.4s, v27.4s, v7.4s
+	FMOVQ 144(R26), F27
+	WORD $0x4e28cf9b // fmla v27.4s, v28.4s, v8.4s
+	FMOVQ 144(R26), F28
+	WORD $0x4e29cfbc // fmla v28.4s, v29.4s, v9.4s
+	FMOVQ 144(R26), F29
+	WORD $0x4e2acfdd // fmla v29.4s, v30.4s, v10.4s
+	FMOVQ 160(R26), F30
+	WORD $0x4e2fcffe // fmla v30.4s, v31.4s, v15.4s
+	FMOVQ 160(R26), F31
+	WORD $0x4e30cd7f // fmla v31.4s, v11.4s, v16.4s
+	FMOVQ 160(R26), F11
+	WORD $0x4e31cf0b // fmla v11.4s, v24.4s, v17.4s
+	FMOVQ 160(R26), F24
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 160(R26), F25
+	WORD $0x4e27cf59 // fmla v25.4s, v26.4s, v7.4s
+	FMOVQ 160(R26), F26
+	WORD $0x4e28cf7a // fmla v26.4s, v27.4s, v8.4s
+	FMOVQ 160(R26), F27
+	WORD $0x4e29cf9b // fmla v27.4s, v28.4s, v9.4s
+	FMOVQ 160(R26), F28
+	WORD $0x4e2acfbc // fmla v28.4s, v29.4s, v10.4s
+	FMOVQ 176(R26), F29
+	WORD $0x4e2fcfdd // fmla v29.4s, v30.4s, v15.4s
+	FMOVQ 176(R26), F30
+	WORD $0x4e30cffe // fmla v30.4s, v31.4s, v16.4s
+	FMOVQ 176(R26), F31
+	WORD $0x4e31cd7f // fmla v31.4s, v11.4s, v17.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e32cf0b // fmla v11.4s, v24.4s, v18.4s
+	FMOVQ 176(R26), F24
+	WORD $0x4e27cf38 // fmla v24.4s, v25.4s, v7.4s
+	FMOVQ 176(R26), F25
+	WORD $0x4e28cf59 // fmla v25.4s, v26.4s, v8.4s
+	FMOVQ 176(R26), F26
+	WORD $0x4e29cf7a // fmla v26.4s, v27.4s, v9.4s
+	FMOVQ 176(R26), F27
+	WORD $0x4e2acf9b // fmla v27.4s, v28.4s, v10.4s
+	FMOVQ 176(R26), F28
+	WORD $0x4e2fcfbc // fmla v28.4s, v29.4s, v15.4s
+	FMOVQ 176(R26), F15
+	WORD $0x4e30cfcf // fmla v15.4s, v30.4s, v16.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e31cff0 // fmla v16.4s, v31.4s, v17.4s
+	FMOVQ 176(R26), F17
+	WORD $0x4e32cd71 // fmla v17.4s, v11.4s, v18.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e27cf0b // fmla v11.4s, v24.4s, v7.4s
+	FMOVQ 176(R26), F7
+	WORD $0x4e28cf27 // fmla v7.4s, v25.4s, v8.4s
+	FMOVQ 176(R26), F8
+	WORD $0x4e29cf48 // fmla v8.4s, v26.4s, v9.4s
+	FMOVQ 176(R26), F9
+	WORD $0x4e2acf69 // fmla v9.4s, v27.4s, v10.4s
+	WORD $0x4f37558a // shl v10.4s, v12.4s, #23
+	WORD $0x4f3755ac // shl v12.4s, v13.4s, #23
+	WORD $0x4f3755cd // shl v13.4s, v14.4s, #23
+	WORD $0x4f37566e // shl v14.4s, v19.4s, #23
+	WORD $0x4f375692 // shl v18.4s, v20.4s, #23
+	WORD $0x4f3756b3 // shl v19.4s, v21.4s, #23
+	WORD $0x4f3756d4 // shl v20.4s, v22.4s, #23
+	WORD $0x4f3756f5 // shl v21.4s, v23.4s, #23
+	WORD $0x6e2adf8a // fmul v10.4s, v28.4s, v10.4s
+	WORD $0x6e2cddec // fmul v12.4s, v15.4s, v12.4s
+	WORD $0x6e2dde0d // fmul v13.4s, v16.4s, v13.4s
+	WORD $0x6e2ede2e // fmul v14.4s, v17.4s, v14.4s
+	WORD $0x6e32dd6b // fmul v11.4s, v11.4s, v18.4s
+	WORD $0x6e33dce7 // fmul v7.4s, v7.4s, v19.4s
+	WORD $0x6e34dd08 // fmul v8.4s, v8.4s, v20.4s
+	WORD $0x6e35dd29 // fmul v9.4s, v9.4s, v21.4s
+	FSTPQ.P (F10, F12), 128(R5)
+	FSTPQ (F13, F14), -96(R5)
+	FSTPQ (F11, F7), -64(R5)
+	FSTPQ (F8, F9), -32(R5)
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	SUB $32, R6, R6
+	CMP $32, R6
 	BGE weights
 
 after_weights:
-	FSTPQ (F8, F9), 0(R3)
-	FSTPQ (F10, F11), 32(R3)
+	CMP $16, R6
+	BLT after_weights_2
+
+weights_2:
+	FLDPQ 0(R5), (F7, F8)
+	FLDPQ 32(R5), (F9, F10)
+	WORD $0x4ea2d4e7 // fsub v7.4s, v7.4s, v2.4s
+	WORD $0x4ea2d508 // fsub v8.4s, v8.4s, v2.4s
+	WORD $0x4ea2d529 // fsub v9.4s, v9.4s, v2.4s
+	WORD $0x4ea2d54a // fsub v10.4s, v10.4s, v2.4s
+	WORD $0x6ea7e40b // fcmgt v11.4s, v0.4s, v7.4s
+	WORD $0x6ea8e40c // fcmgt v12.4s, v0.4s, v8.4s
+	WORD $0x6ea9e40d // fcmgt v13.4s, v0.4s, v9.4s
+	WORD $0x6eaae40e // fcmgt v14.4s, v0.4s, v10.4s
+	WORD $0x6e671c2b // bsl v11.16b, v1.16b, v7.16b
+	WORD $0x6e681c2c // bsl v12.16b, v1.16b, v8.16b
+	WORD $0x6e691c2d // bsl v13.16b, v1.16b, v9.16b
+	WORD $0x6e6a1c2e // bsl v14.16b, v1.16b, v10.16b
+	FMOVQ 32(R26), F7
+	FMOVQ 48(R26), F8
+	WORD $0x4e27cd68 // fmla v8.4s, v11.4s, v7.4s
+	FMOVQ 48(R26), F9
+	WORD $0x4e27cd89 // fmla v9.4s, v12.4s, v7.4s
+	FMOVQ 48(R26), F10
+	WORD $0x4e27cdaa // fmla v10.4s, v13.4s, v7.4s
+	FMOVQ 48(R26), F15
+	WORD $0x4e27cdcf // fmla v15.4s, v14.4s, v7.4s
+	FMOVQ 48(R26), F7
+	WORD $0x4ea7d510 // fsub v16.4s, v8.4s, v7.4s
+	WORD $0x4ea7d531 // fsub v17.4s, v9.4s, v7.4s
+	WORD $0x4ea7d552 // fsub v18.4s, v10.4s, v7.4s
+	WORD $0x4ea7d5e7 // fsub v7.4s, v15.4s, v7.4s
+	FMOVQ 64(R26), F19
+	WORD $0x4eb3ce0b // fmls v11.4s, v16.4s, v19.4s
+	WORD $0x4eb3ce2c // fmls v12.4s, v17.4s, v19.4s
+	WORD $0x4eb3ce4d // fmls v13.4s, v18.4s, v19.4s
+	WORD $0x4eb3ccee // fmls v14.4s, v7.4s, v19.4s
+	FMOVQ 80(R26), F19
+	WORD $0x4eb3ce0b // fmls v11.4s, v16.4s, v19.4s
+	WORD $0x4eb3ce2c // fmls v12.4s, v17.4s, v19.4s
+	WORD $0x4eb3ce4d // fmls v13.4s, v18.4s, v19.4s
+	WORD $0x4eb3ccee // fmls v14.4s, v7.4s, v19.4s
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F16
+	WORD $0x4e2bccf0 // fmla v16.4s, v7.4s, v11.4s
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F17
+	WORD $0x4e2cccf1 // fmla v17.4s, v7.4s, v12.4s
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F18
+	WORD $0x4e2dccf2 // fmla v18.4s, v7.4s, v13.4s
+	FMOVQ 96(R26), F7
+	FMOVQ 112(R26), F19
+	WORD $0x4e2eccf3 // fmla v19.4s, v7.4s, v14.4s
+	FMOVQ 128(R26), F7
+	WORD $0x4e2bce07 // fmla v7.4s, v16.4s, v11.4s
+	FMOVQ 128(R26), F16
+	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ 128(R26), F17
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	FMOVQ 128(R26), F18
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	FMOVQ 144(R26), F19
+	WORD $0x4e2bccf3 // fmla v19.4s, v7.4s, v11.4s
+	FMOVQ 144(R26), F7
+	WORD $0x4e2cce07 // fmla v7.4s, v16.4s, v12.4s
+	FMOVQ 144(R26), F16
+	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
+	FMOVQ 144(R26), F17
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	FMOVQ 160(R26), F18
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	FMOVQ 160(R26), F19
+	WORD $0x4e2cccf3 // fmla v19.4s, v7.4s, v12.4s
+	FMOVQ 160(R26), F7
+	WORD $0x4e2dce07 // fmla v7.4s, v16.4s, v13.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
+	FMOVQ 176(R26), F17
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	FMOVQ 176(R26), F18
+	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e2dccf3 // fmla v19.4s, v7.4s, v13.4s
+	FMOVQ 176(R26), F7
+	WORD $0x4e2ece07 // fmla v7.4s, v16.4s, v14.4s
+	FMOVQ 176(R26), F16
+	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
+	FMOVQ 176(R26), F11
+	WORD $0x4e2cce4b // fmla v11.4s, v18.4s, v12.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e2dce6c // fmla v12.4s, v19.4s, v13.4s
+	FMOVQ 176(R26), F13
+	WORD $0x4e2ecced // fmla v13.4s, v7.4s, v14.4s
+	WORD $0x4f375507 // shl v7.4s, v8.4s, #23
+	WORD $0x4f375528 // shl v8.4s, v9.4s, #23
+	WORD $0x4f375549 // shl v9.4s, v10.4s, #23
+	WORD $0x4f3755ea // shl v10.4s, v15.4s, #23
+	WORD $0x6e27de07 // fmul v7.4s, v16.4s, v7.4s
+	WORD $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	WORD $0x6e29dd89 // fmul v9.4s, v12.4s, v9.4s
+	WORD $0x6e2addaa // fmul v10.4s, v13.4s, v10.4s
+	FSTPQ.P (F7, F8), 64(R5)
+	FSTPQ (F9, F10), -32(R5)
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	SUB $16, R6, R6
+	CMP $16, R6
+	BGE weights_2
+
+after_weights_2:
+	FSTPQ (F3, F4), 0(R3)
+	FSTPQ (F5, F6), 32(R3)
 	ADD $4, R0, R0
 	ADD $4, R1, R1
 	MOVD scoreStride+40(FP), R5
@@ -1058,99 +1437,98 @@ after_rows:
 
 DATA weighKernelConstants<>+0(SB)/8, $0xc2a00000c2a00000
 DATA weighKernelConstants<>+8(SB)/8, $0xc2a00000c2a00000
-DATA weighKernelConstants<>+16(SB)/8, $0x3f3172003f317200
-DATA weighKernelConstants<>+24(SB)/8, $0x3f3172003f317200
-DATA weighKernelConstants<>+32(SB)/8, $0x3ab531263ab53126
-DATA weighKernelConstants<>+40(SB)/8, $0x3ab531263ab53126
-DATA weighKernelConstants<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA weighKernelConstants<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA weighKernelConstants<>+64(SB)/8, $0x4b40007f4b40007f
-DATA weighKernelConstants<>+72(SB)/8, $0x4b40007f4b40007f
+DATA weighKernelConstants<>+16(SB)/8, $0xc2b00000c2b00000
+DATA weighKernelConstants<>+24(SB)/8, $0xc2b00000c2b00000
+DATA weighKernelConstants<>+32(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA weighKernelConstants<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA weighKernelConstants<>+48(SB)/8, $0x4b40007f4b40007f
+DATA weighKernelConstants<>+56(SB)/8, $0x4b40007f4b40007f
+DATA weighKernelConstants<>+64(SB)/8, $0x3f3172003f317200
+DATA weighKernelConstants<>+72(SB)/8, $0x3f3172003f317200
 DATA weighKernelConstants<>+80(SB)/8, $0x35bfbe8e35bfbe8e
 DATA weighKernelConstants<>+88(SB)/8, $0x35bfbe8e35bfbe8e
-DATA weighKernelConstants<>+96(SB)/8, $0x3c091d5e3c091d5e
-DATA weighKernelConstants<>+104(SB)/8, $0x3c091d5e3c091d5e
-DATA weighKernelConstants<>+112(SB)/8, $0x3d2aac4f3d2aac4f
-DATA weighKernelConstants<>+120(SB)/8, $0x3d2aac4f3d2aac4f
-DATA weighKernelConstants<>+128(SB)/8, $0x3e2aaa483e2aaa48
-DATA weighKernelConstants<>+136(SB)/8, $0x3e2aaa483e2aaa48
-DATA weighKernelConstants<>+144(SB)/8, $0x3efffffe3efffffe
-DATA weighKernelConstants<>+152(SB)/8, $0x3efffffe3efffffe
-DATA weighKernelConstants<>+160(SB)/8, $0x3f8000003f800000
-DATA weighKernelConstants<>+168(SB)/8, $0x3f8000003f800000
-GLOBL weighKernelConstants<>(SB), RODATA|NOPTR, $176
+DATA weighKernelConstants<>+96(SB)/8, $0x3ab531263ab53126
+DATA weighKernelConstants<>+104(SB)/8, $0x3ab531263ab53126
+DATA weighKernelConstants<>+112(SB)/8, $0x3c091d5e3c091d5e
+DATA weighKernelConstants<>+120(SB)/8, $0x3c091d5e3c091d5e
+DATA weighKernelConstants<>+128(SB)/8, $0x3d2aac4f3d2aac4f
+DATA weighKernelConstants<>+136(SB)/8, $0x3d2aac4f3d2aac4f
+DATA weighKernelConstants<>+144(SB)/8, $0x3e2aaa483e2aaa48
+DATA weighKernelConstants<>+152(SB)/8, $0x3e2aaa483e2aaa48
+DATA weighKernelConstants<>+160(SB)/8, $0x3efffffe3efffffe
+DATA weighKernelConstants<>+168(SB)/8, $0x3efffffe3efffffe
+DATA weighKernelConstants<>+176(SB)/8, $0x3f8000003f800000
+DATA weighKernelConstants<>+184(SB)/8, $0x3f8000003f800000
+GLOBL weighKernelConstants<>(SB), RODATA|NOPTR, $192
 
 TEXT ·scoreKeysF32(SB), NOSPLIT, $0-32
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $1, R0
 	BNE after_rows1
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims
 
-dims4:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows
 
 after_next_rows:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -1159,23 +1537,23 @@ after_next_rows:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R6), F6
 	WORD $0x4f861101 // fmla v1.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e1 // fmla v1.4s, v7.4s, v6.s[1]
 	WORD $0x4f861921 // fmla v1.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a1 // fmla v1.4s, v5.4s, v6.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -1184,23 +1562,23 @@ after_next_rows:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R6), F6
 	WORD $0x4f861102 // fmla v2.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e2 // fmla v2.4s, v7.4s, v6.s[1]
 	WORD $0x4f861922 // fmla v2.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a2 // fmla v2.4s, v5.4s, v6.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -1209,23 +1587,23 @@ after_next_rows:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ 0(R8), F6
+	FMOVQ 0(R6), F6
 	WORD $0x4f861103 // fmla v3.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e3 // fmla v3.4s, v7.4s, v6.s[1]
 	WORD $0x4f861923 // fmla v3.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a3 // fmla v3.4s, v5.4s, v6.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4ec728a9 // trn1 v9.2d, v5.2d, v7.2d
 	WORD $0x4ec768a5 // trn2 v5.2d, v5.2d, v7.2d
 	WORD $0x4ec828c7 // trn1 v7.2d, v6.2d, v8.2d
@@ -1234,62 +1612,65 @@ after_next_rows:
 	WORD $0x4e876927 // trn2 v7.4s, v9.4s, v7.4s
 	WORD $0x4e8628a9 // trn1 v9.4s, v5.4s, v6.4s
 	WORD $0x4e8668a5 // trn2 v5.4s, v5.4s, v6.4s
-	FMOVQ.P 16(R8), F6
+	FMOVQ.P 16(R6), F6
 	WORD $0x4f861104 // fmla v4.4s, v8.4s, v6.s[0]
 	WORD $0x4fa610e4 // fmla v4.4s, v7.4s, v6.s[1]
 	WORD $0x4f861924 // fmla v4.4s, v9.4s, v6.s[2]
 	WORD $0x4fa618a4 // fmla v4.4s, v5.4s, v6.s[3]
-	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4
+	ADD $16, R0, R0
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims
 
-after_dims4:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
+after_dims:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys
 	B done
 
 after_rows1:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $2, R0
 	BNE after_rows2
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_2:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_2:
 	VMOV V0.B16, V1.B16
@@ -1300,46 +1681,45 @@ heads_2:
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_2
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_2
 
-dims4_2:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_2:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_2
 
 after_next_rows_2:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1348,9 +1728,9 @@ after_next_rows_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a1181 // fmla v1.4s, v12.4s, v10.s[0]
-	FMOVQ 1088(R8), F14
+	FMOVQ 1088(R6), F14
 	WORD $0x4f8e1185 // fmla v5.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1161 // fmla v1.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1165 // fmla v5.4s, v11.4s, v14.s[1]
@@ -1358,18 +1738,18 @@ after_next_rows_2:
 	WORD $0x4f8e19a5 // fmla v5.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1921 // fmla v1.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1378,9 +1758,9 @@ after_next_rows_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a1182 // fmla v2.4s, v12.4s, v10.s[0]
-	FMOVQ 1088(R8), F14
+	FMOVQ 1088(R6), F14
 	WORD $0x4f8e1186 // fmla v6.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1162 // fmla v2.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1166 // fmla v6.4s, v11.4s, v14.s[1]
@@ -1388,18 +1768,18 @@ after_next_rows_2:
 	WORD $0x4f8e19a6 // fmla v6.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1922 // fmla v2.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1408,9 +1788,9 @@ after_next_rows_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a1183 // fmla v3.4s, v12.4s, v10.s[0]
-	FMOVQ 1088(R8), F14
+	FMOVQ 1088(R6), F14
 	WORD $0x4f8e1187 // fmla v7.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1163 // fmla v3.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1167 // fmla v7.4s, v11.4s, v14.s[1]
@@ -1418,18 +1798,18 @@ after_next_rows_2:
 	WORD $0x4f8e19a7 // fmla v7.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1923 // fmla v3.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4ecb292d // trn1 v13.2d, v9.2d, v11.2d
 	WORD $0x4ecb6929 // trn2 v9.2d, v9.2d, v11.2d
 	WORD $0x4ecc294b // trn1 v11.2d, v10.2d, v12.2d
@@ -1438,9 +1818,9 @@ after_next_rows_2:
 	WORD $0x4e8b69ab // trn2 v11.4s, v13.4s, v11.4s
 	WORD $0x4e8a292d // trn1 v13.4s, v9.4s, v10.4s
 	WORD $0x4e8a6929 // trn2 v9.4s, v9.4s, v10.4s
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a1184 // fmla v4.4s, v12.4s, v10.s[0]
-	FMOVQ 1088(R8), F14
+	FMOVQ 1088(R6), F14
 	WORD $0x4f8e1188 // fmla v8.4s, v12.4s, v14.s[0]
 	WORD $0x4faa1164 // fmla v4.4s, v11.4s, v10.s[1]
 	WORD $0x4fae1168 // fmla v8.4s, v11.4s, v14.s[1]
@@ -1448,60 +1828,63 @@ after_next_rows_2:
 	WORD $0x4f8e19a8 // fmla v8.4s, v13.4s, v14.s[2]
 	WORD $0x4faa1924 // fmla v4.4s, v9.4s, v10.s[3]
 	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_2
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_2
 
-after_dims4_2:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
+after_dims_2:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_2
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_2
 	B done
 
 after_rows2:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $3, R0
 	BNE after_rows3
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_3:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_3:
 	VMOV V0.B16, V1.B16
@@ -1516,46 +1899,45 @@ heads_3:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_3
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_3
 
-dims4_3:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_3:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_3
 
 after_next_rows_3:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1564,11 +1946,11 @@ after_next_rows_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
-	FMOVQ 1088(R8), F18
+	FMOVQ 1088(R6), F18
 	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
-	FMOVQ 2176(R8), F19
+	FMOVQ 2176(R6), F19
 	WORD $0x4f931209 // fmla v9.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
@@ -1579,18 +1961,18 @@ after_next_rows_3:
 	WORD $0x4fae19a1 // fmla v1.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1599,11 +1981,11 @@ after_next_rows_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
-	FMOVQ 1088(R8), F18
+	FMOVQ 1088(R6), F18
 	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
-	FMOVQ 2176(R8), F19
+	FMOVQ 2176(R6), F19
 	WORD $0x4f93120a // fmla v10.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e6 // fmla v6.4s, v15.4s, v18.s[1]
@@ -1614,18 +1996,18 @@ after_next_rows_3:
 	WORD $0x4fae19a2 // fmla v2.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1634,11 +2016,11 @@ after_next_rows_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1203 // fmla v3.4s, v16.4s, v14.s[0]
-	FMOVQ 1088(R8), F18
+	FMOVQ 1088(R6), F18
 	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
-	FMOVQ 2176(R8), F19
+	FMOVQ 2176(R6), F19
 	WORD $0x4f93120b // fmla v11.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e3 // fmla v3.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e7 // fmla v7.4s, v15.4s, v18.s[1]
@@ -1649,18 +2031,18 @@ after_next_rows_3:
 	WORD $0x4fae19a3 // fmla v3.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -1669,11 +2051,11 @@ after_next_rows_3:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1204 // fmla v4.4s, v16.4s, v14.s[0]
-	FMOVQ 1088(R8), F18
+	FMOVQ 1088(R6), F18
 	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
-	FMOVQ 2176(R8), F19
+	FMOVQ 2176(R6), F19
 	WORD $0x4f93120c // fmla v12.4s, v16.4s, v19.s[0]
 	WORD $0x4fae11e4 // fmla v4.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e8 // fmla v8.4s, v15.4s, v18.s[1]
@@ -1684,64 +2066,67 @@ after_next_rows_3:
 	WORD $0x4fae19a4 // fmla v4.4s, v13.4s, v14.s[3]
 	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_3
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_3
 
-after_dims4_3:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
-	FMOVQ F9, 1024(R4)
-	FMOVQ F10, 1040(R4)
-	FMOVQ F11, 1056(R4)
-	FMOVQ F12, 1072(R4)
+after_dims_3:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
+	FMOVQ F9, 1024(R5)
+	FMOVQ F10, 1040(R5)
+	FMOVQ F11, 1056(R5)
+	FMOVQ F12, 1072(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_3
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_3
 	B done
 
 after_rows3:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $4, R0
 	BNE after_rows4
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_4:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_4:
 	VMOV V0.B16, V1.B16
@@ -1760,46 +2145,45 @@ heads_4:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_4
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_4
 
-dims4_4:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_4:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_4
 
 after_next_rows_4:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1808,13 +2192,13 @@ after_next_rows_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961285 // fmla v5.4s, v20.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f971289 // fmla v9.4s, v20.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61265 // fmla v5.4s, v19.4s, v22.s[1]
@@ -1828,18 +2212,18 @@ after_next_rows_4:
 	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1848,13 +2232,13 @@ after_next_rows_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961286 // fmla v6.4s, v20.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f97128a // fmla v10.4s, v20.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f98128e // fmla v14.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61266 // fmla v6.4s, v19.4s, v22.s[1]
@@ -1868,18 +2252,18 @@ after_next_rows_4:
 	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1888,13 +2272,13 @@ after_next_rows_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f921283 // fmla v3.4s, v20.4s, v18.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961287 // fmla v7.4s, v20.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f97128b // fmla v11.4s, v20.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f98128f // fmla v15.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21263 // fmla v3.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61267 // fmla v7.4s, v19.4s, v22.s[1]
@@ -1908,18 +2292,18 @@ after_next_rows_4:
 	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -1928,13 +2312,13 @@ after_next_rows_4:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f921284 // fmla v4.4s, v20.4s, v18.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961288 // fmla v8.4s, v20.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f97128c // fmla v12.4s, v20.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4fb21264 // fmla v4.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61268 // fmla v8.4s, v19.4s, v22.s[1]
@@ -1948,68 +2332,71 @@ after_next_rows_4:
 	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_4
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_4
 
-after_dims4_4:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
-	FMOVQ F9, 1024(R4)
-	FMOVQ F10, 1040(R4)
-	FMOVQ F11, 1056(R4)
-	FMOVQ F12, 1072(R4)
-	FMOVQ F13, 1536(R4)
-	FMOVQ F14, 1552(R4)
-	FMOVQ F15, 1568(R4)
-	FMOVQ F16, 1584(R4)
+after_dims_4:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
+	FMOVQ F9, 1024(R5)
+	FMOVQ F10, 1040(R5)
+	FMOVQ F11, 1056(R5)
+	FMOVQ F12, 1072(R5)
+	FMOVQ F13, 1536(R5)
+	FMOVQ F14, 1552(R5)
+	FMOVQ F15, 1568(R5)
+	FMOVQ F16, 1584(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_4
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_4
 	B done
 
 after_rows4:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $5, R0
 	BNE after_rows5
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_5:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_5:
 	VMOV V0.B16, V1.B16
@@ -2032,46 +2419,45 @@ heads_5:
 	VMOV V0.B16, V18.B16
 	VMOV V0.B16, V19.B16
 	VMOV V0.B16, V20.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_5
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_5
 
-dims4_5:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_5:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_5
 
 after_next_rows_5:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -2080,15 +2466,15 @@ after_next_rows_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961301 // fmla v1.4s, v24.4s, v22.s[0]
-	FMOVQ 1088(R8), F26
+	FMOVQ 1088(R6), F26
 	WORD $0x4f9a1305 // fmla v5.4s, v24.4s, v26.s[0]
-	FMOVQ 2176(R8), F27
+	FMOVQ 2176(R6), F27
 	WORD $0x4f9b1309 // fmla v9.4s, v24.4s, v27.s[0]
-	FMOVQ 3264(R8), F28
+	FMOVQ 3264(R6), F28
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
-	FMOVQ 4352(R8), F29
+	FMOVQ 4352(R6), F29
 	WORD $0x4f9d1311 // fmla v17.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e1 // fmla v1.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e5 // fmla v5.4s, v23.4s, v26.s[1]
@@ -2105,18 +2491,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -2125,15 +2511,15 @@ after_next_rows_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961302 // fmla v2.4s, v24.4s, v22.s[0]
-	FMOVQ 1088(R8), F26
+	FMOVQ 1088(R6), F26
 	WORD $0x4f9a1306 // fmla v6.4s, v24.4s, v26.s[0]
-	FMOVQ 2176(R8), F27
+	FMOVQ 2176(R6), F27
 	WORD $0x4f9b130a // fmla v10.4s, v24.4s, v27.s[0]
-	FMOVQ 3264(R8), F28
+	FMOVQ 3264(R6), F28
 	WORD $0x4f9c130e // fmla v14.4s, v24.4s, v28.s[0]
-	FMOVQ 4352(R8), F29
+	FMOVQ 4352(R6), F29
 	WORD $0x4f9d1312 // fmla v18.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e2 // fmla v2.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e6 // fmla v6.4s, v23.4s, v26.s[1]
@@ -2150,18 +2536,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -2170,15 +2556,15 @@ after_next_rows_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961303 // fmla v3.4s, v24.4s, v22.s[0]
-	FMOVQ 1088(R8), F26
+	FMOVQ 1088(R6), F26
 	WORD $0x4f9a1307 // fmla v7.4s, v24.4s, v26.s[0]
-	FMOVQ 2176(R8), F27
+	FMOVQ 2176(R6), F27
 	WORD $0x4f9b130b // fmla v11.4s, v24.4s, v27.s[0]
-	FMOVQ 3264(R8), F28
+	FMOVQ 3264(R6), F28
 	WORD $0x4f9c130f // fmla v15.4s, v24.4s, v28.s[0]
-	FMOVQ 4352(R8), F29
+	FMOVQ 4352(R6), F29
 	WORD $0x4f9d1313 // fmla v19.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e3 // fmla v3.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e7 // fmla v7.4s, v23.4s, v26.s[1]
@@ -2195,18 +2581,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4ed72ab9 // trn1 v25.2d, v21.2d, v23.2d
 	WORD $0x4ed76ab5 // trn2 v21.2d, v21.2d, v23.2d
 	WORD $0x4ed82ad7 // trn1 v23.2d, v22.2d, v24.2d
@@ -2215,15 +2601,15 @@ after_next_rows_5:
 	WORD $0x4e976b37 // trn2 v23.4s, v25.4s, v23.4s
 	WORD $0x4e962ab9 // trn1 v25.4s, v21.4s, v22.4s
 	WORD $0x4e966ab5 // trn2 v21.4s, v21.4s, v22.4s
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961304 // fmla v4.4s, v24.4s, v22.s[0]
-	FMOVQ 1088(R8), F26
+	FMOVQ 1088(R6), F26
 	WORD $0x4f9a1308 // fmla v8.4s, v24.4s, v26.s[0]
-	FMOVQ 2176(R8), F27
+	FMOVQ 2176(R6), F27
 	WORD $0x4f9b130c // fmla v12.4s, v24.4s, v27.s[0]
-	FMOVQ 3264(R8), F28
+	FMOVQ 3264(R6), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
-	FMOVQ 4352(R8), F29
+	FMOVQ 4352(R6), F29
 	WORD $0x4f9d1314 // fmla v20.4s, v24.4s, v29.s[0]
 	WORD $0x4fb612e4 // fmla v4.4s, v23.4s, v22.s[1]
 	WORD $0x4fba12e8 // fmla v8.4s, v23.4s, v26.s[1]
@@ -2240,72 +2626,75 @@ after_next_rows_5:
 	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_5
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_5
 
-after_dims4_5:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
-	FMOVQ F9, 1024(R4)
-	FMOVQ F10, 1040(R4)
-	FMOVQ F11, 1056(R4)
-	FMOVQ F12, 1072(R4)
-	FMOVQ F13, 1536(R4)
-	FMOVQ F14, 1552(R4)
-	FMOVQ F15, 1568(R4)
-	FMOVQ F16, 1584(R4)
-	FMOVQ F17, 2048(R4)
-	FMOVQ F18, 2064(R4)
-	FMOVQ F19, 2080(R4)
-	FMOVQ F20, 2096(R4)
+after_dims_5:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
+	FMOVQ F9, 1024(R5)
+	FMOVQ F10, 1040(R5)
+	FMOVQ F11, 1056(R5)
+	FMOVQ F12, 1072(R5)
+	FMOVQ F13, 1536(R5)
+	FMOVQ F14, 1552(R5)
+	FMOVQ F15, 1568(R5)
+	FMOVQ F16, 1584(R5)
+	FMOVQ F17, 2048(R5)
+	FMOVQ F18, 2064(R5)
+	FMOVQ F19, 2080(R5)
+	FMOVQ F20, 2096(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_5
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_5
 	B done
 
 after_rows5:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $6, R0
 	BNE after_rows6
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_6:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_6:
 	VMOV V0.B16, V1.B16
@@ -2320,51 +2709,50 @@ heads_6:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_6
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_6
 
-dims4_6:
-	AND $4, R9, R10
-	CMP $0, R10
+dims_6:
+	AND $4, R8, R9
+	CMP $0, R9
 	BNE after_prefetch
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_6
 
 after_next_rows_6:
 
 after_prefetch:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -2373,17 +2761,17 @@ after_prefetch:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1201 // fmla v1.4s, v16.4s, v14.s[0]
-	FMOVQ 1088(R8), F18
+	FMOVQ 1088(R6), F18
 	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
-	FMOVQ 2176(R8), F19
+	FMOVQ 2176(R6), F19
 	WORD $0x4f931205 // fmla v5.4s, v16.4s, v19.s[0]
-	FMOVQ 3264(R8), F20
+	FMOVQ 3264(R6), F20
 	WORD $0x4f941207 // fmla v7.4s, v16.4s, v20.s[0]
-	FMOVQ 4352(R8), F21
+	FMOVQ 4352(R6), F21
 	WORD $0x4f951209 // fmla v9.4s, v16.4s, v21.s[0]
-	FMOVQ 5440(R8), F22
+	FMOVQ 5440(R6), F22
 	WORD $0x4f96120b // fmla v11.4s, v16.4s, v22.s[0]
 	WORD $0x4fae11e1 // fmla v1.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e3 // fmla v3.4s, v15.4s, v18.s[1]
@@ -2403,18 +2791,18 @@ after_prefetch:
 	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4ecf29b1 // trn1 v17.2d, v13.2d, v15.2d
 	WORD $0x4ecf69ad // trn2 v13.2d, v13.2d, v15.2d
 	WORD $0x4ed029cf // trn1 v15.2d, v14.2d, v16.2d
@@ -2423,17 +2811,17 @@ after_prefetch:
 	WORD $0x4e8f6a2f // trn2 v15.4s, v17.4s, v15.4s
 	WORD $0x4e8e29b1 // trn1 v17.4s, v13.4s, v14.4s
 	WORD $0x4e8e69ad // trn2 v13.4s, v13.4s, v14.4s
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1202 // fmla v2.4s, v16.4s, v14.s[0]
-	FMOVQ 1088(R8), F18
+	FMOVQ 1088(R6), F18
 	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
-	FMOVQ 2176(R8), F19
+	FMOVQ 2176(R6), F19
 	WORD $0x4f931206 // fmla v6.4s, v16.4s, v19.s[0]
-	FMOVQ 3264(R8), F20
+	FMOVQ 3264(R6), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
-	FMOVQ 4352(R8), F21
+	FMOVQ 4352(R6), F21
 	WORD $0x4f95120a // fmla v10.4s, v16.4s, v21.s[0]
-	FMOVQ 5440(R8), F22
+	FMOVQ 5440(R6), F22
 	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
 	WORD $0x4fae11e2 // fmla v2.4s, v15.4s, v14.s[1]
 	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
@@ -2453,66 +2841,69 @@ after_prefetch:
 	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_6
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_6
 
-after_dims4_6:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 512(R4)
-	FMOVQ F5, 1024(R4)
-	FMOVQ F6, 1040(R4)
-	FMOVQ F7, 1536(R4)
-	FMOVQ F8, 1552(R4)
-	FMOVQ F9, 2048(R4)
-	FMOVQ F10, 2064(R4)
-	FMOVQ F11, 2560(R4)
-	FMOVQ F12, 2576(R4)
+after_dims_6:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 512(R5)
+	FMOVQ F5, 1024(R5)
+	FMOVQ F6, 1040(R5)
+	FMOVQ F7, 1536(R5)
+	FMOVQ F8, 1552(R5)
+	FMOVQ F9, 2048(R5)
+	FMOVQ F10, 2064(R5)
+	FMOVQ F11, 2560(R5)
+	FMOVQ F12, 2576(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_6
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_6
 	B done
 
 after_rows6:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $7, R0
 	BNE after_rows7
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_7:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_7:
 	VMOV V0.B16, V1.B16
@@ -2529,51 +2920,50 @@ heads_7:
 	VMOV V0.B16, V12.B16
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_7
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_7
 
-dims4_7:
-	AND $4, R9, R10
-	CMP $0, R10
+dims_7:
+	AND $4, R8, R9
+	CMP $0, R9
 	BNE after_prefetch_2
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_7
 
 after_next_rows_7:
 
 after_prefetch_2:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4ed129f3 // trn1 v19.2d, v15.2d, v17.2d
 	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
 	WORD $0x4ed22a11 // trn1 v17.2d, v16.2d, v18.2d
@@ -2582,19 +2972,19 @@ after_prefetch_2:
 	WORD $0x4e916a71 // trn2 v17.4s, v19.4s, v17.4s
 	WORD $0x4e9029f3 // trn1 v19.4s, v15.4s, v16.4s
 	WORD $0x4e9069ef // trn2 v15.4s, v15.4s, v16.4s
-	FMOVQ 0(R8), F16
+	FMOVQ 0(R6), F16
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f951245 // fmla v5.4s, v18.4s, v21.s[0]
-	FMOVQ 3264(R8), F22
+	FMOVQ 3264(R6), F22
 	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
-	FMOVQ 4352(R8), F23
+	FMOVQ 4352(R6), F23
 	WORD $0x4f971249 // fmla v9.4s, v18.4s, v23.s[0]
-	FMOVQ 5440(R8), F24
+	FMOVQ 5440(R6), F24
 	WORD $0x4f98124b // fmla v11.4s, v18.4s, v24.s[0]
-	FMOVQ 6528(R8), F25
+	FMOVQ 6528(R6), F25
 	WORD $0x4f99124d // fmla v13.4s, v18.4s, v25.s[0]
 	WORD $0x4fb01221 // fmla v1.4s, v17.4s, v16.s[1]
 	WORD $0x4fb41223 // fmla v3.4s, v17.4s, v20.s[1]
@@ -2617,18 +3007,18 @@ after_prefetch_2:
 	WORD $0x4fb719e9 // fmla v9.4s, v15.4s, v23.s[3]
 	WORD $0x4fb819eb // fmla v11.4s, v15.4s, v24.s[3]
 	WORD $0x4fb919ed // fmla v13.4s, v15.4s, v25.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4ed129f3 // trn1 v19.2d, v15.2d, v17.2d
 	WORD $0x4ed169ef // trn2 v15.2d, v15.2d, v17.2d
 	WORD $0x4ed22a11 // trn1 v17.2d, v16.2d, v18.2d
@@ -2637,19 +3027,19 @@ after_prefetch_2:
 	WORD $0x4e916a71 // trn2 v17.4s, v19.4s, v17.4s
 	WORD $0x4e9029f3 // trn1 v19.4s, v15.4s, v16.4s
 	WORD $0x4e9069ef // trn2 v15.4s, v15.4s, v16.4s
-	FMOVQ 0(R8), F16
+	FMOVQ 0(R6), F16
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f941244 // fmla v4.4s, v18.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
-	FMOVQ 3264(R8), F22
+	FMOVQ 3264(R6), F22
 	WORD $0x4f961248 // fmla v8.4s, v18.4s, v22.s[0]
-	FMOVQ 4352(R8), F23
+	FMOVQ 4352(R6), F23
 	WORD $0x4f97124a // fmla v10.4s, v18.4s, v23.s[0]
-	FMOVQ 5440(R8), F24
+	FMOVQ 5440(R6), F24
 	WORD $0x4f98124c // fmla v12.4s, v18.4s, v24.s[0]
-	FMOVQ 6528(R8), F25
+	FMOVQ 6528(R6), F25
 	WORD $0x4f99124e // fmla v14.4s, v18.4s, v25.s[0]
 	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
 	WORD $0x4fb41224 // fmla v4.4s, v17.4s, v20.s[1]
@@ -2672,68 +3062,71 @@ after_prefetch_2:
 	WORD $0x4fb719ea // fmla v10.4s, v15.4s, v23.s[3]
 	WORD $0x4fb819ec // fmla v12.4s, v15.4s, v24.s[3]
 	WORD $0x4fb919ee // fmla v14.4s, v15.4s, v25.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_7
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_7
 
-after_dims4_7:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 512(R4)
-	FMOVQ F5, 1024(R4)
-	FMOVQ F6, 1040(R4)
-	FMOVQ F7, 1536(R4)
-	FMOVQ F8, 1552(R4)
-	FMOVQ F9, 2048(R4)
-	FMOVQ F10, 2064(R4)
-	FMOVQ F11, 2560(R4)
-	FMOVQ F12, 2576(R4)
-	FMOVQ F13, 3072(R4)
-	FMOVQ F14, 3088(R4)
+after_dims_7:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 512(R5)
+	FMOVQ F5, 1024(R5)
+	FMOVQ F6, 1040(R5)
+	FMOVQ F7, 1536(R5)
+	FMOVQ F8, 1552(R5)
+	FMOVQ F9, 2048(R5)
+	FMOVQ F10, 2064(R5)
+	FMOVQ F11, 2560(R5)
+	FMOVQ F12, 2576(R5)
+	FMOVQ F13, 3072(R5)
+	FMOVQ F14, 3088(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_7
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_7
 	B done
 
 after_rows7:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $8, R0
 	BNE after_rows8
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_8:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_8:
 	VMOV V0.B16, V1.B16
@@ -2752,51 +3145,50 @@ heads_8:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $4, R9
-	BLT after_dims4_8
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_8
 
-dims4_8:
-	AND $4, R9, R10
-	CMP $0, R10
+dims_8:
+	AND $4, R8, R9
+	CMP $0, R9
 	BNE after_prefetch_3
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_8
 
 after_next_rows_8:
 
 after_prefetch_3:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -2805,21 +3197,21 @@ after_prefetch_3:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f921281 // fmla v1.4s, v20.4s, v18.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961283 // fmla v3.4s, v20.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f971285 // fmla v5.4s, v20.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f981287 // fmla v7.4s, v20.4s, v24.s[0]
-	FMOVQ 4352(R8), F25
+	FMOVQ 4352(R6), F25
 	WORD $0x4f991289 // fmla v9.4s, v20.4s, v25.s[0]
-	FMOVQ 5440(R8), F26
+	FMOVQ 5440(R6), F26
 	WORD $0x4f9a128b // fmla v11.4s, v20.4s, v26.s[0]
-	FMOVQ 6528(R8), F27
+	FMOVQ 6528(R6), F27
 	WORD $0x4f9b128d // fmla v13.4s, v20.4s, v27.s[0]
-	FMOVQ 7616(R8), F28
+	FMOVQ 7616(R6), F28
 	WORD $0x4f9c128f // fmla v15.4s, v20.4s, v28.s[0]
 	WORD $0x4fb21261 // fmla v1.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61263 // fmla v3.4s, v19.4s, v22.s[1]
@@ -2845,18 +3237,18 @@ after_prefetch_3:
 	WORD $0x4fba1a2b // fmla v11.4s, v17.4s, v26.s[3]
 	WORD $0x4fbb1a2d // fmla v13.4s, v17.4s, v27.s[3]
 	WORD $0x4fbc1a2f // fmla v15.4s, v17.4s, v28.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4ed32a35 // trn1 v21.2d, v17.2d, v19.2d
 	WORD $0x4ed36a31 // trn2 v17.2d, v17.2d, v19.2d
 	WORD $0x4ed42a53 // trn1 v19.2d, v18.2d, v20.2d
@@ -2865,21 +3257,21 @@ after_prefetch_3:
 	WORD $0x4e936ab3 // trn2 v19.4s, v21.4s, v19.4s
 	WORD $0x4e922a35 // trn1 v21.4s, v17.4s, v18.4s
 	WORD $0x4e926a31 // trn2 v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f921282 // fmla v2.4s, v20.4s, v18.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961284 // fmla v4.4s, v20.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f971286 // fmla v6.4s, v20.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
-	FMOVQ 4352(R8), F25
+	FMOVQ 4352(R6), F25
 	WORD $0x4f99128a // fmla v10.4s, v20.4s, v25.s[0]
-	FMOVQ 5440(R8), F26
+	FMOVQ 5440(R6), F26
 	WORD $0x4f9a128c // fmla v12.4s, v20.4s, v26.s[0]
-	FMOVQ 6528(R8), F27
+	FMOVQ 6528(R6), F27
 	WORD $0x4f9b128e // fmla v14.4s, v20.4s, v27.s[0]
-	FMOVQ 7616(R8), F28
+	FMOVQ 7616(R6), F28
 	WORD $0x4f9c1290 // fmla v16.4s, v20.4s, v28.s[0]
 	WORD $0x4fb21262 // fmla v2.4s, v19.4s, v18.s[1]
 	WORD $0x4fb61264 // fmla v4.4s, v19.4s, v22.s[1]
@@ -2905,43 +3297,48 @@ after_prefetch_3:
 	WORD $0x4fba1a2c // fmla v12.4s, v17.4s, v26.s[3]
 	WORD $0x4fbb1a2e // fmla v14.4s, v17.4s, v27.s[3]
 	WORD $0x4fbc1a30 // fmla v16.4s, v17.4s, v28.s[3]
-	ADD $16, R8, R8
+	ADD $16, R0, R0
 	ADD $16, R6, R6
-	SUB $4, R9, R9
-	CMP $4, R9
-	BGE dims4_8
+	SUB $4, R8, R8
+	CMP $0, R8
+	BNE dims_8
 
-after_dims4_8:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 512(R4)
-	FMOVQ F5, 1024(R4)
-	FMOVQ F6, 1040(R4)
-	FMOVQ F7, 1536(R4)
-	FMOVQ F8, 1552(R4)
-	FMOVQ F9, 2048(R4)
-	FMOVQ F10, 2064(R4)
-	FMOVQ F11, 2560(R4)
-	FMOVQ F12, 2576(R4)
-	FMOVQ F13, 3072(R4)
-	FMOVQ F14, 3088(R4)
-	FMOVQ F15, 3584(R4)
-	FMOVQ F16, 3600(R4)
+after_dims_8:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 512(R5)
+	FMOVQ F5, 1024(R5)
+	FMOVQ F6, 1040(R5)
+	FMOVQ F7, 1536(R5)
+	FMOVQ F8, 1552(R5)
+	FMOVQ F9, 2048(R5)
+	FMOVQ F10, 2064(R5)
+	FMOVQ F11, 2560(R5)
+	FMOVQ F12, 2576(R5)
+	FMOVQ F13, 3072(R5)
+	FMOVQ F14, 3088(R5)
+	FMOVQ F15, 3584(R5)
+	FMOVQ F16, 3600(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_8
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_8
 	B done
 
@@ -2951,116 +3348,129 @@ done:
 	RET
 
 next_rows:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows
 
 next_rows_2:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_2
 
 next_rows_3:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_3
 
 next_rows_4:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_4
 
 next_rows_5:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_5
 
 next_rows_6:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_6
 
 next_rows_7:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_7
 
 next_rows_8:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_8
 
 TEXT ·scoreKeysF16(SB), NOSPLIT, $0-32
 	WORD $0x6f00e400 // movi v0.2d, #0
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $1, R0
 	BNE after_rows1
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads:
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims
 
-dims8:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows
 
 after_next_rows:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
 	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
 	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
@@ -3070,7 +3480,7 @@ after_next_rows:
 	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
 	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
 	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a10c1 // fmla v1.4s, v6.4s, v10.s[0]
 	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
 	WORD $0x4faa10c1 // fmla v1.4s, v6.4s, v10.s[1]
@@ -3079,7 +3489,7 @@ after_next_rows:
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c1 // fmla v1.4s, v6.4s, v10.s[3]
 	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R6), F8
 	WORD $0x4f8810c1 // fmla v1.4s, v6.4s, v8.s[0]
 	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c1 // fmla v1.4s, v6.4s, v8.s[1]
@@ -3087,18 +3497,18 @@ after_next_rows:
 	WORD $0x4f8818c1 // fmla v1.4s, v6.4s, v8.s[2]
 	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a1 // fmla v1.4s, v5.4s, v8.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
 	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
 	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
@@ -3108,7 +3518,7 @@ after_next_rows:
 	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
 	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
 	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a10c2 // fmla v2.4s, v6.4s, v10.s[0]
 	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
 	WORD $0x4faa10c2 // fmla v2.4s, v6.4s, v10.s[1]
@@ -3117,7 +3527,7 @@ after_next_rows:
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c2 // fmla v2.4s, v6.4s, v10.s[3]
 	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R6), F8
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c2 // fmla v2.4s, v6.4s, v8.s[1]
@@ -3125,18 +3535,18 @@ after_next_rows:
 	WORD $0x4f8818c2 // fmla v2.4s, v6.4s, v8.s[2]
 	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a2 // fmla v2.4s, v5.4s, v8.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
 	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
 	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
@@ -3146,7 +3556,7 @@ after_next_rows:
 	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
 	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
 	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
-	FMOVQ 0(R8), F10
+	FMOVQ 0(R6), F10
 	WORD $0x4f8a10c3 // fmla v3.4s, v6.4s, v10.s[0]
 	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
 	WORD $0x4faa10c3 // fmla v3.4s, v6.4s, v10.s[1]
@@ -3155,7 +3565,7 @@ after_next_rows:
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c3 // fmla v3.4s, v6.4s, v10.s[3]
 	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R6), F8
 	WORD $0x4f8810c3 // fmla v3.4s, v6.4s, v8.s[0]
 	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c3 // fmla v3.4s, v6.4s, v8.s[1]
@@ -3163,18 +3573,18 @@ after_next_rows:
 	WORD $0x4f8818c3 // fmla v3.4s, v6.4s, v8.s[2]
 	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a3 // fmla v3.4s, v5.4s, v8.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F5
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F5
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
 	WORD $0x4e8728a9 // trn1 v9.4s, v5.4s, v7.4s
 	WORD $0x4e8768a5 // trn2 v5.4s, v5.4s, v7.4s
 	WORD $0x4e8828c7 // trn1 v7.4s, v6.4s, v8.4s
@@ -3184,7 +3594,7 @@ after_next_rows:
 	WORD $0x4e4628a9 // trn1 v9.8h, v5.8h, v6.8h
 	WORD $0x4e4668a5 // trn2 v5.8h, v5.8h, v6.8h
 	WORD $0x0e217906 // fcvtl v6.4s, v8.4h
-	FMOVQ.P 32(R8), F10
+	FMOVQ.P 32(R6), F10
 	WORD $0x4f8a10c4 // fmla v4.4s, v6.4s, v10.s[0]
 	WORD $0x0e2178e6 // fcvtl v6.4s, v7.4h
 	WORD $0x4faa10c4 // fmla v4.4s, v6.4s, v10.s[1]
@@ -3193,7 +3603,7 @@ after_next_rows:
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4faa18c4 // fmla v4.4s, v6.4s, v10.s[3]
 	WORD $0x4e217906 // fcvtl2 v6.4s, v8.8h
-	FMOVQ -16(R8), F8
+	FMOVQ -16(R6), F8
 	WORD $0x4f8810c4 // fmla v4.4s, v6.4s, v8.s[0]
 	WORD $0x4e2178e6 // fcvtl2 v6.4s, v7.8h
 	WORD $0x4fa810c4 // fmla v4.4s, v6.4s, v8.s[1]
@@ -3201,57 +3611,60 @@ after_next_rows:
 	WORD $0x4f8818c4 // fmla v4.4s, v6.4s, v8.s[2]
 	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4fa818a4 // fmla v4.4s, v5.4s, v8.s[3]
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8
+	ADD $16, R0, R0
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims
 
-after_dims8:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
+after_dims:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys
 	B done
 
 after_rows1:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $2, R0
 	BNE after_rows2
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_2:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_2:
 	VMOV V0.B16, V1.B16
@@ -3262,46 +3675,45 @@ heads_2:
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
 	VMOV V0.B16, V8.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_2
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_2
 
-dims8_2:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_2:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_2
 
 after_next_rows_2:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
 	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
 	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
@@ -3311,9 +3723,9 @@ after_next_rows_2:
 	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
 	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
 	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1141 // fmla v1.4s, v10.4s, v14.s[0]
-	FMOVQ 1088(R8), F15
+	FMOVQ 1088(R6), F15
 	WORD $0x4f8f1145 // fmla v5.4s, v10.4s, v15.s[0]
 	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
 	WORD $0x4fae1141 // fmla v1.4s, v10.4s, v14.s[1]
@@ -3325,9 +3737,9 @@ after_next_rows_2:
 	WORD $0x4fae1941 // fmla v1.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1945 // fmla v5.4s, v10.4s, v15.s[3]
 	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1141 // fmla v1.4s, v10.4s, v12.s[0]
-	FMOVQ 1104(R8), F14
+	FMOVQ 1104(R6), F14
 	WORD $0x4f8e1145 // fmla v5.4s, v10.4s, v14.s[0]
 	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1141 // fmla v1.4s, v10.4s, v12.s[1]
@@ -3338,18 +3750,18 @@ after_next_rows_2:
 	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1921 // fmla v1.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1925 // fmla v5.4s, v9.4s, v14.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
 	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
 	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
@@ -3359,9 +3771,9 @@ after_next_rows_2:
 	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
 	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
 	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1142 // fmla v2.4s, v10.4s, v14.s[0]
-	FMOVQ 1088(R8), F15
+	FMOVQ 1088(R6), F15
 	WORD $0x4f8f1146 // fmla v6.4s, v10.4s, v15.s[0]
 	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
 	WORD $0x4fae1142 // fmla v2.4s, v10.4s, v14.s[1]
@@ -3373,9 +3785,9 @@ after_next_rows_2:
 	WORD $0x4fae1942 // fmla v2.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1946 // fmla v6.4s, v10.4s, v15.s[3]
 	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1142 // fmla v2.4s, v10.4s, v12.s[0]
-	FMOVQ 1104(R8), F14
+	FMOVQ 1104(R6), F14
 	WORD $0x4f8e1146 // fmla v6.4s, v10.4s, v14.s[0]
 	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1142 // fmla v2.4s, v10.4s, v12.s[1]
@@ -3386,18 +3798,18 @@ after_next_rows_2:
 	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1922 // fmla v2.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1926 // fmla v6.4s, v9.4s, v14.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
 	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
 	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
@@ -3407,9 +3819,9 @@ after_next_rows_2:
 	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
 	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
 	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1143 // fmla v3.4s, v10.4s, v14.s[0]
-	FMOVQ 1088(R8), F15
+	FMOVQ 1088(R6), F15
 	WORD $0x4f8f1147 // fmla v7.4s, v10.4s, v15.s[0]
 	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
 	WORD $0x4fae1143 // fmla v3.4s, v10.4s, v14.s[1]
@@ -3421,9 +3833,9 @@ after_next_rows_2:
 	WORD $0x4fae1943 // fmla v3.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1947 // fmla v7.4s, v10.4s, v15.s[3]
 	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1143 // fmla v3.4s, v10.4s, v12.s[0]
-	FMOVQ 1104(R8), F14
+	FMOVQ 1104(R6), F14
 	WORD $0x4f8e1147 // fmla v7.4s, v10.4s, v14.s[0]
 	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1143 // fmla v3.4s, v10.4s, v12.s[1]
@@ -3434,18 +3846,18 @@ after_next_rows_2:
 	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1923 // fmla v3.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1927 // fmla v7.4s, v9.4s, v14.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
 	WORD $0x4e8b292d // trn1 v13.4s, v9.4s, v11.4s
 	WORD $0x4e8b6929 // trn2 v9.4s, v9.4s, v11.4s
 	WORD $0x4e8c294b // trn1 v11.4s, v10.4s, v12.4s
@@ -3455,9 +3867,9 @@ after_next_rows_2:
 	WORD $0x4e4a292d // trn1 v13.8h, v9.8h, v10.8h
 	WORD $0x4e4a6929 // trn2 v9.8h, v9.8h, v10.8h
 	WORD $0x0e21798a // fcvtl v10.4s, v12.4h
-	FMOVQ 0(R8), F14
+	FMOVQ 0(R6), F14
 	WORD $0x4f8e1144 // fmla v4.4s, v10.4s, v14.s[0]
-	FMOVQ 1088(R8), F15
+	FMOVQ 1088(R6), F15
 	WORD $0x4f8f1148 // fmla v8.4s, v10.4s, v15.s[0]
 	WORD $0x0e21796a // fcvtl v10.4s, v11.4h
 	WORD $0x4fae1144 // fmla v4.4s, v10.4s, v14.s[1]
@@ -3469,9 +3881,9 @@ after_next_rows_2:
 	WORD $0x4fae1944 // fmla v4.4s, v10.4s, v14.s[3]
 	WORD $0x4faf1948 // fmla v8.4s, v10.4s, v15.s[3]
 	WORD $0x4e21798a // fcvtl2 v10.4s, v12.8h
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1144 // fmla v4.4s, v10.4s, v12.s[0]
-	FMOVQ 1104(R8), F14
+	FMOVQ 1104(R6), F14
 	WORD $0x4f8e1148 // fmla v8.4s, v10.4s, v14.s[0]
 	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4fac1144 // fmla v4.4s, v10.4s, v12.s[1]
@@ -3482,60 +3894,63 @@ after_next_rows_2:
 	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4fac1924 // fmla v4.4s, v9.4s, v12.s[3]
 	WORD $0x4fae1928 // fmla v8.4s, v9.4s, v14.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_2
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_2
 
-after_dims8_2:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
+after_dims_2:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_2
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_2
 	B done
 
 after_rows2:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $3, R0
 	BNE after_rows3
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_3:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_3:
 	VMOV V0.B16, V1.B16
@@ -3550,46 +3965,45 @@ heads_3:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_3
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_3
 
-dims8_3:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_3:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_3
 
 after_next_rows_3:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
 	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
 	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
@@ -3599,11 +4013,11 @@ after_next_rows_3:
 	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
 	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
 	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f9211c1 // fmla v1.4s, v14.4s, v18.s[0]
-	FMOVQ 1088(R8), F19
+	FMOVQ 1088(R6), F19
 	WORD $0x4f9311c5 // fmla v5.4s, v14.4s, v19.s[0]
-	FMOVQ 2176(R8), F20
+	FMOVQ 2176(R6), F20
 	WORD $0x4f9411c9 // fmla v9.4s, v14.4s, v20.s[0]
 	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
 	WORD $0x4fb211c1 // fmla v1.4s, v14.4s, v18.s[1]
@@ -3618,11 +4032,11 @@ after_next_rows_3:
 	WORD $0x4fb319c5 // fmla v5.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
 	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
-	FMOVQ 1104(R8), F18
+	FMOVQ 1104(R6), F18
 	WORD $0x4f9211c5 // fmla v5.4s, v14.4s, v18.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311c9 // fmla v9.4s, v14.4s, v19.s[0]
 	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
@@ -3636,18 +4050,18 @@ after_next_rows_3:
 	WORD $0x4fb019a1 // fmla v1.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a5 // fmla v5.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319a9 // fmla v9.4s, v13.4s, v19.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
 	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
 	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
@@ -3657,11 +4071,11 @@ after_next_rows_3:
 	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
 	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
 	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f9211c2 // fmla v2.4s, v14.4s, v18.s[0]
-	FMOVQ 1088(R8), F19
+	FMOVQ 1088(R6), F19
 	WORD $0x4f9311c6 // fmla v6.4s, v14.4s, v19.s[0]
-	FMOVQ 2176(R8), F20
+	FMOVQ 2176(R6), F20
 	WORD $0x4f9411ca // fmla v10.4s, v14.4s, v20.s[0]
 	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
 	WORD $0x4fb211c2 // fmla v2.4s, v14.4s, v18.s[1]
@@ -3676,11 +4090,11 @@ after_next_rows_3:
 	WORD $0x4fb319c6 // fmla v6.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419ca // fmla v10.4s, v14.4s, v20.s[3]
 	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
-	FMOVQ 1104(R8), F18
+	FMOVQ 1104(R6), F18
 	WORD $0x4f9211c6 // fmla v6.4s, v14.4s, v18.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311ca // fmla v10.4s, v14.4s, v19.s[0]
 	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c2 // fmla v2.4s, v14.4s, v16.s[1]
@@ -3694,18 +4108,18 @@ after_next_rows_3:
 	WORD $0x4fb019a2 // fmla v2.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a6 // fmla v6.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319aa // fmla v10.4s, v13.4s, v19.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
 	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
 	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
@@ -3715,11 +4129,11 @@ after_next_rows_3:
 	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
 	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
 	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
-	FMOVQ 1088(R8), F19
+	FMOVQ 1088(R6), F19
 	WORD $0x4f9311c7 // fmla v7.4s, v14.4s, v19.s[0]
-	FMOVQ 2176(R8), F20
+	FMOVQ 2176(R6), F20
 	WORD $0x4f9411cb // fmla v11.4s, v14.4s, v20.s[0]
 	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
 	WORD $0x4fb211c3 // fmla v3.4s, v14.4s, v18.s[1]
@@ -3734,11 +4148,11 @@ after_next_rows_3:
 	WORD $0x4fb319c7 // fmla v7.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419cb // fmla v11.4s, v14.4s, v20.s[3]
 	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011c3 // fmla v3.4s, v14.4s, v16.s[0]
-	FMOVQ 1104(R8), F18
+	FMOVQ 1104(R6), F18
 	WORD $0x4f9211c7 // fmla v7.4s, v14.4s, v18.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311cb // fmla v11.4s, v14.4s, v19.s[0]
 	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c3 // fmla v3.4s, v14.4s, v16.s[1]
@@ -3752,18 +4166,18 @@ after_next_rows_3:
 	WORD $0x4fb019a3 // fmla v3.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a7 // fmla v7.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ab // fmla v11.4s, v13.4s, v19.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
 	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
 	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
@@ -3773,11 +4187,11 @@ after_next_rows_3:
 	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
 	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
 	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f9211c4 // fmla v4.4s, v14.4s, v18.s[0]
-	FMOVQ 1088(R8), F19
+	FMOVQ 1088(R6), F19
 	WORD $0x4f9311c8 // fmla v8.4s, v14.4s, v19.s[0]
-	FMOVQ 2176(R8), F20
+	FMOVQ 2176(R6), F20
 	WORD $0x4f9411cc // fmla v12.4s, v14.4s, v20.s[0]
 	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
 	WORD $0x4fb211c4 // fmla v4.4s, v14.4s, v18.s[1]
@@ -3792,11 +4206,11 @@ after_next_rows_3:
 	WORD $0x4fb319c8 // fmla v8.4s, v14.4s, v19.s[3]
 	WORD $0x4fb419cc // fmla v12.4s, v14.4s, v20.s[3]
 	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011c4 // fmla v4.4s, v14.4s, v16.s[0]
-	FMOVQ 1104(R8), F18
+	FMOVQ 1104(R6), F18
 	WORD $0x4f9211c8 // fmla v8.4s, v14.4s, v18.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311cc // fmla v12.4s, v14.4s, v19.s[0]
 	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c4 // fmla v4.4s, v14.4s, v16.s[1]
@@ -3810,64 +4224,67 @@ after_next_rows_3:
 	WORD $0x4fb019a4 // fmla v4.4s, v13.4s, v16.s[3]
 	WORD $0x4fb219a8 // fmla v8.4s, v13.4s, v18.s[3]
 	WORD $0x4fb319ac // fmla v12.4s, v13.4s, v19.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_3
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_3
 
-after_dims8_3:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
-	FMOVQ F9, 1024(R4)
-	FMOVQ F10, 1040(R4)
-	FMOVQ F11, 1056(R4)
-	FMOVQ F12, 1072(R4)
+after_dims_3:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
+	FMOVQ F9, 1024(R5)
+	FMOVQ F10, 1040(R5)
+	FMOVQ F11, 1056(R5)
+	FMOVQ F12, 1072(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_3
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_3
 	B done
 
 after_rows3:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $4, R0
 	BNE after_rows4
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_4:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_4:
 	VMOV V0.B16, V1.B16
@@ -3886,46 +4303,45 @@ heads_4:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_4
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_4
 
-dims8_4:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_4:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_4
 
 after_next_rows_4:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
 	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
 	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
@@ -3935,13 +4351,13 @@ after_next_rows_4:
 	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
 	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
 	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961241 // fmla v1.4s, v18.4s, v22.s[0]
-	FMOVQ 1088(R8), F23
+	FMOVQ 1088(R6), F23
 	WORD $0x4f971245 // fmla v5.4s, v18.4s, v23.s[0]
-	FMOVQ 2176(R8), F24
+	FMOVQ 2176(R6), F24
 	WORD $0x4f981249 // fmla v9.4s, v18.4s, v24.s[0]
-	FMOVQ 3264(R8), F25
+	FMOVQ 3264(R6), F25
 	WORD $0x4f99124d // fmla v13.4s, v18.4s, v25.s[0]
 	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
 	WORD $0x4fb61241 // fmla v1.4s, v18.4s, v22.s[1]
@@ -3959,13 +4375,13 @@ after_next_rows_4:
 	WORD $0x4fb81a49 // fmla v9.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a4d // fmla v13.4s, v18.4s, v25.s[3]
 	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941241 // fmla v1.4s, v18.4s, v20.s[0]
-	FMOVQ 1104(R8), F22
+	FMOVQ 1104(R6), F22
 	WORD $0x4f961245 // fmla v5.4s, v18.4s, v22.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f971249 // fmla v9.4s, v18.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f98124d // fmla v13.4s, v18.4s, v24.s[0]
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41241 // fmla v1.4s, v18.4s, v20.s[1]
@@ -3982,18 +4398,18 @@ after_next_rows_4:
 	WORD $0x4fb61a25 // fmla v5.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a29 // fmla v9.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
 	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
 	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
@@ -4003,13 +4419,13 @@ after_next_rows_4:
 	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
 	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
 	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961242 // fmla v2.4s, v18.4s, v22.s[0]
-	FMOVQ 1088(R8), F23
+	FMOVQ 1088(R6), F23
 	WORD $0x4f971246 // fmla v6.4s, v18.4s, v23.s[0]
-	FMOVQ 2176(R8), F24
+	FMOVQ 2176(R6), F24
 	WORD $0x4f98124a // fmla v10.4s, v18.4s, v24.s[0]
-	FMOVQ 3264(R8), F25
+	FMOVQ 3264(R6), F25
 	WORD $0x4f99124e // fmla v14.4s, v18.4s, v25.s[0]
 	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
 	WORD $0x4fb61242 // fmla v2.4s, v18.4s, v22.s[1]
@@ -4027,13 +4443,13 @@ after_next_rows_4:
 	WORD $0x4fb81a4a // fmla v10.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a4e // fmla v14.4s, v18.4s, v25.s[3]
 	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	FMOVQ 1104(R8), F22
+	FMOVQ 1104(R6), F22
 	WORD $0x4f961246 // fmla v6.4s, v18.4s, v22.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97124a // fmla v10.4s, v18.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f98124e // fmla v14.4s, v18.4s, v24.s[0]
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
@@ -4050,18 +4466,18 @@ after_next_rows_4:
 	WORD $0x4fb61a26 // fmla v6.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2e // fmla v14.4s, v17.4s, v24.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
 	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
 	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
@@ -4071,13 +4487,13 @@ after_next_rows_4:
 	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
 	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
 	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	FMOVQ 1088(R8), F23
+	FMOVQ 1088(R6), F23
 	WORD $0x4f971247 // fmla v7.4s, v18.4s, v23.s[0]
-	FMOVQ 2176(R8), F24
+	FMOVQ 2176(R6), F24
 	WORD $0x4f98124b // fmla v11.4s, v18.4s, v24.s[0]
-	FMOVQ 3264(R8), F25
+	FMOVQ 3264(R6), F25
 	WORD $0x4f99124f // fmla v15.4s, v18.4s, v25.s[0]
 	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
 	WORD $0x4fb61243 // fmla v3.4s, v18.4s, v22.s[1]
@@ -4095,13 +4511,13 @@ after_next_rows_4:
 	WORD $0x4fb81a4b // fmla v11.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a4f // fmla v15.4s, v18.4s, v25.s[3]
 	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVQ 1104(R8), F22
+	FMOVQ 1104(R6), F22
 	WORD $0x4f961247 // fmla v7.4s, v18.4s, v22.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97124b // fmla v11.4s, v18.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f98124f // fmla v15.4s, v18.4s, v24.s[0]
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41243 // fmla v3.4s, v18.4s, v20.s[1]
@@ -4118,18 +4534,18 @@ after_next_rows_4:
 	WORD $0x4fb61a27 // fmla v7.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a2f // fmla v15.4s, v17.4s, v24.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
 	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
 	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
@@ -4139,13 +4555,13 @@ after_next_rows_4:
 	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
 	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
 	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961244 // fmla v4.4s, v18.4s, v22.s[0]
-	FMOVQ 1088(R8), F23
+	FMOVQ 1088(R6), F23
 	WORD $0x4f971248 // fmla v8.4s, v18.4s, v23.s[0]
-	FMOVQ 2176(R8), F24
+	FMOVQ 2176(R6), F24
 	WORD $0x4f98124c // fmla v12.4s, v18.4s, v24.s[0]
-	FMOVQ 3264(R8), F25
+	FMOVQ 3264(R6), F25
 	WORD $0x4f991250 // fmla v16.4s, v18.4s, v25.s[0]
 	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
 	WORD $0x4fb61244 // fmla v4.4s, v18.4s, v22.s[1]
@@ -4163,13 +4579,13 @@ after_next_rows_4:
 	WORD $0x4fb81a4c // fmla v12.4s, v18.4s, v24.s[3]
 	WORD $0x4fb91a50 // fmla v16.4s, v18.4s, v25.s[3]
 	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941244 // fmla v4.4s, v18.4s, v20.s[0]
-	FMOVQ 1104(R8), F22
+	FMOVQ 1104(R6), F22
 	WORD $0x4f961248 // fmla v8.4s, v18.4s, v22.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97124c // fmla v12.4s, v18.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981250 // fmla v16.4s, v18.4s, v24.s[0]
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41244 // fmla v4.4s, v18.4s, v20.s[1]
@@ -4186,68 +4602,71 @@ after_next_rows_4:
 	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
 	WORD $0x4fb71a2c // fmla v12.4s, v17.4s, v23.s[3]
 	WORD $0x4fb81a30 // fmla v16.4s, v17.4s, v24.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_4
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_4
 
-after_dims8_4:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
-	FMOVQ F9, 1024(R4)
-	FMOVQ F10, 1040(R4)
-	FMOVQ F11, 1056(R4)
-	FMOVQ F12, 1072(R4)
-	FMOVQ F13, 1536(R4)
-	FMOVQ F14, 1552(R4)
-	FMOVQ F15, 1568(R4)
-	FMOVQ F16, 1584(R4)
+after_dims_4:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
+	FMOVQ F9, 1024(R5)
+	FMOVQ F10, 1040(R5)
+	FMOVQ F11, 1056(R5)
+	FMOVQ F12, 1072(R5)
+	FMOVQ F13, 1536(R5)
+	FMOVQ F14, 1552(R5)
+	FMOVQ F15, 1568(R5)
+	FMOVQ F16, 1584(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_4
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_4
 	B done
 
 after_rows4:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $5, R0
 	BNE after_rows5
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_5:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_5:
 	VMOV V0.B16, V1.B16
@@ -4270,46 +4689,45 @@ heads_5:
 	VMOV V0.B16, V18.B16
 	VMOV V0.B16, V19.B16
 	VMOV V0.B16, V20.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_5
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_5
 
-dims8_5:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_5:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_5
 
 after_next_rows_5:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
 	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
 	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
@@ -4319,15 +4737,15 @@ after_next_rows_5:
 	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
 	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
 	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
-	FMOVQ 0(R8), F26
+	FMOVQ 0(R6), F26
 	WORD $0x4f9a12c1 // fmla v1.4s, v22.4s, v26.s[0]
-	FMOVQ 1088(R8), F27
+	FMOVQ 1088(R6), F27
 	WORD $0x4f9b12c5 // fmla v5.4s, v22.4s, v27.s[0]
-	FMOVQ 2176(R8), F28
+	FMOVQ 2176(R6), F28
 	WORD $0x4f9c12c9 // fmla v9.4s, v22.4s, v28.s[0]
-	FMOVQ 3264(R8), F29
+	FMOVQ 3264(R6), F29
 	WORD $0x4f9d12cd // fmla v13.4s, v22.4s, v29.s[0]
-	FMOVQ 4352(R8), F30
+	FMOVQ 4352(R6), F30
 	WORD $0x4f9e12d1 // fmla v17.4s, v22.4s, v30.s[0]
 	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
 	WORD $0x4fba12c1 // fmla v1.4s, v22.4s, v26.s[1]
@@ -4348,15 +4766,15 @@ after_next_rows_5:
 	WORD $0x4fbd1acd // fmla v13.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad1 // fmla v17.4s, v22.4s, v30.s[3]
 	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812c1 // fmla v1.4s, v22.4s, v24.s[0]
-	FMOVQ 1104(R8), F26
+	FMOVQ 1104(R6), F26
 	WORD $0x4f9a12c5 // fmla v5.4s, v22.4s, v26.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12c9 // fmla v9.4s, v22.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12cd // fmla v13.4s, v22.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12d1 // fmla v17.4s, v22.4s, v29.s[0]
 	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c1 // fmla v1.4s, v22.4s, v24.s[1]
@@ -4376,18 +4794,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aa9 // fmla v9.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aad // fmla v13.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab1 // fmla v17.4s, v21.4s, v29.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
 	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
 	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
@@ -4397,15 +4815,15 @@ after_next_rows_5:
 	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
 	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
 	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
-	FMOVQ 0(R8), F26
+	FMOVQ 0(R6), F26
 	WORD $0x4f9a12c2 // fmla v2.4s, v22.4s, v26.s[0]
-	FMOVQ 1088(R8), F27
+	FMOVQ 1088(R6), F27
 	WORD $0x4f9b12c6 // fmla v6.4s, v22.4s, v27.s[0]
-	FMOVQ 2176(R8), F28
+	FMOVQ 2176(R6), F28
 	WORD $0x4f9c12ca // fmla v10.4s, v22.4s, v28.s[0]
-	FMOVQ 3264(R8), F29
+	FMOVQ 3264(R6), F29
 	WORD $0x4f9d12ce // fmla v14.4s, v22.4s, v29.s[0]
-	FMOVQ 4352(R8), F30
+	FMOVQ 4352(R6), F30
 	WORD $0x4f9e12d2 // fmla v18.4s, v22.4s, v30.s[0]
 	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
 	WORD $0x4fba12c2 // fmla v2.4s, v22.4s, v26.s[1]
@@ -4426,15 +4844,15 @@ after_next_rows_5:
 	WORD $0x4fbd1ace // fmla v14.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad2 // fmla v18.4s, v22.4s, v30.s[3]
 	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
-	FMOVQ 1104(R8), F26
+	FMOVQ 1104(R6), F26
 	WORD $0x4f9a12c6 // fmla v6.4s, v22.4s, v26.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12ca // fmla v10.4s, v22.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12ce // fmla v14.4s, v22.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12d2 // fmla v18.4s, v22.4s, v29.s[0]
 	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c2 // fmla v2.4s, v22.4s, v24.s[1]
@@ -4454,18 +4872,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aaa // fmla v10.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aae // fmla v14.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab2 // fmla v18.4s, v21.4s, v29.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
 	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
 	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
@@ -4475,15 +4893,15 @@ after_next_rows_5:
 	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
 	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
 	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
-	FMOVQ 0(R8), F26
+	FMOVQ 0(R6), F26
 	WORD $0x4f9a12c3 // fmla v3.4s, v22.4s, v26.s[0]
-	FMOVQ 1088(R8), F27
+	FMOVQ 1088(R6), F27
 	WORD $0x4f9b12c7 // fmla v7.4s, v22.4s, v27.s[0]
-	FMOVQ 2176(R8), F28
+	FMOVQ 2176(R6), F28
 	WORD $0x4f9c12cb // fmla v11.4s, v22.4s, v28.s[0]
-	FMOVQ 3264(R8), F29
+	FMOVQ 3264(R6), F29
 	WORD $0x4f9d12cf // fmla v15.4s, v22.4s, v29.s[0]
-	FMOVQ 4352(R8), F30
+	FMOVQ 4352(R6), F30
 	WORD $0x4f9e12d3 // fmla v19.4s, v22.4s, v30.s[0]
 	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
 	WORD $0x4fba12c3 // fmla v3.4s, v22.4s, v26.s[1]
@@ -4504,15 +4922,15 @@ after_next_rows_5:
 	WORD $0x4fbd1acf // fmla v15.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad3 // fmla v19.4s, v22.4s, v30.s[3]
 	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVQ 1104(R8), F26
+	FMOVQ 1104(R6), F26
 	WORD $0x4f9a12c7 // fmla v7.4s, v22.4s, v26.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12cb // fmla v11.4s, v22.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12cf // fmla v15.4s, v22.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12d3 // fmla v19.4s, v22.4s, v29.s[0]
 	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c3 // fmla v3.4s, v22.4s, v24.s[1]
@@ -4532,18 +4950,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aab // fmla v11.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1aaf // fmla v15.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab3 // fmla v19.4s, v21.4s, v29.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
 	WORD $0x4e972ab9 // trn1 v25.4s, v21.4s, v23.4s
 	WORD $0x4e976ab5 // trn2 v21.4s, v21.4s, v23.4s
 	WORD $0x4e982ad7 // trn1 v23.4s, v22.4s, v24.4s
@@ -4553,15 +4971,15 @@ after_next_rows_5:
 	WORD $0x4e562ab9 // trn1 v25.8h, v21.8h, v22.8h
 	WORD $0x4e566ab5 // trn2 v21.8h, v21.8h, v22.8h
 	WORD $0x0e217b16 // fcvtl v22.4s, v24.4h
-	FMOVQ 0(R8), F26
+	FMOVQ 0(R6), F26
 	WORD $0x4f9a12c4 // fmla v4.4s, v22.4s, v26.s[0]
-	FMOVQ 1088(R8), F27
+	FMOVQ 1088(R6), F27
 	WORD $0x4f9b12c8 // fmla v8.4s, v22.4s, v27.s[0]
-	FMOVQ 2176(R8), F28
+	FMOVQ 2176(R6), F28
 	WORD $0x4f9c12cc // fmla v12.4s, v22.4s, v28.s[0]
-	FMOVQ 3264(R8), F29
+	FMOVQ 3264(R6), F29
 	WORD $0x4f9d12d0 // fmla v16.4s, v22.4s, v29.s[0]
-	FMOVQ 4352(R8), F30
+	FMOVQ 4352(R6), F30
 	WORD $0x4f9e12d4 // fmla v20.4s, v22.4s, v30.s[0]
 	WORD $0x0e217af6 // fcvtl v22.4s, v23.4h
 	WORD $0x4fba12c4 // fmla v4.4s, v22.4s, v26.s[1]
@@ -4582,15 +5000,15 @@ after_next_rows_5:
 	WORD $0x4fbd1ad0 // fmla v16.4s, v22.4s, v29.s[3]
 	WORD $0x4fbe1ad4 // fmla v20.4s, v22.4s, v30.s[3]
 	WORD $0x4e217b16 // fcvtl2 v22.4s, v24.8h
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812c4 // fmla v4.4s, v22.4s, v24.s[0]
-	FMOVQ 1104(R8), F26
+	FMOVQ 1104(R6), F26
 	WORD $0x4f9a12c8 // fmla v8.4s, v22.4s, v26.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12cc // fmla v12.4s, v22.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12d0 // fmla v16.4s, v22.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12d4 // fmla v20.4s, v22.4s, v29.s[0]
 	WORD $0x4e217af6 // fcvtl2 v22.4s, v23.8h
 	WORD $0x4fb812c4 // fmla v4.4s, v22.4s, v24.s[1]
@@ -4610,72 +5028,75 @@ after_next_rows_5:
 	WORD $0x4fbb1aac // fmla v12.4s, v21.4s, v27.s[3]
 	WORD $0x4fbc1ab0 // fmla v16.4s, v21.4s, v28.s[3]
 	WORD $0x4fbd1ab4 // fmla v20.4s, v21.4s, v29.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_5
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_5
 
-after_dims8_5:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 32(R4)
-	FSTPQ (F5, F6), 512(R4)
-	FSTPQ (F7, F8), 544(R4)
-	FMOVQ F9, 1024(R4)
-	FMOVQ F10, 1040(R4)
-	FMOVQ F11, 1056(R4)
-	FMOVQ F12, 1072(R4)
-	FMOVQ F13, 1536(R4)
-	FMOVQ F14, 1552(R4)
-	FMOVQ F15, 1568(R4)
-	FMOVQ F16, 1584(R4)
-	FMOVQ F17, 2048(R4)
-	FMOVQ F18, 2064(R4)
-	FMOVQ F19, 2080(R4)
-	FMOVQ F20, 2096(R4)
+after_dims_5:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 32(R5)
+	FSTPQ (F5, F6), 512(R5)
+	FSTPQ (F7, F8), 544(R5)
+	FMOVQ F9, 1024(R5)
+	FMOVQ F10, 1040(R5)
+	FMOVQ F11, 1056(R5)
+	FMOVQ F12, 1072(R5)
+	FMOVQ F13, 1536(R5)
+	FMOVQ F14, 1552(R5)
+	FMOVQ F15, 1568(R5)
+	FMOVQ F16, 1584(R5)
+	FMOVQ F17, 2048(R5)
+	FMOVQ F18, 2064(R5)
+	FMOVQ F19, 2080(R5)
+	FMOVQ F20, 2096(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_5
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_5
 	B done
 
 after_rows5:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $6, R0
 	BNE after_rows6
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_6:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_6:
 	VMOV V0.B16, V1.B16
@@ -4690,51 +5111,50 @@ heads_6:
 	VMOV V0.B16, V10.B16
 	VMOV V0.B16, V11.B16
 	VMOV V0.B16, V12.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_6
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_6
 
-dims8_6:
-	AND $8, R9, R10
-	CMP $0, R10
+dims_6:
+	AND $8, R8, R9
+	CMP $0, R9
 	BNE after_prefetch
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_6
 
 after_next_rows_6:
 
 after_prefetch:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
 	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
 	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
@@ -4744,17 +5164,17 @@ after_prefetch:
 	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
 	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
 	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f9211c1 // fmla v1.4s, v14.4s, v18.s[0]
-	FMOVQ 1088(R8), F19
+	FMOVQ 1088(R6), F19
 	WORD $0x4f9311c3 // fmla v3.4s, v14.4s, v19.s[0]
-	FMOVQ 2176(R8), F20
+	FMOVQ 2176(R6), F20
 	WORD $0x4f9411c5 // fmla v5.4s, v14.4s, v20.s[0]
-	FMOVQ 3264(R8), F21
+	FMOVQ 3264(R6), F21
 	WORD $0x4f9511c7 // fmla v7.4s, v14.4s, v21.s[0]
-	FMOVQ 4352(R8), F22
+	FMOVQ 4352(R6), F22
 	WORD $0x4f9611c9 // fmla v9.4s, v14.4s, v22.s[0]
-	FMOVQ 5440(R8), F23
+	FMOVQ 5440(R6), F23
 	WORD $0x4f9711cb // fmla v11.4s, v14.4s, v23.s[0]
 	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
 	WORD $0x4fb211c1 // fmla v1.4s, v14.4s, v18.s[1]
@@ -4778,17 +5198,17 @@ after_prefetch:
 	WORD $0x4fb619c9 // fmla v9.4s, v14.4s, v22.s[3]
 	WORD $0x4fb719cb // fmla v11.4s, v14.4s, v23.s[3]
 	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
-	FMOVQ 1104(R8), F18
+	FMOVQ 1104(R6), F18
 	WORD $0x4f9211c3 // fmla v3.4s, v14.4s, v18.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311c5 // fmla v5.4s, v14.4s, v19.s[0]
-	FMOVQ 3280(R8), F20
+	FMOVQ 3280(R6), F20
 	WORD $0x4f9411c7 // fmla v7.4s, v14.4s, v20.s[0]
-	FMOVQ 4368(R8), F21
+	FMOVQ 4368(R6), F21
 	WORD $0x4f9511c9 // fmla v9.4s, v14.4s, v21.s[0]
-	FMOVQ 5456(R8), F22
+	FMOVQ 5456(R6), F22
 	WORD $0x4f9611cb // fmla v11.4s, v14.4s, v22.s[0]
 	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
@@ -4811,18 +5231,18 @@ after_prefetch:
 	WORD $0x4fb419a7 // fmla v7.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519a9 // fmla v9.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ab // fmla v11.4s, v13.4s, v22.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
 	WORD $0x4e8f29b1 // trn1 v17.4s, v13.4s, v15.4s
 	WORD $0x4e8f69ad // trn2 v13.4s, v13.4s, v15.4s
 	WORD $0x4e9029cf // trn1 v15.4s, v14.4s, v16.4s
@@ -4832,17 +5252,17 @@ after_prefetch:
 	WORD $0x4e4e29b1 // trn1 v17.8h, v13.8h, v14.8h
 	WORD $0x4e4e69ad // trn2 v13.8h, v13.8h, v14.8h
 	WORD $0x0e217a0e // fcvtl v14.4s, v16.4h
-	FMOVQ 0(R8), F18
+	FMOVQ 0(R6), F18
 	WORD $0x4f9211c2 // fmla v2.4s, v14.4s, v18.s[0]
-	FMOVQ 1088(R8), F19
+	FMOVQ 1088(R6), F19
 	WORD $0x4f9311c4 // fmla v4.4s, v14.4s, v19.s[0]
-	FMOVQ 2176(R8), F20
+	FMOVQ 2176(R6), F20
 	WORD $0x4f9411c6 // fmla v6.4s, v14.4s, v20.s[0]
-	FMOVQ 3264(R8), F21
+	FMOVQ 3264(R6), F21
 	WORD $0x4f9511c8 // fmla v8.4s, v14.4s, v21.s[0]
-	FMOVQ 4352(R8), F22
+	FMOVQ 4352(R6), F22
 	WORD $0x4f9611ca // fmla v10.4s, v14.4s, v22.s[0]
-	FMOVQ 5440(R8), F23
+	FMOVQ 5440(R6), F23
 	WORD $0x4f9711cc // fmla v12.4s, v14.4s, v23.s[0]
 	WORD $0x0e2179ee // fcvtl v14.4s, v15.4h
 	WORD $0x4fb211c2 // fmla v2.4s, v14.4s, v18.s[1]
@@ -4866,17 +5286,17 @@ after_prefetch:
 	WORD $0x4fb619ca // fmla v10.4s, v14.4s, v22.s[3]
 	WORD $0x4fb719cc // fmla v12.4s, v14.4s, v23.s[3]
 	WORD $0x4e217a0e // fcvtl2 v14.4s, v16.8h
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
-	FMOVQ 1104(R8), F18
+	FMOVQ 1104(R6), F18
 	WORD $0x4f9211c4 // fmla v4.4s, v14.4s, v18.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311c6 // fmla v6.4s, v14.4s, v19.s[0]
-	FMOVQ 3280(R8), F20
+	FMOVQ 3280(R6), F20
 	WORD $0x4f9411c8 // fmla v8.4s, v14.4s, v20.s[0]
-	FMOVQ 4368(R8), F21
+	FMOVQ 4368(R6), F21
 	WORD $0x4f9511ca // fmla v10.4s, v14.4s, v21.s[0]
-	FMOVQ 5456(R8), F22
+	FMOVQ 5456(R6), F22
 	WORD $0x4f9611cc // fmla v12.4s, v14.4s, v22.s[0]
 	WORD $0x4e2179ee // fcvtl2 v14.4s, v15.8h
 	WORD $0x4fb011c2 // fmla v2.4s, v14.4s, v16.s[1]
@@ -4899,66 +5319,69 @@ after_prefetch:
 	WORD $0x4fb419a8 // fmla v8.4s, v13.4s, v20.s[3]
 	WORD $0x4fb519aa // fmla v10.4s, v13.4s, v21.s[3]
 	WORD $0x4fb619ac // fmla v12.4s, v13.4s, v22.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_6
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_6
 
-after_dims8_6:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 512(R4)
-	FMOVQ F5, 1024(R4)
-	FMOVQ F6, 1040(R4)
-	FMOVQ F7, 1536(R4)
-	FMOVQ F8, 1552(R4)
-	FMOVQ F9, 2048(R4)
-	FMOVQ F10, 2064(R4)
-	FMOVQ F11, 2560(R4)
-	FMOVQ F12, 2576(R4)
+after_dims_6:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 512(R5)
+	FMOVQ F5, 1024(R5)
+	FMOVQ F6, 1040(R5)
+	FMOVQ F7, 1536(R5)
+	FMOVQ F8, 1552(R5)
+	FMOVQ F9, 2048(R5)
+	FMOVQ F10, 2064(R5)
+	FMOVQ F11, 2560(R5)
+	FMOVQ F12, 2576(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_6
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_6
 	B done
 
 after_rows6:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $7, R0
 	BNE after_rows7
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_7:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_7:
 	VMOV V0.B16, V1.B16
@@ -4975,51 +5398,50 @@ heads_7:
 	VMOV V0.B16, V12.B16
 	VMOV V0.B16, V13.B16
 	VMOV V0.B16, V14.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_7
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_7
 
-dims8_7:
-	AND $8, R9, R10
-	CMP $0, R10
+dims_7:
+	AND $8, R8, R9
+	CMP $0, R9
 	BNE after_prefetch_2
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_7
 
 after_next_rows_7:
 
 after_prefetch_2:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4e9129f3 // trn1 v19.4s, v15.4s, v17.4s
 	WORD $0x4e9169ef // trn2 v15.4s, v15.4s, v17.4s
 	WORD $0x4e922a11 // trn1 v17.4s, v16.4s, v18.4s
@@ -5029,19 +5451,19 @@ after_prefetch_2:
 	WORD $0x4e5029f3 // trn1 v19.8h, v15.8h, v16.8h
 	WORD $0x4e5069ef // trn2 v15.8h, v15.8h, v16.8h
 	WORD $0x0e217a50 // fcvtl v16.4s, v18.4h
-	FMOVQ 0(R8), F20
+	FMOVQ 0(R6), F20
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
-	FMOVQ 1088(R8), F21
+	FMOVQ 1088(R6), F21
 	WORD $0x4f951203 // fmla v3.4s, v16.4s, v21.s[0]
-	FMOVQ 2176(R8), F22
+	FMOVQ 2176(R6), F22
 	WORD $0x4f961205 // fmla v5.4s, v16.4s, v22.s[0]
-	FMOVQ 3264(R8), F23
+	FMOVQ 3264(R6), F23
 	WORD $0x4f971207 // fmla v7.4s, v16.4s, v23.s[0]
-	FMOVQ 4352(R8), F24
+	FMOVQ 4352(R6), F24
 	WORD $0x4f981209 // fmla v9.4s, v16.4s, v24.s[0]
-	FMOVQ 5440(R8), F25
+	FMOVQ 5440(R6), F25
 	WORD $0x4f99120b // fmla v11.4s, v16.4s, v25.s[0]
-	FMOVQ 6528(R8), F26
+	FMOVQ 6528(R6), F26
 	WORD $0x4f9a120d // fmla v13.4s, v16.4s, v26.s[0]
 	WORD $0x0e217a30 // fcvtl v16.4s, v17.4h
 	WORD $0x4fb41201 // fmla v1.4s, v16.4s, v20.s[1]
@@ -5068,19 +5490,19 @@ after_prefetch_2:
 	WORD $0x4fb91a0b // fmla v11.4s, v16.4s, v25.s[3]
 	WORD $0x4fba1a0d // fmla v13.4s, v16.4s, v26.s[3]
 	WORD $0x4e217a50 // fcvtl2 v16.4s, v18.8h
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R6), F18
 	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
-	FMOVQ 1104(R8), F20
+	FMOVQ 1104(R6), F20
 	WORD $0x4f941203 // fmla v3.4s, v16.4s, v20.s[0]
-	FMOVQ 2192(R8), F21
+	FMOVQ 2192(R6), F21
 	WORD $0x4f951205 // fmla v5.4s, v16.4s, v21.s[0]
-	FMOVQ 3280(R8), F22
+	FMOVQ 3280(R6), F22
 	WORD $0x4f961207 // fmla v7.4s, v16.4s, v22.s[0]
-	FMOVQ 4368(R8), F23
+	FMOVQ 4368(R6), F23
 	WORD $0x4f971209 // fmla v9.4s, v16.4s, v23.s[0]
-	FMOVQ 5456(R8), F24
+	FMOVQ 5456(R6), F24
 	WORD $0x4f98120b // fmla v11.4s, v16.4s, v24.s[0]
-	FMOVQ 6544(R8), F25
+	FMOVQ 6544(R6), F25
 	WORD $0x4f99120d // fmla v13.4s, v16.4s, v25.s[0]
 	WORD $0x4e217a30 // fcvtl2 v16.4s, v17.8h
 	WORD $0x4fb21201 // fmla v1.4s, v16.4s, v18.s[1]
@@ -5106,18 +5528,18 @@ after_prefetch_2:
 	WORD $0x4fb719e9 // fmla v9.4s, v15.4s, v23.s[3]
 	WORD $0x4fb819eb // fmla v11.4s, v15.4s, v24.s[3]
 	WORD $0x4fb919ed // fmla v13.4s, v15.4s, v25.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
 	WORD $0x4e9129f3 // trn1 v19.4s, v15.4s, v17.4s
 	WORD $0x4e9169ef // trn2 v15.4s, v15.4s, v17.4s
 	WORD $0x4e922a11 // trn1 v17.4s, v16.4s, v18.4s
@@ -5127,19 +5549,19 @@ after_prefetch_2:
 	WORD $0x4e5029f3 // trn1 v19.8h, v15.8h, v16.8h
 	WORD $0x4e5069ef // trn2 v15.8h, v15.8h, v16.8h
 	WORD $0x0e217a50 // fcvtl v16.4s, v18.4h
-	FMOVQ 0(R8), F20
+	FMOVQ 0(R6), F20
 	WORD $0x4f941202 // fmla v2.4s, v16.4s, v20.s[0]
-	FMOVQ 1088(R8), F21
+	FMOVQ 1088(R6), F21
 	WORD $0x4f951204 // fmla v4.4s, v16.4s, v21.s[0]
-	FMOVQ 2176(R8), F22
+	FMOVQ 2176(R6), F22
 	WORD $0x4f961206 // fmla v6.4s, v16.4s, v22.s[0]
-	FMOVQ 3264(R8), F23
+	FMOVQ 3264(R6), F23
 	WORD $0x4f971208 // fmla v8.4s, v16.4s, v23.s[0]
-	FMOVQ 4352(R8), F24
+	FMOVQ 4352(R6), F24
 	WORD $0x4f98120a // fmla v10.4s, v16.4s, v24.s[0]
-	FMOVQ 5440(R8), F25
+	FMOVQ 5440(R6), F25
 	WORD $0x4f99120c // fmla v12.4s, v16.4s, v25.s[0]
-	FMOVQ 6528(R8), F26
+	FMOVQ 6528(R6), F26
 	WORD $0x4f9a120e // fmla v14.4s, v16.4s, v26.s[0]
 	WORD $0x0e217a30 // fcvtl v16.4s, v17.4h
 	WORD $0x4fb41202 // fmla v2.4s, v16.4s, v20.s[1]
@@ -5166,19 +5588,19 @@ after_prefetch_2:
 	WORD $0x4fb91a0c // fmla v12.4s, v16.4s, v25.s[3]
 	WORD $0x4fba1a0e // fmla v14.4s, v16.4s, v26.s[3]
 	WORD $0x4e217a50 // fcvtl2 v16.4s, v18.8h
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R6), F18
 	WORD $0x4f921202 // fmla v2.4s, v16.4s, v18.s[0]
-	FMOVQ 1104(R8), F20
+	FMOVQ 1104(R6), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
-	FMOVQ 2192(R8), F21
+	FMOVQ 2192(R6), F21
 	WORD $0x4f951206 // fmla v6.4s, v16.4s, v21.s[0]
-	FMOVQ 3280(R8), F22
+	FMOVQ 3280(R6), F22
 	WORD $0x4f961208 // fmla v8.4s, v16.4s, v22.s[0]
-	FMOVQ 4368(R8), F23
+	FMOVQ 4368(R6), F23
 	WORD $0x4f97120a // fmla v10.4s, v16.4s, v23.s[0]
-	FMOVQ 5456(R8), F24
+	FMOVQ 5456(R6), F24
 	WORD $0x4f98120c // fmla v12.4s, v16.4s, v24.s[0]
-	FMOVQ 6544(R8), F25
+	FMOVQ 6544(R6), F25
 	WORD $0x4f99120e // fmla v14.4s, v16.4s, v25.s[0]
 	WORD $0x4e217a30 // fcvtl2 v16.4s, v17.8h
 	WORD $0x4fb21202 // fmla v2.4s, v16.4s, v18.s[1]
@@ -5204,68 +5626,71 @@ after_prefetch_2:
 	WORD $0x4fb719ea // fmla v10.4s, v15.4s, v23.s[3]
 	WORD $0x4fb819ec // fmla v12.4s, v15.4s, v24.s[3]
 	WORD $0x4fb919ee // fmla v14.4s, v15.4s, v25.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_7
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_7
 
-after_dims8_7:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 512(R4)
-	FMOVQ F5, 1024(R4)
-	FMOVQ F6, 1040(R4)
-	FMOVQ F7, 1536(R4)
-	FMOVQ F8, 1552(R4)
-	FMOVQ F9, 2048(R4)
-	FMOVQ F10, 2064(R4)
-	FMOVQ F11, 2560(R4)
-	FMOVQ F12, 2576(R4)
-	FMOVQ F13, 3072(R4)
-	FMOVQ F14, 3088(R4)
+after_dims_7:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 512(R5)
+	FMOVQ F5, 1024(R5)
+	FMOVQ F6, 1040(R5)
+	FMOVQ F7, 1536(R5)
+	FMOVQ F8, 1552(R5)
+	FMOVQ F9, 2048(R5)
+	FMOVQ F10, 2064(R5)
+	FMOVQ F11, 2560(R5)
+	FMOVQ F12, 2576(R5)
+	FMOVQ F13, 3072(R5)
+	FMOVQ F14, 3088(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_7
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_7
 	B done
 
 after_rows7:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $8, R0
 	BNE after_rows8
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_8:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_8:
 	VMOV V0.B16, V1.B16
@@ -5284,51 +5709,50 @@ heads_8:
 	VMOV V0.B16, V14.B16
 	VMOV V0.B16, V15.B16
 	VMOV V0.B16, V16.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_8
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_8
 
-dims8_8:
-	AND $8, R9, R10
-	CMP $0, R10
+dims_8:
+	AND $8, R8, R9
+	CMP $0, R9
 	BNE after_prefetch_3
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_8
 
 after_next_rows_8:
 
 after_prefetch_3:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
 	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
 	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
@@ -5338,21 +5762,21 @@ after_prefetch_3:
 	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
 	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
 	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961241 // fmla v1.4s, v18.4s, v22.s[0]
-	FMOVQ 1088(R8), F23
+	FMOVQ 1088(R6), F23
 	WORD $0x4f971243 // fmla v3.4s, v18.4s, v23.s[0]
-	FMOVQ 2176(R8), F24
+	FMOVQ 2176(R6), F24
 	WORD $0x4f981245 // fmla v5.4s, v18.4s, v24.s[0]
-	FMOVQ 3264(R8), F25
+	FMOVQ 3264(R6), F25
 	WORD $0x4f991247 // fmla v7.4s, v18.4s, v25.s[0]
-	FMOVQ 4352(R8), F26
+	FMOVQ 4352(R6), F26
 	WORD $0x4f9a1249 // fmla v9.4s, v18.4s, v26.s[0]
-	FMOVQ 5440(R8), F27
+	FMOVQ 5440(R6), F27
 	WORD $0x4f9b124b // fmla v11.4s, v18.4s, v27.s[0]
-	FMOVQ 6528(R8), F28
+	FMOVQ 6528(R6), F28
 	WORD $0x4f9c124d // fmla v13.4s, v18.4s, v28.s[0]
-	FMOVQ 7616(R8), F29
+	FMOVQ 7616(R6), F29
 	WORD $0x4f9d124f // fmla v15.4s, v18.4s, v29.s[0]
 	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
 	WORD $0x4fb61241 // fmla v1.4s, v18.4s, v22.s[1]
@@ -5382,21 +5806,21 @@ after_prefetch_3:
 	WORD $0x4fbc1a4d // fmla v13.4s, v18.4s, v28.s[3]
 	WORD $0x4fbd1a4f // fmla v15.4s, v18.4s, v29.s[3]
 	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941241 // fmla v1.4s, v18.4s, v20.s[0]
-	FMOVQ 1104(R8), F22
+	FMOVQ 1104(R6), F22
 	WORD $0x4f961243 // fmla v3.4s, v18.4s, v22.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f971245 // fmla v5.4s, v18.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981247 // fmla v7.4s, v18.4s, v24.s[0]
-	FMOVQ 4368(R8), F25
+	FMOVQ 4368(R6), F25
 	WORD $0x4f991249 // fmla v9.4s, v18.4s, v25.s[0]
-	FMOVQ 5456(R8), F26
+	FMOVQ 5456(R6), F26
 	WORD $0x4f9a124b // fmla v11.4s, v18.4s, v26.s[0]
-	FMOVQ 6544(R8), F27
+	FMOVQ 6544(R6), F27
 	WORD $0x4f9b124d // fmla v13.4s, v18.4s, v27.s[0]
-	FMOVQ 7632(R8), F28
+	FMOVQ 7632(R6), F28
 	WORD $0x4f9c124f // fmla v15.4s, v18.4s, v28.s[0]
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41241 // fmla v1.4s, v18.4s, v20.s[1]
@@ -5425,18 +5849,18 @@ after_prefetch_3:
 	WORD $0x4fba1a2b // fmla v11.4s, v17.4s, v26.s[3]
 	WORD $0x4fbb1a2d // fmla v13.4s, v17.4s, v27.s[3]
 	WORD $0x4fbc1a2f // fmla v15.4s, v17.4s, v28.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
 	WORD $0x4e932a35 // trn1 v21.4s, v17.4s, v19.4s
 	WORD $0x4e936a31 // trn2 v17.4s, v17.4s, v19.4s
 	WORD $0x4e942a53 // trn1 v19.4s, v18.4s, v20.4s
@@ -5446,21 +5870,21 @@ after_prefetch_3:
 	WORD $0x4e522a35 // trn1 v21.8h, v17.8h, v18.8h
 	WORD $0x4e526a31 // trn2 v17.8h, v17.8h, v18.8h
 	WORD $0x0e217a92 // fcvtl v18.4s, v20.4h
-	FMOVQ 0(R8), F22
+	FMOVQ 0(R6), F22
 	WORD $0x4f961242 // fmla v2.4s, v18.4s, v22.s[0]
-	FMOVQ 1088(R8), F23
+	FMOVQ 1088(R6), F23
 	WORD $0x4f971244 // fmla v4.4s, v18.4s, v23.s[0]
-	FMOVQ 2176(R8), F24
+	FMOVQ 2176(R6), F24
 	WORD $0x4f981246 // fmla v6.4s, v18.4s, v24.s[0]
-	FMOVQ 3264(R8), F25
+	FMOVQ 3264(R6), F25
 	WORD $0x4f991248 // fmla v8.4s, v18.4s, v25.s[0]
-	FMOVQ 4352(R8), F26
+	FMOVQ 4352(R6), F26
 	WORD $0x4f9a124a // fmla v10.4s, v18.4s, v26.s[0]
-	FMOVQ 5440(R8), F27
+	FMOVQ 5440(R6), F27
 	WORD $0x4f9b124c // fmla v12.4s, v18.4s, v27.s[0]
-	FMOVQ 6528(R8), F28
+	FMOVQ 6528(R6), F28
 	WORD $0x4f9c124e // fmla v14.4s, v18.4s, v28.s[0]
-	FMOVQ 7616(R8), F29
+	FMOVQ 7616(R6), F29
 	WORD $0x4f9d1250 // fmla v16.4s, v18.4s, v29.s[0]
 	WORD $0x0e217a72 // fcvtl v18.4s, v19.4h
 	WORD $0x4fb61242 // fmla v2.4s, v18.4s, v22.s[1]
@@ -5490,21 +5914,21 @@ after_prefetch_3:
 	WORD $0x4fbc1a4e // fmla v14.4s, v18.4s, v28.s[3]
 	WORD $0x4fbd1a50 // fmla v16.4s, v18.4s, v29.s[3]
 	WORD $0x4e217a92 // fcvtl2 v18.4s, v20.8h
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
-	FMOVQ 1104(R8), F22
+	FMOVQ 1104(R6), F22
 	WORD $0x4f961244 // fmla v4.4s, v18.4s, v22.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f971246 // fmla v6.4s, v18.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981248 // fmla v8.4s, v18.4s, v24.s[0]
-	FMOVQ 4368(R8), F25
+	FMOVQ 4368(R6), F25
 	WORD $0x4f99124a // fmla v10.4s, v18.4s, v25.s[0]
-	FMOVQ 5456(R8), F26
+	FMOVQ 5456(R6), F26
 	WORD $0x4f9a124c // fmla v12.4s, v18.4s, v26.s[0]
-	FMOVQ 6544(R8), F27
+	FMOVQ 6544(R6), F27
 	WORD $0x4f9b124e // fmla v14.4s, v18.4s, v27.s[0]
-	FMOVQ 7632(R8), F28
+	FMOVQ 7632(R6), F28
 	WORD $0x4f9c1250 // fmla v16.4s, v18.4s, v28.s[0]
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
@@ -5533,43 +5957,48 @@ after_prefetch_3:
 	WORD $0x4fba1a2c // fmla v12.4s, v17.4s, v26.s[3]
 	WORD $0x4fbb1a2e // fmla v14.4s, v17.4s, v27.s[3]
 	WORD $0x4fbc1a30 // fmla v16.4s, v17.4s, v28.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_8
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_8
 
-after_dims8_8:
-	FSTPQ (F1, F2), 0(R4)
-	FSTPQ (F3, F4), 512(R4)
-	FMOVQ F5, 1024(R4)
-	FMOVQ F6, 1040(R4)
-	FMOVQ F7, 1536(R4)
-	FMOVQ F8, 1552(R4)
-	FMOVQ F9, 2048(R4)
-	FMOVQ F10, 2064(R4)
-	FMOVQ F11, 2560(R4)
-	FMOVQ F12, 2576(R4)
-	FMOVQ F13, 3072(R4)
-	FMOVQ F14, 3088(R4)
-	FMOVQ F15, 3584(R4)
-	FMOVQ F16, 3600(R4)
+after_dims_8:
+	FSTPQ (F1, F2), 0(R5)
+	FSTPQ (F3, F4), 512(R5)
+	FMOVQ F5, 1024(R5)
+	FMOVQ F6, 1040(R5)
+	FMOVQ F7, 1536(R5)
+	FMOVQ F8, 1552(R5)
+	FMOVQ F9, 2048(R5)
+	FMOVQ F10, 2064(R5)
+	FMOVQ F11, 2560(R5)
+	FMOVQ F12, 2576(R5)
+	FMOVQ F13, 3072(R5)
+	FMOVQ F14, 3088(R5)
+	FMOVQ F15, 3584(R5)
+	FMOVQ F16, 3600(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_8
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_8
 	B done
 
@@ -5579,43 +6008,59 @@ done:
 	RET
 
 next_rows:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows
 
 next_rows_2:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_2
 
 next_rows_3:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_3
 
 next_rows_4:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_4
 
 next_rows_5:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_5
 
 next_rows_6:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_6
 
 next_rows_7:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_7
 
 next_rows_8:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_8
 
 TEXT ·scoreKeysBF16(SB), NOSPLIT, $0-32
@@ -5623,74 +6068,71 @@ TEXT ·scoreKeysBF16(SB), NOSPLIT, $0-32
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $1, R0
 	BNE after_rows1
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads:
 	VMOV V1.B16, V2.B16
 	VMOV V1.B16, V3.B16
 	VMOV V1.B16, V4.B16
 	VMOV V1.B16, V5.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims
 
-dims8:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows
 
 after_next_rows:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
 	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
@@ -5700,7 +6142,7 @@ after_next_rows:
 	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
 	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
 	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
-	FMOVQ 0(R8), F11
+	FMOVQ 0(R6), F11
 	WORD $0x4f8b10e2 // fmla v2.4s, v7.4s, v11.s[0]
 	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
 	WORD $0x4fab10e2 // fmla v2.4s, v7.4s, v11.s[1]
@@ -5709,7 +6151,7 @@ after_next_rows:
 	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
 	WORD $0x4fab18e2 // fmla v2.4s, v7.4s, v11.s[3]
 	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R6), F8
 	WORD $0x4f8810e2 // fmla v2.4s, v7.4s, v8.s[0]
 	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
 	WORD $0x4fa810e2 // fmla v2.4s, v7.4s, v8.s[1]
@@ -5717,18 +6159,18 @@ after_next_rows:
 	WORD $0x4f8818e2 // fmla v2.4s, v7.4s, v8.s[2]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4fa818c2 // fmla v2.4s, v6.4s, v8.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
 	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
@@ -5738,7 +6180,7 @@ after_next_rows:
 	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
 	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
 	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
-	FMOVQ 0(R8), F11
+	FMOVQ 0(R6), F11
 	WORD $0x4f8b10e3 // fmla v3.4s, v7.4s, v11.s[0]
 	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
 	WORD $0x4fab10e3 // fmla v3.4s, v7.4s, v11.s[1]
@@ -5747,7 +6189,7 @@ after_next_rows:
 	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
 	WORD $0x4fab18e3 // fmla v3.4s, v7.4s, v11.s[3]
 	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R6), F8
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
 	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
 	WORD $0x4fa810e3 // fmla v3.4s, v7.4s, v8.s[1]
@@ -5755,18 +6197,18 @@ after_next_rows:
 	WORD $0x4f8818e3 // fmla v3.4s, v7.4s, v8.s[2]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4fa818c3 // fmla v3.4s, v6.4s, v8.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
 	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
@@ -5776,7 +6218,7 @@ after_next_rows:
 	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
 	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
 	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
-	FMOVQ 0(R8), F11
+	FMOVQ 0(R6), F11
 	WORD $0x4f8b10e4 // fmla v4.4s, v7.4s, v11.s[0]
 	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
 	WORD $0x4fab10e4 // fmla v4.4s, v7.4s, v11.s[1]
@@ -5785,7 +6227,7 @@ after_next_rows:
 	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
 	WORD $0x4fab18e4 // fmla v4.4s, v7.4s, v11.s[3]
 	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
-	FMOVQ 16(R8), F8
+	FMOVQ 16(R6), F8
 	WORD $0x4f8810e4 // fmla v4.4s, v7.4s, v8.s[0]
 	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
 	WORD $0x4fa810e4 // fmla v4.4s, v7.4s, v8.s[1]
@@ -5793,18 +6235,18 @@ after_next_rows:
 	WORD $0x4f8818e4 // fmla v4.4s, v7.4s, v8.s[2]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4fa818c4 // fmla v4.4s, v6.4s, v8.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F6
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F7
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F8
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F9
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F6
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F7
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F8
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F9
 	WORD $0x4ec828ca // trn1 v10.2d, v6.2d, v8.2d
 	WORD $0x4ec868c6 // trn2 v6.2d, v6.2d, v8.2d
 	WORD $0x4ec928e8 // trn1 v8.2d, v7.2d, v9.2d
@@ -5814,7 +6256,7 @@ after_next_rows:
 	WORD $0x4e8728ca // trn1 v10.4s, v6.4s, v7.4s
 	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
 	WORD $0x4f305527 // shl v7.4s, v9.4s, #16
-	FMOVQ.P 32(R8), F11
+	FMOVQ.P 32(R6), F11
 	WORD $0x4f8b10e5 // fmla v5.4s, v7.4s, v11.s[0]
 	WORD $0x4e201d27 // and v7.16b, v9.16b, v0.16b
 	WORD $0x4fab10e5 // fmla v5.4s, v7.4s, v11.s[1]
@@ -5823,7 +6265,7 @@ after_next_rows:
 	WORD $0x4e201d07 // and v7.16b, v8.16b, v0.16b
 	WORD $0x4fab18e5 // fmla v5.4s, v7.4s, v11.s[3]
 	WORD $0x4f305547 // shl v7.4s, v10.4s, #16
-	FMOVQ -16(R8), F8
+	FMOVQ -16(R6), F8
 	WORD $0x4f8810e5 // fmla v5.4s, v7.4s, v8.s[0]
 	WORD $0x4e201d47 // and v7.16b, v10.16b, v0.16b
 	WORD $0x4fa810e5 // fmla v5.4s, v7.4s, v8.s[1]
@@ -5831,57 +6273,60 @@ after_next_rows:
 	WORD $0x4f8818e5 // fmla v5.4s, v7.4s, v8.s[2]
 	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
 	WORD $0x4fa818c5 // fmla v5.4s, v6.4s, v8.s[3]
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8
+	ADD $16, R0, R0
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims
 
-after_dims8:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 32(R4)
+after_dims:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 32(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys
 	B done
 
 after_rows1:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $2, R0
 	BNE after_rows2
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_2:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_2:
 	VMOV V1.B16, V2.B16
@@ -5892,46 +6337,45 @@ heads_2:
 	VMOV V1.B16, V7.B16
 	VMOV V1.B16, V8.B16
 	VMOV V1.B16, V9.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_2
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_2
 
-dims8_2:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_2:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_2
 
 after_next_rows_2:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
 	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
 	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
@@ -5941,9 +6385,9 @@ after_next_rows_2:
 	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
 	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
 	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R6), F15
 	WORD $0x4f8f1162 // fmla v2.4s, v11.4s, v15.s[0]
-	FMOVQ 1088(R8), F16
+	FMOVQ 1088(R6), F16
 	WORD $0x4f901166 // fmla v6.4s, v11.4s, v16.s[0]
 	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
 	WORD $0x4faf1162 // fmla v2.4s, v11.4s, v15.s[1]
@@ -5955,9 +6399,9 @@ after_next_rows_2:
 	WORD $0x4faf1962 // fmla v2.4s, v11.4s, v15.s[3]
 	WORD $0x4fb01966 // fmla v6.4s, v11.4s, v16.s[3]
 	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1162 // fmla v2.4s, v11.4s, v12.s[0]
-	FMOVQ 1104(R8), F13
+	FMOVQ 1104(R6), F13
 	WORD $0x4f8d1166 // fmla v6.4s, v11.4s, v13.s[0]
 	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
 	WORD $0x4fac1162 // fmla v2.4s, v11.4s, v12.s[1]
@@ -5968,18 +6412,18 @@ after_next_rows_2:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4fac1942 // fmla v2.4s, v10.4s, v12.s[3]
 	WORD $0x4fad1946 // fmla v6.4s, v10.4s, v13.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
 	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
 	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
@@ -5989,9 +6433,9 @@ after_next_rows_2:
 	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
 	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
 	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R6), F15
 	WORD $0x4f8f1163 // fmla v3.4s, v11.4s, v15.s[0]
-	FMOVQ 1088(R8), F16
+	FMOVQ 1088(R6), F16
 	WORD $0x4f901167 // fmla v7.4s, v11.4s, v16.s[0]
 	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
 	WORD $0x4faf1163 // fmla v3.4s, v11.4s, v15.s[1]
@@ -6003,9 +6447,9 @@ after_next_rows_2:
 	WORD $0x4faf1963 // fmla v3.4s, v11.4s, v15.s[3]
 	WORD $0x4fb01967 // fmla v7.4s, v11.4s, v16.s[3]
 	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1163 // fmla v3.4s, v11.4s, v12.s[0]
-	FMOVQ 1104(R8), F13
+	FMOVQ 1104(R6), F13
 	WORD $0x4f8d1167 // fmla v7.4s, v11.4s, v13.s[0]
 	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
 	WORD $0x4fac1163 // fmla v3.4s, v11.4s, v12.s[1]
@@ -6016,18 +6460,18 @@ after_next_rows_2:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4fac1943 // fmla v3.4s, v10.4s, v12.s[3]
 	WORD $0x4fad1947 // fmla v7.4s, v10.4s, v13.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
 	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
 	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
@@ -6037,9 +6481,9 @@ after_next_rows_2:
 	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
 	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
 	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R6), F15
 	WORD $0x4f8f1164 // fmla v4.4s, v11.4s, v15.s[0]
-	FMOVQ 1088(R8), F16
+	FMOVQ 1088(R6), F16
 	WORD $0x4f901168 // fmla v8.4s, v11.4s, v16.s[0]
 	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
 	WORD $0x4faf1164 // fmla v4.4s, v11.4s, v15.s[1]
@@ -6051,9 +6495,9 @@ after_next_rows_2:
 	WORD $0x4faf1964 // fmla v4.4s, v11.4s, v15.s[3]
 	WORD $0x4fb01968 // fmla v8.4s, v11.4s, v16.s[3]
 	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1164 // fmla v4.4s, v11.4s, v12.s[0]
-	FMOVQ 1104(R8), F13
+	FMOVQ 1104(R6), F13
 	WORD $0x4f8d1168 // fmla v8.4s, v11.4s, v13.s[0]
 	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
 	WORD $0x4fac1164 // fmla v4.4s, v11.4s, v12.s[1]
@@ -6064,18 +6508,18 @@ after_next_rows_2:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4fac1944 // fmla v4.4s, v10.4s, v12.s[3]
 	WORD $0x4fad1948 // fmla v8.4s, v10.4s, v13.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F10
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F11
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F12
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F13
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F10
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F11
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F12
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F13
 	WORD $0x4ecc294e // trn1 v14.2d, v10.2d, v12.2d
 	WORD $0x4ecc694a // trn2 v10.2d, v10.2d, v12.2d
 	WORD $0x4ecd296c // trn1 v12.2d, v11.2d, v13.2d
@@ -6085,9 +6529,9 @@ after_next_rows_2:
 	WORD $0x4e8b294e // trn1 v14.4s, v10.4s, v11.4s
 	WORD $0x4e8b694a // trn2 v10.4s, v10.4s, v11.4s
 	WORD $0x4f3055ab // shl v11.4s, v13.4s, #16
-	FMOVQ 0(R8), F15
+	FMOVQ 0(R6), F15
 	WORD $0x4f8f1165 // fmla v5.4s, v11.4s, v15.s[0]
-	FMOVQ 1088(R8), F16
+	FMOVQ 1088(R6), F16
 	WORD $0x4f901169 // fmla v9.4s, v11.4s, v16.s[0]
 	WORD $0x4e201dab // and v11.16b, v13.16b, v0.16b
 	WORD $0x4faf1165 // fmla v5.4s, v11.4s, v15.s[1]
@@ -6099,9 +6543,9 @@ after_next_rows_2:
 	WORD $0x4faf1965 // fmla v5.4s, v11.4s, v15.s[3]
 	WORD $0x4fb01969 // fmla v9.4s, v11.4s, v16.s[3]
 	WORD $0x4f3055cb // shl v11.4s, v14.4s, #16
-	FMOVQ 16(R8), F12
+	FMOVQ 16(R6), F12
 	WORD $0x4f8c1165 // fmla v5.4s, v11.4s, v12.s[0]
-	FMOVQ 1104(R8), F13
+	FMOVQ 1104(R6), F13
 	WORD $0x4f8d1169 // fmla v9.4s, v11.4s, v13.s[0]
 	WORD $0x4e201dcb // and v11.16b, v14.16b, v0.16b
 	WORD $0x4fac1165 // fmla v5.4s, v11.4s, v12.s[1]
@@ -6112,60 +6556,63 @@ after_next_rows_2:
 	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
 	WORD $0x4fac1945 // fmla v5.4s, v10.4s, v12.s[3]
 	WORD $0x4fad1949 // fmla v9.4s, v10.4s, v13.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_2
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_2
 
-after_dims8_2:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 32(R4)
-	FSTPQ (F6, F7), 512(R4)
-	FSTPQ (F8, F9), 544(R4)
+after_dims_2:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 32(R5)
+	FSTPQ (F6, F7), 512(R5)
+	FSTPQ (F8, F9), 544(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_2
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_2
 	B done
 
 after_rows2:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $3, R0
 	BNE after_rows3
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_3:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_3:
 	VMOV V1.B16, V2.B16
@@ -6180,46 +6627,45 @@ heads_3:
 	VMOV V1.B16, V11.B16
 	VMOV V1.B16, V12.B16
 	VMOV V1.B16, V13.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_3
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_3
 
-dims8_3:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_3:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_3
 
 after_next_rows_3:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
 	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
 	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
@@ -6229,11 +6675,11 @@ after_next_rows_3:
 	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
-	FMOVQ 0(R8), F19
+	FMOVQ 0(R6), F19
 	WORD $0x4f9311e2 // fmla v2.4s, v15.4s, v19.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f9411e6 // fmla v6.4s, v15.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f9511ea // fmla v10.4s, v15.4s, v21.s[0]
 	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
 	WORD $0x4fb311e2 // fmla v2.4s, v15.4s, v19.s[1]
@@ -6248,11 +6694,11 @@ after_next_rows_3:
 	WORD $0x4fb419e6 // fmla v6.4s, v15.4s, v20.s[3]
 	WORD $0x4fb519ea // fmla v10.4s, v15.4s, v21.s[3]
 	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011e2 // fmla v2.4s, v15.4s, v16.s[0]
-	FMOVQ 1104(R8), F17
+	FMOVQ 1104(R6), F17
 	WORD $0x4f9111e6 // fmla v6.4s, v15.4s, v17.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311ea // fmla v10.4s, v15.4s, v19.s[0]
 	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
 	WORD $0x4fb011e2 // fmla v2.4s, v15.4s, v16.s[1]
@@ -6266,18 +6712,18 @@ after_next_rows_3:
 	WORD $0x4fb019c2 // fmla v2.4s, v14.4s, v16.s[3]
 	WORD $0x4fb119c6 // fmla v6.4s, v14.4s, v17.s[3]
 	WORD $0x4fb319ca // fmla v10.4s, v14.4s, v19.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
 	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
 	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
@@ -6287,11 +6733,11 @@ after_next_rows_3:
 	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
-	FMOVQ 0(R8), F19
+	FMOVQ 0(R6), F19
 	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f9411e7 // fmla v7.4s, v15.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f9511eb // fmla v11.4s, v15.4s, v21.s[0]
 	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
 	WORD $0x4fb311e3 // fmla v3.4s, v15.4s, v19.s[1]
@@ -6306,11 +6752,11 @@ after_next_rows_3:
 	WORD $0x4fb419e7 // fmla v7.4s, v15.4s, v20.s[3]
 	WORD $0x4fb519eb // fmla v11.4s, v15.4s, v21.s[3]
 	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVQ 1104(R8), F17
+	FMOVQ 1104(R6), F17
 	WORD $0x4f9111e7 // fmla v7.4s, v15.4s, v17.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311eb // fmla v11.4s, v15.4s, v19.s[0]
 	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
 	WORD $0x4fb011e3 // fmla v3.4s, v15.4s, v16.s[1]
@@ -6324,18 +6770,18 @@ after_next_rows_3:
 	WORD $0x4fb019c3 // fmla v3.4s, v14.4s, v16.s[3]
 	WORD $0x4fb119c7 // fmla v7.4s, v14.4s, v17.s[3]
 	WORD $0x4fb319cb // fmla v11.4s, v14.4s, v19.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
 	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
 	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
@@ -6345,11 +6791,11 @@ after_next_rows_3:
 	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
-	FMOVQ 0(R8), F19
+	FMOVQ 0(R6), F19
 	WORD $0x4f9311e4 // fmla v4.4s, v15.4s, v19.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f9411e8 // fmla v8.4s, v15.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f9511ec // fmla v12.4s, v15.4s, v21.s[0]
 	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
 	WORD $0x4fb311e4 // fmla v4.4s, v15.4s, v19.s[1]
@@ -6364,11 +6810,11 @@ after_next_rows_3:
 	WORD $0x4fb419e8 // fmla v8.4s, v15.4s, v20.s[3]
 	WORD $0x4fb519ec // fmla v12.4s, v15.4s, v21.s[3]
 	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
-	FMOVQ 1104(R8), F17
+	FMOVQ 1104(R6), F17
 	WORD $0x4f9111e8 // fmla v8.4s, v15.4s, v17.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311ec // fmla v12.4s, v15.4s, v19.s[0]
 	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
 	WORD $0x4fb011e4 // fmla v4.4s, v15.4s, v16.s[1]
@@ -6382,18 +6828,18 @@ after_next_rows_3:
 	WORD $0x4fb019c4 // fmla v4.4s, v14.4s, v16.s[3]
 	WORD $0x4fb119c8 // fmla v8.4s, v14.4s, v17.s[3]
 	WORD $0x4fb319cc // fmla v12.4s, v14.4s, v19.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
 	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
 	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
@@ -6403,11 +6849,11 @@ after_next_rows_3:
 	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
-	FMOVQ 0(R8), F19
+	FMOVQ 0(R6), F19
 	WORD $0x4f9311e5 // fmla v5.4s, v15.4s, v19.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f9411e9 // fmla v9.4s, v15.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f9511ed // fmla v13.4s, v15.4s, v21.s[0]
 	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
 	WORD $0x4fb311e5 // fmla v5.4s, v15.4s, v19.s[1]
@@ -6422,11 +6868,11 @@ after_next_rows_3:
 	WORD $0x4fb419e9 // fmla v9.4s, v15.4s, v20.s[3]
 	WORD $0x4fb519ed // fmla v13.4s, v15.4s, v21.s[3]
 	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011e5 // fmla v5.4s, v15.4s, v16.s[0]
-	FMOVQ 1104(R8), F17
+	FMOVQ 1104(R6), F17
 	WORD $0x4f9111e9 // fmla v9.4s, v15.4s, v17.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311ed // fmla v13.4s, v15.4s, v19.s[0]
 	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
 	WORD $0x4fb011e5 // fmla v5.4s, v15.4s, v16.s[1]
@@ -6440,64 +6886,67 @@ after_next_rows_3:
 	WORD $0x4fb019c5 // fmla v5.4s, v14.4s, v16.s[3]
 	WORD $0x4fb119c9 // fmla v9.4s, v14.4s, v17.s[3]
 	WORD $0x4fb319cd // fmla v13.4s, v14.4s, v19.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_3
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_3
 
-after_dims8_3:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 32(R4)
-	FSTPQ (F6, F7), 512(R4)
-	FSTPQ (F8, F9), 544(R4)
-	FMOVQ F10, 1024(R4)
-	FMOVQ F11, 1040(R4)
-	FMOVQ F12, 1056(R4)
-	FMOVQ F13, 1072(R4)
+after_dims_3:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 32(R5)
+	FSTPQ (F6, F7), 512(R5)
+	FSTPQ (F8, F9), 544(R5)
+	FMOVQ F10, 1024(R5)
+	FMOVQ F11, 1040(R5)
+	FMOVQ F12, 1056(R5)
+	FMOVQ F13, 1072(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_3
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_3
 	B done
 
 after_rows3:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $4, R0
 	BNE after_rows4
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_4:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_4:
 	VMOV V1.B16, V2.B16
@@ -6516,46 +6965,45 @@ heads_4:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_4
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_4
 
-dims8_4:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_4:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_4
 
 after_next_rows_4:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
 	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
 	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
@@ -6565,13 +7013,13 @@ after_next_rows_4:
 	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
 	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
 	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
-	FMOVQ 0(R8), F23
+	FMOVQ 0(R6), F23
 	WORD $0x4f971262 // fmla v2.4s, v19.4s, v23.s[0]
-	FMOVQ 1088(R8), F24
+	FMOVQ 1088(R6), F24
 	WORD $0x4f981266 // fmla v6.4s, v19.4s, v24.s[0]
-	FMOVQ 2176(R8), F25
+	FMOVQ 2176(R6), F25
 	WORD $0x4f99126a // fmla v10.4s, v19.4s, v25.s[0]
-	FMOVQ 3264(R8), F26
+	FMOVQ 3264(R6), F26
 	WORD $0x4f9a126e // fmla v14.4s, v19.4s, v26.s[0]
 	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
 	WORD $0x4fb71262 // fmla v2.4s, v19.4s, v23.s[1]
@@ -6589,13 +7037,13 @@ after_next_rows_4:
 	WORD $0x4fb91a6a // fmla v10.4s, v19.4s, v25.s[3]
 	WORD $0x4fba1a6e // fmla v14.4s, v19.4s, v26.s[3]
 	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
-	FMOVQ 1104(R8), F21
+	FMOVQ 1104(R6), F21
 	WORD $0x4f951266 // fmla v6.4s, v19.4s, v21.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97126a // fmla v10.4s, v19.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f98126e // fmla v14.4s, v19.4s, v24.s[0]
 	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
 	WORD $0x4fb41262 // fmla v2.4s, v19.4s, v20.s[1]
@@ -6612,18 +7060,18 @@ after_next_rows_4:
 	WORD $0x4fb51a46 // fmla v6.4s, v18.4s, v21.s[3]
 	WORD $0x4fb71a4a // fmla v10.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a4e // fmla v14.4s, v18.4s, v24.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
 	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
 	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
@@ -6633,13 +7081,13 @@ after_next_rows_4:
 	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
 	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
 	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
-	FMOVQ 0(R8), F23
+	FMOVQ 0(R6), F23
 	WORD $0x4f971263 // fmla v3.4s, v19.4s, v23.s[0]
-	FMOVQ 1088(R8), F24
+	FMOVQ 1088(R6), F24
 	WORD $0x4f981267 // fmla v7.4s, v19.4s, v24.s[0]
-	FMOVQ 2176(R8), F25
+	FMOVQ 2176(R6), F25
 	WORD $0x4f99126b // fmla v11.4s, v19.4s, v25.s[0]
-	FMOVQ 3264(R8), F26
+	FMOVQ 3264(R6), F26
 	WORD $0x4f9a126f // fmla v15.4s, v19.4s, v26.s[0]
 	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
 	WORD $0x4fb71263 // fmla v3.4s, v19.4s, v23.s[1]
@@ -6657,13 +7105,13 @@ after_next_rows_4:
 	WORD $0x4fb91a6b // fmla v11.4s, v19.4s, v25.s[3]
 	WORD $0x4fba1a6f // fmla v15.4s, v19.4s, v26.s[3]
 	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVQ 1104(R8), F21
+	FMOVQ 1104(R6), F21
 	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97126b // fmla v11.4s, v19.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f98126f // fmla v15.4s, v19.4s, v24.s[0]
 	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
 	WORD $0x4fb41263 // fmla v3.4s, v19.4s, v20.s[1]
@@ -6680,18 +7128,18 @@ after_next_rows_4:
 	WORD $0x4fb51a47 // fmla v7.4s, v18.4s, v21.s[3]
 	WORD $0x4fb71a4b // fmla v11.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a4f // fmla v15.4s, v18.4s, v24.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
 	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
 	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
@@ -6701,13 +7149,13 @@ after_next_rows_4:
 	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
 	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
 	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
-	FMOVQ 0(R8), F23
+	FMOVQ 0(R6), F23
 	WORD $0x4f971264 // fmla v4.4s, v19.4s, v23.s[0]
-	FMOVQ 1088(R8), F24
+	FMOVQ 1088(R6), F24
 	WORD $0x4f981268 // fmla v8.4s, v19.4s, v24.s[0]
-	FMOVQ 2176(R8), F25
+	FMOVQ 2176(R6), F25
 	WORD $0x4f99126c // fmla v12.4s, v19.4s, v25.s[0]
-	FMOVQ 3264(R8), F26
+	FMOVQ 3264(R6), F26
 	WORD $0x4f9a1270 // fmla v16.4s, v19.4s, v26.s[0]
 	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
 	WORD $0x4fb71264 // fmla v4.4s, v19.4s, v23.s[1]
@@ -6725,13 +7173,13 @@ after_next_rows_4:
 	WORD $0x4fb91a6c // fmla v12.4s, v19.4s, v25.s[3]
 	WORD $0x4fba1a70 // fmla v16.4s, v19.4s, v26.s[3]
 	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941264 // fmla v4.4s, v19.4s, v20.s[0]
-	FMOVQ 1104(R8), F21
+	FMOVQ 1104(R6), F21
 	WORD $0x4f951268 // fmla v8.4s, v19.4s, v21.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97126c // fmla v12.4s, v19.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981270 // fmla v16.4s, v19.4s, v24.s[0]
 	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
 	WORD $0x4fb41264 // fmla v4.4s, v19.4s, v20.s[1]
@@ -6748,18 +7196,18 @@ after_next_rows_4:
 	WORD $0x4fb51a48 // fmla v8.4s, v18.4s, v21.s[3]
 	WORD $0x4fb71a4c // fmla v12.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a50 // fmla v16.4s, v18.4s, v24.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
 	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
 	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
@@ -6769,13 +7217,13 @@ after_next_rows_4:
 	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
 	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
 	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
-	FMOVQ 0(R8), F23
+	FMOVQ 0(R6), F23
 	WORD $0x4f971265 // fmla v5.4s, v19.4s, v23.s[0]
-	FMOVQ 1088(R8), F24
+	FMOVQ 1088(R6), F24
 	WORD $0x4f981269 // fmla v9.4s, v19.4s, v24.s[0]
-	FMOVQ 2176(R8), F25
+	FMOVQ 2176(R6), F25
 	WORD $0x4f99126d // fmla v13.4s, v19.4s, v25.s[0]
-	FMOVQ 3264(R8), F26
+	FMOVQ 3264(R6), F26
 	WORD $0x4f9a1271 // fmla v17.4s, v19.4s, v26.s[0]
 	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
 	WORD $0x4fb71265 // fmla v5.4s, v19.4s, v23.s[1]
@@ -6793,13 +7241,13 @@ after_next_rows_4:
 	WORD $0x4fb91a6d // fmla v13.4s, v19.4s, v25.s[3]
 	WORD $0x4fba1a71 // fmla v17.4s, v19.4s, v26.s[3]
 	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941265 // fmla v5.4s, v19.4s, v20.s[0]
-	FMOVQ 1104(R8), F21
+	FMOVQ 1104(R6), F21
 	WORD $0x4f951269 // fmla v9.4s, v19.4s, v21.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f97126d // fmla v13.4s, v19.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981271 // fmla v17.4s, v19.4s, v24.s[0]
 	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
 	WORD $0x4fb41265 // fmla v5.4s, v19.4s, v20.s[1]
@@ -6816,68 +7264,71 @@ after_next_rows_4:
 	WORD $0x4fb51a49 // fmla v9.4s, v18.4s, v21.s[3]
 	WORD $0x4fb71a4d // fmla v13.4s, v18.4s, v23.s[3]
 	WORD $0x4fb81a51 // fmla v17.4s, v18.4s, v24.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_4
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_4
 
-after_dims8_4:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 32(R4)
-	FSTPQ (F6, F7), 512(R4)
-	FSTPQ (F8, F9), 544(R4)
-	FMOVQ F10, 1024(R4)
-	FMOVQ F11, 1040(R4)
-	FMOVQ F12, 1056(R4)
-	FMOVQ F13, 1072(R4)
-	FMOVQ F14, 1536(R4)
-	FMOVQ F15, 1552(R4)
-	FMOVQ F16, 1568(R4)
-	FMOVQ F17, 1584(R4)
+after_dims_4:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 32(R5)
+	FSTPQ (F6, F7), 512(R5)
+	FSTPQ (F8, F9), 544(R5)
+	FMOVQ F10, 1024(R5)
+	FMOVQ F11, 1040(R5)
+	FMOVQ F12, 1056(R5)
+	FMOVQ F13, 1072(R5)
+	FMOVQ F14, 1536(R5)
+	FMOVQ F15, 1552(R5)
+	FMOVQ F16, 1568(R5)
+	FMOVQ F17, 1584(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_4
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_4
 	B done
 
 after_rows4:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $5, R0
 	BNE after_rows5
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_5:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_5:
 	VMOV V1.B16, V2.B16
@@ -6900,46 +7351,45 @@ heads_5:
 	VMOV V1.B16, V19.B16
 	VMOV V1.B16, V20.B16
 	VMOV V1.B16, V21.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_5
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_5
 
-dims8_5:
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+dims_5:
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_5
 
 after_next_rows_5:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F25
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
 	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
@@ -6949,15 +7399,15 @@ after_next_rows_5:
 	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
 	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
 	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
-	FMOVQ 0(R8), F27
+	FMOVQ 0(R6), F27
 	WORD $0x4f9b12e2 // fmla v2.4s, v23.4s, v27.s[0]
-	FMOVQ 1088(R8), F28
+	FMOVQ 1088(R6), F28
 	WORD $0x4f9c12e6 // fmla v6.4s, v23.4s, v28.s[0]
-	FMOVQ 2176(R8), F29
+	FMOVQ 2176(R6), F29
 	WORD $0x4f9d12ea // fmla v10.4s, v23.4s, v29.s[0]
-	FMOVQ 3264(R8), F30
+	FMOVQ 3264(R6), F30
 	WORD $0x4f9e12ee // fmla v14.4s, v23.4s, v30.s[0]
-	FMOVQ 4352(R8), F31
+	FMOVQ 4352(R6), F31
 	WORD $0x4f9f12f2 // fmla v18.4s, v23.4s, v31.s[0]
 	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
 	WORD $0x4fbb12e2 // fmla v2.4s, v23.4s, v27.s[1]
@@ -6978,15 +7428,15 @@ after_next_rows_5:
 	WORD $0x4fbe1aee // fmla v14.4s, v23.4s, v30.s[3]
 	WORD $0x4fbf1af2 // fmla v18.4s, v23.4s, v31.s[3]
 	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
-	FMOVQ 1104(R8), F25
+	FMOVQ 1104(R6), F25
 	WORD $0x4f9912e6 // fmla v6.4s, v23.4s, v25.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12ea // fmla v10.4s, v23.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12ee // fmla v14.4s, v23.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12f2 // fmla v18.4s, v23.4s, v29.s[0]
 	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
 	WORD $0x4fb812e2 // fmla v2.4s, v23.4s, v24.s[1]
@@ -7006,18 +7456,18 @@ after_next_rows_5:
 	WORD $0x4fbb1aca // fmla v10.4s, v22.4s, v27.s[3]
 	WORD $0x4fbc1ace // fmla v14.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1ad2 // fmla v18.4s, v22.4s, v29.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F25
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
 	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
@@ -7027,15 +7477,15 @@ after_next_rows_5:
 	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
 	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
 	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
-	FMOVQ 0(R8), F27
+	FMOVQ 0(R6), F27
 	WORD $0x4f9b12e3 // fmla v3.4s, v23.4s, v27.s[0]
-	FMOVQ 1088(R8), F28
+	FMOVQ 1088(R6), F28
 	WORD $0x4f9c12e7 // fmla v7.4s, v23.4s, v28.s[0]
-	FMOVQ 2176(R8), F29
+	FMOVQ 2176(R6), F29
 	WORD $0x4f9d12eb // fmla v11.4s, v23.4s, v29.s[0]
-	FMOVQ 3264(R8), F30
+	FMOVQ 3264(R6), F30
 	WORD $0x4f9e12ef // fmla v15.4s, v23.4s, v30.s[0]
-	FMOVQ 4352(R8), F31
+	FMOVQ 4352(R6), F31
 	WORD $0x4f9f12f3 // fmla v19.4s, v23.4s, v31.s[0]
 	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
 	WORD $0x4fbb12e3 // fmla v3.4s, v23.4s, v27.s[1]
@@ -7056,15 +7506,15 @@ after_next_rows_5:
 	WORD $0x4fbe1aef // fmla v15.4s, v23.4s, v30.s[3]
 	WORD $0x4fbf1af3 // fmla v19.4s, v23.4s, v31.s[3]
 	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVQ 1104(R8), F25
+	FMOVQ 1104(R6), F25
 	WORD $0x4f9912e7 // fmla v7.4s, v23.4s, v25.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12eb // fmla v11.4s, v23.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12ef // fmla v15.4s, v23.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12f3 // fmla v19.4s, v23.4s, v29.s[0]
 	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
 	WORD $0x4fb812e3 // fmla v3.4s, v23.4s, v24.s[1]
@@ -7084,18 +7534,18 @@ after_next_rows_5:
 	WORD $0x4fbb1acb // fmla v11.4s, v22.4s, v27.s[3]
 	WORD $0x4fbc1acf // fmla v15.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1ad3 // fmla v19.4s, v22.4s, v29.s[3]
-	MOVD 64(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 72(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 80(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
-	MOVD 88(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F25
+	MOVD 64(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 72(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 80(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
+	MOVD 88(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
 	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
@@ -7105,15 +7555,15 @@ after_next_rows_5:
 	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
 	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
 	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
-	FMOVQ 0(R8), F27
+	FMOVQ 0(R6), F27
 	WORD $0x4f9b12e4 // fmla v4.4s, v23.4s, v27.s[0]
-	FMOVQ 1088(R8), F28
+	FMOVQ 1088(R6), F28
 	WORD $0x4f9c12e8 // fmla v8.4s, v23.4s, v28.s[0]
-	FMOVQ 2176(R8), F29
+	FMOVQ 2176(R6), F29
 	WORD $0x4f9d12ec // fmla v12.4s, v23.4s, v29.s[0]
-	FMOVQ 3264(R8), F30
+	FMOVQ 3264(R6), F30
 	WORD $0x4f9e12f0 // fmla v16.4s, v23.4s, v30.s[0]
-	FMOVQ 4352(R8), F31
+	FMOVQ 4352(R6), F31
 	WORD $0x4f9f12f4 // fmla v20.4s, v23.4s, v31.s[0]
 	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
 	WORD $0x4fbb12e4 // fmla v4.4s, v23.4s, v27.s[1]
@@ -7134,15 +7584,15 @@ after_next_rows_5:
 	WORD $0x4fbe1af0 // fmla v16.4s, v23.4s, v30.s[3]
 	WORD $0x4fbf1af4 // fmla v20.4s, v23.4s, v31.s[3]
 	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812e4 // fmla v4.4s, v23.4s, v24.s[0]
-	FMOVQ 1104(R8), F25
+	FMOVQ 1104(R6), F25
 	WORD $0x4f9912e8 // fmla v8.4s, v23.4s, v25.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12ec // fmla v12.4s, v23.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12f0 // fmla v16.4s, v23.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12f4 // fmla v20.4s, v23.4s, v29.s[0]
 	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
 	WORD $0x4fb812e4 // fmla v4.4s, v23.4s, v24.s[1]
@@ -7162,18 +7612,18 @@ after_next_rows_5:
 	WORD $0x4fbb1acc // fmla v12.4s, v22.4s, v27.s[3]
 	WORD $0x4fbc1ad0 // fmla v16.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1ad4 // fmla v20.4s, v22.4s, v29.s[3]
-	MOVD 96(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F22
-	MOVD 104(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F23
-	MOVD 112(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F24
-	MOVD 120(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F25
+	MOVD 96(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F22
+	MOVD 104(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F23
+	MOVD 112(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F24
+	MOVD 120(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F25
 	WORD $0x4ed82ada // trn1 v26.2d, v22.2d, v24.2d
 	WORD $0x4ed86ad6 // trn2 v22.2d, v22.2d, v24.2d
 	WORD $0x4ed92af8 // trn1 v24.2d, v23.2d, v25.2d
@@ -7183,15 +7633,15 @@ after_next_rows_5:
 	WORD $0x4e972ada // trn1 v26.4s, v22.4s, v23.4s
 	WORD $0x4e976ad6 // trn2 v22.4s, v22.4s, v23.4s
 	WORD $0x4f305737 // shl v23.4s, v25.4s, #16
-	FMOVQ 0(R8), F27
+	FMOVQ 0(R6), F27
 	WORD $0x4f9b12e5 // fmla v5.4s, v23.4s, v27.s[0]
-	FMOVQ 1088(R8), F28
+	FMOVQ 1088(R6), F28
 	WORD $0x4f9c12e9 // fmla v9.4s, v23.4s, v28.s[0]
-	FMOVQ 2176(R8), F29
+	FMOVQ 2176(R6), F29
 	WORD $0x4f9d12ed // fmla v13.4s, v23.4s, v29.s[0]
-	FMOVQ 3264(R8), F30
+	FMOVQ 3264(R6), F30
 	WORD $0x4f9e12f1 // fmla v17.4s, v23.4s, v30.s[0]
-	FMOVQ 4352(R8), F31
+	FMOVQ 4352(R6), F31
 	WORD $0x4f9f12f5 // fmla v21.4s, v23.4s, v31.s[0]
 	WORD $0x4e201f37 // and v23.16b, v25.16b, v0.16b
 	WORD $0x4fbb12e5 // fmla v5.4s, v23.4s, v27.s[1]
@@ -7212,15 +7662,15 @@ after_next_rows_5:
 	WORD $0x4fbe1af1 // fmla v17.4s, v23.4s, v30.s[3]
 	WORD $0x4fbf1af5 // fmla v21.4s, v23.4s, v31.s[3]
 	WORD $0x4f305757 // shl v23.4s, v26.4s, #16
-	FMOVQ 16(R8), F24
+	FMOVQ 16(R6), F24
 	WORD $0x4f9812e5 // fmla v5.4s, v23.4s, v24.s[0]
-	FMOVQ 1104(R8), F25
+	FMOVQ 1104(R6), F25
 	WORD $0x4f9912e9 // fmla v9.4s, v23.4s, v25.s[0]
-	FMOVQ 2192(R8), F27
+	FMOVQ 2192(R6), F27
 	WORD $0x4f9b12ed // fmla v13.4s, v23.4s, v27.s[0]
-	FMOVQ 3280(R8), F28
+	FMOVQ 3280(R6), F28
 	WORD $0x4f9c12f1 // fmla v17.4s, v23.4s, v28.s[0]
-	FMOVQ 4368(R8), F29
+	FMOVQ 4368(R6), F29
 	WORD $0x4f9d12f5 // fmla v21.4s, v23.4s, v29.s[0]
 	WORD $0x4e201f57 // and v23.16b, v26.16b, v0.16b
 	WORD $0x4fb812e5 // fmla v5.4s, v23.4s, v24.s[1]
@@ -7240,72 +7690,75 @@ after_next_rows_5:
 	WORD $0x4fbb1acd // fmla v13.4s, v22.4s, v27.s[3]
 	WORD $0x4fbc1ad1 // fmla v17.4s, v22.4s, v28.s[3]
 	WORD $0x4fbd1ad5 // fmla v21.4s, v22.4s, v29.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_5
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_5
 
-after_dims8_5:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 32(R4)
-	FSTPQ (F6, F7), 512(R4)
-	FSTPQ (F8, F9), 544(R4)
-	FMOVQ F10, 1024(R4)
-	FMOVQ F11, 1040(R4)
-	FMOVQ F12, 1056(R4)
-	FMOVQ F13, 1072(R4)
-	FMOVQ F14, 1536(R4)
-	FMOVQ F15, 1552(R4)
-	FMOVQ F16, 1568(R4)
-	FMOVQ F17, 1584(R4)
-	FMOVQ F18, 2048(R4)
-	FMOVQ F19, 2064(R4)
-	FMOVQ F20, 2080(R4)
-	FMOVQ F21, 2096(R4)
+after_dims_5:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 32(R5)
+	FSTPQ (F6, F7), 512(R5)
+	FSTPQ (F8, F9), 544(R5)
+	FMOVQ F10, 1024(R5)
+	FMOVQ F11, 1040(R5)
+	FMOVQ F12, 1056(R5)
+	FMOVQ F13, 1072(R5)
+	FMOVQ F14, 1536(R5)
+	FMOVQ F15, 1552(R5)
+	FMOVQ F16, 1568(R5)
+	FMOVQ F17, 1584(R5)
+	FMOVQ F18, 2048(R5)
+	FMOVQ F19, 2064(R5)
+	FMOVQ F20, 2080(R5)
+	FMOVQ F21, 2096(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_5
-	ADD $16, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $128, R1, R1
+	ADD $16, R2, R2
+	CMP $16, R2
 	BLT keys_5
 	B done
 
 after_rows5:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $6, R0
 	BNE after_rows6
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_6:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_6:
 	VMOV V1.B16, V2.B16
@@ -7320,51 +7773,50 @@ heads_6:
 	VMOV V1.B16, V11.B16
 	VMOV V1.B16, V12.B16
 	VMOV V1.B16, V13.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_6
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_6
 
-dims8_6:
-	AND $8, R9, R10
-	CMP $0, R10
+dims_6:
+	AND $8, R8, R9
+	CMP $0, R9
 	BNE after_prefetch
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_6
 
 after_next_rows_6:
 
 after_prefetch:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
 	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
 	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
@@ -7374,17 +7826,17 @@ after_prefetch:
 	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
-	FMOVQ 0(R8), F19
+	FMOVQ 0(R6), F19
 	WORD $0x4f9311e2 // fmla v2.4s, v15.4s, v19.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f9411e4 // fmla v4.4s, v15.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f9511e6 // fmla v6.4s, v15.4s, v21.s[0]
-	FMOVQ 3264(R8), F22
+	FMOVQ 3264(R6), F22
 	WORD $0x4f9611e8 // fmla v8.4s, v15.4s, v22.s[0]
-	FMOVQ 4352(R8), F23
+	FMOVQ 4352(R6), F23
 	WORD $0x4f9711ea // fmla v10.4s, v15.4s, v23.s[0]
-	FMOVQ 5440(R8), F24
+	FMOVQ 5440(R6), F24
 	WORD $0x4f9811ec // fmla v12.4s, v15.4s, v24.s[0]
 	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
 	WORD $0x4fb311e2 // fmla v2.4s, v15.4s, v19.s[1]
@@ -7408,17 +7860,17 @@ after_prefetch:
 	WORD $0x4fb719ea // fmla v10.4s, v15.4s, v23.s[3]
 	WORD $0x4fb819ec // fmla v12.4s, v15.4s, v24.s[3]
 	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011e2 // fmla v2.4s, v15.4s, v16.s[0]
-	FMOVQ 1104(R8), F17
+	FMOVQ 1104(R6), F17
 	WORD $0x4f9111e4 // fmla v4.4s, v15.4s, v17.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311e6 // fmla v6.4s, v15.4s, v19.s[0]
-	FMOVQ 3280(R8), F20
+	FMOVQ 3280(R6), F20
 	WORD $0x4f9411e8 // fmla v8.4s, v15.4s, v20.s[0]
-	FMOVQ 4368(R8), F21
+	FMOVQ 4368(R6), F21
 	WORD $0x4f9511ea // fmla v10.4s, v15.4s, v21.s[0]
-	FMOVQ 5456(R8), F22
+	FMOVQ 5456(R6), F22
 	WORD $0x4f9611ec // fmla v12.4s, v15.4s, v22.s[0]
 	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
 	WORD $0x4fb011e2 // fmla v2.4s, v15.4s, v16.s[1]
@@ -7441,18 +7893,18 @@ after_prefetch:
 	WORD $0x4fb419c8 // fmla v8.4s, v14.4s, v20.s[3]
 	WORD $0x4fb519ca // fmla v10.4s, v14.4s, v21.s[3]
 	WORD $0x4fb619cc // fmla v12.4s, v14.4s, v22.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F14
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F15
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F14
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F15
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
 	WORD $0x4ed029d2 // trn1 v18.2d, v14.2d, v16.2d
 	WORD $0x4ed069ce // trn2 v14.2d, v14.2d, v16.2d
 	WORD $0x4ed129f0 // trn1 v16.2d, v15.2d, v17.2d
@@ -7462,17 +7914,17 @@ after_prefetch:
 	WORD $0x4e8f29d2 // trn1 v18.4s, v14.4s, v15.4s
 	WORD $0x4e8f69ce // trn2 v14.4s, v14.4s, v15.4s
 	WORD $0x4f30562f // shl v15.4s, v17.4s, #16
-	FMOVQ 0(R8), F19
+	FMOVQ 0(R6), F19
 	WORD $0x4f9311e3 // fmla v3.4s, v15.4s, v19.s[0]
-	FMOVQ 1088(R8), F20
+	FMOVQ 1088(R6), F20
 	WORD $0x4f9411e5 // fmla v5.4s, v15.4s, v20.s[0]
-	FMOVQ 2176(R8), F21
+	FMOVQ 2176(R6), F21
 	WORD $0x4f9511e7 // fmla v7.4s, v15.4s, v21.s[0]
-	FMOVQ 3264(R8), F22
+	FMOVQ 3264(R6), F22
 	WORD $0x4f9611e9 // fmla v9.4s, v15.4s, v22.s[0]
-	FMOVQ 4352(R8), F23
+	FMOVQ 4352(R6), F23
 	WORD $0x4f9711eb // fmla v11.4s, v15.4s, v23.s[0]
-	FMOVQ 5440(R8), F24
+	FMOVQ 5440(R6), F24
 	WORD $0x4f9811ed // fmla v13.4s, v15.4s, v24.s[0]
 	WORD $0x4e201e2f // and v15.16b, v17.16b, v0.16b
 	WORD $0x4fb311e3 // fmla v3.4s, v15.4s, v19.s[1]
@@ -7496,17 +7948,17 @@ after_prefetch:
 	WORD $0x4fb719eb // fmla v11.4s, v15.4s, v23.s[3]
 	WORD $0x4fb819ed // fmla v13.4s, v15.4s, v24.s[3]
 	WORD $0x4f30564f // shl v15.4s, v18.4s, #16
-	FMOVQ 16(R8), F16
+	FMOVQ 16(R6), F16
 	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
-	FMOVQ 1104(R8), F17
+	FMOVQ 1104(R6), F17
 	WORD $0x4f9111e5 // fmla v5.4s, v15.4s, v17.s[0]
-	FMOVQ 2192(R8), F19
+	FMOVQ 2192(R6), F19
 	WORD $0x4f9311e7 // fmla v7.4s, v15.4s, v19.s[0]
-	FMOVQ 3280(R8), F20
+	FMOVQ 3280(R6), F20
 	WORD $0x4f9411e9 // fmla v9.4s, v15.4s, v20.s[0]
-	FMOVQ 4368(R8), F21
+	FMOVQ 4368(R6), F21
 	WORD $0x4f9511eb // fmla v11.4s, v15.4s, v21.s[0]
-	FMOVQ 5456(R8), F22
+	FMOVQ 5456(R6), F22
 	WORD $0x4f9611ed // fmla v13.4s, v15.4s, v22.s[0]
 	WORD $0x4e201e4f // and v15.16b, v18.16b, v0.16b
 	WORD $0x4fb011e3 // fmla v3.4s, v15.4s, v16.s[1]
@@ -7529,66 +7981,69 @@ after_prefetch:
 	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
 	WORD $0x4fb519cb // fmla v11.4s, v14.4s, v21.s[3]
 	WORD $0x4fb619cd // fmla v13.4s, v14.4s, v22.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_6
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_6
 
-after_dims8_6:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 512(R4)
-	FMOVQ F6, 1024(R4)
-	FMOVQ F7, 1040(R4)
-	FMOVQ F8, 1536(R4)
-	FMOVQ F9, 1552(R4)
-	FMOVQ F10, 2048(R4)
-	FMOVQ F11, 2064(R4)
-	FMOVQ F12, 2560(R4)
-	FMOVQ F13, 2576(R4)
+after_dims_6:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 512(R5)
+	FMOVQ F6, 1024(R5)
+	FMOVQ F7, 1040(R5)
+	FMOVQ F8, 1536(R5)
+	FMOVQ F9, 1552(R5)
+	FMOVQ F10, 2048(R5)
+	FMOVQ F11, 2064(R5)
+	FMOVQ F12, 2560(R5)
+	FMOVQ F13, 2576(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_6
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_6
 	B done
 
 after_rows6:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $7, R0
 	BNE after_rows7
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_7:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_7:
 	VMOV V1.B16, V2.B16
@@ -7605,51 +8060,50 @@ heads_7:
 	VMOV V1.B16, V13.B16
 	VMOV V1.B16, V14.B16
 	VMOV V1.B16, V15.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_7
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_7
 
-dims8_7:
-	AND $8, R9, R10
-	CMP $0, R10
+dims_7:
+	AND $8, R8, R9
+	CMP $0, R9
 	BNE after_prefetch_2
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_7
 
 after_next_rows_7:
 
 after_prefetch_2:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
 	WORD $0x4ed22a14 // trn1 v20.2d, v16.2d, v18.2d
 	WORD $0x4ed26a10 // trn2 v16.2d, v16.2d, v18.2d
 	WORD $0x4ed32a32 // trn1 v18.2d, v17.2d, v19.2d
@@ -7659,19 +8113,19 @@ after_prefetch_2:
 	WORD $0x4e912a14 // trn1 v20.4s, v16.4s, v17.4s
 	WORD $0x4e916a10 // trn2 v16.4s, v16.4s, v17.4s
 	WORD $0x4f305671 // shl v17.4s, v19.4s, #16
-	FMOVQ 0(R8), F21
+	FMOVQ 0(R6), F21
 	WORD $0x4f951222 // fmla v2.4s, v17.4s, v21.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961224 // fmla v4.4s, v17.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f971226 // fmla v6.4s, v17.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f981228 // fmla v8.4s, v17.4s, v24.s[0]
-	FMOVQ 4352(R8), F25
+	FMOVQ 4352(R6), F25
 	WORD $0x4f99122a // fmla v10.4s, v17.4s, v25.s[0]
-	FMOVQ 5440(R8), F26
+	FMOVQ 5440(R6), F26
 	WORD $0x4f9a122c // fmla v12.4s, v17.4s, v26.s[0]
-	FMOVQ 6528(R8), F27
+	FMOVQ 6528(R6), F27
 	WORD $0x4f9b122e // fmla v14.4s, v17.4s, v27.s[0]
 	WORD $0x4e201e71 // and v17.16b, v19.16b, v0.16b
 	WORD $0x4fb51222 // fmla v2.4s, v17.4s, v21.s[1]
@@ -7698,19 +8152,19 @@ after_prefetch_2:
 	WORD $0x4fba1a2c // fmla v12.4s, v17.4s, v26.s[3]
 	WORD $0x4fbb1a2e // fmla v14.4s, v17.4s, v27.s[3]
 	WORD $0x4f305691 // shl v17.4s, v20.4s, #16
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R6), F18
 	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
-	FMOVQ 1104(R8), F19
+	FMOVQ 1104(R6), F19
 	WORD $0x4f931224 // fmla v4.4s, v17.4s, v19.s[0]
-	FMOVQ 2192(R8), F21
+	FMOVQ 2192(R6), F21
 	WORD $0x4f951226 // fmla v6.4s, v17.4s, v21.s[0]
-	FMOVQ 3280(R8), F22
+	FMOVQ 3280(R6), F22
 	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
-	FMOVQ 4368(R8), F23
+	FMOVQ 4368(R6), F23
 	WORD $0x4f97122a // fmla v10.4s, v17.4s, v23.s[0]
-	FMOVQ 5456(R8), F24
+	FMOVQ 5456(R6), F24
 	WORD $0x4f98122c // fmla v12.4s, v17.4s, v24.s[0]
-	FMOVQ 6544(R8), F25
+	FMOVQ 6544(R6), F25
 	WORD $0x4f99122e // fmla v14.4s, v17.4s, v25.s[0]
 	WORD $0x4e201e91 // and v17.16b, v20.16b, v0.16b
 	WORD $0x4fb21222 // fmla v2.4s, v17.4s, v18.s[1]
@@ -7736,18 +8190,18 @@ after_prefetch_2:
 	WORD $0x4fb71a0a // fmla v10.4s, v16.4s, v23.s[3]
 	WORD $0x4fb81a0c // fmla v12.4s, v16.4s, v24.s[3]
 	WORD $0x4fb91a0e // fmla v14.4s, v16.4s, v25.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F16
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F17
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F16
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F17
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
 	WORD $0x4ed22a14 // trn1 v20.2d, v16.2d, v18.2d
 	WORD $0x4ed26a10 // trn2 v16.2d, v16.2d, v18.2d
 	WORD $0x4ed32a32 // trn1 v18.2d, v17.2d, v19.2d
@@ -7757,19 +8211,19 @@ after_prefetch_2:
 	WORD $0x4e912a14 // trn1 v20.4s, v16.4s, v17.4s
 	WORD $0x4e916a10 // trn2 v16.4s, v16.4s, v17.4s
 	WORD $0x4f305671 // shl v17.4s, v19.4s, #16
-	FMOVQ 0(R8), F21
+	FMOVQ 0(R6), F21
 	WORD $0x4f951223 // fmla v3.4s, v17.4s, v21.s[0]
-	FMOVQ 1088(R8), F22
+	FMOVQ 1088(R6), F22
 	WORD $0x4f961225 // fmla v5.4s, v17.4s, v22.s[0]
-	FMOVQ 2176(R8), F23
+	FMOVQ 2176(R6), F23
 	WORD $0x4f971227 // fmla v7.4s, v17.4s, v23.s[0]
-	FMOVQ 3264(R8), F24
+	FMOVQ 3264(R6), F24
 	WORD $0x4f981229 // fmla v9.4s, v17.4s, v24.s[0]
-	FMOVQ 4352(R8), F25
+	FMOVQ 4352(R6), F25
 	WORD $0x4f99122b // fmla v11.4s, v17.4s, v25.s[0]
-	FMOVQ 5440(R8), F26
+	FMOVQ 5440(R6), F26
 	WORD $0x4f9a122d // fmla v13.4s, v17.4s, v26.s[0]
-	FMOVQ 6528(R8), F27
+	FMOVQ 6528(R6), F27
 	WORD $0x4f9b122f // fmla v15.4s, v17.4s, v27.s[0]
 	WORD $0x4e201e71 // and v17.16b, v19.16b, v0.16b
 	WORD $0x4fb51223 // fmla v3.4s, v17.4s, v21.s[1]
@@ -7796,19 +8250,19 @@ after_prefetch_2:
 	WORD $0x4fba1a2d // fmla v13.4s, v17.4s, v26.s[3]
 	WORD $0x4fbb1a2f // fmla v15.4s, v17.4s, v27.s[3]
 	WORD $0x4f305691 // shl v17.4s, v20.4s, #16
-	FMOVQ 16(R8), F18
+	FMOVQ 16(R6), F18
 	WORD $0x4f921223 // fmla v3.4s, v17.4s, v18.s[0]
-	FMOVQ 1104(R8), F19
+	FMOVQ 1104(R6), F19
 	WORD $0x4f931225 // fmla v5.4s, v17.4s, v19.s[0]
-	FMOVQ 2192(R8), F21
+	FMOVQ 2192(R6), F21
 	WORD $0x4f951227 // fmla v7.4s, v17.4s, v21.s[0]
-	FMOVQ 3280(R8), F22
+	FMOVQ 3280(R6), F22
 	WORD $0x4f961229 // fmla v9.4s, v17.4s, v22.s[0]
-	FMOVQ 4368(R8), F23
+	FMOVQ 4368(R6), F23
 	WORD $0x4f97122b // fmla v11.4s, v17.4s, v23.s[0]
-	FMOVQ 5456(R8), F24
+	FMOVQ 5456(R6), F24
 	WORD $0x4f98122d // fmla v13.4s, v17.4s, v24.s[0]
-	FMOVQ 6544(R8), F25
+	FMOVQ 6544(R6), F25
 	WORD $0x4f99122f // fmla v15.4s, v17.4s, v25.s[0]
 	WORD $0x4e201e91 // and v17.16b, v20.16b, v0.16b
 	WORD $0x4fb21223 // fmla v3.4s, v17.4s, v18.s[1]
@@ -7834,68 +8288,71 @@ after_prefetch_2:
 	WORD $0x4fb71a0b // fmla v11.4s, v16.4s, v23.s[3]
 	WORD $0x4fb81a0d // fmla v13.4s, v16.4s, v24.s[3]
 	WORD $0x4fb91a0f // fmla v15.4s, v16.4s, v25.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_7
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_7
 
-after_dims8_7:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 512(R4)
-	FMOVQ F6, 1024(R4)
-	FMOVQ F7, 1040(R4)
-	FMOVQ F8, 1536(R4)
-	FMOVQ F9, 1552(R4)
-	FMOVQ F10, 2048(R4)
-	FMOVQ F11, 2064(R4)
-	FMOVQ F12, 2560(R4)
-	FMOVQ F13, 2576(R4)
-	FMOVQ F14, 3072(R4)
-	FMOVQ F15, 3088(R4)
+after_dims_7:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 512(R5)
+	FMOVQ F6, 1024(R5)
+	FMOVQ F7, 1040(R5)
+	FMOVQ F8, 1536(R5)
+	FMOVQ F9, 1552(R5)
+	FMOVQ F10, 2048(R5)
+	FMOVQ F11, 2064(R5)
+	FMOVQ F12, 2560(R5)
+	FMOVQ F13, 2576(R5)
+	FMOVQ F14, 3072(R5)
+	FMOVQ F15, 3088(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_7
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_7
 	B done
 
 after_rows7:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $8, R0
 	BNE after_rows8
-	MOVD $0, R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 72(R1), R1
+	MOVD 96(R1), R1
 	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 120(R3), R3
+	MOVD $0, R4
 
 keys_8:
-	MOVD p+16(FP), R3
-	MOVD 48(R3), R3
-	LSL $3, R0, R4
-	ADD R4, R3, R3
-	MOVD p+16(FP), R4
-	MOVD 0(R4), R4
-	LSL $2, R0, R5
-	ADD R5, R4, R4
 	MOVD p+16(FP), R5
-	MOVD 24(R5), R5
-	MOVD cache+0(FP), R6
+	MOVD 0(R5), R5
+	LSL $2, R2, R6
+	ADD R6, R5, R5
+	MOVD p+16(FP), R6
+	MOVD 24(R6), R6
 	MOVD p+16(FP), R7
-	MOVD 104(R7), R7
+	MOVD 152(R7), R7
 
 heads_8:
 	VMOV V1.B16, V2.B16
@@ -7914,51 +8371,50 @@ heads_8:
 	VMOV V1.B16, V15.B16
 	VMOV V1.B16, V16.B16
 	VMOV V1.B16, V17.B16
-	MOVD R5, R8
-	MOVD p+16(FP), R9
-	MOVD 120(R9), R9
-	CMP $8, R9
-	BLT after_dims8_8
+	MOVD p+16(FP), R8
+	MOVD 168(R8), R8
+	CMP $0, R8
+	BEQ after_dims_8
 
-dims8_8:
-	AND $8, R9, R10
-	CMP $0, R10
+dims_8:
+	AND $8, R8, R9
+	CMP $0, R9
 	BNE after_prefetch_3
-	MOVD next+8(FP), R10
-	ADD R2, R10, R10
-	MOVD 0(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 32(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 64(R1), R11
-	ADD R10, R11, R11
-	PRFM 0(R11), PLDL2KEEP
-	MOVD 96(R1), R11
-	ADD R10, R11, R10
+	MOVD next+8(FP), R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R10
+	ADD R9, R10, R10
 	PRFM 0(R10), PLDL2KEEP
-	ADD $64, R2, R2
-	MOVD p+16(FP), R10
-	MOVD 128(R10), R10
-	CMP R10, R2
+	MOVD 32(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 64(R3), R10
+	ADD R9, R10, R10
+	PRFM 0(R10), PLDL2KEEP
+	MOVD 96(R3), R10
+	ADD R9, R10, R9
+	PRFM 0(R9), PLDL2KEEP
+	ADD $64, R4, R4
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	CMP R9, R4
 	BGE next_rows_8
 
 after_next_rows_8:
 
 after_prefetch_3:
-	MOVD 0(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 8(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 16(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
-	MOVD 24(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
+	MOVD 0(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 8(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 16(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
+	MOVD 24(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
 	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
 	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
@@ -7968,21 +8424,21 @@ after_prefetch_3:
 	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
 	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
 	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
-	FMOVQ 0(R8), F23
+	FMOVQ 0(R6), F23
 	WORD $0x4f971262 // fmla v2.4s, v19.4s, v23.s[0]
-	FMOVQ 1088(R8), F24
+	FMOVQ 1088(R6), F24
 	WORD $0x4f981264 // fmla v4.4s, v19.4s, v24.s[0]
-	FMOVQ 2176(R8), F25
+	FMOVQ 2176(R6), F25
 	WORD $0x4f991266 // fmla v6.4s, v19.4s, v25.s[0]
-	FMOVQ 3264(R8), F26
+	FMOVQ 3264(R6), F26
 	WORD $0x4f9a1268 // fmla v8.4s, v19.4s, v26.s[0]
-	FMOVQ 4352(R8), F27
+	FMOVQ 4352(R6), F27
 	WORD $0x4f9b126a // fmla v10.4s, v19.4s, v27.s[0]
-	FMOVQ 5440(R8), F28
+	FMOVQ 5440(R6), F28
 	WORD $0x4f9c126c // fmla v12.4s, v19.4s, v28.s[0]
-	FMOVQ 6528(R8), F29
+	FMOVQ 6528(R6), F29
 	WORD $0x4f9d126e // fmla v14.4s, v19.4s, v29.s[0]
-	FMOVQ 7616(R8), F30
+	FMOVQ 7616(R6), F30
 	WORD $0x4f9e1270 // fmla v16.4s, v19.4s, v30.s[0]
 	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
 	WORD $0x4fb71262 // fmla v2.4s, v19.4s, v23.s[1]
@@ -8012,21 +8468,21 @@ after_prefetch_3:
 	WORD $0x4fbd1a6e // fmla v14.4s, v19.4s, v29.s[3]
 	WORD $0x4fbe1a70 // fmla v16.4s, v19.4s, v30.s[3]
 	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
-	FMOVQ 1104(R8), F21
+	FMOVQ 1104(R6), F21
 	WORD $0x4f951264 // fmla v4.4s, v19.4s, v21.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f971266 // fmla v6.4s, v19.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981268 // fmla v8.4s, v19.4s, v24.s[0]
-	FMOVQ 4368(R8), F25
+	FMOVQ 4368(R6), F25
 	WORD $0x4f99126a // fmla v10.4s, v19.4s, v25.s[0]
-	FMOVQ 5456(R8), F26
+	FMOVQ 5456(R6), F26
 	WORD $0x4f9a126c // fmla v12.4s, v19.4s, v26.s[0]
-	FMOVQ 6544(R8), F27
+	FMOVQ 6544(R6), F27
 	WORD $0x4f9b126e // fmla v14.4s, v19.4s, v27.s[0]
-	FMOVQ 7632(R8), F28
+	FMOVQ 7632(R6), F28
 	WORD $0x4f9c1270 // fmla v16.4s, v19.4s, v28.s[0]
 	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
 	WORD $0x4fb41262 // fmla v2.4s, v19.4s, v20.s[1]
@@ -8055,18 +8511,18 @@ after_prefetch_3:
 	WORD $0x4fba1a4c // fmla v12.4s, v18.4s, v26.s[3]
 	WORD $0x4fbb1a4e // fmla v14.4s, v18.4s, v27.s[3]
 	WORD $0x4fbc1a50 // fmla v16.4s, v18.4s, v28.s[3]
-	MOVD 32(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F18
-	MOVD 40(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F19
-	MOVD 48(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F20
-	MOVD 56(R3), R10
-	ADD R6, R10, R10
-	FMOVQ 0(R10), F21
+	MOVD 32(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F18
+	MOVD 40(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F19
+	MOVD 48(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F20
+	MOVD 56(R1), R9
+	ADD R0, R9, R9
+	FMOVQ 0(R9), F21
 	WORD $0x4ed42a56 // trn1 v22.2d, v18.2d, v20.2d
 	WORD $0x4ed46a52 // trn2 v18.2d, v18.2d, v20.2d
 	WORD $0x4ed52a74 // trn1 v20.2d, v19.2d, v21.2d
@@ -8076,21 +8532,21 @@ after_prefetch_3:
 	WORD $0x4e932a56 // trn1 v22.4s, v18.4s, v19.4s
 	WORD $0x4e936a52 // trn2 v18.4s, v18.4s, v19.4s
 	WORD $0x4f3056b3 // shl v19.4s, v21.4s, #16
-	FMOVQ 0(R8), F23
+	FMOVQ 0(R6), F23
 	WORD $0x4f971263 // fmla v3.4s, v19.4s, v23.s[0]
-	FMOVQ 1088(R8), F24
+	FMOVQ 1088(R6), F24
 	WORD $0x4f981265 // fmla v5.4s, v19.4s, v24.s[0]
-	FMOVQ 2176(R8), F25
+	FMOVQ 2176(R6), F25
 	WORD $0x4f991267 // fmla v7.4s, v19.4s, v25.s[0]
-	FMOVQ 3264(R8), F26
+	FMOVQ 3264(R6), F26
 	WORD $0x4f9a1269 // fmla v9.4s, v19.4s, v26.s[0]
-	FMOVQ 4352(R8), F27
+	FMOVQ 4352(R6), F27
 	WORD $0x4f9b126b // fmla v11.4s, v19.4s, v27.s[0]
-	FMOVQ 5440(R8), F28
+	FMOVQ 5440(R6), F28
 	WORD $0x4f9c126d // fmla v13.4s, v19.4s, v28.s[0]
-	FMOVQ 6528(R8), F29
+	FMOVQ 6528(R6), F29
 	WORD $0x4f9d126f // fmla v15.4s, v19.4s, v29.s[0]
-	FMOVQ 7616(R8), F30
+	FMOVQ 7616(R6), F30
 	WORD $0x4f9e1271 // fmla v17.4s, v19.4s, v30.s[0]
 	WORD $0x4e201eb3 // and v19.16b, v21.16b, v0.16b
 	WORD $0x4fb71263 // fmla v3.4s, v19.4s, v23.s[1]
@@ -8120,21 +8576,21 @@ after_prefetch_3:
 	WORD $0x4fbd1a6f // fmla v15.4s, v19.4s, v29.s[3]
 	WORD $0x4fbe1a71 // fmla v17.4s, v19.4s, v30.s[3]
 	WORD $0x4f3056d3 // shl v19.4s, v22.4s, #16
-	FMOVQ 16(R8), F20
+	FMOVQ 16(R6), F20
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVQ 1104(R8), F21
+	FMOVQ 1104(R6), F21
 	WORD $0x4f951265 // fmla v5.4s, v19.4s, v21.s[0]
-	FMOVQ 2192(R8), F23
+	FMOVQ 2192(R6), F23
 	WORD $0x4f971267 // fmla v7.4s, v19.4s, v23.s[0]
-	FMOVQ 3280(R8), F24
+	FMOVQ 3280(R6), F24
 	WORD $0x4f981269 // fmla v9.4s, v19.4s, v24.s[0]
-	FMOVQ 4368(R8), F25
+	FMOVQ 4368(R6), F25
 	WORD $0x4f99126b // fmla v11.4s, v19.4s, v25.s[0]
-	FMOVQ 5456(R8), F26
+	FMOVQ 5456(R6), F26
 	WORD $0x4f9a126d // fmla v13.4s, v19.4s, v26.s[0]
-	FMOVQ 6544(R8), F27
+	FMOVQ 6544(R6), F27
 	WORD $0x4f9b126f // fmla v15.4s, v19.4s, v27.s[0]
-	FMOVQ 7632(R8), F28
+	FMOVQ 7632(R6), F28
 	WORD $0x4f9c1271 // fmla v17.4s, v19.4s, v28.s[0]
 	WORD $0x4e201ed3 // and v19.16b, v22.16b, v0.16b
 	WORD $0x4fb41263 // fmla v3.4s, v19.4s, v20.s[1]
@@ -8163,43 +8619,48 @@ after_prefetch_3:
 	WORD $0x4fba1a4d // fmla v13.4s, v18.4s, v26.s[3]
 	WORD $0x4fbb1a4f // fmla v15.4s, v18.4s, v27.s[3]
 	WORD $0x4fbc1a51 // fmla v17.4s, v18.4s, v28.s[3]
-	ADD $32, R8, R8
-	ADD $16, R6, R6
-	SUB $8, R9, R9
-	CMP $8, R9
-	BGE dims8_8
+	ADD $16, R0, R0
+	ADD $32, R6, R6
+	SUB $8, R8, R8
+	CMP $0, R8
+	BNE dims_8
 
-after_dims8_8:
-	FSTPQ (F2, F3), 0(R4)
-	FSTPQ (F4, F5), 512(R4)
-	FMOVQ F6, 1024(R4)
-	FMOVQ F7, 1040(R4)
-	FMOVQ F8, 1536(R4)
-	FMOVQ F9, 1552(R4)
-	FMOVQ F10, 2048(R4)
-	FMOVQ F11, 2064(R4)
-	FMOVQ F12, 2560(R4)
-	FMOVQ F13, 2576(R4)
-	FMOVQ F14, 3072(R4)
-	FMOVQ F15, 3088(R4)
-	FMOVQ F16, 3584(R4)
-	FMOVQ F17, 3600(R4)
+after_dims_8:
+	FSTPQ (F2, F3), 0(R5)
+	FSTPQ (F4, F5), 512(R5)
+	FMOVQ F6, 1024(R5)
+	FMOVQ F7, 1040(R5)
+	FMOVQ F8, 1536(R5)
+	FMOVQ F9, 1552(R5)
+	FMOVQ F10, 2048(R5)
+	FMOVQ F11, 2064(R5)
+	FMOVQ F12, 2560(R5)
+	FMOVQ F13, 2576(R5)
+	FMOVQ F14, 3072(R5)
+	FMOVQ F15, 3088(R5)
+	FMOVQ F16, 3584(R5)
+	FMOVQ F17, 3600(R5)
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	LSL $7, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R4, R4
+	ADD R8, R5, R5
 	MOVD p+16(FP), R8
-	MOVD 136(R8), R8
+	MOVD 184(R8), R8
 	MOVD $272, R9
 	MUL R9, R8, R8
+	MOVD p+16(FP), R9
+	MOVD 168(R9), R9
+	SUB R9, R8, R8
 	LSL $2, R8, R8
-	ADD R8, R5, R5
+	ADD R8, R6, R6
 	SUB $1, R7, R7
 	CMP $0, R7
 	BNE heads_8
-	ADD $8, R0, R0
-	CMP $16, R0
+	MOVD cache+0(FP), R0
+	ADD $64, R1, R1
+	ADD $8, R2, R2
+	CMP $16, R2
 	BLT keys_8
 	B done
 
@@ -8209,353 +8670,795 @@ done:
 	RET
 
 next_rows:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows
 
 next_rows_2:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_2
 
 next_rows_3:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_3
 
 next_rows_4:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_4
 
 next_rows_5:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_5
 
 next_rows_6:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_6
 
 next_rows_7:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_7
 
 next_rows_8:
-	MOVD $0, R2
-	ADD $8, R1, R1
+	MOVD p+16(FP), R9
+	MOVD 176(R9), R9
+	SUB R9, R4, R4
+	ADD $8, R3, R3
 	B after_next_rows_8
 
 DATA scoreKeysBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
 DATA scoreKeysBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
 GLOBL scoreKeysBF16Constants<>(SB), RODATA|NOPTR, $16
 
+TEXT ·packKeysF32(SB), NOSPLIT, $0-40
+	MOVD cache+8(FP), R0
+	MOVD offsets+16(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD dim+24(FP), R3
+
+dims:
+	MOVD 0(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 8(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 16(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 24(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4ec22804 // trn1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec26800 // trn2 v0.2d, v0.2d, v2.2d
+	WORD $0x4ec32822 // trn1 v2.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4e822883 // trn1 v3.4s, v4.4s, v2.4s
+	WORD $0x4e826882 // trn2 v2.4s, v4.4s, v2.4s
+	WORD $0x4e812804 // trn1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e816800 // trn2 v0.4s, v0.4s, v1.4s
+	FMOVQ F3, 0(R2)
+	FMOVQ F2, 64(R2)
+	FMOVQ F4, 128(R2)
+	FMOVQ F0, 192(R2)
+	MOVD 32(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 40(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 48(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 56(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4ec22804 // trn1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec26800 // trn2 v0.2d, v0.2d, v2.2d
+	WORD $0x4ec32822 // trn1 v2.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4e822883 // trn1 v3.4s, v4.4s, v2.4s
+	WORD $0x4e826882 // trn2 v2.4s, v4.4s, v2.4s
+	WORD $0x4e812804 // trn1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e816800 // trn2 v0.4s, v0.4s, v1.4s
+	FMOVQ F3, 16(R2)
+	FMOVQ F2, 80(R2)
+	FMOVQ F4, 144(R2)
+	FMOVQ F0, 208(R2)
+	MOVD 64(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 72(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 80(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 88(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4ec22804 // trn1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec26800 // trn2 v0.2d, v0.2d, v2.2d
+	WORD $0x4ec32822 // trn1 v2.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4e822883 // trn1 v3.4s, v4.4s, v2.4s
+	WORD $0x4e826882 // trn2 v2.4s, v4.4s, v2.4s
+	WORD $0x4e812804 // trn1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e816800 // trn2 v0.4s, v0.4s, v1.4s
+	FMOVQ F3, 32(R2)
+	FMOVQ F2, 96(R2)
+	FMOVQ F4, 160(R2)
+	FMOVQ F0, 224(R2)
+	MOVD 96(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 104(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 112(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 120(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4ec22804 // trn1 v4.2d, v0.2d, v2.2d
+	WORD $0x4ec26800 // trn2 v0.2d, v0.2d, v2.2d
+	WORD $0x4ec32822 // trn1 v2.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4e822883 // trn1 v3.4s, v4.4s, v2.4s
+	WORD $0x4e826882 // trn2 v2.4s, v4.4s, v2.4s
+	WORD $0x4e812804 // trn1 v4.4s, v0.4s, v1.4s
+	WORD $0x4e816800 // trn2 v0.4s, v0.4s, v1.4s
+	FMOVQ F3, 48(R2)
+	FMOVQ F2, 112(R2)
+	FMOVQ F4, 176(R2)
+	FMOVQ F0, 240(R2)
+	ADD $16, R0, R0
+	ADD $256, R2, R2
+	SUB $4, R3, R3
+	CMP $0, R3
+	BNE dims
+	RET
+
+TEXT ·packKeysF16(SB), NOSPLIT, $0-40
+	MOVD cache+8(FP), R0
+	MOVD offsets+16(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD dim+24(FP), R3
+
+dims:
+	MOVD 0(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 8(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 16(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 24(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4e822804 // trn1 v4.4s, v0.4s, v2.4s
+	WORD $0x4e826800 // trn2 v0.4s, v0.4s, v2.4s
+	WORD $0x4e832822 // trn1 v2.4s, v1.4s, v3.4s
+	WORD $0x4e836821 // trn2 v1.4s, v1.4s, v3.4s
+	WORD $0x4e422883 // trn1 v3.8h, v4.8h, v2.8h
+	WORD $0x4e426882 // trn2 v2.8h, v4.8h, v2.8h
+	WORD $0x4e412804 // trn1 v4.8h, v0.8h, v1.8h
+	WORD $0x4e416800 // trn2 v0.8h, v0.8h, v1.8h
+	WORD $0x0e217861 // fcvtl v1.4s, v3.4h
+	FMOVQ F1, 0(R2)
+	WORD $0x0e217841 // fcvtl v1.4s, v2.4h
+	FMOVQ F1, 64(R2)
+	WORD $0x0e217881 // fcvtl v1.4s, v4.4h
+	FMOVQ F1, 128(R2)
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	FMOVQ F1, 192(R2)
+	WORD $0x4e217861 // fcvtl2 v1.4s, v3.8h
+	FMOVQ F1, 256(R2)
+	WORD $0x4e217841 // fcvtl2 v1.4s, v2.8h
+	FMOVQ F1, 320(R2)
+	WORD $0x4e217881 // fcvtl2 v1.4s, v4.8h
+	FMOVQ F1, 384(R2)
+	WORD $0x4e217800 // fcvtl2 v0.4s, v0.8h
+	FMOVQ F0, 448(R2)
+	MOVD 32(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 40(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 48(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 56(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4e822804 // trn1 v4.4s, v0.4s, v2.4s
+	WORD $0x4e826800 // trn2 v0.4s, v0.4s, v2.4s
+	WORD $0x4e832822 // trn1 v2.4s, v1.4s, v3.4s
+	WORD $0x4e836821 // trn2 v1.4s, v1.4s, v3.4s
+	WORD $0x4e422883 // trn1 v3.8h, v4.8h, v2.8h
+	WORD $0x4e426882 // trn2 v2.8h, v4.8h, v2.8h
+	WORD $0x4e412804 // trn1 v4.8h, v0.8h, v1.8h
+	WORD $0x4e416800 // trn2 v0.8h, v0.8h, v1.8h
+	WORD $0x0e217861 // fcvtl v1.4s, v3.4h
+	FMOVQ F1, 16(R2)
+	WORD $0x0e217841 // fcvtl v1.4s, v2.4h
+	FMOVQ F1, 80(R2)
+	WORD $0x0e217881 // fcvtl v1.4s, v4.4h
+	FMOVQ F1, 144(R2)
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	FMOVQ F1, 208(R2)
+	WORD $0x4e217861 // fcvtl2 v1.4s, v3.8h
+	FMOVQ F1, 272(R2)
+	WORD $0x4e217841 // fcvtl2 v1.4s, v2.8h
+	FMOVQ F1, 336(R2)
+	WORD $0x4e217881 // fcvtl2 v1.4s, v4.8h
+	FMOVQ F1, 400(R2)
+	WORD $0x4e217800 // fcvtl2 v0.4s, v0.8h
+	FMOVQ F0, 464(R2)
+	MOVD 64(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 72(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 80(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 88(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4e822804 // trn1 v4.4s, v0.4s, v2.4s
+	WORD $0x4e826800 // trn2 v0.4s, v0.4s, v2.4s
+	WORD $0x4e832822 // trn1 v2.4s, v1.4s, v3.4s
+	WORD $0x4e836821 // trn2 v1.4s, v1.4s, v3.4s
+	WORD $0x4e422883 // trn1 v3.8h, v4.8h, v2.8h
+	WORD $0x4e426882 // trn2 v2.8h, v4.8h, v2.8h
+	WORD $0x4e412804 // trn1 v4.8h, v0.8h, v1.8h
+	WORD $0x4e416800 // trn2 v0.8h, v0.8h, v1.8h
+	WORD $0x0e217861 // fcvtl v1.4s, v3.4h
+	FMOVQ F1, 32(R2)
+	WORD $0x0e217841 // fcvtl v1.4s, v2.4h
+	FMOVQ F1, 96(R2)
+	WORD $0x0e217881 // fcvtl v1.4s, v4.4h
+	FMOVQ F1, 160(R2)
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	FMOVQ F1, 224(R2)
+	WORD $0x4e217861 // fcvtl2 v1.4s, v3.8h
+	FMOVQ F1, 288(R2)
+	WORD $0x4e217841 // fcvtl2 v1.4s, v2.8h
+	FMOVQ F1, 352(R2)
+	WORD $0x4e217881 // fcvtl2 v1.4s, v4.8h
+	FMOVQ F1, 416(R2)
+	WORD $0x4e217800 // fcvtl2 v0.4s, v0.8h
+	FMOVQ F0, 480(R2)
+	MOVD 96(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F0
+	MOVD 104(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 112(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 120(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	WORD $0x4e822804 // trn1 v4.4s, v0.4s, v2.4s
+	WORD $0x4e826800 // trn2 v0.4s, v0.4s, v2.4s
+	WORD $0x4e832822 // trn1 v2.4s, v1.4s, v3.4s
+	WORD $0x4e836821 // trn2 v1.4s, v1.4s, v3.4s
+	WORD $0x4e422883 // trn1 v3.8h, v4.8h, v2.8h
+	WORD $0x4e426882 // trn2 v2.8h, v4.8h, v2.8h
+	WORD $0x4e412804 // trn1 v4.8h, v0.8h, v1.8h
+	WORD $0x4e416800 // trn2 v0.8h, v0.8h, v1.8h
+	WORD $0x0e217861 // fcvtl v1.4s, v3.4h
+	FMOVQ F1, 48(R2)
+	WORD $0x0e217841 // fcvtl v1.4s, v2.4h
+	FMOVQ F1, 112(R2)
+	WORD $0x0e217881 // fcvtl v1.4s, v4.4h
+	FMOVQ F1, 176(R2)
+	WORD $0x0e217801 // fcvtl v1.4s, v0.4h
+	FMOVQ F1, 240(R2)
+	WORD $0x4e217861 // fcvtl2 v1.4s, v3.8h
+	FMOVQ F1, 304(R2)
+	WORD $0x4e217841 // fcvtl2 v1.4s, v2.8h
+	FMOVQ F1, 368(R2)
+	WORD $0x4e217881 // fcvtl2 v1.4s, v4.8h
+	FMOVQ F1, 432(R2)
+	WORD $0x4e217800 // fcvtl2 v0.4s, v0.8h
+	FMOVQ F0, 496(R2)
+	ADD $16, R0, R0
+	ADD $512, R2, R2
+	SUB $8, R3, R3
+	CMP $0, R3
+	BNE dims
+	RET
+
+TEXT ·packKeysBF16(SB), NOSPLIT, $0-40
+	MOVD $packKeysBF16Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	MOVD cache+8(FP), R0
+	MOVD offsets+16(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD dim+24(FP), R3
+
+dims:
+	MOVD 0(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 8(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 16(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	MOVD 24(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4ec42843 // trn1 v3.2d, v2.2d, v4.2d
+	WORD $0x4ec46842 // trn2 v2.2d, v2.2d, v4.2d
+	WORD $0x4e8328a4 // trn1 v4.4s, v5.4s, v3.4s
+	WORD $0x4e8368a3 // trn2 v3.4s, v5.4s, v3.4s
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4f305482 // shl v2.4s, v4.4s, #16
+	FMOVQ F2, 0(R2)
+	WORD $0x4e201c82 // and v2.16b, v4.16b, v0.16b
+	FMOVQ F2, 64(R2)
+	WORD $0x4f305462 // shl v2.4s, v3.4s, #16
+	FMOVQ F2, 128(R2)
+	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
+	FMOVQ F2, 192(R2)
+	WORD $0x4f3054a2 // shl v2.4s, v5.4s, #16
+	FMOVQ F2, 256(R2)
+	WORD $0x4e201ca2 // and v2.16b, v5.16b, v0.16b
+	FMOVQ F2, 320(R2)
+	WORD $0x4f305422 // shl v2.4s, v1.4s, #16
+	FMOVQ F2, 384(R2)
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	FMOVQ F1, 448(R2)
+	MOVD 32(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 40(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 48(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	MOVD 56(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4ec42843 // trn1 v3.2d, v2.2d, v4.2d
+	WORD $0x4ec46842 // trn2 v2.2d, v2.2d, v4.2d
+	WORD $0x4e8328a4 // trn1 v4.4s, v5.4s, v3.4s
+	WORD $0x4e8368a3 // trn2 v3.4s, v5.4s, v3.4s
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4f305482 // shl v2.4s, v4.4s, #16
+	FMOVQ F2, 16(R2)
+	WORD $0x4e201c82 // and v2.16b, v4.16b, v0.16b
+	FMOVQ F2, 80(R2)
+	WORD $0x4f305462 // shl v2.4s, v3.4s, #16
+	FMOVQ F2, 144(R2)
+	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
+	FMOVQ F2, 208(R2)
+	WORD $0x4f3054a2 // shl v2.4s, v5.4s, #16
+	FMOVQ F2, 272(R2)
+	WORD $0x4e201ca2 // and v2.16b, v5.16b, v0.16b
+	FMOVQ F2, 336(R2)
+	WORD $0x4f305422 // shl v2.4s, v1.4s, #16
+	FMOVQ F2, 400(R2)
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	FMOVQ F1, 464(R2)
+	MOVD 64(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 72(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 80(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	MOVD 88(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4ec42843 // trn1 v3.2d, v2.2d, v4.2d
+	WORD $0x4ec46842 // trn2 v2.2d, v2.2d, v4.2d
+	WORD $0x4e8328a4 // trn1 v4.4s, v5.4s, v3.4s
+	WORD $0x4e8368a3 // trn2 v3.4s, v5.4s, v3.4s
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4f305482 // shl v2.4s, v4.4s, #16
+	FMOVQ F2, 32(R2)
+	WORD $0x4e201c82 // and v2.16b, v4.16b, v0.16b
+	FMOVQ F2, 96(R2)
+	WORD $0x4f305462 // shl v2.4s, v3.4s, #16
+	FMOVQ F2, 160(R2)
+	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
+	FMOVQ F2, 224(R2)
+	WORD $0x4f3054a2 // shl v2.4s, v5.4s, #16
+	FMOVQ F2, 288(R2)
+	WORD $0x4e201ca2 // and v2.16b, v5.16b, v0.16b
+	FMOVQ F2, 352(R2)
+	WORD $0x4f305422 // shl v2.4s, v1.4s, #16
+	FMOVQ F2, 416(R2)
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	FMOVQ F1, 480(R2)
+	MOVD 96(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F1
+	MOVD 104(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F2
+	MOVD 112(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F3
+	MOVD 120(R1), R4
+	ADD R0, R4, R4
+	FMOVQ 0(R4), F4
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	WORD $0x4ec42843 // trn1 v3.2d, v2.2d, v4.2d
+	WORD $0x4ec46842 // trn2 v2.2d, v2.2d, v4.2d
+	WORD $0x4e8328a4 // trn1 v4.4s, v5.4s, v3.4s
+	WORD $0x4e8368a3 // trn2 v3.4s, v5.4s, v3.4s
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4f305482 // shl v2.4s, v4.4s, #16
+	FMOVQ F2, 48(R2)
+	WORD $0x4e201c82 // and v2.16b, v4.16b, v0.16b
+	FMOVQ F2, 112(R2)
+	WORD $0x4f305462 // shl v2.4s, v3.4s, #16
+	FMOVQ F2, 176(R2)
+	WORD $0x4e201c62 // and v2.16b, v3.16b, v0.16b
+	FMOVQ F2, 240(R2)
+	WORD $0x4f3054a2 // shl v2.4s, v5.4s, #16
+	FMOVQ F2, 304(R2)
+	WORD $0x4e201ca2 // and v2.16b, v5.16b, v0.16b
+	FMOVQ F2, 368(R2)
+	WORD $0x4f305422 // shl v2.4s, v1.4s, #16
+	FMOVQ F2, 432(R2)
+	WORD $0x4e201c21 // and v1.16b, v1.16b, v0.16b
+	FMOVQ F1, 496(R2)
+	ADD $16, R0, R0
+	ADD $512, R2, R2
+	SUB $8, R3, R3
+	CMP $0, R3
+	BNE dims
+	RET
+
+DATA packKeysBF16Constants<>+0(SB)/8, $0xffff0000ffff0000
+DATA packKeysBF16Constants<>+8(SB)/8, $0xffff0000ffff0000
+GLOBL packKeysBF16Constants<>(SB), RODATA|NOPTR, $16
+
+TEXT ·prefetchHeadKernel(SB), NOSPLIT, $0-40
+	MOVD rows+0(FP), R0
+	MOVD n+32(FP), R1
+	CMP $0, R1
+	BEQ after_rows
+
+rows:
+	MOVD cache+8(FP), R2
+	MOVD 0(R0), R3
+	MOVD stride+16(FP), R4
+	MUL R4, R3, R3
+	ADD R3, R2, R2
+	AND $-64, R2, R3
+	MOVD bytes+24(FP), R4
+	ADD R4, R2, R2
+
+lines:
+	PRFM 0(R3), PLDL2KEEP
+	ADD $64, R3, R3
+	CMP R2, R3
+	BLT lines
+	ADD $8, R0, R0
+	SUB $1, R1, R1
+	CMP $0, R1
+	BNE rows
+
+after_rows:
+	RET
+
 TEXT ·sumValuesF32(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $1, R0
 	BNE after_rows1
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $64, R6
 	BLT after_cols64
 
 cols64:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FLDPQ 128(R7), (F8, F9)
-	FLDPQ 160(R7), (F10, F11)
-	FLDPQ 192(R7), (F12, F13)
-	FLDPQ 224(R7), (F14, F15)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FLDPQ 128(R4), (F8, F9)
+	FLDPQ 160(R4), (F10, F11)
+	FLDPQ 192(R4), (F12, F13)
+	FLDPQ 224(R4), (F14, F15)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4
 
 keys4:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	ADD $128, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
 	BGE next_rows
 
 after_next_rows:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	ADD $128, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
 	BGE next_rows_2
 
 after_next_rows_2:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
-	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_3
-
-after_next_rows_3:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
-	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_4
-
-after_next_rows_4:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ.P 16(R9), F16
-	FLDPQ 0(R11), (F17, F18)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ.P 16(R7), F16
+	FLDPQ 0(R10), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R11), (F17, F18)
+	FLDPQ 32(R10), (F17, F18)
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R11), (F17, F18)
+	FLDPQ 64(R10), (F17, F18)
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R11), (F17, F18)
+	FLDPQ 96(R10), (F17, F18)
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 128(R11), (F17, F18)
+	FLDPQ 128(R10), (F17, F18)
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
-	FLDPQ 160(R11), (F17, F18)
+	FLDPQ 160(R10), (F17, F18)
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 192(R11), (F17, F18)
+	FLDPQ 192(R10), (F17, F18)
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
-	FLDPQ 224(R11), (F17, F18)
+	FLDPQ 224(R10), (F17, F18)
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F18)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F18)
 	WORD $0x4fb01220 // fmla v0.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01241 // fmla v1.4s, v18.4s, v16.s[1]
-	FLDPQ 32(R11), (F17, F18)
+	FLDPQ 32(R10), (F17, F18)
 	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
-	FLDPQ 64(R11), (F17, F18)
+	FLDPQ 64(R10), (F17, F18)
 	WORD $0x4fb01224 // fmla v4.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01245 // fmla v5.4s, v18.4s, v16.s[1]
-	FLDPQ 96(R11), (F17, F18)
+	FLDPQ 96(R10), (F17, F18)
 	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
-	FLDPQ 128(R11), (F17, F18)
+	FLDPQ 128(R10), (F17, F18)
 	WORD $0x4fb01228 // fmla v8.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01249 // fmla v9.4s, v18.4s, v16.s[1]
-	FLDPQ 160(R11), (F17, F18)
+	FLDPQ 160(R10), (F17, F18)
 	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
-	FLDPQ 192(R11), (F17, F18)
+	FLDPQ 192(R10), (F17, F18)
 	WORD $0x4fb0122c // fmla v12.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124d // fmla v13.4s, v18.4s, v16.s[1]
-	FLDPQ 224(R11), (F17, F18)
+	FLDPQ 224(R10), (F17, F18)
 	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F18)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F18)
 	WORD $0x4f901a20 // fmla v0.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a41 // fmla v1.4s, v18.4s, v16.s[2]
-	FLDPQ 32(R11), (F17, F18)
+	FLDPQ 32(R10), (F17, F18)
 	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
-	FLDPQ 64(R11), (F17, F18)
+	FLDPQ 64(R10), (F17, F18)
 	WORD $0x4f901a24 // fmla v4.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a45 // fmla v5.4s, v18.4s, v16.s[2]
-	FLDPQ 96(R11), (F17, F18)
+	FLDPQ 96(R10), (F17, F18)
 	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
-	FLDPQ 128(R11), (F17, F18)
+	FLDPQ 128(R10), (F17, F18)
 	WORD $0x4f901a28 // fmla v8.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a49 // fmla v9.4s, v18.4s, v16.s[2]
-	FLDPQ 160(R11), (F17, F18)
+	FLDPQ 160(R10), (F17, F18)
 	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
-	FLDPQ 192(R11), (F17, F18)
+	FLDPQ 192(R10), (F17, F18)
 	WORD $0x4f901a2c // fmla v12.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4d // fmla v13.4s, v18.4s, v16.s[2]
-	FLDPQ 224(R11), (F17, F18)
+	FLDPQ 224(R10), (F17, F18)
 	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F18)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F18)
 	WORD $0x4fb01a20 // fmla v0.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a41 // fmla v1.4s, v18.4s, v16.s[3]
-	FLDPQ 32(R11), (F17, F18)
+	FLDPQ 32(R10), (F17, F18)
 	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
-	FLDPQ 64(R11), (F17, F18)
+	FLDPQ 64(R10), (F17, F18)
 	WORD $0x4fb01a24 // fmla v4.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a45 // fmla v5.4s, v18.4s, v16.s[3]
-	FLDPQ 96(R11), (F17, F18)
+	FLDPQ 96(R10), (F17, F18)
 	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
-	FLDPQ 128(R11), (F17, F18)
+	FLDPQ 128(R10), (F17, F18)
 	WORD $0x4fb01a28 // fmla v8.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a49 // fmla v9.4s, v18.4s, v16.s[3]
-	FLDPQ 160(R11), (F17, F18)
+	FLDPQ 160(R10), (F17, F18)
 	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
-	FLDPQ 192(R11), (F17, F18)
+	FLDPQ 192(R10), (F17, F18)
 	WORD $0x4fb01a2c // fmla v12.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4d // fmla v13.4s, v18.4s, v16.s[3]
-	FLDPQ 224(R11), (F17, F18)
+	FLDPQ 224(R10), (F17, F18)
 	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD $32, R8, R8
-	SUB $4, R10, R10
-	CMP $4, R10
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4
 
 after_keys4:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1
 
 keys1:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_5
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_3
 
-after_next_rows_5:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FLDPQ 0(R11), (F17, F18)
+after_next_rows_3:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F16
+	FLDPQ 0(R10), (F17, F18)
 	WORD $0x4f901220 // fmla v0.4s, v17.4s, v16.s[0]
 	WORD $0x4f901241 // fmla v1.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R11), (F17, F18)
+	FLDPQ 32(R10), (F17, F18)
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R11), (F17, F18)
+	FLDPQ 64(R10), (F17, F18)
 	WORD $0x4f901224 // fmla v4.4s, v17.4s, v16.s[0]
 	WORD $0x4f901245 // fmla v5.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R11), (F17, F18)
+	FLDPQ 96(R10), (F17, F18)
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 128(R11), (F17, F18)
+	FLDPQ 128(R10), (F17, F18)
 	WORD $0x4f901228 // fmla v8.4s, v17.4s, v16.s[0]
 	WORD $0x4f901249 // fmla v9.4s, v18.4s, v16.s[0]
-	FLDPQ 160(R11), (F17, F18)
+	FLDPQ 160(R10), (F17, F18)
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 192(R11), (F17, F18)
+	FLDPQ 192(R10), (F17, F18)
 	WORD $0x4f90122c // fmla v12.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124d // fmla v13.4s, v18.4s, v16.s[0]
-	FLDPQ 224(R11), (F17, F18)
+	FLDPQ 224(R10), (F17, F18)
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1
 
 after_keys1:
-	FSTPQ.P (F0, F1), 256(R7)
-	FSTPQ (F2, F3), -224(R7)
-	FSTPQ (F4, F5), -192(R7)
-	FSTPQ (F6, F7), -160(R7)
-	FSTPQ (F8, F9), -128(R7)
-	FSTPQ (F10, F11), -96(R7)
-	FSTPQ (F12, F13), -64(R7)
-	FSTPQ (F14, F15), -32(R7)
-	ADD $256, R2, R2
+	FSTPQ.P (F0, F1), 256(R4)
+	FSTPQ (F2, F3), -224(R4)
+	FSTPQ (F4, F5), -192(R4)
+	FSTPQ (F6, F7), -160(R4)
+	FSTPQ (F8, F9), -128(R4)
+	FSTPQ (F10, F11), -96(R4)
+	FSTPQ (F12, F13), -64(R4)
+	FSTPQ (F14, F15), -32(R4)
+	ADD $256, R0, R0
 	SUB $64, R6, R6
 	CMP $64, R6
 	BGE cols64
@@ -8565,72 +9468,72 @@ after_cols64:
 	BLT after_cols32
 
 cols32:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_2
 
 keys1_2:
-	AND $1, R10, R11
-	CMP $0, R11
+	AND $1, R9, R10
+	CMP $0, R10
 	BNE after_prefetch
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_6
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_4
 
-after_next_rows_6:
+after_next_rows_4:
 
 after_prefetch:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F8
-	FLDPQ 0(R11), (F9, F10)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F8
+	FLDPQ 0(R10), (F9, F10)
 	WORD $0x4f881120 // fmla v0.4s, v9.4s, v8.s[0]
 	WORD $0x4f881141 // fmla v1.4s, v10.4s, v8.s[0]
-	FLDPQ 32(R11), (F9, F10)
+	FLDPQ 32(R10), (F9, F10)
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 64(R11), (F9, F10)
+	FLDPQ 64(R10), (F9, F10)
 	WORD $0x4f881124 // fmla v4.4s, v9.4s, v8.s[0]
 	WORD $0x4f881145 // fmla v5.4s, v10.4s, v8.s[0]
-	FLDPQ 96(R11), (F9, F10)
+	FLDPQ 96(R10), (F9, F10)
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_2
 
 after_keys1_2:
-	FSTPQ.P (F0, F1), 128(R7)
-	FSTPQ (F2, F3), -96(R7)
-	FSTPQ (F4, F5), -64(R7)
-	FSTPQ (F6, F7), -32(R7)
-	ADD $128, R2, R2
+	FSTPQ.P (F0, F1), 128(R4)
+	FSTPQ (F2, F3), -96(R4)
+	FSTPQ (F4, F5), -64(R4)
+	FSTPQ (F6, F7), -32(R4)
+	ADD $128, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32
@@ -8640,342 +9543,327 @@ after_cols32:
 	BLT after_cols16
 
 cols16:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_3
 
 keys1_3:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_2
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_7
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_5
 
-after_next_rows_7:
+after_next_rows_5:
 
 after_prefetch_2:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F4
-	FLDPQ 0(R11), (F5, F6)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F4
+	FLDPQ 0(R10), (F5, F6)
 	WORD $0x4f8410a0 // fmla v0.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c1 // fmla v1.4s, v6.4s, v4.s[0]
-	FLDPQ 32(R11), (F5, F6)
+	FLDPQ 32(R10), (F5, F6)
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_3
 
 after_keys1_3:
-	FSTPQ.P (F0, F1), 64(R7)
-	FSTPQ (F2, F3), -32(R7)
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 64(R4)
+	FSTPQ (F2, F3), -32(R4)
+	ADD $64, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16
 
 after_cols16:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads
 	B done
 
 after_rows1:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $2, R0
 	BNE after_rows2
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_2:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $32, R6
 	BLT after_cols32_2
 
 cols32_2:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FMOVQ 1088(R7), F8
-	FMOVQ 1104(R7), F9
-	FMOVQ 1120(R7), F10
-	FMOVQ 1136(R7), F11
-	FMOVQ 1152(R7), F12
-	FMOVQ 1168(R7), F13
-	FMOVQ 1184(R7), F14
-	FMOVQ 1200(R7), F15
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FMOVQ 1088(R4), F8
+	FMOVQ 1104(R4), F9
+	FMOVQ 1120(R4), F10
+	FMOVQ 1136(R4), F11
+	FMOVQ 1152(R4), F12
+	FMOVQ 1168(R4), F13
+	FMOVQ 1184(R4), F14
+	FMOVQ 1200(R4), F15
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_2
 
 keys4_2:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_8
-
-after_next_rows_8:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_9
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	ADD $128, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_6
 
-after_next_rows_9:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R9), F16
-	FMOVQ 512(R9), F17
-	FLDPQ 0(R11), (F18, F19)
+after_next_rows_6:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R7), F16
+	FMOVQ 512(R7), F17
+	FLDPQ 0(R10), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
 	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
 	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 64(R10), (F18, F19)
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
 	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
-	FLDPQ 96(R11), (F18, F19)
+	FLDPQ 96(R10), (F18, F19)
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F19)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F19)
 	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
 	WORD $0x4fb11248 // fmla v8.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01261 // fmla v1.4s, v19.4s, v16.s[1]
 	WORD $0x4fb11269 // fmla v9.4s, v19.4s, v17.s[1]
-	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4fb01242 // fmla v2.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
-	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 64(R10), (F18, F19)
 	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124c // fmla v12.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01265 // fmla v5.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126d // fmla v13.4s, v19.4s, v17.s[1]
-	FLDPQ 96(R11), (F18, F19)
+	FLDPQ 96(R10), (F18, F19)
 	WORD $0x4fb01246 // fmla v6.4s, v18.4s, v16.s[1]
 	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F19)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F19)
 	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a48 // fmla v8.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a61 // fmla v1.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a69 // fmla v9.4s, v19.4s, v17.s[2]
-	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4f901a42 // fmla v2.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
-	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 64(R10), (F18, F19)
 	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4c // fmla v12.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a65 // fmla v5.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6d // fmla v13.4s, v19.4s, v17.s[2]
-	FLDPQ 96(R11), (F18, F19)
+	FLDPQ 96(R10), (F18, F19)
 	WORD $0x4f901a46 // fmla v6.4s, v18.4s, v16.s[2]
 	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F19)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F19)
 	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a48 // fmla v8.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a61 // fmla v1.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a69 // fmla v9.4s, v19.4s, v17.s[3]
-	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4fb01a42 // fmla v2.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
-	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 64(R10), (F18, F19)
 	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4c // fmla v12.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a65 // fmla v5.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6d // fmla v13.4s, v19.4s, v17.s[3]
-	FLDPQ 96(R11), (F18, F19)
+	FLDPQ 96(R10), (F18, F19)
 	WORD $0x4fb01a46 // fmla v6.4s, v18.4s, v16.s[3]
 	WORD $0x4fb11a4e // fmla v14.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_2
 
 after_keys4_2:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_4
 
 keys1_4:
-	AND $1, R10, R11
-	CMP $0, R11
+	AND $1, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_3
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_10
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_7
 
-after_next_rows_10:
+after_next_rows_7:
 
 after_prefetch_3:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVS 512(R9), F17
-	FLDPQ 0(R11), (F18, F19)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F16
+	FMOVS 512(R7), F17
+	FLDPQ 0(R10), (F18, F19)
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
 	WORD $0x4f911248 // fmla v8.4s, v18.4s, v17.s[0]
 	WORD $0x4f901261 // fmla v1.4s, v19.4s, v16.s[0]
 	WORD $0x4f911269 // fmla v9.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R11), (F18, F19)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4f901242 // fmla v2.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 64(R11), (F18, F19)
+	FLDPQ 64(R10), (F18, F19)
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124c // fmla v12.4s, v18.4s, v17.s[0]
 	WORD $0x4f901265 // fmla v5.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126d // fmla v13.4s, v19.4s, v17.s[0]
-	FLDPQ 96(R11), (F18, F19)
+	FLDPQ 96(R10), (F18, F19)
 	WORD $0x4f901246 // fmla v6.4s, v18.4s, v16.s[0]
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_4
 
 after_keys1_4:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	FMOVQ F8, 1088(R7)
-	FMOVQ F9, 1104(R7)
-	FMOVQ F10, 1120(R7)
-	FMOVQ F11, 1136(R7)
-	FMOVQ F12, 1152(R7)
-	FMOVQ F13, 1168(R7)
-	FMOVQ F14, 1184(R7)
-	FMOVQ F15, 1200(R7)
-	ADD $128, R7, R7
-	ADD $128, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FMOVQ F8, 1088(R4)
+	FMOVQ F9, 1104(R4)
+	FMOVQ F10, 1120(R4)
+	FMOVQ F11, 1136(R4)
+	FMOVQ F12, 1152(R4)
+	FMOVQ F13, 1168(R4)
+	FMOVQ F14, 1184(R4)
+	FMOVQ F15, 1200(R4)
+	ADD $128, R4, R4
+	ADD $128, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32_2
@@ -8985,309 +9873,294 @@ after_cols32_2:
 	BLT after_cols16_2
 
 cols16_2:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_5
 
 keys1_5:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_4
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_11
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_8
 
-after_next_rows_11:
+after_next_rows_8:
 
 after_prefetch_4:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F8
-	FMOVS 512(R9), F9
-	FLDPQ 0(R11), (F10, F11)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F8
+	FMOVS 512(R7), F9
+	FLDPQ 0(R10), (F10, F11)
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
 	WORD $0x4f891144 // fmla v4.4s, v10.4s, v9.s[0]
 	WORD $0x4f881161 // fmla v1.4s, v11.4s, v8.s[0]
 	WORD $0x4f891165 // fmla v5.4s, v11.4s, v9.s[0]
-	FLDPQ 32(R11), (F10, F11)
+	FLDPQ 32(R10), (F10, F11)
 	WORD $0x4f881142 // fmla v2.4s, v10.4s, v8.s[0]
 	WORD $0x4f891146 // fmla v6.4s, v10.4s, v9.s[0]
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_5
 
 after_keys1_5:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	ADD $64, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	ADD $64, R4, R4
+	ADD $64, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_2
 
 after_cols16_2:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_2
 	B done
 
 after_rows2:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $3, R0
 	BNE after_rows3
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_3:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $32, R6
 	BLT after_cols32_3
 
 cols32_3:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FMOVQ 1088(R7), F8
-	FMOVQ 1104(R7), F9
-	FMOVQ 1120(R7), F10
-	FMOVQ 1136(R7), F11
-	FMOVQ 1152(R7), F12
-	FMOVQ 1168(R7), F13
-	FMOVQ 1184(R7), F14
-	FMOVQ 1200(R7), F15
-	FMOVQ 2176(R7), F16
-	FMOVQ 2192(R7), F17
-	FMOVQ 2208(R7), F18
-	FMOVQ 2224(R7), F19
-	FMOVQ 2240(R7), F20
-	FMOVQ 2256(R7), F21
-	FMOVQ 2272(R7), F22
-	FMOVQ 2288(R7), F23
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FMOVQ 1088(R4), F8
+	FMOVQ 1104(R4), F9
+	FMOVQ 1120(R4), F10
+	FMOVQ 1136(R4), F11
+	FMOVQ 1152(R4), F12
+	FMOVQ 1168(R4), F13
+	FMOVQ 1184(R4), F14
+	FMOVQ 1200(R4), F15
+	FMOVQ 2176(R4), F16
+	FMOVQ 2192(R4), F17
+	FMOVQ 2208(R4), F18
+	FMOVQ 2224(R4), F19
+	FMOVQ 2240(R4), F20
+	FMOVQ 2256(R4), F21
+	FMOVQ 2272(R4), F22
+	FMOVQ 2288(R4), F23
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_3
 
 keys4_3:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_12
-
-after_next_rows_12:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_13
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	ADD $128, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_9
 
-after_next_rows_13:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R9), F24
-	FMOVQ 512(R9), F25
-	FMOVQ 1024(R9), F26
-	FLDPQ 0(R11), (F27, F28)
+after_next_rows_9:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R7), F24
+	FMOVQ 512(R7), F25
+	FMOVQ 1024(R7), F26
+	FLDPQ 0(R10), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
 	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
 	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
-	FLDPQ 32(R11), (F27, F28)
+	FLDPQ 32(R10), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
 	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
-	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 64(R10), (F27, F28)
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
 	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
-	FLDPQ 96(R11), (F27, F28)
+	FLDPQ 96(R10), (F27, F28)
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
 	WORD $0x4f981387 // fmla v7.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F27, F28)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F27, F28)
 	WORD $0x4fb81360 // fmla v0.4s, v27.4s, v24.s[1]
 	WORD $0x4fb91368 // fmla v8.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1370 // fmla v16.4s, v27.4s, v26.s[1]
 	WORD $0x4fb81381 // fmla v1.4s, v28.4s, v24.s[1]
 	WORD $0x4fb91389 // fmla v9.4s, v28.4s, v25.s[1]
 	WORD $0x4fba1391 // fmla v17.4s, v28.4s, v26.s[1]
-	FLDPQ 32(R11), (F27, F28)
+	FLDPQ 32(R10), (F27, F28)
 	WORD $0x4fb81362 // fmla v2.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136a // fmla v10.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1372 // fmla v18.4s, v27.4s, v26.s[1]
 	WORD $0x4fb81383 // fmla v3.4s, v28.4s, v24.s[1]
 	WORD $0x4fb9138b // fmla v11.4s, v28.4s, v25.s[1]
 	WORD $0x4fba1393 // fmla v19.4s, v28.4s, v26.s[1]
-	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 64(R10), (F27, F28)
 	WORD $0x4fb81364 // fmla v4.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136c // fmla v12.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1374 // fmla v20.4s, v27.4s, v26.s[1]
 	WORD $0x4fb81385 // fmla v5.4s, v28.4s, v24.s[1]
 	WORD $0x4fb9138d // fmla v13.4s, v28.4s, v25.s[1]
 	WORD $0x4fba1395 // fmla v21.4s, v28.4s, v26.s[1]
-	FLDPQ 96(R11), (F27, F28)
+	FLDPQ 96(R10), (F27, F28)
 	WORD $0x4fb81366 // fmla v6.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136e // fmla v14.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1376 // fmla v22.4s, v27.4s, v26.s[1]
 	WORD $0x4fb81387 // fmla v7.4s, v28.4s, v24.s[1]
 	WORD $0x4fb9138f // fmla v15.4s, v28.4s, v25.s[1]
 	WORD $0x4fba1397 // fmla v23.4s, v28.4s, v26.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F27, F28)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F27, F28)
 	WORD $0x4f981b60 // fmla v0.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b68 // fmla v8.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b70 // fmla v16.4s, v27.4s, v26.s[2]
 	WORD $0x4f981b81 // fmla v1.4s, v28.4s, v24.s[2]
 	WORD $0x4f991b89 // fmla v9.4s, v28.4s, v25.s[2]
 	WORD $0x4f9a1b91 // fmla v17.4s, v28.4s, v26.s[2]
-	FLDPQ 32(R11), (F27, F28)
+	FLDPQ 32(R10), (F27, F28)
 	WORD $0x4f981b62 // fmla v2.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6a // fmla v10.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b72 // fmla v18.4s, v27.4s, v26.s[2]
 	WORD $0x4f981b83 // fmla v3.4s, v28.4s, v24.s[2]
 	WORD $0x4f991b8b // fmla v11.4s, v28.4s, v25.s[2]
 	WORD $0x4f9a1b93 // fmla v19.4s, v28.4s, v26.s[2]
-	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 64(R10), (F27, F28)
 	WORD $0x4f981b64 // fmla v4.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6c // fmla v12.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b74 // fmla v20.4s, v27.4s, v26.s[2]
 	WORD $0x4f981b85 // fmla v5.4s, v28.4s, v24.s[2]
 	WORD $0x4f991b8d // fmla v13.4s, v28.4s, v25.s[2]
 	WORD $0x4f9a1b95 // fmla v21.4s, v28.4s, v26.s[2]
-	FLDPQ 96(R11), (F27, F28)
+	FLDPQ 96(R10), (F27, F28)
 	WORD $0x4f981b66 // fmla v6.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6e // fmla v14.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b76 // fmla v22.4s, v27.4s, v26.s[2]
 	WORD $0x4f981b87 // fmla v7.4s, v28.4s, v24.s[2]
 	WORD $0x4f991b8f // fmla v15.4s, v28.4s, v25.s[2]
 	WORD $0x4f9a1b97 // fmla v23.4s, v28.4s, v26.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F27, F28)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F27, F28)
 	WORD $0x4fb81b60 // fmla v0.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b68 // fmla v8.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b70 // fmla v16.4s, v27.4s, v26.s[3]
 	WORD $0x4fb81b81 // fmla v1.4s, v28.4s, v24.s[3]
 	WORD $0x4fb91b89 // fmla v9.4s, v28.4s, v25.s[3]
 	WORD $0x4fba1b91 // fmla v17.4s, v28.4s, v26.s[3]
-	FLDPQ 32(R11), (F27, F28)
+	FLDPQ 32(R10), (F27, F28)
 	WORD $0x4fb81b62 // fmla v2.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6a // fmla v10.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b72 // fmla v18.4s, v27.4s, v26.s[3]
 	WORD $0x4fb81b83 // fmla v3.4s, v28.4s, v24.s[3]
 	WORD $0x4fb91b8b // fmla v11.4s, v28.4s, v25.s[3]
 	WORD $0x4fba1b93 // fmla v19.4s, v28.4s, v26.s[3]
-	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 64(R10), (F27, F28)
 	WORD $0x4fb81b64 // fmla v4.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6c // fmla v12.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b74 // fmla v20.4s, v27.4s, v26.s[3]
 	WORD $0x4fb81b85 // fmla v5.4s, v28.4s, v24.s[3]
 	WORD $0x4fb91b8d // fmla v13.4s, v28.4s, v25.s[3]
 	WORD $0x4fba1b95 // fmla v21.4s, v28.4s, v26.s[3]
-	FLDPQ 96(R11), (F27, F28)
+	FLDPQ 96(R10), (F27, F28)
 	WORD $0x4fb81b66 // fmla v6.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6e // fmla v14.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b76 // fmla v22.4s, v27.4s, v26.s[3]
@@ -9295,69 +10168,69 @@ after_next_rows_13:
 	WORD $0x4fb91b8f // fmla v15.4s, v28.4s, v25.s[3]
 	WORD $0x4fba1b97 // fmla v23.4s, v28.4s, v26.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_3
 
 after_keys4_3:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_6
 
 keys1_6:
-	AND $1, R10, R11
-	CMP $0, R11
+	AND $1, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_5
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_14
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_10
 
-after_next_rows_14:
+after_next_rows_10:
 
 after_prefetch_5:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F24
-	FMOVS 512(R9), F25
-	FMOVS 1024(R9), F26
-	FLDPQ 0(R11), (F27, F28)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F24
+	FMOVS 512(R7), F25
+	FMOVS 1024(R7), F26
+	FLDPQ 0(R10), (F27, F28)
 	WORD $0x4f981360 // fmla v0.4s, v27.4s, v24.s[0]
 	WORD $0x4f991368 // fmla v8.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1370 // fmla v16.4s, v27.4s, v26.s[0]
 	WORD $0x4f981381 // fmla v1.4s, v28.4s, v24.s[0]
 	WORD $0x4f991389 // fmla v9.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1391 // fmla v17.4s, v28.4s, v26.s[0]
-	FLDPQ 32(R11), (F27, F28)
+	FLDPQ 32(R10), (F27, F28)
 	WORD $0x4f981362 // fmla v2.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136a // fmla v10.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1372 // fmla v18.4s, v27.4s, v26.s[0]
 	WORD $0x4f981383 // fmla v3.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138b // fmla v11.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1393 // fmla v19.4s, v28.4s, v26.s[0]
-	FLDPQ 64(R11), (F27, F28)
+	FLDPQ 64(R10), (F27, F28)
 	WORD $0x4f981364 // fmla v4.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136c // fmla v12.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1374 // fmla v20.4s, v27.4s, v26.s[0]
 	WORD $0x4f981385 // fmla v5.4s, v28.4s, v24.s[0]
 	WORD $0x4f99138d // fmla v13.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1395 // fmla v21.4s, v28.4s, v26.s[0]
-	FLDPQ 96(R11), (F27, F28)
+	FLDPQ 96(R10), (F27, F28)
 	WORD $0x4f981366 // fmla v6.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136e // fmla v14.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1376 // fmla v22.4s, v27.4s, v26.s[0]
@@ -9365,34 +10238,34 @@ after_prefetch_5:
 	WORD $0x4f99138f // fmla v15.4s, v28.4s, v25.s[0]
 	WORD $0x4f9a1397 // fmla v23.4s, v28.4s, v26.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_6
 
 after_keys1_6:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	FMOVQ F8, 1088(R7)
-	FMOVQ F9, 1104(R7)
-	FMOVQ F10, 1120(R7)
-	FMOVQ F11, 1136(R7)
-	FMOVQ F12, 1152(R7)
-	FMOVQ F13, 1168(R7)
-	FMOVQ F14, 1184(R7)
-	FMOVQ F15, 1200(R7)
-	FMOVQ F16, 2176(R7)
-	FMOVQ F17, 2192(R7)
-	FMOVQ F18, 2208(R7)
-	FMOVQ F19, 2224(R7)
-	FMOVQ F20, 2240(R7)
-	FMOVQ F21, 2256(R7)
-	FMOVQ F22, 2272(R7)
-	FMOVQ F23, 2288(R7)
-	ADD $128, R7, R7
-	ADD $128, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FMOVQ F8, 1088(R4)
+	FMOVQ F9, 1104(R4)
+	FMOVQ F10, 1120(R4)
+	FMOVQ F11, 1136(R4)
+	FMOVQ F12, 1152(R4)
+	FMOVQ F13, 1168(R4)
+	FMOVQ F14, 1184(R4)
+	FMOVQ F15, 1200(R4)
+	FMOVQ F16, 2176(R4)
+	FMOVQ F17, 2192(R4)
+	FMOVQ F18, 2208(R4)
+	FMOVQ F19, 2224(R4)
+	FMOVQ F20, 2240(R4)
+	FMOVQ F21, 2256(R4)
+	FMOVQ F22, 2272(R4)
+	FMOVQ F23, 2288(R4)
+	ADD $128, R4, R4
+	ADD $128, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32_3
@@ -9402,64 +10275,64 @@ after_cols32_3:
 	BLT after_cols16_3
 
 cols16_3:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_7
 
 keys1_7:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_6
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_15
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_11
 
-after_next_rows_15:
+after_next_rows_11:
 
 after_prefetch_6:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F12
-	FMOVS 512(R9), F13
-	FMOVS 1024(R9), F14
-	FLDPQ 0(R11), (F15, F16)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F12
+	FMOVS 512(R7), F13
+	FMOVS 1024(R7), F14
+	FLDPQ 0(R10), (F15, F16)
 	WORD $0x4f8c11e0 // fmla v0.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e4 // fmla v4.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e8 // fmla v8.4s, v15.4s, v14.s[0]
 	WORD $0x4f8c1201 // fmla v1.4s, v16.4s, v12.s[0]
 	WORD $0x4f8d1205 // fmla v5.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e1209 // fmla v9.4s, v16.4s, v14.s[0]
-	FLDPQ 32(R11), (F15, F16)
+	FLDPQ 32(R10), (F15, F16)
 	WORD $0x4f8c11e2 // fmla v2.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e6 // fmla v6.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11ea // fmla v10.4s, v15.4s, v14.s[0]
@@ -9467,141 +10340,143 @@ after_prefetch_6:
 	WORD $0x4f8d1207 // fmla v7.4s, v16.4s, v13.s[0]
 	WORD $0x4f8e120b // fmla v11.4s, v16.4s, v14.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_7
 
 after_keys1_7:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	ADD $64, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	ADD $64, R4, R4
+	ADD $64, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_3
 
 after_cols16_3:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_3
 	B done
 
 after_rows3:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $4, R0
 	BNE after_rows4
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_4:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_4
 
 cols16_4:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_4
 
 keys4_4:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_16
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_12
 
-after_next_rows_16:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F17)
-	FLDPQ 32(R11), (F18, F19)
-	FMOVQ 0(R9), F20
+after_next_rows_12:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 32(R10), (F18, F19)
+	FMOVQ 0(R7), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVQ 512(R9), F21
+	FMOVQ 512(R7), F21
 	WORD $0x4f951204 // fmla v4.4s, v16.4s, v21.s[0]
 	WORD $0x4f951225 // fmla v5.4s, v17.4s, v21.s[0]
 	WORD $0x4f951246 // fmla v6.4s, v18.4s, v21.s[0]
 	WORD $0x4f951267 // fmla v7.4s, v19.4s, v21.s[0]
-	FMOVQ 1024(R9), F22
+	FMOVQ 1024(R7), F22
 	WORD $0x4f961208 // fmla v8.4s, v16.4s, v22.s[0]
 	WORD $0x4f961229 // fmla v9.4s, v17.4s, v22.s[0]
 	WORD $0x4f96124a // fmla v10.4s, v18.4s, v22.s[0]
 	WORD $0x4f96126b // fmla v11.4s, v19.4s, v22.s[0]
-	FMOVQ 1536(R9), F23
+	FMOVQ 1536(R7), F23
 	WORD $0x4f97120c // fmla v12.4s, v16.4s, v23.s[0]
 	WORD $0x4f97122d // fmla v13.4s, v17.4s, v23.s[0]
 	WORD $0x4f97124e // fmla v14.4s, v18.4s, v23.s[0]
 	WORD $0x4f97126f // fmla v15.4s, v19.4s, v23.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F17)
-	FLDPQ 32(R11), (F18, F19)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4fb41200 // fmla v0.4s, v16.4s, v20.s[1]
 	WORD $0x4fb41221 // fmla v1.4s, v17.4s, v20.s[1]
 	WORD $0x4fb41242 // fmla v2.4s, v18.4s, v20.s[1]
@@ -9618,10 +10493,10 @@ after_next_rows_16:
 	WORD $0x4fb7122d // fmla v13.4s, v17.4s, v23.s[1]
 	WORD $0x4fb7124e // fmla v14.4s, v18.4s, v23.s[1]
 	WORD $0x4fb7126f // fmla v15.4s, v19.4s, v23.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F17)
-	FLDPQ 32(R11), (F18, F19)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4f941a00 // fmla v0.4s, v16.4s, v20.s[2]
 	WORD $0x4f941a21 // fmla v1.4s, v17.4s, v20.s[2]
 	WORD $0x4f941a42 // fmla v2.4s, v18.4s, v20.s[2]
@@ -9638,10 +10513,10 @@ after_next_rows_16:
 	WORD $0x4f971a2d // fmla v13.4s, v17.4s, v23.s[2]
 	WORD $0x4f971a4e // fmla v14.4s, v18.4s, v23.s[2]
 	WORD $0x4f971a6f // fmla v15.4s, v19.4s, v23.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F17)
-	FLDPQ 32(R11), (F18, F19)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 32(R10), (F18, F19)
 	WORD $0x4fb41a00 // fmla v0.4s, v16.4s, v20.s[3]
 	WORD $0x4fb41a21 // fmla v1.4s, v17.4s, v20.s[3]
 	WORD $0x4fb41a42 // fmla v2.4s, v18.4s, v20.s[3]
@@ -9659,215 +10534,217 @@ after_next_rows_16:
 	WORD $0x4fb71a4e // fmla v14.4s, v18.4s, v23.s[3]
 	WORD $0x4fb71a6f // fmla v15.4s, v19.4s, v23.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_4
 
 after_keys4_4:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_8
 
 keys1_8:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_7
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_17
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_13
 
-after_next_rows_17:
+after_next_rows_13:
 
 after_prefetch_7:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F17)
-	FLDPQ 32(R11), (F18, F19)
-	FMOVS 0(R9), F20
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FLDPQ 32(R10), (F18, F19)
+	FMOVS 0(R7), F20
 	WORD $0x4f941200 // fmla v0.4s, v16.4s, v20.s[0]
 	WORD $0x4f941221 // fmla v1.4s, v17.4s, v20.s[0]
 	WORD $0x4f941242 // fmla v2.4s, v18.4s, v20.s[0]
 	WORD $0x4f941263 // fmla v3.4s, v19.4s, v20.s[0]
-	FMOVS 512(R9), F20
+	FMOVS 512(R7), F20
 	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
 	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
 	WORD $0x4f941246 // fmla v6.4s, v18.4s, v20.s[0]
 	WORD $0x4f941267 // fmla v7.4s, v19.4s, v20.s[0]
-	FMOVS 1024(R9), F20
+	FMOVS 1024(R7), F20
 	WORD $0x4f941208 // fmla v8.4s, v16.4s, v20.s[0]
 	WORD $0x4f941229 // fmla v9.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124a // fmla v10.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126b // fmla v11.4s, v19.4s, v20.s[0]
-	FMOVS 1536(R9), F20
+	FMOVS 1536(R7), F20
 	WORD $0x4f94120c // fmla v12.4s, v16.4s, v20.s[0]
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_8
 
 after_keys1_8:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	ADD $64, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	ADD $64, R4, R4
+	ADD $64, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_4
 
 after_cols16_4:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_4
 	B done
 
 after_rows4:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $5, R0
 	BNE after_rows5
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_5:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_5
 
 cols16_5:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
-	FMOVQ 4352(R7), F16
-	FMOVQ 4368(R7), F17
-	FMOVQ 4384(R7), F18
-	FMOVQ 4400(R7), F19
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	FMOVQ 4352(R4), F16
+	FMOVQ 4368(R4), F17
+	FMOVQ 4384(R4), F18
+	FMOVQ 4400(R4), F19
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_5
 
 keys4_5:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_18
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_14
 
-after_next_rows_18:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F21)
-	FLDPQ 32(R11), (F22, F23)
-	FMOVQ 0(R9), F24
+after_next_rows_14:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 32(R10), (F22, F23)
+	FMOVQ 0(R7), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVQ 512(R9), F25
+	FMOVQ 512(R7), F25
 	WORD $0x4f991284 // fmla v4.4s, v20.4s, v25.s[0]
 	WORD $0x4f9912a5 // fmla v5.4s, v21.4s, v25.s[0]
 	WORD $0x4f9912c6 // fmla v6.4s, v22.4s, v25.s[0]
 	WORD $0x4f9912e7 // fmla v7.4s, v23.4s, v25.s[0]
-	FMOVQ 1024(R9), F26
+	FMOVQ 1024(R7), F26
 	WORD $0x4f9a1288 // fmla v8.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12a9 // fmla v9.4s, v21.4s, v26.s[0]
 	WORD $0x4f9a12ca // fmla v10.4s, v22.4s, v26.s[0]
 	WORD $0x4f9a12eb // fmla v11.4s, v23.4s, v26.s[0]
-	FMOVQ 1536(R9), F27
+	FMOVQ 1536(R7), F27
 	WORD $0x4f9b128c // fmla v12.4s, v20.4s, v27.s[0]
 	WORD $0x4f9b12ad // fmla v13.4s, v21.4s, v27.s[0]
 	WORD $0x4f9b12ce // fmla v14.4s, v22.4s, v27.s[0]
 	WORD $0x4f9b12ef // fmla v15.4s, v23.4s, v27.s[0]
-	FMOVQ 2048(R9), F28
+	FMOVQ 2048(R7), F28
 	WORD $0x4f9c1290 // fmla v16.4s, v20.4s, v28.s[0]
 	WORD $0x4f9c12b1 // fmla v17.4s, v21.4s, v28.s[0]
 	WORD $0x4f9c12d2 // fmla v18.4s, v22.4s, v28.s[0]
 	WORD $0x4f9c12f3 // fmla v19.4s, v23.4s, v28.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F21)
-	FLDPQ 32(R11), (F22, F23)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 32(R10), (F22, F23)
 	WORD $0x4fb81280 // fmla v0.4s, v20.4s, v24.s[1]
 	WORD $0x4fb812a1 // fmla v1.4s, v21.4s, v24.s[1]
 	WORD $0x4fb812c2 // fmla v2.4s, v22.4s, v24.s[1]
@@ -9888,10 +10765,10 @@ after_next_rows_18:
 	WORD $0x4fbc12b1 // fmla v17.4s, v21.4s, v28.s[1]
 	WORD $0x4fbc12d2 // fmla v18.4s, v22.4s, v28.s[1]
 	WORD $0x4fbc12f3 // fmla v19.4s, v23.4s, v28.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F21)
-	FLDPQ 32(R11), (F22, F23)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 32(R10), (F22, F23)
 	WORD $0x4f981a80 // fmla v0.4s, v20.4s, v24.s[2]
 	WORD $0x4f981aa1 // fmla v1.4s, v21.4s, v24.s[2]
 	WORD $0x4f981ac2 // fmla v2.4s, v22.4s, v24.s[2]
@@ -9912,10 +10789,10 @@ after_next_rows_18:
 	WORD $0x4f9c1ab1 // fmla v17.4s, v21.4s, v28.s[2]
 	WORD $0x4f9c1ad2 // fmla v18.4s, v22.4s, v28.s[2]
 	WORD $0x4f9c1af3 // fmla v19.4s, v23.4s, v28.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F21)
-	FLDPQ 32(R11), (F22, F23)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 32(R10), (F22, F23)
 	WORD $0x4fb81a80 // fmla v0.4s, v20.4s, v24.s[3]
 	WORD $0x4fb81aa1 // fmla v1.4s, v21.4s, v24.s[3]
 	WORD $0x4fb81ac2 // fmla v2.4s, v22.4s, v24.s[3]
@@ -9937,651 +10814,1202 @@ after_next_rows_18:
 	WORD $0x4fbc1ad2 // fmla v18.4s, v22.4s, v28.s[3]
 	WORD $0x4fbc1af3 // fmla v19.4s, v23.4s, v28.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_5
 
 after_keys4_5:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_9
 
 keys1_9:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_8
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_19
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_15
 
-after_next_rows_19:
+after_next_rows_15:
 
 after_prefetch_8:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F21)
-	FLDPQ 32(R11), (F22, F23)
-	FMOVS 0(R9), F24
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F21)
+	FLDPQ 32(R10), (F22, F23)
+	FMOVS 0(R7), F24
 	WORD $0x4f981280 // fmla v0.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a1 // fmla v1.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c2 // fmla v2.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e3 // fmla v3.4s, v23.4s, v24.s[0]
-	FMOVS 512(R9), F24
+	FMOVS 512(R7), F24
 	WORD $0x4f981284 // fmla v4.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a5 // fmla v5.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812c6 // fmla v6.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812e7 // fmla v7.4s, v23.4s, v24.s[0]
-	FMOVS 1024(R9), F24
+	FMOVS 1024(R7), F24
 	WORD $0x4f981288 // fmla v8.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812a9 // fmla v9.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ca // fmla v10.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812eb // fmla v11.4s, v23.4s, v24.s[0]
-	FMOVS 1536(R9), F24
+	FMOVS 1536(R7), F24
 	WORD $0x4f98128c // fmla v12.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ad // fmla v13.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812ce // fmla v14.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812ef // fmla v15.4s, v23.4s, v24.s[0]
-	FMOVS 2048(R9), F24
+	FMOVS 2048(R7), F24
 	WORD $0x4f981290 // fmla v16.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_9
 
 after_keys1_9:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	FMOVQ F16, 4352(R7)
-	FMOVQ F17, 4368(R7)
-	FMOVQ F18, 4384(R7)
-	FMOVQ F19, 4400(R7)
-	ADD $64, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	FMOVQ F16, 4352(R4)
+	FMOVQ F17, 4368(R4)
+	FMOVQ F18, 4384(R4)
+	FMOVQ F19, 4400(R4)
+	ADD $64, R4, R4
+	ADD $64, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_5
 
 after_cols16_5:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_5
 	B done
 
 after_rows5:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $6, R0
 	BNE after_rows6
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_6:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_6
 
 cols16_6:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
-	FMOVQ 4352(R7), F16
-	FMOVQ 4368(R7), F17
-	FMOVQ 4384(R7), F18
-	FMOVQ 4400(R7), F19
-	FMOVQ 5440(R7), F20
-	FMOVQ 5456(R7), F21
-	FMOVQ 5472(R7), F22
-	FMOVQ 5488(R7), F23
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	FMOVQ 4352(R4), F16
+	FMOVQ 4368(R4), F17
+	FMOVQ 4384(R4), F18
+	FMOVQ 4400(R4), F19
+	FMOVQ 5440(R4), F20
+	FMOVQ 5456(R4), F21
+	FMOVQ 5472(R4), F22
+	FMOVQ 5488(R4), F23
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_6
 
 keys4_6:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_20
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_16
 
-after_next_rows_20:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F25)
-	FLDPQ 32(R11), (F26, F27)
-	FMOVS 0(R9), F28
+after_next_rows_16:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVS 0(R7), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 512(R9), F28
+	FMOVS 512(R7), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1024(R9), F28
+	FMOVS 1024(R7), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1536(R9), F28
+	FMOVS 1536(R7), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2048(R9), F28
+	FMOVS 2048(R7), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2560(R9), F28
+	FMOVS 2560(R7), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F25)
-	FLDPQ 32(R11), (F26, F27)
-	FMOVS 4(R9), F28
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVS 4(R7), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 516(R9), F28
+	FMOVS 516(R7), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1028(R9), F28
+	FMOVS 1028(R7), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1540(R9), F28
+	FMOVS 1540(R7), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2052(R9), F28
+	FMOVS 2052(R7), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2564(R9), F28
+	FMOVS 2564(R7), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F25)
-	FLDPQ 32(R11), (F26, F27)
-	FMOVS 8(R9), F28
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVS 8(R7), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 520(R9), F28
+	FMOVS 520(R7), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1032(R9), F28
+	FMOVS 1032(R7), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1544(R9), F28
+	FMOVS 1544(R7), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2056(R9), F28
+	FMOVS 2056(R7), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2568(R9), F28
+	FMOVS 2568(R7), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F25)
-	FLDPQ 32(R11), (F26, F27)
-	FMOVS 12(R9), F28
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVS 12(R7), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 524(R9), F28
+	FMOVS 524(R7), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1036(R9), F28
+	FMOVS 1036(R7), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1548(R9), F28
+	FMOVS 1548(R7), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2060(R9), F28
+	FMOVS 2060(R7), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2572(R9), F28
+	FMOVS 2572(R7), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_6
 
 after_keys4_6:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_10
 
 keys1_10:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_9
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_21
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_17
 
-after_next_rows_21:
+after_next_rows_17:
 
 after_prefetch_9:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F25)
-	FLDPQ 32(R11), (F26, F27)
-	FMOVS 0(R9), F28
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F25)
+	FLDPQ 32(R10), (F26, F27)
+	FMOVS 0(R7), F28
 	WORD $0x4f9c1300 // fmla v0.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1321 // fmla v1.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1342 // fmla v2.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1363 // fmla v3.4s, v27.4s, v28.s[0]
-	FMOVS 512(R9), F28
+	FMOVS 512(R7), F28
 	WORD $0x4f9c1304 // fmla v4.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1325 // fmla v5.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1346 // fmla v6.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1367 // fmla v7.4s, v27.4s, v28.s[0]
-	FMOVS 1024(R9), F28
+	FMOVS 1024(R7), F28
 	WORD $0x4f9c1308 // fmla v8.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1329 // fmla v9.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134a // fmla v10.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136b // fmla v11.4s, v27.4s, v28.s[0]
-	FMOVS 1536(R9), F28
+	FMOVS 1536(R7), F28
 	WORD $0x4f9c130c // fmla v12.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c132d // fmla v13.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c134e // fmla v14.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c136f // fmla v15.4s, v27.4s, v28.s[0]
-	FMOVS 2048(R9), F28
+	FMOVS 2048(R7), F28
 	WORD $0x4f9c1310 // fmla v16.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1331 // fmla v17.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1352 // fmla v18.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1373 // fmla v19.4s, v27.4s, v28.s[0]
-	FMOVS 2560(R9), F28
+	FMOVS 2560(R7), F28
 	WORD $0x4f9c1314 // fmla v20.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_10
 
 after_keys1_10:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	FMOVQ F16, 4352(R7)
-	FMOVQ F17, 4368(R7)
-	FMOVQ F18, 4384(R7)
-	FMOVQ F19, 4400(R7)
-	FMOVQ F20, 5440(R7)
-	FMOVQ F21, 5456(R7)
-	FMOVQ F22, 5472(R7)
-	FMOVQ F23, 5488(R7)
-	ADD $64, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	FMOVQ F16, 4352(R4)
+	FMOVQ F17, 4368(R4)
+	FMOVQ F18, 4384(R4)
+	FMOVQ F19, 4400(R4)
+	FMOVQ F20, 5440(R4)
+	FMOVQ F21, 5456(R4)
+	FMOVQ F22, 5472(R4)
+	FMOVQ F23, 5488(R4)
+	ADD $64, R4, R4
+	ADD $64, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_6
 
 after_cols16_6:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_6
 	B done
 
 after_rows6:
+	MOVD p+16(FP), R0
+	MOVD 160(R0), R0
+	CMP $7, R0
+	BNE after_rows7
+	MOVD cache+0(FP), R0
+	MOVD p+16(FP), R1
+	MOVD 120(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 0(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
+
+heads_7:
+	MOVD p+16(FP), R6
+	MOVD 168(R6), R6
+	CMP $8, R6
+	BLT after_cols8
+
+cols8:
+	FLDPQ 0(R4), (F0, F1)
+	FMOVQ 1088(R4), F2
+	FMOVQ 1104(R4), F3
+	FMOVQ 2176(R4), F4
+	FMOVQ 2192(R4), F5
+	FMOVQ 3264(R4), F6
+	FMOVQ 3280(R4), F7
+	FMOVQ 4352(R4), F8
+	FMOVQ 4368(R4), F9
+	FMOVQ 5440(R4), F10
+	FMOVQ 5456(R4), F11
+	FMOVQ 6528(R4), F12
+	FMOVQ 6544(R4), F13
+	MOVD R3, R7
+	MOVD p+16(FP), R8
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
+	BLT after_keys4_7
+
+keys4_7:
+	AND $4, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_10
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_18
+
+after_next_rows_18:
+
+after_prefetch_10:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F14, F15)
+	FMOVQ 0(R7), F16
+	WORD $0x4f9011c0 // fmla v0.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e1 // fmla v1.4s, v15.4s, v16.s[0]
+	FMOVQ 512(R7), F17
+	WORD $0x4f9111c2 // fmla v2.4s, v14.4s, v17.s[0]
+	WORD $0x4f9111e3 // fmla v3.4s, v15.4s, v17.s[0]
+	FMOVQ 1024(R7), F18
+	WORD $0x4f9211c4 // fmla v4.4s, v14.4s, v18.s[0]
+	WORD $0x4f9211e5 // fmla v5.4s, v15.4s, v18.s[0]
+	FMOVQ 1536(R7), F19
+	WORD $0x4f9311c6 // fmla v6.4s, v14.4s, v19.s[0]
+	WORD $0x4f9311e7 // fmla v7.4s, v15.4s, v19.s[0]
+	FMOVQ 2048(R7), F20
+	WORD $0x4f9411c8 // fmla v8.4s, v14.4s, v20.s[0]
+	WORD $0x4f9411e9 // fmla v9.4s, v15.4s, v20.s[0]
+	FMOVQ 2560(R7), F21
+	WORD $0x4f9511ca // fmla v10.4s, v14.4s, v21.s[0]
+	WORD $0x4f9511eb // fmla v11.4s, v15.4s, v21.s[0]
+	FMOVQ 3072(R7), F22
+	WORD $0x4f9611cc // fmla v12.4s, v14.4s, v22.s[0]
+	WORD $0x4f9611ed // fmla v13.4s, v15.4s, v22.s[0]
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F14, F15)
+	WORD $0x4fb011c0 // fmla v0.4s, v14.4s, v16.s[1]
+	WORD $0x4fb011e1 // fmla v1.4s, v15.4s, v16.s[1]
+	WORD $0x4fb111c2 // fmla v2.4s, v14.4s, v17.s[1]
+	WORD $0x4fb111e3 // fmla v3.4s, v15.4s, v17.s[1]
+	WORD $0x4fb211c4 // fmla v4.4s, v14.4s, v18.s[1]
+	WORD $0x4fb211e5 // fmla v5.4s, v15.4s, v18.s[1]
+	WORD $0x4fb311c6 // fmla v6.4s, v14.4s, v19.s[1]
+	WORD $0x4fb311e7 // fmla v7.4s, v15.4s, v19.s[1]
+	WORD $0x4fb411c8 // fmla v8.4s, v14.4s, v20.s[1]
+	WORD $0x4fb411e9 // fmla v9.4s, v15.4s, v20.s[1]
+	WORD $0x4fb511ca // fmla v10.4s, v14.4s, v21.s[1]
+	WORD $0x4fb511eb // fmla v11.4s, v15.4s, v21.s[1]
+	WORD $0x4fb611cc // fmla v12.4s, v14.4s, v22.s[1]
+	WORD $0x4fb611ed // fmla v13.4s, v15.4s, v22.s[1]
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F14, F15)
+	WORD $0x4f9019c0 // fmla v0.4s, v14.4s, v16.s[2]
+	WORD $0x4f9019e1 // fmla v1.4s, v15.4s, v16.s[2]
+	WORD $0x4f9119c2 // fmla v2.4s, v14.4s, v17.s[2]
+	WORD $0x4f9119e3 // fmla v3.4s, v15.4s, v17.s[2]
+	WORD $0x4f9219c4 // fmla v4.4s, v14.4s, v18.s[2]
+	WORD $0x4f9219e5 // fmla v5.4s, v15.4s, v18.s[2]
+	WORD $0x4f9319c6 // fmla v6.4s, v14.4s, v19.s[2]
+	WORD $0x4f9319e7 // fmla v7.4s, v15.4s, v19.s[2]
+	WORD $0x4f9419c8 // fmla v8.4s, v14.4s, v20.s[2]
+	WORD $0x4f9419e9 // fmla v9.4s, v15.4s, v20.s[2]
+	WORD $0x4f9519ca // fmla v10.4s, v14.4s, v21.s[2]
+	WORD $0x4f9519eb // fmla v11.4s, v15.4s, v21.s[2]
+	WORD $0x4f9619cc // fmla v12.4s, v14.4s, v22.s[2]
+	WORD $0x4f9619ed // fmla v13.4s, v15.4s, v22.s[2]
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F14, F15)
+	WORD $0x4fb019c0 // fmla v0.4s, v14.4s, v16.s[3]
+	WORD $0x4fb019e1 // fmla v1.4s, v15.4s, v16.s[3]
+	WORD $0x4fb119c2 // fmla v2.4s, v14.4s, v17.s[3]
+	WORD $0x4fb119e3 // fmla v3.4s, v15.4s, v17.s[3]
+	WORD $0x4fb219c4 // fmla v4.4s, v14.4s, v18.s[3]
+	WORD $0x4fb219e5 // fmla v5.4s, v15.4s, v18.s[3]
+	WORD $0x4fb319c6 // fmla v6.4s, v14.4s, v19.s[3]
+	WORD $0x4fb319e7 // fmla v7.4s, v15.4s, v19.s[3]
+	WORD $0x4fb419c8 // fmla v8.4s, v14.4s, v20.s[3]
+	WORD $0x4fb419e9 // fmla v9.4s, v15.4s, v20.s[3]
+	WORD $0x4fb519ca // fmla v10.4s, v14.4s, v21.s[3]
+	WORD $0x4fb519eb // fmla v11.4s, v15.4s, v21.s[3]
+	WORD $0x4fb619cc // fmla v12.4s, v14.4s, v22.s[3]
+	WORD $0x4fb619ed // fmla v13.4s, v15.4s, v22.s[3]
+	ADD $32, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE keys4_7
+
+after_keys4_7:
+	CMP $1, R9
+	BLT after_keys1_11
+
+keys1_11:
+	AND $7, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_19
+
+after_next_rows_19:
+
+after_prefetch_11:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F14, F15)
+	FMOVS 0(R7), F16
+	WORD $0x4f9011c0 // fmla v0.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e1 // fmla v1.4s, v15.4s, v16.s[0]
+	FMOVS 512(R7), F16
+	WORD $0x4f9011c2 // fmla v2.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e3 // fmla v3.4s, v15.4s, v16.s[0]
+	FMOVS 1024(R7), F16
+	WORD $0x4f9011c4 // fmla v4.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e5 // fmla v5.4s, v15.4s, v16.s[0]
+	FMOVS 1536(R7), F16
+	WORD $0x4f9011c6 // fmla v6.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e7 // fmla v7.4s, v15.4s, v16.s[0]
+	FMOVS 2048(R7), F16
+	WORD $0x4f9011c8 // fmla v8.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011e9 // fmla v9.4s, v15.4s, v16.s[0]
+	FMOVS 2560(R7), F16
+	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	FMOVS 3072(R7), F16
+	WORD $0x4f9011cc // fmla v12.4s, v14.4s, v16.s[0]
+	WORD $0x4f9011ed // fmla v13.4s, v15.4s, v16.s[0]
+	ADD $8, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE keys1_11
+
+after_keys1_11:
+	FSTPQ (F0, F1), 0(R4)
+	FMOVQ F2, 1088(R4)
+	FMOVQ F3, 1104(R4)
+	FMOVQ F4, 2176(R4)
+	FMOVQ F5, 2192(R4)
+	FMOVQ F6, 3264(R4)
+	FMOVQ F7, 3280(R4)
+	FMOVQ F8, 4352(R4)
+	FMOVQ F9, 4368(R4)
+	FMOVQ F10, 5440(R4)
+	FMOVQ F11, 5456(R4)
+	FMOVQ F12, 6528(R4)
+	FMOVQ F13, 6544(R4)
+	ADD $32, R4, R4
+	ADD $32, R0, R0
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE cols8
+
+after_cols8:
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_7
+	B done
+
+after_rows7:
+	MOVD p+16(FP), R0
+	MOVD 160(R0), R0
+	CMP $8, R0
+	BNE after_rows8
+	MOVD cache+0(FP), R0
+	MOVD p+16(FP), R1
+	MOVD 120(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 0(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
+
+heads_8:
+	MOVD p+16(FP), R6
+	MOVD 168(R6), R6
+	CMP $8, R6
+	BLT after_cols8_2
+
+cols8_2:
+	FLDPQ 0(R4), (F0, F1)
+	FMOVQ 1088(R4), F2
+	FMOVQ 1104(R4), F3
+	FMOVQ 2176(R4), F4
+	FMOVQ 2192(R4), F5
+	FMOVQ 3264(R4), F6
+	FMOVQ 3280(R4), F7
+	FMOVQ 4352(R4), F8
+	FMOVQ 4368(R4), F9
+	FMOVQ 5440(R4), F10
+	FMOVQ 5456(R4), F11
+	FMOVQ 6528(R4), F12
+	FMOVQ 6544(R4), F13
+	FMOVQ 7616(R4), F14
+	FMOVQ 7632(R4), F15
+	MOVD R3, R7
+	MOVD p+16(FP), R8
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
+	BLT after_keys4_8
+
+keys4_8:
+	AND $4, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_12
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_20
+
+after_next_rows_20:
+
+after_prefetch_12:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FMOVQ 0(R7), F18
+	WORD $0x4f921200 // fmla v0.4s, v16.4s, v18.s[0]
+	WORD $0x4f921221 // fmla v1.4s, v17.4s, v18.s[0]
+	FMOVQ 512(R7), F19
+	WORD $0x4f931202 // fmla v2.4s, v16.4s, v19.s[0]
+	WORD $0x4f931223 // fmla v3.4s, v17.4s, v19.s[0]
+	FMOVQ 1024(R7), F20
+	WORD $0x4f941204 // fmla v4.4s, v16.4s, v20.s[0]
+	WORD $0x4f941225 // fmla v5.4s, v17.4s, v20.s[0]
+	FMOVQ 1536(R7), F21
+	WORD $0x4f951206 // fmla v6.4s, v16.4s, v21.s[0]
+	WORD $0x4f951227 // fmla v7.4s, v17.4s, v21.s[0]
+	FMOVQ 2048(R7), F22
+	WORD $0x4f961208 // fmla v8.4s, v16.4s, v22.s[0]
+	WORD $0x4f961229 // fmla v9.4s, v17.4s, v22.s[0]
+	FMOVQ 2560(R7), F23
+	WORD $0x4f97120a // fmla v10.4s, v16.4s, v23.s[0]
+	WORD $0x4f97122b // fmla v11.4s, v17.4s, v23.s[0]
+	FMOVQ 3072(R7), F24
+	WORD $0x4f98120c // fmla v12.4s, v16.4s, v24.s[0]
+	WORD $0x4f98122d // fmla v13.4s, v17.4s, v24.s[0]
+	FMOVQ 3584(R7), F25
+	WORD $0x4f99120e // fmla v14.4s, v16.4s, v25.s[0]
+	WORD $0x4f99122f // fmla v15.4s, v17.4s, v25.s[0]
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	WORD $0x4fb21200 // fmla v0.4s, v16.4s, v18.s[1]
+	WORD $0x4fb21221 // fmla v1.4s, v17.4s, v18.s[1]
+	WORD $0x4fb31202 // fmla v2.4s, v16.4s, v19.s[1]
+	WORD $0x4fb31223 // fmla v3.4s, v17.4s, v19.s[1]
+	WORD $0x4fb41204 // fmla v4.4s, v16.4s, v20.s[1]
+	WORD $0x4fb41225 // fmla v5.4s, v17.4s, v20.s[1]
+	WORD $0x4fb51206 // fmla v6.4s, v16.4s, v21.s[1]
+	WORD $0x4fb51227 // fmla v7.4s, v17.4s, v21.s[1]
+	WORD $0x4fb61208 // fmla v8.4s, v16.4s, v22.s[1]
+	WORD $0x4fb61229 // fmla v9.4s, v17.4s, v22.s[1]
+	WORD $0x4fb7120a // fmla v10.4s, v16.4s, v23.s[1]
+	WORD $0x4fb7122b // fmla v11.4s, v17.4s, v23.s[1]
+	WORD $0x4fb8120c // fmla v12.4s, v16.4s, v24.s[1]
+	WORD $0x4fb8122d // fmla v13.4s, v17.4s, v24.s[1]
+	WORD $0x4fb9120e // fmla v14.4s, v16.4s, v25.s[1]
+	WORD $0x4fb9122f // fmla v15.4s, v17.4s, v25.s[1]
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	WORD $0x4f921a00 // fmla v0.4s, v16.4s, v18.s[2]
+	WORD $0x4f921a21 // fmla v1.4s, v17.4s, v18.s[2]
+	WORD $0x4f931a02 // fmla v2.4s, v16.4s, v19.s[2]
+	WORD $0x4f931a23 // fmla v3.4s, v17.4s, v19.s[2]
+	WORD $0x4f941a04 // fmla v4.4s, v16.4s, v20.s[2]
+	WORD $0x4f941a25 // fmla v5.4s, v17.4s, v20.s[2]
+	WORD $0x4f951a06 // fmla v6.4s, v16.4s, v21.s[2]
+	WORD $0x4f951a27 // fmla v7.4s, v17.4s, v21.s[2]
+	WORD $0x4f961a08 // fmla v8.4s, v16.4s, v22.s[2]
+	WORD $0x4f961a29 // fmla v9.4s, v17.4s, v22.s[2]
+	WORD $0x4f971a0a // fmla v10.4s, v16.4s, v23.s[2]
+	WORD $0x4f971a2b // fmla v11.4s, v17.4s, v23.s[2]
+	WORD $0x4f981a0c // fmla v12.4s, v16.4s, v24.s[2]
+	WORD $0x4f981a2d // fmla v13.4s, v17.4s, v24.s[2]
+	WORD $0x4f991a0e // fmla v14.4s, v16.4s, v25.s[2]
+	WORD $0x4f991a2f // fmla v15.4s, v17.4s, v25.s[2]
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	WORD $0x4fb21a00 // fmla v0.4s, v16.4s, v18.s[3]
+	WORD $0x4fb21a21 // fmla v1.4s, v17.4s, v18.s[3]
+	WORD $0x4fb31a02 // fmla v2.4s, v16.4s, v19.s[3]
+	WORD $0x4fb31a23 // fmla v3.4s, v17.4s, v19.s[3]
+	WORD $0x4fb41a04 // fmla v4.4s, v16.4s, v20.s[3]
+	WORD $0x4fb41a25 // fmla v5.4s, v17.4s, v20.s[3]
+	WORD $0x4fb51a06 // fmla v6.4s, v16.4s, v21.s[3]
+	WORD $0x4fb51a27 // fmla v7.4s, v17.4s, v21.s[3]
+	WORD $0x4fb61a08 // fmla v8.4s, v16.4s, v22.s[3]
+	WORD $0x4fb61a29 // fmla v9.4s, v17.4s, v22.s[3]
+	WORD $0x4fb71a0a // fmla v10.4s, v16.4s, v23.s[3]
+	WORD $0x4fb71a2b // fmla v11.4s, v17.4s, v23.s[3]
+	WORD $0x4fb81a0c // fmla v12.4s, v16.4s, v24.s[3]
+	WORD $0x4fb81a2d // fmla v13.4s, v17.4s, v24.s[3]
+	WORD $0x4fb91a0e // fmla v14.4s, v16.4s, v25.s[3]
+	WORD $0x4fb91a2f // fmla v15.4s, v17.4s, v25.s[3]
+	ADD $32, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE keys4_8
+
+after_keys4_8:
+	CMP $1, R9
+	BLT after_keys1_12
+
+keys1_12:
+	AND $7, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_13
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_21
+
+after_next_rows_21:
+
+after_prefetch_13:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F17)
+	FMOVS 0(R7), F18
+	WORD $0x4f921200 // fmla v0.4s, v16.4s, v18.s[0]
+	WORD $0x4f921221 // fmla v1.4s, v17.4s, v18.s[0]
+	FMOVS 512(R7), F18
+	WORD $0x4f921202 // fmla v2.4s, v16.4s, v18.s[0]
+	WORD $0x4f921223 // fmla v3.4s, v17.4s, v18.s[0]
+	FMOVS 1024(R7), F18
+	WORD $0x4f921204 // fmla v4.4s, v16.4s, v18.s[0]
+	WORD $0x4f921225 // fmla v5.4s, v17.4s, v18.s[0]
+	FMOVS 1536(R7), F18
+	WORD $0x4f921206 // fmla v6.4s, v16.4s, v18.s[0]
+	WORD $0x4f921227 // fmla v7.4s, v17.4s, v18.s[0]
+	FMOVS 2048(R7), F18
+	WORD $0x4f921208 // fmla v8.4s, v16.4s, v18.s[0]
+	WORD $0x4f921229 // fmla v9.4s, v17.4s, v18.s[0]
+	FMOVS 2560(R7), F18
+	WORD $0x4f92120a // fmla v10.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122b // fmla v11.4s, v17.4s, v18.s[0]
+	FMOVS 3072(R7), F18
+	WORD $0x4f92120c // fmla v12.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122d // fmla v13.4s, v17.4s, v18.s[0]
+	FMOVS 3584(R7), F18
+	WORD $0x4f92120e // fmla v14.4s, v16.4s, v18.s[0]
+	WORD $0x4f92122f // fmla v15.4s, v17.4s, v18.s[0]
+	ADD $8, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE keys1_12
+
+after_keys1_12:
+	FSTPQ (F0, F1), 0(R4)
+	FMOVQ F2, 1088(R4)
+	FMOVQ F3, 1104(R4)
+	FMOVQ F4, 2176(R4)
+	FMOVQ F5, 2192(R4)
+	FMOVQ F6, 3264(R4)
+	FMOVQ F7, 3280(R4)
+	FMOVQ F8, 4352(R4)
+	FMOVQ F9, 4368(R4)
+	FMOVQ F10, 5440(R4)
+	FMOVQ F11, 5456(R4)
+	FMOVQ F12, 6528(R4)
+	FMOVQ F13, 6544(R4)
+	FMOVQ F14, 7616(R4)
+	FMOVQ F15, 7632(R4)
+	ADD $32, R4, R4
+	ADD $32, R0, R0
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE cols8_2
+
+after_cols8_2:
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_8
+	B done
+
+after_rows8:
 
 done:
 	RET
 
 next_rows:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows
 
 next_rows_2:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_2
 
 next_rows_3:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_3
 
 next_rows_4:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_4
 
 next_rows_5:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_5
 
 next_rows_6:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_6
 
 next_rows_7:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_7
 
 next_rows_8:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_8
 
 next_rows_9:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_9
 
 next_rows_10:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_10
 
 next_rows_11:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_11
 
 next_rows_12:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_12
 
 next_rows_13:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_13
 
 next_rows_14:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_14
 
 next_rows_15:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_15
 
 next_rows_16:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_16
 
 next_rows_17:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_17
 
 next_rows_18:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_18
 
 next_rows_19:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_19
 
 next_rows_20:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_20
 
 next_rows_21:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_21
 
 TEXT ·sumValuesF16(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $1, R0
 	BNE after_rows1
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $64, R6
 	BLT after_cols64
 
 cols64:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FLDPQ 128(R7), (F8, F9)
-	FLDPQ 160(R7), (F10, F11)
-	FLDPQ 192(R7), (F12, F13)
-	FLDPQ 224(R7), (F14, F15)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FLDPQ 128(R4), (F8, F9)
+	FLDPQ 160(R4), (F10, F11)
+	FLDPQ 192(R4), (F12, F13)
+	FLDPQ 224(R4), (F14, F15)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4
 
 keys4:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	ADD $128, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
 	BGE next_rows
 
 after_next_rows:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
-	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_2
-
-after_next_rows_2:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ.P 16(R9), F16
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ.P 16(R7), F16
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
@@ -10590,7 +12018,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
@@ -10599,7 +12027,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
@@ -10608,7 +12036,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
@@ -10617,9 +12045,9 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
@@ -10628,7 +12056,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
@@ -10637,7 +12065,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
@@ -10646,7 +12074,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
@@ -10655,9 +12083,9 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
@@ -10666,7 +12094,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
@@ -10675,7 +12103,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
@@ -10684,7 +12112,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
@@ -10693,9 +12121,9 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
@@ -10704,7 +12132,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
@@ -10713,7 +12141,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
@@ -10722,7 +12150,7 @@ after_next_rows_2:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
@@ -10732,45 +12160,45 @@ after_next_rows_2:
 	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD $32, R8, R8
-	SUB $4, R10, R10
-	CMP $4, R10
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4
 
 after_keys4:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1
 
 keys1:
-	AND $1, R10, R11
-	CMP $0, R11
+	AND $1, R9, R10
+	CMP $0, R10
 	BNE after_prefetch
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_3
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_2
 
-after_next_rows_3:
+after_next_rows_2:
 
 after_prefetch:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F16
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
@@ -10779,7 +12207,7 @@ after_prefetch:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
@@ -10788,7 +12216,7 @@ after_prefetch:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
@@ -10797,7 +12225,7 @@ after_prefetch:
 	WORD $0x4e217a72 // fcvtl2 v18.4s, v19.8h
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x0e217a32 // fcvtl v18.4s, v17.4h
 	WORD $0x4e217a31 // fcvtl2 v17.4s, v17.8h
 	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
@@ -10807,21 +12235,21 @@ after_prefetch:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1
 
 after_keys1:
-	FSTPQ.P (F0, F1), 256(R7)
-	FSTPQ (F2, F3), -224(R7)
-	FSTPQ (F4, F5), -192(R7)
-	FSTPQ (F6, F7), -160(R7)
-	FSTPQ (F8, F9), -128(R7)
-	FSTPQ (F10, F11), -96(R7)
-	FSTPQ (F12, F13), -64(R7)
-	FSTPQ (F14, F15), -32(R7)
-	ADD $128, R2, R2
+	FSTPQ.P (F0, F1), 256(R4)
+	FSTPQ (F2, F3), -224(R4)
+	FSTPQ (F4, F5), -192(R4)
+	FSTPQ (F6, F7), -160(R4)
+	FSTPQ (F8, F9), -128(R4)
+	FSTPQ (F10, F11), -96(R4)
+	FSTPQ (F12, F13), -64(R4)
+	FSTPQ (F14, F15), -32(R4)
+	ADD $128, R0, R0
 	SUB $64, R6, R6
 	CMP $64, R6
 	BGE cols64
@@ -10831,49 +12259,49 @@ after_cols64:
 	BLT after_cols32
 
 cols32:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_2
 
 keys1_2:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_2
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_4
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_3
 
-after_next_rows_4:
+after_next_rows_3:
 
 after_prefetch_2:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F8
-	FLDPQ 0(R11), (F9, F11)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F8
+	FLDPQ 0(R10), (F9, F11)
 	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
 	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
@@ -10882,7 +12310,7 @@ after_prefetch_2:
 	WORD $0x4e21796a // fcvtl2 v10.4s, v11.8h
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 32(R11), (F9, F11)
+	FLDPQ 32(R10), (F9, F11)
 	WORD $0x0e21792a // fcvtl v10.4s, v9.4h
 	WORD $0x4e217929 // fcvtl2 v9.4s, v9.8h
 	WORD $0x4f881144 // fmla v4.4s, v10.4s, v8.s[0]
@@ -10892,17 +12320,17 @@ after_prefetch_2:
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_2
 
 after_keys1_2:
-	FSTPQ.P (F0, F1), 128(R7)
-	FSTPQ (F2, F3), -96(R7)
-	FSTPQ (F4, F5), -64(R7)
-	FSTPQ (F6, F7), -32(R7)
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 128(R4)
+	FSTPQ (F2, F3), -96(R4)
+	FSTPQ (F4, F5), -64(R4)
+	FSTPQ (F6, F7), -32(R4)
+	ADD $64, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32
@@ -10912,47 +12340,47 @@ after_cols32:
 	BLT after_cols16
 
 cols16:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_3
 
 keys1_3:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_3
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_5
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_4
 
-after_next_rows_5:
+after_next_rows_4:
 
 after_prefetch_3:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F4
-	FLDPQ 0(R11), (F5, F7)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F4
+	FLDPQ 0(R10), (F5, F7)
 	WORD $0x0e2178a6 // fcvtl v6.4s, v5.4h
 	WORD $0x4e2178a5 // fcvtl2 v5.4s, v5.8h
 	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
@@ -10962,107 +12390,109 @@ after_prefetch_3:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_3
 
 after_keys1_3:
-	FSTPQ.P (F0, F1), 64(R7)
-	FSTPQ (F2, F3), -32(R7)
-	ADD $32, R2, R2
+	FSTPQ.P (F0, F1), 64(R4)
+	FSTPQ (F2, F3), -32(R4)
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16
 
 after_cols16:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads
 	B done
 
 after_rows1:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $2, R0
 	BNE after_rows2
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_2:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $32, R6
 	BLT after_cols32_2
 
 cols32_2:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FMOVQ 1088(R7), F8
-	FMOVQ 1104(R7), F9
-	FMOVQ 1120(R7), F10
-	FMOVQ 1136(R7), F11
-	FMOVQ 1152(R7), F12
-	FMOVQ 1168(R7), F13
-	FMOVQ 1184(R7), F14
-	FMOVQ 1200(R7), F15
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FMOVQ 1088(R4), F8
+	FMOVQ 1104(R4), F9
+	FMOVQ 1120(R4), F10
+	FMOVQ 1136(R4), F11
+	FMOVQ 1152(R4), F12
+	FMOVQ 1168(R4), F13
+	FMOVQ 1184(R4), F14
+	FMOVQ 1200(R4), F15
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_2
 
 keys4_2:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_6
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_5
 
-after_next_rows_6:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R9), F16
-	FMOVQ 512(R9), F17
-	FLDPQ 0(R11), (F18, F20)
+after_next_rows_5:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R7), F16
+	FMOVQ 512(R7), F17
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -11075,7 +12505,7 @@ after_next_rows_6:
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
@@ -11088,9 +12518,9 @@ after_next_rows_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
@@ -11103,7 +12533,7 @@ after_next_rows_6:
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
@@ -11116,9 +12546,9 @@ after_next_rows_6:
 	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
@@ -11131,7 +12561,7 @@ after_next_rows_6:
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
@@ -11144,9 +12574,9 @@ after_next_rows_6:
 	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
@@ -11159,7 +12589,7 @@ after_next_rows_6:
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
@@ -11173,47 +12603,47 @@ after_next_rows_6:
 	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_2
 
 after_keys4_2:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_4
 
 keys1_4:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_4
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_7
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_6
 
-after_next_rows_7:
+after_next_rows_6:
 
 after_prefetch_4:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVS 512(R9), F17
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F16
+	FMOVS 512(R7), F17
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -11226,7 +12656,7 @@ after_prefetch_4:
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
 	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
@@ -11240,26 +12670,26 @@ after_prefetch_4:
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_4
 
 after_keys1_4:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	FMOVQ F8, 1088(R7)
-	FMOVQ F9, 1104(R7)
-	FMOVQ F10, 1120(R7)
-	FMOVQ F11, 1136(R7)
-	FMOVQ F12, 1152(R7)
-	FMOVQ F13, 1168(R7)
-	FMOVQ F14, 1184(R7)
-	FMOVQ F15, 1200(R7)
-	ADD $128, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FMOVQ F8, 1088(R4)
+	FMOVQ F9, 1104(R4)
+	FMOVQ F10, 1120(R4)
+	FMOVQ F11, 1136(R4)
+	FMOVQ F12, 1152(R4)
+	FMOVQ F13, 1168(R4)
+	FMOVQ F14, 1184(R4)
+	FMOVQ F15, 1200(R4)
+	ADD $128, R4, R4
+	ADD $64, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32_2
@@ -11269,52 +12699,52 @@ after_cols32_2:
 	BLT after_cols16_2
 
 cols16_2:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_5
 
 keys1_5:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_5
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_8
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_7
 
-after_next_rows_8:
+after_next_rows_7:
 
 after_prefetch_5:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F8
-	FMOVS 512(R9), F9
-	FLDPQ 0(R11), (F10, F12)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F8
+	FMOVS 512(R7), F9
+	FLDPQ 0(R10), (F10, F12)
 	WORD $0x0e21794b // fcvtl v11.4s, v10.4h
 	WORD $0x4e21794a // fcvtl2 v10.4s, v10.8h
 	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
@@ -11328,121 +12758,123 @@ after_prefetch_5:
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_5
 
 after_keys1_5:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_2
 
 after_cols16_2:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_2
 	B done
 
 after_rows2:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $3, R0
 	BNE after_rows3
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_3:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $32, R6
 	BLT after_cols32_3
 
 cols32_3:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FMOVQ 1088(R7), F8
-	FMOVQ 1104(R7), F9
-	FMOVQ 1120(R7), F10
-	FMOVQ 1136(R7), F11
-	FMOVQ 1152(R7), F12
-	FMOVQ 1168(R7), F13
-	FMOVQ 1184(R7), F14
-	FMOVQ 1200(R7), F15
-	FMOVQ 2176(R7), F16
-	FMOVQ 2192(R7), F17
-	FMOVQ 2208(R7), F18
-	FMOVQ 2224(R7), F19
-	FMOVQ 2240(R7), F20
-	FMOVQ 2256(R7), F21
-	FMOVQ 2272(R7), F22
-	FMOVQ 2288(R7), F23
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FMOVQ 1088(R4), F8
+	FMOVQ 1104(R4), F9
+	FMOVQ 1120(R4), F10
+	FMOVQ 1136(R4), F11
+	FMOVQ 1152(R4), F12
+	FMOVQ 1168(R4), F13
+	FMOVQ 1184(R4), F14
+	FMOVQ 1200(R4), F15
+	FMOVQ 2176(R4), F16
+	FMOVQ 2192(R4), F17
+	FMOVQ 2208(R4), F18
+	FMOVQ 2224(R4), F19
+	FMOVQ 2240(R4), F20
+	FMOVQ 2256(R4), F21
+	FMOVQ 2272(R4), F22
+	FMOVQ 2288(R4), F23
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_3
 
 keys4_3:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_9
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_8
 
-after_next_rows_9:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R9), F24
-	FMOVQ 512(R9), F25
-	FMOVQ 1024(R9), F26
-	FMOVQ 0(R11), F27
+after_next_rows_8:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R7), F24
+	FMOVQ 512(R7), F25
+	FMOVQ 1024(R7), F26
+	FMOVQ 0(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -11451,7 +12883,7 @@ after_next_rows_9:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -11460,7 +12892,7 @@ after_next_rows_9:
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
@@ -11469,7 +12901,7 @@ after_next_rows_9:
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
@@ -11478,9 +12910,9 @@ after_next_rows_9:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R11), F27
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
@@ -11489,7 +12921,7 @@ after_next_rows_9:
 	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
 	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
@@ -11498,7 +12930,7 @@ after_next_rows_9:
 	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
@@ -11507,7 +12939,7 @@ after_next_rows_9:
 	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
@@ -11516,9 +12948,9 @@ after_next_rows_9:
 	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R11), F27
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
@@ -11527,7 +12959,7 @@ after_next_rows_9:
 	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
@@ -11536,7 +12968,7 @@ after_next_rows_9:
 	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
@@ -11545,7 +12977,7 @@ after_next_rows_9:
 	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
@@ -11554,9 +12986,9 @@ after_next_rows_9:
 	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R11), F27
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
@@ -11565,7 +12997,7 @@ after_next_rows_9:
 	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
@@ -11574,7 +13006,7 @@ after_next_rows_9:
 	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
@@ -11583,7 +13015,7 @@ after_next_rows_9:
 	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
@@ -11593,48 +13025,48 @@ after_next_rows_9:
 	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_3
 
 after_keys4_3:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_6
 
 keys1_6:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_6
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_10
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_9
 
-after_next_rows_10:
+after_next_rows_9:
 
 after_prefetch_6:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F24
-	FMOVS 512(R9), F25
-	FMOVS 1024(R9), F26
-	FMOVQ 0(R11), F27
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F24
+	FMOVS 512(R7), F25
+	FMOVS 1024(R7), F26
+	FMOVQ 0(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -11643,7 +13075,7 @@ after_prefetch_6:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -11652,7 +13084,7 @@ after_prefetch_6:
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
@@ -11661,7 +13093,7 @@ after_prefetch_6:
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x0e217b7c // fcvtl v28.4s, v27.4h
 	WORD $0x4e217b7b // fcvtl2 v27.4s, v27.8h
 	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
@@ -11671,34 +13103,34 @@ after_prefetch_6:
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_6
 
 after_keys1_6:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	FMOVQ F8, 1088(R7)
-	FMOVQ F9, 1104(R7)
-	FMOVQ F10, 1120(R7)
-	FMOVQ F11, 1136(R7)
-	FMOVQ F12, 1152(R7)
-	FMOVQ F13, 1168(R7)
-	FMOVQ F14, 1184(R7)
-	FMOVQ F15, 1200(R7)
-	FMOVQ F16, 2176(R7)
-	FMOVQ F17, 2192(R7)
-	FMOVQ F18, 2208(R7)
-	FMOVQ F19, 2224(R7)
-	FMOVQ F20, 2240(R7)
-	FMOVQ F21, 2256(R7)
-	FMOVQ F22, 2272(R7)
-	FMOVQ F23, 2288(R7)
-	ADD $128, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FMOVQ F8, 1088(R4)
+	FMOVQ F9, 1104(R4)
+	FMOVQ F10, 1120(R4)
+	FMOVQ F11, 1136(R4)
+	FMOVQ F12, 1152(R4)
+	FMOVQ F13, 1168(R4)
+	FMOVQ F14, 1184(R4)
+	FMOVQ F15, 1200(R4)
+	FMOVQ F16, 2176(R4)
+	FMOVQ F17, 2192(R4)
+	FMOVQ F18, 2208(R4)
+	FMOVQ F19, 2224(R4)
+	FMOVQ F20, 2240(R4)
+	FMOVQ F21, 2256(R4)
+	FMOVQ F22, 2272(R4)
+	FMOVQ F23, 2288(R4)
+	ADD $128, R4, R4
+	ADD $64, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32_3
@@ -11708,57 +13140,57 @@ after_cols32_3:
 	BLT after_cols16_3
 
 cols16_3:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_7
 
 keys1_7:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_7
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_11
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_10
 
-after_next_rows_11:
+after_next_rows_10:
 
 after_prefetch_7:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F12
-	FMOVS 512(R9), F13
-	FMOVS 1024(R9), F14
-	FMOVQ 0(R11), F15
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F12
+	FMOVS 512(R7), F13
+	FMOVS 1024(R7), F14
+	FMOVQ 0(R10), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
@@ -11767,7 +13199,7 @@ after_prefetch_7:
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R11), F15
+	FMOVQ 16(R10), F15
 	WORD $0x0e2179f0 // fcvtl v16.4s, v15.4h
 	WORD $0x4e2179ef // fcvtl2 v15.4s, v15.8h
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
@@ -11777,148 +13209,150 @@ after_prefetch_7:
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_7
 
 after_keys1_7:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_3
 
 after_cols16_3:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_3
 	B done
 
 after_rows3:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $4, R0
 	BNE after_rows4
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_4:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_4
 
 cols16_4:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_4
 
 keys4_4:
-	AND $4, R10, R11
-	CMP $0, R11
+	AND $4, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_8
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_12
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_11
 
-after_next_rows_12:
+after_next_rows_11:
 
 after_prefetch_8:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
-	FMOVQ 0(R9), F20
+	FMOVQ 0(R7), F20
 	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVQ 512(R9), F21
+	FMOVQ 512(R7), F21
 	WORD $0x4f951224 // fmla v4.4s, v17.4s, v21.s[0]
 	WORD $0x4f951205 // fmla v5.4s, v16.4s, v21.s[0]
 	WORD $0x4f951266 // fmla v6.4s, v19.4s, v21.s[0]
 	WORD $0x4f951247 // fmla v7.4s, v18.4s, v21.s[0]
-	FMOVQ 1024(R9), F22
+	FMOVQ 1024(R7), F22
 	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
 	WORD $0x4f961209 // fmla v9.4s, v16.4s, v22.s[0]
 	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
-	FMOVQ 1536(R9), F23
+	FMOVQ 1536(R7), F23
 	WORD $0x4f97122c // fmla v12.4s, v17.4s, v23.s[0]
 	WORD $0x4f97120d // fmla v13.4s, v16.4s, v23.s[0]
 	WORD $0x4f97126e // fmla v14.4s, v19.4s, v23.s[0]
 	WORD $0x4f97124f // fmla v15.4s, v18.4s, v23.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
@@ -11939,9 +13373,9 @@ after_prefetch_8:
 	WORD $0x4fb7120d // fmla v13.4s, v16.4s, v23.s[1]
 	WORD $0x4fb7126e // fmla v14.4s, v19.4s, v23.s[1]
 	WORD $0x4fb7124f // fmla v15.4s, v18.4s, v23.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
@@ -11962,9 +13396,9 @@ after_prefetch_8:
 	WORD $0x4f971a0d // fmla v13.4s, v16.4s, v23.s[2]
 	WORD $0x4f971a6e // fmla v14.4s, v19.4s, v23.s[2]
 	WORD $0x4f971a4f // fmla v15.4s, v18.4s, v23.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
@@ -11986,225 +13420,227 @@ after_prefetch_8:
 	WORD $0x4fb71a6e // fmla v14.4s, v19.4s, v23.s[3]
 	WORD $0x4fb71a4f // fmla v15.4s, v18.4s, v23.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_4
 
 after_keys4_4:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_8
 
 keys1_8:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_9
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_13
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_12
 
-after_next_rows_13:
+after_next_rows_12:
 
 after_prefetch_9:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
 	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
 	WORD $0x0e217a53 // fcvtl v19.4s, v18.4h
 	WORD $0x4e217a52 // fcvtl2 v18.4s, v18.8h
-	FMOVS 0(R9), F20
+	FMOVS 0(R7), F20
 	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVS 512(R9), F20
+	FMOVS 512(R7), F20
 	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
 	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
 	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
 	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
-	FMOVS 1024(R9), F20
+	FMOVS 1024(R7), F20
 	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
 	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
-	FMOVS 1536(R9), F20
+	FMOVS 1536(R7), F20
 	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
 	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_8
 
 after_keys1_8:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_4
 
 after_cols16_4:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_4
 	B done
 
 after_rows4:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $5, R0
 	BNE after_rows5
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_5:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_5
 
 cols16_5:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
-	FMOVQ 4352(R7), F16
-	FMOVQ 4368(R7), F17
-	FMOVQ 4384(R7), F18
-	FMOVQ 4400(R7), F19
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	FMOVQ 4352(R4), F16
+	FMOVQ 4368(R4), F17
+	FMOVQ 4384(R4), F18
+	FMOVQ 4400(R4), F19
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_5
 
 keys4_5:
-	AND $4, R10, R11
-	CMP $0, R11
+	AND $4, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_10
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_14
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_13
 
-after_next_rows_14:
+after_next_rows_13:
 
 after_prefetch_10:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
 	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
-	FMOVQ 0(R9), F24
+	FMOVQ 0(R7), F24
 	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
 	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVQ 512(R9), F25
+	FMOVQ 512(R7), F25
 	WORD $0x4f9912a4 // fmla v4.4s, v21.4s, v25.s[0]
 	WORD $0x4f991285 // fmla v5.4s, v20.4s, v25.s[0]
 	WORD $0x4f9912e6 // fmla v6.4s, v23.4s, v25.s[0]
 	WORD $0x4f9912c7 // fmla v7.4s, v22.4s, v25.s[0]
-	FMOVQ 1024(R9), F26
+	FMOVQ 1024(R7), F26
 	WORD $0x4f9a12a8 // fmla v8.4s, v21.4s, v26.s[0]
 	WORD $0x4f9a1289 // fmla v9.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
-	FMOVQ 1536(R9), F27
+	FMOVQ 1536(R7), F27
 	WORD $0x4f9b12ac // fmla v12.4s, v21.4s, v27.s[0]
 	WORD $0x4f9b128d // fmla v13.4s, v20.4s, v27.s[0]
 	WORD $0x4f9b12ee // fmla v14.4s, v23.4s, v27.s[0]
 	WORD $0x4f9b12cf // fmla v15.4s, v22.4s, v27.s[0]
-	FMOVQ 2048(R9), F28
+	FMOVQ 2048(R7), F28
 	WORD $0x4f9c12b0 // fmla v16.4s, v21.4s, v28.s[0]
 	WORD $0x4f9c1291 // fmla v17.4s, v20.4s, v28.s[0]
 	WORD $0x4f9c12f2 // fmla v18.4s, v23.4s, v28.s[0]
 	WORD $0x4f9c12d3 // fmla v19.4s, v22.4s, v28.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
@@ -12229,9 +13665,9 @@ after_prefetch_10:
 	WORD $0x4fbc1291 // fmla v17.4s, v20.4s, v28.s[1]
 	WORD $0x4fbc12f2 // fmla v18.4s, v23.4s, v28.s[1]
 	WORD $0x4fbc12d3 // fmla v19.4s, v22.4s, v28.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
@@ -12256,9 +13692,9 @@ after_prefetch_10:
 	WORD $0x4f9c1a91 // fmla v17.4s, v20.4s, v28.s[2]
 	WORD $0x4f9c1af2 // fmla v18.4s, v23.4s, v28.s[2]
 	WORD $0x4f9c1ad3 // fmla v19.4s, v22.4s, v28.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
@@ -12284,654 +13720,1238 @@ after_prefetch_10:
 	WORD $0x4fbc1af2 // fmla v18.4s, v23.4s, v28.s[3]
 	WORD $0x4fbc1ad3 // fmla v19.4s, v22.4s, v28.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_5
 
 after_keys4_5:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_9
 
 keys1_9:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_11
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_15
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_14
 
-after_next_rows_15:
+after_next_rows_14:
 
 after_prefetch_11:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x0e217a95 // fcvtl v21.4s, v20.4h
 	WORD $0x4e217a94 // fcvtl2 v20.4s, v20.8h
 	WORD $0x0e217ad7 // fcvtl v23.4s, v22.4h
 	WORD $0x4e217ad6 // fcvtl2 v22.4s, v22.8h
-	FMOVS 0(R9), F24
+	FMOVS 0(R7), F24
 	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
 	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVS 512(R9), F24
+	FMOVS 512(R7), F24
 	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
 	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
-	FMOVS 1024(R9), F24
+	FMOVS 1024(R7), F24
 	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
 	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
-	FMOVS 1536(R9), F24
+	FMOVS 1536(R7), F24
 	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
 	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
-	FMOVS 2048(R9), F24
+	FMOVS 2048(R7), F24
 	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
 	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_9
 
 after_keys1_9:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	FMOVQ F16, 4352(R7)
-	FMOVQ F17, 4368(R7)
-	FMOVQ F18, 4384(R7)
-	FMOVQ F19, 4400(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	FMOVQ F16, 4352(R4)
+	FMOVQ F17, 4368(R4)
+	FMOVQ F18, 4384(R4)
+	FMOVQ F19, 4400(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_5
 
 after_cols16_5:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_5
 	B done
 
 after_rows5:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $6, R0
 	BNE after_rows6
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_6:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_6
 
 cols16_6:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
-	FMOVQ 4352(R7), F16
-	FMOVQ 4368(R7), F17
-	FMOVQ 4384(R7), F18
-	FMOVQ 4400(R7), F19
-	FMOVQ 5440(R7), F20
-	FMOVQ 5456(R7), F21
-	FMOVQ 5472(R7), F22
-	FMOVQ 5488(R7), F23
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	FMOVQ 4352(R4), F16
+	FMOVQ 4368(R4), F17
+	FMOVQ 4384(R4), F18
+	FMOVQ 4400(R4), F19
+	FMOVQ 5440(R4), F20
+	FMOVQ 5456(R4), F21
+	FMOVQ 5472(R4), F22
+	FMOVQ 5488(R4), F23
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_6
 
 keys4_6:
-	AND $4, R10, R11
-	CMP $0, R11
+	AND $4, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_12
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_16
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_15
 
-after_next_rows_16:
+after_next_rows_15:
 
 after_prefetch_12:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	FMOVS 0(R9), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 512(R9), F28
+	FMOVS 512(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1024(R9), F28
+	FMOVS 1024(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1536(R9), F28
+	FMOVS 1536(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2048(R9), F28
+	FMOVS 2048(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2560(R9), F28
+	FMOVS 2560(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	FMOVS 4(R9), F28
+	FMOVS 4(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 516(R9), F28
+	FMOVS 516(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1028(R9), F28
+	FMOVS 1028(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1540(R9), F28
+	FMOVS 1540(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2052(R9), F28
+	FMOVS 2052(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2564(R9), F28
+	FMOVS 2564(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	FMOVS 8(R9), F28
+	FMOVS 8(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 520(R9), F28
+	FMOVS 520(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1032(R9), F28
+	FMOVS 1032(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1544(R9), F28
+	FMOVS 1544(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2056(R9), F28
+	FMOVS 2056(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2568(R9), F28
+	FMOVS 2568(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	FMOVS 12(R9), F28
+	FMOVS 12(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 524(R9), F28
+	FMOVS 524(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1036(R9), F28
+	FMOVS 1036(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1548(R9), F28
+	FMOVS 1548(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2060(R9), F28
+	FMOVS 2060(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2572(R9), F28
+	FMOVS 2572(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_6
 
 after_keys4_6:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_10
 
 keys1_10:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_13
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_17
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_16
 
-after_next_rows_17:
+after_next_rows_16:
 
 after_prefetch_13:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x0e217b19 // fcvtl v25.4s, v24.4h
 	WORD $0x4e217b18 // fcvtl2 v24.4s, v24.8h
 	WORD $0x0e217b5b // fcvtl v27.4s, v26.4h
 	WORD $0x4e217b5a // fcvtl2 v26.4s, v26.8h
-	FMOVS 0(R9), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 512(R9), F28
+	FMOVS 512(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1024(R9), F28
+	FMOVS 1024(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1536(R9), F28
+	FMOVS 1536(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2048(R9), F28
+	FMOVS 2048(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2560(R9), F28
+	FMOVS 2560(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_10
 
 after_keys1_10:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	FMOVQ F16, 4352(R7)
-	FMOVQ F17, 4368(R7)
-	FMOVQ F18, 4384(R7)
-	FMOVQ F19, 4400(R7)
-	FMOVQ F20, 5440(R7)
-	FMOVQ F21, 5456(R7)
-	FMOVQ F22, 5472(R7)
-	FMOVQ F23, 5488(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	FMOVQ F16, 4352(R4)
+	FMOVQ F17, 4368(R4)
+	FMOVQ F18, 4384(R4)
+	FMOVQ F19, 4400(R4)
+	FMOVQ F20, 5440(R4)
+	FMOVQ F21, 5456(R4)
+	FMOVQ F22, 5472(R4)
+	FMOVQ F23, 5488(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_6
 
 after_cols16_6:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_6
 	B done
 
 after_rows6:
+	MOVD p+16(FP), R0
+	MOVD 160(R0), R0
+	CMP $7, R0
+	BNE after_rows7
+	MOVD cache+0(FP), R0
+	MOVD p+16(FP), R1
+	MOVD 120(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 0(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
+
+heads_7:
+	MOVD p+16(FP), R6
+	MOVD 168(R6), R6
+	CMP $8, R6
+	BLT after_cols8
+
+cols8:
+	FLDPQ 0(R4), (F0, F1)
+	FMOVQ 1088(R4), F2
+	FMOVQ 1104(R4), F3
+	FMOVQ 2176(R4), F4
+	FMOVQ 2192(R4), F5
+	FMOVQ 3264(R4), F6
+	FMOVQ 3280(R4), F7
+	FMOVQ 4352(R4), F8
+	FMOVQ 4368(R4), F9
+	FMOVQ 5440(R4), F10
+	FMOVQ 5456(R4), F11
+	FMOVQ 6528(R4), F12
+	FMOVQ 6544(R4), F13
+	MOVD R3, R7
+	MOVD p+16(FP), R8
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
+	BLT after_keys4_7
+
+keys4_7:
+	AND $12, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_14
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_17
+
+after_next_rows_17:
+
+after_prefetch_14:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x0e2179cf // fcvtl v15.4s, v14.4h
+	WORD $0x4e2179ce // fcvtl2 v14.4s, v14.8h
+	FMOVQ 0(R7), F16
+	WORD $0x4f9011e0 // fmla v0.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
+	FMOVQ 512(R7), F17
+	WORD $0x4f9111e2 // fmla v2.4s, v15.4s, v17.s[0]
+	WORD $0x4f9111c3 // fmla v3.4s, v14.4s, v17.s[0]
+	FMOVQ 1024(R7), F18
+	WORD $0x4f9211e4 // fmla v4.4s, v15.4s, v18.s[0]
+	WORD $0x4f9211c5 // fmla v5.4s, v14.4s, v18.s[0]
+	FMOVQ 1536(R7), F19
+	WORD $0x4f9311e6 // fmla v6.4s, v15.4s, v19.s[0]
+	WORD $0x4f9311c7 // fmla v7.4s, v14.4s, v19.s[0]
+	FMOVQ 2048(R7), F20
+	WORD $0x4f9411e8 // fmla v8.4s, v15.4s, v20.s[0]
+	WORD $0x4f9411c9 // fmla v9.4s, v14.4s, v20.s[0]
+	FMOVQ 2560(R7), F21
+	WORD $0x4f9511ea // fmla v10.4s, v15.4s, v21.s[0]
+	WORD $0x4f9511cb // fmla v11.4s, v14.4s, v21.s[0]
+	FMOVQ 3072(R7), F22
+	WORD $0x4f9611ec // fmla v12.4s, v15.4s, v22.s[0]
+	WORD $0x4f9611cd // fmla v13.4s, v14.4s, v22.s[0]
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x0e2179cf // fcvtl v15.4s, v14.4h
+	WORD $0x4e2179ce // fcvtl2 v14.4s, v14.8h
+	WORD $0x4fb011e0 // fmla v0.4s, v15.4s, v16.s[1]
+	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
+	WORD $0x4fb111e2 // fmla v2.4s, v15.4s, v17.s[1]
+	WORD $0x4fb111c3 // fmla v3.4s, v14.4s, v17.s[1]
+	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
+	WORD $0x4fb211c5 // fmla v5.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
+	WORD $0x4fb311c7 // fmla v7.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
+	WORD $0x4fb411c9 // fmla v9.4s, v14.4s, v20.s[1]
+	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
+	WORD $0x4fb511cb // fmla v11.4s, v14.4s, v21.s[1]
+	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
+	WORD $0x4fb611cd // fmla v13.4s, v14.4s, v22.s[1]
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x0e2179cf // fcvtl v15.4s, v14.4h
+	WORD $0x4e2179ce // fcvtl2 v14.4s, v14.8h
+	WORD $0x4f9019e0 // fmla v0.4s, v15.4s, v16.s[2]
+	WORD $0x4f9019c1 // fmla v1.4s, v14.4s, v16.s[2]
+	WORD $0x4f9119e2 // fmla v2.4s, v15.4s, v17.s[2]
+	WORD $0x4f9119c3 // fmla v3.4s, v14.4s, v17.s[2]
+	WORD $0x4f9219e4 // fmla v4.4s, v15.4s, v18.s[2]
+	WORD $0x4f9219c5 // fmla v5.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319e6 // fmla v6.4s, v15.4s, v19.s[2]
+	WORD $0x4f9319c7 // fmla v7.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419e8 // fmla v8.4s, v15.4s, v20.s[2]
+	WORD $0x4f9419c9 // fmla v9.4s, v14.4s, v20.s[2]
+	WORD $0x4f9519ea // fmla v10.4s, v15.4s, v21.s[2]
+	WORD $0x4f9519cb // fmla v11.4s, v14.4s, v21.s[2]
+	WORD $0x4f9619ec // fmla v12.4s, v15.4s, v22.s[2]
+	WORD $0x4f9619cd // fmla v13.4s, v14.4s, v22.s[2]
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x0e2179cf // fcvtl v15.4s, v14.4h
+	WORD $0x4e2179ce // fcvtl2 v14.4s, v14.8h
+	WORD $0x4fb019e0 // fmla v0.4s, v15.4s, v16.s[3]
+	WORD $0x4fb019c1 // fmla v1.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119e2 // fmla v2.4s, v15.4s, v17.s[3]
+	WORD $0x4fb119c3 // fmla v3.4s, v14.4s, v17.s[3]
+	WORD $0x4fb219e4 // fmla v4.4s, v15.4s, v18.s[3]
+	WORD $0x4fb219c5 // fmla v5.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319e6 // fmla v6.4s, v15.4s, v19.s[3]
+	WORD $0x4fb319c7 // fmla v7.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419e8 // fmla v8.4s, v15.4s, v20.s[3]
+	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
+	WORD $0x4fb519ea // fmla v10.4s, v15.4s, v21.s[3]
+	WORD $0x4fb519cb // fmla v11.4s, v14.4s, v21.s[3]
+	WORD $0x4fb619ec // fmla v12.4s, v15.4s, v22.s[3]
+	WORD $0x4fb619cd // fmla v13.4s, v14.4s, v22.s[3]
+	ADD $32, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE keys4_7
+
+after_keys4_7:
+	CMP $1, R9
+	BLT after_keys1_11
+
+keys1_11:
+	AND $15, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_15
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_18
+
+after_next_rows_18:
+
+after_prefetch_15:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x0e2179cf // fcvtl v15.4s, v14.4h
+	WORD $0x4e2179ce // fcvtl2 v14.4s, v14.8h
+	FMOVS 0(R7), F16
+	WORD $0x4f9011e0 // fmla v0.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
+	FMOVS 512(R7), F16
+	WORD $0x4f9011e2 // fmla v2.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c3 // fmla v3.4s, v14.4s, v16.s[0]
+	FMOVS 1024(R7), F16
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 1536(R7), F16
+	WORD $0x4f9011e6 // fmla v6.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	FMOVS 2048(R7), F16
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c9 // fmla v9.4s, v14.4s, v16.s[0]
+	FMOVS 2560(R7), F16
+	WORD $0x4f9011ea // fmla v10.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	FMOVS 3072(R7), F16
+	WORD $0x4f9011ec // fmla v12.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011cd // fmla v13.4s, v14.4s, v16.s[0]
+	ADD $8, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE keys1_11
+
+after_keys1_11:
+	FSTPQ (F0, F1), 0(R4)
+	FMOVQ F2, 1088(R4)
+	FMOVQ F3, 1104(R4)
+	FMOVQ F4, 2176(R4)
+	FMOVQ F5, 2192(R4)
+	FMOVQ F6, 3264(R4)
+	FMOVQ F7, 3280(R4)
+	FMOVQ F8, 4352(R4)
+	FMOVQ F9, 4368(R4)
+	FMOVQ F10, 5440(R4)
+	FMOVQ F11, 5456(R4)
+	FMOVQ F12, 6528(R4)
+	FMOVQ F13, 6544(R4)
+	ADD $32, R4, R4
+	ADD $16, R0, R0
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE cols8
+
+after_cols8:
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_7
+	B done
+
+after_rows7:
+	MOVD p+16(FP), R0
+	MOVD 160(R0), R0
+	CMP $8, R0
+	BNE after_rows8
+	MOVD cache+0(FP), R0
+	MOVD p+16(FP), R1
+	MOVD 120(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 0(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
+
+heads_8:
+	MOVD p+16(FP), R6
+	MOVD 168(R6), R6
+	CMP $8, R6
+	BLT after_cols8_2
+
+cols8_2:
+	FLDPQ 0(R4), (F0, F1)
+	FMOVQ 1088(R4), F2
+	FMOVQ 1104(R4), F3
+	FMOVQ 2176(R4), F4
+	FMOVQ 2192(R4), F5
+	FMOVQ 3264(R4), F6
+	FMOVQ 3280(R4), F7
+	FMOVQ 4352(R4), F8
+	FMOVQ 4368(R4), F9
+	FMOVQ 5440(R4), F10
+	FMOVQ 5456(R4), F11
+	FMOVQ 6528(R4), F12
+	FMOVQ 6544(R4), F13
+	FMOVQ 7616(R4), F14
+	FMOVQ 7632(R4), F15
+	MOVD R3, R7
+	MOVD p+16(FP), R8
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
+	BLT after_keys4_8
+
+keys4_8:
+	AND $12, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_16
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_19
+
+after_next_rows_19:
+
+after_prefetch_16:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	FMOVQ 0(R7), F18
+	WORD $0x4f921220 // fmla v0.4s, v17.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	FMOVQ 512(R7), F19
+	WORD $0x4f931222 // fmla v2.4s, v17.4s, v19.s[0]
+	WORD $0x4f931203 // fmla v3.4s, v16.4s, v19.s[0]
+	FMOVQ 1024(R7), F20
+	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	FMOVQ 1536(R7), F21
+	WORD $0x4f951226 // fmla v6.4s, v17.4s, v21.s[0]
+	WORD $0x4f951207 // fmla v7.4s, v16.4s, v21.s[0]
+	FMOVQ 2048(R7), F22
+	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
+	WORD $0x4f961209 // fmla v9.4s, v16.4s, v22.s[0]
+	FMOVQ 2560(R7), F23
+	WORD $0x4f97122a // fmla v10.4s, v17.4s, v23.s[0]
+	WORD $0x4f97120b // fmla v11.4s, v16.4s, v23.s[0]
+	FMOVQ 3072(R7), F24
+	WORD $0x4f98122c // fmla v12.4s, v17.4s, v24.s[0]
+	WORD $0x4f98120d // fmla v13.4s, v16.4s, v24.s[0]
+	FMOVQ 3584(R7), F25
+	WORD $0x4f99122e // fmla v14.4s, v17.4s, v25.s[0]
+	WORD $0x4f99120f // fmla v15.4s, v16.4s, v25.s[0]
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x4fb21220 // fmla v0.4s, v17.4s, v18.s[1]
+	WORD $0x4fb21201 // fmla v1.4s, v16.4s, v18.s[1]
+	WORD $0x4fb31222 // fmla v2.4s, v17.4s, v19.s[1]
+	WORD $0x4fb31203 // fmla v3.4s, v16.4s, v19.s[1]
+	WORD $0x4fb41224 // fmla v4.4s, v17.4s, v20.s[1]
+	WORD $0x4fb41205 // fmla v5.4s, v16.4s, v20.s[1]
+	WORD $0x4fb51226 // fmla v6.4s, v17.4s, v21.s[1]
+	WORD $0x4fb51207 // fmla v7.4s, v16.4s, v21.s[1]
+	WORD $0x4fb61228 // fmla v8.4s, v17.4s, v22.s[1]
+	WORD $0x4fb61209 // fmla v9.4s, v16.4s, v22.s[1]
+	WORD $0x4fb7122a // fmla v10.4s, v17.4s, v23.s[1]
+	WORD $0x4fb7120b // fmla v11.4s, v16.4s, v23.s[1]
+	WORD $0x4fb8122c // fmla v12.4s, v17.4s, v24.s[1]
+	WORD $0x4fb8120d // fmla v13.4s, v16.4s, v24.s[1]
+	WORD $0x4fb9122e // fmla v14.4s, v17.4s, v25.s[1]
+	WORD $0x4fb9120f // fmla v15.4s, v16.4s, v25.s[1]
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x4f921a20 // fmla v0.4s, v17.4s, v18.s[2]
+	WORD $0x4f921a01 // fmla v1.4s, v16.4s, v18.s[2]
+	WORD $0x4f931a22 // fmla v2.4s, v17.4s, v19.s[2]
+	WORD $0x4f931a03 // fmla v3.4s, v16.4s, v19.s[2]
+	WORD $0x4f941a24 // fmla v4.4s, v17.4s, v20.s[2]
+	WORD $0x4f941a05 // fmla v5.4s, v16.4s, v20.s[2]
+	WORD $0x4f951a26 // fmla v6.4s, v17.4s, v21.s[2]
+	WORD $0x4f951a07 // fmla v7.4s, v16.4s, v21.s[2]
+	WORD $0x4f961a28 // fmla v8.4s, v17.4s, v22.s[2]
+	WORD $0x4f961a09 // fmla v9.4s, v16.4s, v22.s[2]
+	WORD $0x4f971a2a // fmla v10.4s, v17.4s, v23.s[2]
+	WORD $0x4f971a0b // fmla v11.4s, v16.4s, v23.s[2]
+	WORD $0x4f981a2c // fmla v12.4s, v17.4s, v24.s[2]
+	WORD $0x4f981a0d // fmla v13.4s, v16.4s, v24.s[2]
+	WORD $0x4f991a2e // fmla v14.4s, v17.4s, v25.s[2]
+	WORD $0x4f991a0f // fmla v15.4s, v16.4s, v25.s[2]
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	WORD $0x4fb21a20 // fmla v0.4s, v17.4s, v18.s[3]
+	WORD $0x4fb21a01 // fmla v1.4s, v16.4s, v18.s[3]
+	WORD $0x4fb31a22 // fmla v2.4s, v17.4s, v19.s[3]
+	WORD $0x4fb31a03 // fmla v3.4s, v16.4s, v19.s[3]
+	WORD $0x4fb41a24 // fmla v4.4s, v17.4s, v20.s[3]
+	WORD $0x4fb41a05 // fmla v5.4s, v16.4s, v20.s[3]
+	WORD $0x4fb51a26 // fmla v6.4s, v17.4s, v21.s[3]
+	WORD $0x4fb51a07 // fmla v7.4s, v16.4s, v21.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb61a09 // fmla v9.4s, v16.4s, v22.s[3]
+	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
+	WORD $0x4fb71a0b // fmla v11.4s, v16.4s, v23.s[3]
+	WORD $0x4fb81a2c // fmla v12.4s, v17.4s, v24.s[3]
+	WORD $0x4fb81a0d // fmla v13.4s, v16.4s, v24.s[3]
+	WORD $0x4fb91a2e // fmla v14.4s, v17.4s, v25.s[3]
+	WORD $0x4fb91a0f // fmla v15.4s, v16.4s, v25.s[3]
+	ADD $32, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE keys4_8
+
+after_keys4_8:
+	CMP $1, R9
+	BLT after_keys1_12
+
+keys1_12:
+	AND $15, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_17
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_20
+
+after_next_rows_20:
+
+after_prefetch_17:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x0e217a11 // fcvtl v17.4s, v16.4h
+	WORD $0x4e217a10 // fcvtl2 v16.4s, v16.8h
+	FMOVS 0(R7), F18
+	WORD $0x4f921220 // fmla v0.4s, v17.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	FMOVS 512(R7), F18
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
+	FMOVS 1024(R7), F18
+	WORD $0x4f921224 // fmla v4.4s, v17.4s, v18.s[0]
+	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
+	FMOVS 1536(R7), F18
+	WORD $0x4f921226 // fmla v6.4s, v17.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	FMOVS 2048(R7), F18
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	WORD $0x4f921209 // fmla v9.4s, v16.4s, v18.s[0]
+	FMOVS 2560(R7), F18
+	WORD $0x4f92122a // fmla v10.4s, v17.4s, v18.s[0]
+	WORD $0x4f92120b // fmla v11.4s, v16.4s, v18.s[0]
+	FMOVS 3072(R7), F18
+	WORD $0x4f92122c // fmla v12.4s, v17.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	FMOVS 3584(R7), F18
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	WORD $0x4f92120f // fmla v15.4s, v16.4s, v18.s[0]
+	ADD $8, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE keys1_12
+
+after_keys1_12:
+	FSTPQ (F0, F1), 0(R4)
+	FMOVQ F2, 1088(R4)
+	FMOVQ F3, 1104(R4)
+	FMOVQ F4, 2176(R4)
+	FMOVQ F5, 2192(R4)
+	FMOVQ F6, 3264(R4)
+	FMOVQ F7, 3280(R4)
+	FMOVQ F8, 4352(R4)
+	FMOVQ F9, 4368(R4)
+	FMOVQ F10, 5440(R4)
+	FMOVQ F11, 5456(R4)
+	FMOVQ F12, 6528(R4)
+	FMOVQ F13, 6544(R4)
+	FMOVQ F14, 7616(R4)
+	FMOVQ F15, 7632(R4)
+	ADD $32, R4, R4
+	ADD $16, R0, R0
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE cols8_2
+
+after_cols8_2:
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_8
+	B done
+
+after_rows8:
 
 done:
 	RET
 
 next_rows:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows
 
 next_rows_2:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_2
 
 next_rows_3:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_3
 
 next_rows_4:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_4
 
 next_rows_5:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_5
 
 next_rows_6:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_6
 
 next_rows_7:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_7
 
 next_rows_8:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_8
 
 next_rows_9:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_9
 
 next_rows_10:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_10
 
 next_rows_11:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_11
 
 next_rows_12:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_12
 
 next_rows_13:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_13
 
 next_rows_14:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_14
 
 next_rows_15:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_15
 
 next_rows_16:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_16
 
 next_rows_17:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_17
+
+next_rows_18:
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
+	B after_next_rows_18
+
+next_rows_19:
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
+	B after_next_rows_19
+
+next_rows_20:
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
+	B after_next_rows_20
 
 TEXT ·sumValuesBF16(SB), NOSPLIT, $0-32
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $1, R0
 	BNE after_rows1
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $64, R6
 	BLT after_cols64
 
 cols64:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FLDPQ 128(R7), (F8, F9)
-	FLDPQ 160(R7), (F10, F11)
-	FLDPQ 192(R7), (F12, F13)
-	FLDPQ 224(R7), (F14, F15)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FLDPQ 128(R4), (F8, F9)
+	FLDPQ 160(R4), (F10, F11)
+	FLDPQ 192(R4), (F12, F13)
+	FLDPQ 224(R4), (F14, F15)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4
 
 keys4:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	PRFM 64(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	PRFM 64(R10), PLDL2KEEP
+	ADD $128, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
 	BGE next_rows
 
 after_next_rows:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
-	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_2
-
-after_next_rows_2:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ.P 16(R9), F16
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ.P 16(R7), F16
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
@@ -12940,7 +14960,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
@@ -12949,7 +14969,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
@@ -12958,7 +14978,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
@@ -12967,9 +14987,9 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01240 // fmla v0.4s, v18.4s, v16.s[1]
@@ -12978,7 +14998,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb01222 // fmla v2.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01243 // fmla v3.4s, v18.4s, v16.s[1]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01244 // fmla v4.4s, v18.4s, v16.s[1]
@@ -12987,7 +15007,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb01226 // fmla v6.4s, v17.4s, v16.s[1]
 	WORD $0x4fb01247 // fmla v7.4s, v18.4s, v16.s[1]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01248 // fmla v8.4s, v18.4s, v16.s[1]
@@ -12996,7 +15016,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb0122a // fmla v10.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124b // fmla v11.4s, v18.4s, v16.s[1]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb0124c // fmla v12.4s, v18.4s, v16.s[1]
@@ -13005,9 +15025,9 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb0122e // fmla v14.4s, v17.4s, v16.s[1]
 	WORD $0x4fb0124f // fmla v15.4s, v18.4s, v16.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901a40 // fmla v0.4s, v18.4s, v16.s[2]
@@ -13016,7 +15036,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901a22 // fmla v2.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a43 // fmla v3.4s, v18.4s, v16.s[2]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901a44 // fmla v4.4s, v18.4s, v16.s[2]
@@ -13025,7 +15045,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901a26 // fmla v6.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a47 // fmla v7.4s, v18.4s, v16.s[2]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901a48 // fmla v8.4s, v18.4s, v16.s[2]
@@ -13034,7 +15054,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901a2a // fmla v10.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4b // fmla v11.4s, v18.4s, v16.s[2]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901a4c // fmla v12.4s, v18.4s, v16.s[2]
@@ -13043,9 +15063,9 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901a2e // fmla v14.4s, v17.4s, v16.s[2]
 	WORD $0x4f901a4f // fmla v15.4s, v18.4s, v16.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01a40 // fmla v0.4s, v18.4s, v16.s[3]
@@ -13054,7 +15074,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb01a22 // fmla v2.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a43 // fmla v3.4s, v18.4s, v16.s[3]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01a44 // fmla v4.4s, v18.4s, v16.s[3]
@@ -13063,7 +15083,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb01a26 // fmla v6.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a47 // fmla v7.4s, v18.4s, v16.s[3]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01a48 // fmla v8.4s, v18.4s, v16.s[3]
@@ -13072,7 +15092,7 @@ after_next_rows_2:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4fb01a2a // fmla v10.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4b // fmla v11.4s, v18.4s, v16.s[3]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4fb01a4c // fmla v12.4s, v18.4s, v16.s[3]
@@ -13082,45 +15102,45 @@ after_next_rows_2:
 	WORD $0x4fb01a2e // fmla v14.4s, v17.4s, v16.s[3]
 	WORD $0x4fb01a4f // fmla v15.4s, v18.4s, v16.s[3]
 	ADD $32, R8, R8
-	SUB $4, R10, R10
-	CMP $4, R10
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4
 
 after_keys4:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1
 
 keys1:
-	AND $1, R10, R11
-	CMP $0, R11
+	AND $1, R9, R10
+	CMP $0, R10
 	BNE after_prefetch
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_3
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_2
 
-after_next_rows_3:
+after_next_rows_2:
 
 after_prefetch:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FLDPQ 0(R11), (F17, F19)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F16
+	FLDPQ 0(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901240 // fmla v0.4s, v18.4s, v16.s[0]
@@ -13129,7 +15149,7 @@ after_prefetch:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901222 // fmla v2.4s, v17.4s, v16.s[0]
 	WORD $0x4f901243 // fmla v3.4s, v18.4s, v16.s[0]
-	FLDPQ 32(R11), (F17, F19)
+	FLDPQ 32(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901244 // fmla v4.4s, v18.4s, v16.s[0]
@@ -13138,7 +15158,7 @@ after_prefetch:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f901226 // fmla v6.4s, v17.4s, v16.s[0]
 	WORD $0x4f901247 // fmla v7.4s, v18.4s, v16.s[0]
-	FLDPQ 64(R11), (F17, F19)
+	FLDPQ 64(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f901248 // fmla v8.4s, v18.4s, v16.s[0]
@@ -13147,7 +15167,7 @@ after_prefetch:
 	WORD $0x6e613a72 // shll2 v18.4s, v19.8h, #16
 	WORD $0x4f90122a // fmla v10.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124b // fmla v11.4s, v18.4s, v16.s[0]
-	FLDPQ 96(R11), (F17, F19)
+	FLDPQ 96(R10), (F17, F19)
 	WORD $0x2e613a32 // shll v18.4s, v17.4h, #16
 	WORD $0x6e613a31 // shll2 v17.4s, v17.8h, #16
 	WORD $0x4f90124c // fmla v12.4s, v18.4s, v16.s[0]
@@ -13157,21 +15177,21 @@ after_prefetch:
 	WORD $0x4f90122e // fmla v14.4s, v17.4s, v16.s[0]
 	WORD $0x4f90124f // fmla v15.4s, v18.4s, v16.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1
 
 after_keys1:
-	FSTPQ.P (F0, F1), 256(R7)
-	FSTPQ (F2, F3), -224(R7)
-	FSTPQ (F4, F5), -192(R7)
-	FSTPQ (F6, F7), -160(R7)
-	FSTPQ (F8, F9), -128(R7)
-	FSTPQ (F10, F11), -96(R7)
-	FSTPQ (F12, F13), -64(R7)
-	FSTPQ (F14, F15), -32(R7)
-	ADD $128, R2, R2
+	FSTPQ.P (F0, F1), 256(R4)
+	FSTPQ (F2, F3), -224(R4)
+	FSTPQ (F4, F5), -192(R4)
+	FSTPQ (F6, F7), -160(R4)
+	FSTPQ (F8, F9), -128(R4)
+	FSTPQ (F10, F11), -96(R4)
+	FSTPQ (F12, F13), -64(R4)
+	FSTPQ (F14, F15), -32(R4)
+	ADD $128, R0, R0
 	SUB $64, R6, R6
 	CMP $64, R6
 	BGE cols64
@@ -13181,49 +15201,49 @@ after_cols64:
 	BLT after_cols32
 
 cols32:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_2
 
 keys1_2:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_2
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_4
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_3
 
-after_next_rows_4:
+after_next_rows_3:
 
 after_prefetch_2:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F8
-	FLDPQ 0(R11), (F9, F11)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F8
+	FLDPQ 0(R10), (F9, F11)
 	WORD $0x2e61392a // shll v10.4s, v9.4h, #16
 	WORD $0x6e613929 // shll2 v9.4s, v9.8h, #16
 	WORD $0x4f881140 // fmla v0.4s, v10.4s, v8.s[0]
@@ -13232,7 +15252,7 @@ after_prefetch_2:
 	WORD $0x6e61396a // shll2 v10.4s, v11.8h, #16
 	WORD $0x4f881122 // fmla v2.4s, v9.4s, v8.s[0]
 	WORD $0x4f881143 // fmla v3.4s, v10.4s, v8.s[0]
-	FLDPQ 32(R11), (F9, F11)
+	FLDPQ 32(R10), (F9, F11)
 	WORD $0x2e61392a // shll v10.4s, v9.4h, #16
 	WORD $0x6e613929 // shll2 v9.4s, v9.8h, #16
 	WORD $0x4f881144 // fmla v4.4s, v10.4s, v8.s[0]
@@ -13242,17 +15262,17 @@ after_prefetch_2:
 	WORD $0x4f881126 // fmla v6.4s, v9.4s, v8.s[0]
 	WORD $0x4f881147 // fmla v7.4s, v10.4s, v8.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_2
 
 after_keys1_2:
-	FSTPQ.P (F0, F1), 128(R7)
-	FSTPQ (F2, F3), -96(R7)
-	FSTPQ (F4, F5), -64(R7)
-	FSTPQ (F6, F7), -32(R7)
-	ADD $64, R2, R2
+	FSTPQ.P (F0, F1), 128(R4)
+	FSTPQ (F2, F3), -96(R4)
+	FSTPQ (F4, F5), -64(R4)
+	FSTPQ (F6, F7), -32(R4)
+	ADD $64, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32
@@ -13262,47 +15282,47 @@ after_cols32:
 	BLT after_cols16
 
 cols16:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_3
 
 keys1_3:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_3
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_5
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_4
 
-after_next_rows_5:
+after_next_rows_4:
 
 after_prefetch_3:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F4
-	FLDPQ 0(R11), (F5, F7)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F4
+	FLDPQ 0(R10), (F5, F7)
 	WORD $0x2e6138a6 // shll v6.4s, v5.4h, #16
 	WORD $0x6e6138a5 // shll2 v5.4s, v5.8h, #16
 	WORD $0x4f8410c0 // fmla v0.4s, v6.4s, v4.s[0]
@@ -13312,107 +15332,109 @@ after_prefetch_3:
 	WORD $0x4f8410a2 // fmla v2.4s, v5.4s, v4.s[0]
 	WORD $0x4f8410c3 // fmla v3.4s, v6.4s, v4.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_3
 
 after_keys1_3:
-	FSTPQ.P (F0, F1), 64(R7)
-	FSTPQ (F2, F3), -32(R7)
-	ADD $32, R2, R2
+	FSTPQ.P (F0, F1), 64(R4)
+	FSTPQ (F2, F3), -32(R4)
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16
 
 after_cols16:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads
 	B done
 
 after_rows1:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $2, R0
 	BNE after_rows2
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_2:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $32, R6
 	BLT after_cols32_2
 
 cols32_2:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FMOVQ 1088(R7), F8
-	FMOVQ 1104(R7), F9
-	FMOVQ 1120(R7), F10
-	FMOVQ 1136(R7), F11
-	FMOVQ 1152(R7), F12
-	FMOVQ 1168(R7), F13
-	FMOVQ 1184(R7), F14
-	FMOVQ 1200(R7), F15
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FMOVQ 1088(R4), F8
+	FMOVQ 1104(R4), F9
+	FMOVQ 1120(R4), F10
+	FMOVQ 1136(R4), F11
+	FMOVQ 1152(R4), F12
+	FMOVQ 1168(R4), F13
+	FMOVQ 1184(R4), F14
+	FMOVQ 1200(R4), F15
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_2
 
 keys4_2:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_6
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_5
 
-after_next_rows_6:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R9), F16
-	FMOVQ 512(R9), F17
-	FLDPQ 0(R11), (F18, F20)
+after_next_rows_5:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R7), F16
+	FMOVQ 512(R7), F17
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -13425,7 +15447,7 @@ after_next_rows_6:
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
@@ -13438,9 +15460,9 @@ after_next_rows_6:
 	WORD $0x4f91124e // fmla v14.4s, v18.4s, v17.s[0]
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4fb01260 // fmla v0.4s, v19.4s, v16.s[1]
@@ -13453,7 +15475,7 @@ after_next_rows_6:
 	WORD $0x4fb1124a // fmla v10.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01263 // fmla v3.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126b // fmla v11.4s, v19.4s, v17.s[1]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4fb01264 // fmla v4.4s, v19.4s, v16.s[1]
@@ -13466,9 +15488,9 @@ after_next_rows_6:
 	WORD $0x4fb1124e // fmla v14.4s, v18.4s, v17.s[1]
 	WORD $0x4fb01267 // fmla v7.4s, v19.4s, v16.s[1]
 	WORD $0x4fb1126f // fmla v15.4s, v19.4s, v17.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901a60 // fmla v0.4s, v19.4s, v16.s[2]
@@ -13481,7 +15503,7 @@ after_next_rows_6:
 	WORD $0x4f911a4a // fmla v10.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a63 // fmla v3.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6b // fmla v11.4s, v19.4s, v17.s[2]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901a64 // fmla v4.4s, v19.4s, v16.s[2]
@@ -13494,9 +15516,9 @@ after_next_rows_6:
 	WORD $0x4f911a4e // fmla v14.4s, v18.4s, v17.s[2]
 	WORD $0x4f901a67 // fmla v7.4s, v19.4s, v16.s[2]
 	WORD $0x4f911a6f // fmla v15.4s, v19.4s, v17.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4fb01a60 // fmla v0.4s, v19.4s, v16.s[3]
@@ -13509,7 +15531,7 @@ after_next_rows_6:
 	WORD $0x4fb11a4a // fmla v10.4s, v18.4s, v17.s[3]
 	WORD $0x4fb01a63 // fmla v3.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6b // fmla v11.4s, v19.4s, v17.s[3]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4fb01a64 // fmla v4.4s, v19.4s, v16.s[3]
@@ -13523,47 +15545,47 @@ after_next_rows_6:
 	WORD $0x4fb01a67 // fmla v7.4s, v19.4s, v16.s[3]
 	WORD $0x4fb11a6f // fmla v15.4s, v19.4s, v17.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_2
 
 after_keys4_2:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_4
 
 keys1_4:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_4
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_7
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_6
 
-after_next_rows_7:
+after_next_rows_6:
 
 after_prefetch_4:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F16
-	FMOVS 512(R9), F17
-	FLDPQ 0(R11), (F18, F20)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F16
+	FMOVS 512(R7), F17
+	FLDPQ 0(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901260 // fmla v0.4s, v19.4s, v16.s[0]
@@ -13576,7 +15598,7 @@ after_prefetch_4:
 	WORD $0x4f91124a // fmla v10.4s, v18.4s, v17.s[0]
 	WORD $0x4f901263 // fmla v3.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126b // fmla v11.4s, v19.4s, v17.s[0]
-	FLDPQ 32(R11), (F18, F20)
+	FLDPQ 32(R10), (F18, F20)
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
 	WORD $0x4f901264 // fmla v4.4s, v19.4s, v16.s[0]
@@ -13590,26 +15612,26 @@ after_prefetch_4:
 	WORD $0x4f901267 // fmla v7.4s, v19.4s, v16.s[0]
 	WORD $0x4f91126f // fmla v15.4s, v19.4s, v17.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_4
 
 after_keys1_4:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	FMOVQ F8, 1088(R7)
-	FMOVQ F9, 1104(R7)
-	FMOVQ F10, 1120(R7)
-	FMOVQ F11, 1136(R7)
-	FMOVQ F12, 1152(R7)
-	FMOVQ F13, 1168(R7)
-	FMOVQ F14, 1184(R7)
-	FMOVQ F15, 1200(R7)
-	ADD $128, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FMOVQ F8, 1088(R4)
+	FMOVQ F9, 1104(R4)
+	FMOVQ F10, 1120(R4)
+	FMOVQ F11, 1136(R4)
+	FMOVQ F12, 1152(R4)
+	FMOVQ F13, 1168(R4)
+	FMOVQ F14, 1184(R4)
+	FMOVQ F15, 1200(R4)
+	ADD $128, R4, R4
+	ADD $64, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32_2
@@ -13619,52 +15641,52 @@ after_cols32_2:
 	BLT after_cols16_2
 
 cols16_2:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_5
 
 keys1_5:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_5
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_8
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_7
 
-after_next_rows_8:
+after_next_rows_7:
 
 after_prefetch_5:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F8
-	FMOVS 512(R9), F9
-	FLDPQ 0(R11), (F10, F12)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F8
+	FMOVS 512(R7), F9
+	FLDPQ 0(R10), (F10, F12)
 	WORD $0x2e61394b // shll v11.4s, v10.4h, #16
 	WORD $0x6e61394a // shll2 v10.4s, v10.8h, #16
 	WORD $0x4f881160 // fmla v0.4s, v11.4s, v8.s[0]
@@ -13678,121 +15700,123 @@ after_prefetch_5:
 	WORD $0x4f881163 // fmla v3.4s, v11.4s, v8.s[0]
 	WORD $0x4f891167 // fmla v7.4s, v11.4s, v9.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_5
 
 after_keys1_5:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_2
 
 after_cols16_2:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_2
 	B done
 
 after_rows2:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $3, R0
 	BNE after_rows3
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_3:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $32, R6
 	BLT after_cols32_3
 
 cols32_3:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FLDPQ 64(R7), (F4, F5)
-	FLDPQ 96(R7), (F6, F7)
-	FMOVQ 1088(R7), F8
-	FMOVQ 1104(R7), F9
-	FMOVQ 1120(R7), F10
-	FMOVQ 1136(R7), F11
-	FMOVQ 1152(R7), F12
-	FMOVQ 1168(R7), F13
-	FMOVQ 1184(R7), F14
-	FMOVQ 1200(R7), F15
-	FMOVQ 2176(R7), F16
-	FMOVQ 2192(R7), F17
-	FMOVQ 2208(R7), F18
-	FMOVQ 2224(R7), F19
-	FMOVQ 2240(R7), F20
-	FMOVQ 2256(R7), F21
-	FMOVQ 2272(R7), F22
-	FMOVQ 2288(R7), F23
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FLDPQ 64(R4), (F4, F5)
+	FLDPQ 96(R4), (F6, F7)
+	FMOVQ 1088(R4), F8
+	FMOVQ 1104(R4), F9
+	FMOVQ 1120(R4), F10
+	FMOVQ 1136(R4), F11
+	FMOVQ 1152(R4), F12
+	FMOVQ 1168(R4), F13
+	FMOVQ 1184(R4), F14
+	FMOVQ 1200(R4), F15
+	FMOVQ 2176(R4), F16
+	FMOVQ 2192(R4), F17
+	FMOVQ 2208(R4), F18
+	FMOVQ 2224(R4), F19
+	FMOVQ 2240(R4), F20
+	FMOVQ 2256(R4), F21
+	FMOVQ 2272(R4), F22
+	FMOVQ 2288(R4), F23
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_3
 
 keys4_3:
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_9
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_8
 
-after_next_rows_9:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R9), F24
-	FMOVQ 512(R9), F25
-	FMOVQ 1024(R9), F26
-	FMOVQ 0(R11), F27
+after_next_rows_8:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R7), F24
+	FMOVQ 512(R7), F25
+	FMOVQ 1024(R7), F26
+	FMOVQ 0(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -13801,7 +15825,7 @@ after_next_rows_9:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -13810,7 +15834,7 @@ after_next_rows_9:
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
@@ -13819,7 +15843,7 @@ after_next_rows_9:
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
@@ -13828,9 +15852,9 @@ after_next_rows_9:
 	WORD $0x4f981367 // fmla v7.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R11), F27
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81380 // fmla v0.4s, v28.4s, v24.s[1]
@@ -13839,7 +15863,7 @@ after_next_rows_9:
 	WORD $0x4fb81361 // fmla v1.4s, v27.4s, v24.s[1]
 	WORD $0x4fb91369 // fmla v9.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1371 // fmla v17.4s, v27.4s, v26.s[1]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81382 // fmla v2.4s, v28.4s, v24.s[1]
@@ -13848,7 +15872,7 @@ after_next_rows_9:
 	WORD $0x4fb81363 // fmla v3.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136b // fmla v11.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1373 // fmla v19.4s, v27.4s, v26.s[1]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81384 // fmla v4.4s, v28.4s, v24.s[1]
@@ -13857,7 +15881,7 @@ after_next_rows_9:
 	WORD $0x4fb81365 // fmla v5.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136d // fmla v13.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1375 // fmla v21.4s, v27.4s, v26.s[1]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81386 // fmla v6.4s, v28.4s, v24.s[1]
@@ -13866,9 +15890,9 @@ after_next_rows_9:
 	WORD $0x4fb81367 // fmla v7.4s, v27.4s, v24.s[1]
 	WORD $0x4fb9136f // fmla v15.4s, v27.4s, v25.s[1]
 	WORD $0x4fba1377 // fmla v23.4s, v27.4s, v26.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R11), F27
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981b80 // fmla v0.4s, v28.4s, v24.s[2]
@@ -13877,7 +15901,7 @@ after_next_rows_9:
 	WORD $0x4f981b61 // fmla v1.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b69 // fmla v9.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b71 // fmla v17.4s, v27.4s, v26.s[2]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981b82 // fmla v2.4s, v28.4s, v24.s[2]
@@ -13886,7 +15910,7 @@ after_next_rows_9:
 	WORD $0x4f981b63 // fmla v3.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6b // fmla v11.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b73 // fmla v19.4s, v27.4s, v26.s[2]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981b84 // fmla v4.4s, v28.4s, v24.s[2]
@@ -13895,7 +15919,7 @@ after_next_rows_9:
 	WORD $0x4f981b65 // fmla v5.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6d // fmla v13.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b75 // fmla v21.4s, v27.4s, v26.s[2]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981b86 // fmla v6.4s, v28.4s, v24.s[2]
@@ -13904,9 +15928,9 @@ after_next_rows_9:
 	WORD $0x4f981b67 // fmla v7.4s, v27.4s, v24.s[2]
 	WORD $0x4f991b6f // fmla v15.4s, v27.4s, v25.s[2]
 	WORD $0x4f9a1b77 // fmla v23.4s, v27.4s, v26.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FMOVQ 0(R11), F27
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81b80 // fmla v0.4s, v28.4s, v24.s[3]
@@ -13915,7 +15939,7 @@ after_next_rows_9:
 	WORD $0x4fb81b61 // fmla v1.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b69 // fmla v9.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b71 // fmla v17.4s, v27.4s, v26.s[3]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81b82 // fmla v2.4s, v28.4s, v24.s[3]
@@ -13924,7 +15948,7 @@ after_next_rows_9:
 	WORD $0x4fb81b63 // fmla v3.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6b // fmla v11.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b73 // fmla v19.4s, v27.4s, v26.s[3]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81b84 // fmla v4.4s, v28.4s, v24.s[3]
@@ -13933,7 +15957,7 @@ after_next_rows_9:
 	WORD $0x4fb81b65 // fmla v5.4s, v27.4s, v24.s[3]
 	WORD $0x4fb91b6d // fmla v13.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b75 // fmla v21.4s, v27.4s, v26.s[3]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4fb81b86 // fmla v6.4s, v28.4s, v24.s[3]
@@ -13943,48 +15967,48 @@ after_next_rows_9:
 	WORD $0x4fb91b6f // fmla v15.4s, v27.4s, v25.s[3]
 	WORD $0x4fba1b77 // fmla v23.4s, v27.4s, v26.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_3
 
 after_keys4_3:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_6
 
 keys1_6:
-	AND $3, R10, R11
-	CMP $0, R11
+	AND $3, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_6
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_10
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_9
 
-after_next_rows_10:
+after_next_rows_9:
 
 after_prefetch_6:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F24
-	FMOVS 512(R9), F25
-	FMOVS 1024(R9), F26
-	FMOVQ 0(R11), F27
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F24
+	FMOVS 512(R7), F25
+	FMOVS 1024(R7), F26
+	FMOVQ 0(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981380 // fmla v0.4s, v28.4s, v24.s[0]
@@ -13993,7 +16017,7 @@ after_prefetch_6:
 	WORD $0x4f981361 // fmla v1.4s, v27.4s, v24.s[0]
 	WORD $0x4f991369 // fmla v9.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1371 // fmla v17.4s, v27.4s, v26.s[0]
-	FMOVQ 16(R11), F27
+	FMOVQ 16(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981382 // fmla v2.4s, v28.4s, v24.s[0]
@@ -14002,7 +16026,7 @@ after_prefetch_6:
 	WORD $0x4f981363 // fmla v3.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136b // fmla v11.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1373 // fmla v19.4s, v27.4s, v26.s[0]
-	FMOVQ 32(R11), F27
+	FMOVQ 32(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981384 // fmla v4.4s, v28.4s, v24.s[0]
@@ -14011,7 +16035,7 @@ after_prefetch_6:
 	WORD $0x4f981365 // fmla v5.4s, v27.4s, v24.s[0]
 	WORD $0x4f99136d // fmla v13.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1375 // fmla v21.4s, v27.4s, v26.s[0]
-	FMOVQ 48(R11), F27
+	FMOVQ 48(R10), F27
 	WORD $0x2e613b7c // shll v28.4s, v27.4h, #16
 	WORD $0x6e613b7b // shll2 v27.4s, v27.8h, #16
 	WORD $0x4f981386 // fmla v6.4s, v28.4s, v24.s[0]
@@ -14021,34 +16045,34 @@ after_prefetch_6:
 	WORD $0x4f99136f // fmla v15.4s, v27.4s, v25.s[0]
 	WORD $0x4f9a1377 // fmla v23.4s, v27.4s, v26.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_6
 
 after_keys1_6:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FSTPQ (F4, F5), 64(R7)
-	FSTPQ (F6, F7), 96(R7)
-	FMOVQ F8, 1088(R7)
-	FMOVQ F9, 1104(R7)
-	FMOVQ F10, 1120(R7)
-	FMOVQ F11, 1136(R7)
-	FMOVQ F12, 1152(R7)
-	FMOVQ F13, 1168(R7)
-	FMOVQ F14, 1184(R7)
-	FMOVQ F15, 1200(R7)
-	FMOVQ F16, 2176(R7)
-	FMOVQ F17, 2192(R7)
-	FMOVQ F18, 2208(R7)
-	FMOVQ F19, 2224(R7)
-	FMOVQ F20, 2240(R7)
-	FMOVQ F21, 2256(R7)
-	FMOVQ F22, 2272(R7)
-	FMOVQ F23, 2288(R7)
-	ADD $128, R7, R7
-	ADD $64, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FSTPQ (F4, F5), 64(R4)
+	FSTPQ (F6, F7), 96(R4)
+	FMOVQ F8, 1088(R4)
+	FMOVQ F9, 1104(R4)
+	FMOVQ F10, 1120(R4)
+	FMOVQ F11, 1136(R4)
+	FMOVQ F12, 1152(R4)
+	FMOVQ F13, 1168(R4)
+	FMOVQ F14, 1184(R4)
+	FMOVQ F15, 1200(R4)
+	FMOVQ F16, 2176(R4)
+	FMOVQ F17, 2192(R4)
+	FMOVQ F18, 2208(R4)
+	FMOVQ F19, 2224(R4)
+	FMOVQ F20, 2240(R4)
+	FMOVQ F21, 2256(R4)
+	FMOVQ F22, 2272(R4)
+	FMOVQ F23, 2288(R4)
+	ADD $128, R4, R4
+	ADD $64, R0, R0
 	SUB $32, R6, R6
 	CMP $32, R6
 	BGE cols32_3
@@ -14058,57 +16082,57 @@ after_cols32_3:
 	BLT after_cols16_3
 
 cols16_3:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $1, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $1, R9
 	BLT after_keys1_7
 
 keys1_7:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_7
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_11
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_10
 
-after_next_rows_11:
+after_next_rows_10:
 
 after_prefetch_7:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FMOVS 0(R9), F12
-	FMOVS 512(R9), F13
-	FMOVS 1024(R9), F14
-	FMOVQ 0(R11), F15
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVS 0(R7), F12
+	FMOVS 512(R7), F13
+	FMOVS 1024(R7), F14
+	FMOVQ 0(R10), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1200 // fmla v0.4s, v16.4s, v12.s[0]
@@ -14117,7 +16141,7 @@ after_prefetch_7:
 	WORD $0x4f8c11e1 // fmla v1.4s, v15.4s, v12.s[0]
 	WORD $0x4f8d11e5 // fmla v5.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11e9 // fmla v9.4s, v15.4s, v14.s[0]
-	FMOVQ 16(R11), F15
+	FMOVQ 16(R10), F15
 	WORD $0x2e6139f0 // shll v16.4s, v15.4h, #16
 	WORD $0x6e6139ef // shll2 v15.4s, v15.8h, #16
 	WORD $0x4f8c1202 // fmla v2.4s, v16.4s, v12.s[0]
@@ -14127,148 +16151,150 @@ after_prefetch_7:
 	WORD $0x4f8d11e7 // fmla v7.4s, v15.4s, v13.s[0]
 	WORD $0x4f8e11eb // fmla v11.4s, v15.4s, v14.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_7
 
 after_keys1_7:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_3
 
 after_cols16_3:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_3
 	B done
 
 after_rows3:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $4, R0
 	BNE after_rows4
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_4:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_4
 
 cols16_4:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_4
 
 keys4_4:
-	AND $4, R10, R11
-	CMP $0, R11
+	AND $4, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_8
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_12
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_11
 
-after_next_rows_12:
+after_next_rows_11:
 
 after_prefetch_8:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
 	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
-	FMOVQ 0(R9), F20
+	FMOVQ 0(R7), F20
 	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVQ 512(R9), F21
+	FMOVQ 512(R7), F21
 	WORD $0x4f951224 // fmla v4.4s, v17.4s, v21.s[0]
 	WORD $0x4f951205 // fmla v5.4s, v16.4s, v21.s[0]
 	WORD $0x4f951266 // fmla v6.4s, v19.4s, v21.s[0]
 	WORD $0x4f951247 // fmla v7.4s, v18.4s, v21.s[0]
-	FMOVQ 1024(R9), F22
+	FMOVQ 1024(R7), F22
 	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
 	WORD $0x4f961209 // fmla v9.4s, v16.4s, v22.s[0]
 	WORD $0x4f96126a // fmla v10.4s, v19.4s, v22.s[0]
 	WORD $0x4f96124b // fmla v11.4s, v18.4s, v22.s[0]
-	FMOVQ 1536(R9), F23
+	FMOVQ 1536(R7), F23
 	WORD $0x4f97122c // fmla v12.4s, v17.4s, v23.s[0]
 	WORD $0x4f97120d // fmla v13.4s, v16.4s, v23.s[0]
 	WORD $0x4f97126e // fmla v14.4s, v19.4s, v23.s[0]
 	WORD $0x4f97124f // fmla v15.4s, v18.4s, v23.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
 	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
@@ -14289,9 +16315,9 @@ after_prefetch_8:
 	WORD $0x4fb7120d // fmla v13.4s, v16.4s, v23.s[1]
 	WORD $0x4fb7126e // fmla v14.4s, v19.4s, v23.s[1]
 	WORD $0x4fb7124f // fmla v15.4s, v18.4s, v23.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
 	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
@@ -14312,9 +16338,9 @@ after_prefetch_8:
 	WORD $0x4f971a0d // fmla v13.4s, v16.4s, v23.s[2]
 	WORD $0x4f971a6e // fmla v14.4s, v19.4s, v23.s[2]
 	WORD $0x4f971a4f // fmla v15.4s, v18.4s, v23.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
 	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
@@ -14336,225 +16362,227 @@ after_prefetch_8:
 	WORD $0x4fb71a6e // fmla v14.4s, v19.4s, v23.s[3]
 	WORD $0x4fb71a4f // fmla v15.4s, v18.4s, v23.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_4
 
 after_keys4_4:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_8
 
 keys1_8:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_9
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_13
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_12
 
-after_next_rows_13:
+after_next_rows_12:
 
 after_prefetch_9:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F16, F18)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F16, F18)
 	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
 	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
 	WORD $0x2e613a53 // shll v19.4s, v18.4h, #16
 	WORD $0x6e613a52 // shll2 v18.4s, v18.8h, #16
-	FMOVS 0(R9), F20
+	FMOVS 0(R7), F20
 	WORD $0x4f941220 // fmla v0.4s, v17.4s, v20.s[0]
 	WORD $0x4f941201 // fmla v1.4s, v16.4s, v20.s[0]
 	WORD $0x4f941262 // fmla v2.4s, v19.4s, v20.s[0]
 	WORD $0x4f941243 // fmla v3.4s, v18.4s, v20.s[0]
-	FMOVS 512(R9), F20
+	FMOVS 512(R7), F20
 	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
 	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
 	WORD $0x4f941266 // fmla v6.4s, v19.4s, v20.s[0]
 	WORD $0x4f941247 // fmla v7.4s, v18.4s, v20.s[0]
-	FMOVS 1024(R9), F20
+	FMOVS 1024(R7), F20
 	WORD $0x4f941228 // fmla v8.4s, v17.4s, v20.s[0]
 	WORD $0x4f941209 // fmla v9.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126a // fmla v10.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124b // fmla v11.4s, v18.4s, v20.s[0]
-	FMOVS 1536(R9), F20
+	FMOVS 1536(R7), F20
 	WORD $0x4f94122c // fmla v12.4s, v17.4s, v20.s[0]
 	WORD $0x4f94120d // fmla v13.4s, v16.4s, v20.s[0]
 	WORD $0x4f94126e // fmla v14.4s, v19.4s, v20.s[0]
 	WORD $0x4f94124f // fmla v15.4s, v18.4s, v20.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_8
 
 after_keys1_8:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_4
 
 after_cols16_4:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_4
 	B done
 
 after_rows4:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $5, R0
 	BNE after_rows5
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_5:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_5
 
 cols16_5:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
-	FMOVQ 4352(R7), F16
-	FMOVQ 4368(R7), F17
-	FMOVQ 4384(R7), F18
-	FMOVQ 4400(R7), F19
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	FMOVQ 4352(R4), F16
+	FMOVQ 4368(R4), F17
+	FMOVQ 4384(R4), F18
+	FMOVQ 4400(R4), F19
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_5
 
 keys4_5:
-	AND $4, R10, R11
-	CMP $0, R11
+	AND $4, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_10
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_14
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_13
 
-after_next_rows_14:
+after_next_rows_13:
 
 after_prefetch_10:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
 	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
-	FMOVQ 0(R9), F24
+	FMOVQ 0(R7), F24
 	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
 	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVQ 512(R9), F25
+	FMOVQ 512(R7), F25
 	WORD $0x4f9912a4 // fmla v4.4s, v21.4s, v25.s[0]
 	WORD $0x4f991285 // fmla v5.4s, v20.4s, v25.s[0]
 	WORD $0x4f9912e6 // fmla v6.4s, v23.4s, v25.s[0]
 	WORD $0x4f9912c7 // fmla v7.4s, v22.4s, v25.s[0]
-	FMOVQ 1024(R9), F26
+	FMOVQ 1024(R7), F26
 	WORD $0x4f9a12a8 // fmla v8.4s, v21.4s, v26.s[0]
 	WORD $0x4f9a1289 // fmla v9.4s, v20.4s, v26.s[0]
 	WORD $0x4f9a12ea // fmla v10.4s, v23.4s, v26.s[0]
 	WORD $0x4f9a12cb // fmla v11.4s, v22.4s, v26.s[0]
-	FMOVQ 1536(R9), F27
+	FMOVQ 1536(R7), F27
 	WORD $0x4f9b12ac // fmla v12.4s, v21.4s, v27.s[0]
 	WORD $0x4f9b128d // fmla v13.4s, v20.4s, v27.s[0]
 	WORD $0x4f9b12ee // fmla v14.4s, v23.4s, v27.s[0]
 	WORD $0x4f9b12cf // fmla v15.4s, v22.4s, v27.s[0]
-	FMOVQ 2048(R9), F28
+	FMOVQ 2048(R7), F28
 	WORD $0x4f9c12b0 // fmla v16.4s, v21.4s, v28.s[0]
 	WORD $0x4f9c1291 // fmla v17.4s, v20.4s, v28.s[0]
 	WORD $0x4f9c12f2 // fmla v18.4s, v23.4s, v28.s[0]
 	WORD $0x4f9c12d3 // fmla v19.4s, v22.4s, v28.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
@@ -14579,9 +16607,9 @@ after_prefetch_10:
 	WORD $0x4fbc1291 // fmla v17.4s, v20.4s, v28.s[1]
 	WORD $0x4fbc12f2 // fmla v18.4s, v23.4s, v28.s[1]
 	WORD $0x4fbc12d3 // fmla v19.4s, v22.4s, v28.s[1]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
@@ -14606,9 +16634,9 @@ after_prefetch_10:
 	WORD $0x4f9c1a91 // fmla v17.4s, v20.4s, v28.s[2]
 	WORD $0x4f9c1af2 // fmla v18.4s, v23.4s, v28.s[2]
 	WORD $0x4f9c1ad3 // fmla v19.4s, v22.4s, v28.s[2]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
@@ -14634,563 +16662,1165 @@ after_prefetch_10:
 	WORD $0x4fbc1af2 // fmla v18.4s, v23.4s, v28.s[3]
 	WORD $0x4fbc1ad3 // fmla v19.4s, v22.4s, v28.s[3]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_5
 
 after_keys4_5:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_9
 
 keys1_9:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_11
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_15
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_14
 
-after_next_rows_15:
+after_next_rows_14:
 
 after_prefetch_11:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F20, F22)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F20, F22)
 	WORD $0x2e613a95 // shll v21.4s, v20.4h, #16
 	WORD $0x6e613a94 // shll2 v20.4s, v20.8h, #16
 	WORD $0x2e613ad7 // shll v23.4s, v22.4h, #16
 	WORD $0x6e613ad6 // shll2 v22.4s, v22.8h, #16
-	FMOVS 0(R9), F24
+	FMOVS 0(R7), F24
 	WORD $0x4f9812a0 // fmla v0.4s, v21.4s, v24.s[0]
 	WORD $0x4f981281 // fmla v1.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e2 // fmla v2.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c3 // fmla v3.4s, v22.4s, v24.s[0]
-	FMOVS 512(R9), F24
+	FMOVS 512(R7), F24
 	WORD $0x4f9812a4 // fmla v4.4s, v21.4s, v24.s[0]
 	WORD $0x4f981285 // fmla v5.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812e6 // fmla v6.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812c7 // fmla v7.4s, v22.4s, v24.s[0]
-	FMOVS 1024(R9), F24
+	FMOVS 1024(R7), F24
 	WORD $0x4f9812a8 // fmla v8.4s, v21.4s, v24.s[0]
 	WORD $0x4f981289 // fmla v9.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ea // fmla v10.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cb // fmla v11.4s, v22.4s, v24.s[0]
-	FMOVS 1536(R9), F24
+	FMOVS 1536(R7), F24
 	WORD $0x4f9812ac // fmla v12.4s, v21.4s, v24.s[0]
 	WORD $0x4f98128d // fmla v13.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812ee // fmla v14.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812cf // fmla v15.4s, v22.4s, v24.s[0]
-	FMOVS 2048(R9), F24
+	FMOVS 2048(R7), F24
 	WORD $0x4f9812b0 // fmla v16.4s, v21.4s, v24.s[0]
 	WORD $0x4f981291 // fmla v17.4s, v20.4s, v24.s[0]
 	WORD $0x4f9812f2 // fmla v18.4s, v23.4s, v24.s[0]
 	WORD $0x4f9812d3 // fmla v19.4s, v22.4s, v24.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_9
 
 after_keys1_9:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	FMOVQ F16, 4352(R7)
-	FMOVQ F17, 4368(R7)
-	FMOVQ F18, 4384(R7)
-	FMOVQ F19, 4400(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	FMOVQ F16, 4352(R4)
+	FMOVQ F17, 4368(R4)
+	FMOVQ F18, 4384(R4)
+	FMOVQ F19, 4400(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_5
 
 after_cols16_5:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_5
 	B done
 
 after_rows5:
 	MOVD p+16(FP), R0
-	MOVD 112(R0), R0
+	MOVD 160(R0), R0
 	CMP $6, R0
 	BNE after_rows6
-	MOVD p+16(FP), R0
-	MOVD 0(R0), R0
+	MOVD cache+0(FP), R0
 	MOVD p+16(FP), R1
-	MOVD 24(R1), R1
-	MOVD cache+0(FP), R2
+	MOVD 120(R1), R1
+	MOVD $0, R2
 	MOVD p+16(FP), R3
-	MOVD 104(R3), R3
+	MOVD 0(R3), R3
 	MOVD p+16(FP), R4
-	MOVD 72(R4), R4
-	MOVD $0, R5
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
 
 heads_6:
 	MOVD p+16(FP), R6
-	MOVD 120(R6), R6
-	MOVD R1, R7
+	MOVD 168(R6), R6
 	CMP $16, R6
 	BLT after_cols16_6
 
 cols16_6:
-	FLDPQ 0(R7), (F0, F1)
-	FLDPQ 32(R7), (F2, F3)
-	FMOVQ 1088(R7), F4
-	FMOVQ 1104(R7), F5
-	FMOVQ 1120(R7), F6
-	FMOVQ 1136(R7), F7
-	FMOVQ 2176(R7), F8
-	FMOVQ 2192(R7), F9
-	FMOVQ 2208(R7), F10
-	FMOVQ 2224(R7), F11
-	FMOVQ 3264(R7), F12
-	FMOVQ 3280(R7), F13
-	FMOVQ 3296(R7), F14
-	FMOVQ 3312(R7), F15
-	FMOVQ 4352(R7), F16
-	FMOVQ 4368(R7), F17
-	FMOVQ 4384(R7), F18
-	FMOVQ 4400(R7), F19
-	FMOVQ 5440(R7), F20
-	FMOVQ 5456(R7), F21
-	FMOVQ 5472(R7), F22
-	FMOVQ 5488(R7), F23
+	FLDPQ 0(R4), (F0, F1)
+	FLDPQ 32(R4), (F2, F3)
+	FMOVQ 1088(R4), F4
+	FMOVQ 1104(R4), F5
+	FMOVQ 1120(R4), F6
+	FMOVQ 1136(R4), F7
+	FMOVQ 2176(R4), F8
+	FMOVQ 2192(R4), F9
+	FMOVQ 2208(R4), F10
+	FMOVQ 2224(R4), F11
+	FMOVQ 3264(R4), F12
+	FMOVQ 3280(R4), F13
+	FMOVQ 3296(R4), F14
+	FMOVQ 3312(R4), F15
+	FMOVQ 4352(R4), F16
+	FMOVQ 4368(R4), F17
+	FMOVQ 4384(R4), F18
+	FMOVQ 4400(R4), F19
+	FMOVQ 5440(R4), F20
+	FMOVQ 5456(R4), F21
+	FMOVQ 5472(R4), F22
+	FMOVQ 5488(R4), F23
+	MOVD R3, R7
 	MOVD p+16(FP), R8
-	MOVD 48(R8), R8
-	MOVD R0, R9
-	MOVD p+16(FP), R10
-	MOVD 96(R10), R10
-	CMP $4, R10
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
 	BLT after_keys4_6
 
 keys4_6:
-	AND $4, R10, R11
-	CMP $0, R11
+	AND $4, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_12
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_16
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_15
 
-after_next_rows_16:
+after_next_rows_15:
 
 after_prefetch_12:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
 	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
 	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
 	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
-	FMOVS 0(R9), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 512(R9), F28
+	FMOVS 512(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1024(R9), F28
+	FMOVS 1024(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1536(R9), F28
+	FMOVS 1536(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2048(R9), F28
+	FMOVS 2048(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2560(R9), F28
+	FMOVS 2560(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	MOVD 8(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
 	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
 	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
 	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
-	FMOVS 4(R9), F28
+	FMOVS 4(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 516(R9), F28
+	FMOVS 516(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1028(R9), F28
+	FMOVS 1028(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1540(R9), F28
+	FMOVS 1540(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2052(R9), F28
+	FMOVS 2052(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2564(R9), F28
+	FMOVS 2564(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	MOVD 16(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
 	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
 	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
 	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
-	FMOVS 8(R9), F28
+	FMOVS 8(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 520(R9), F28
+	FMOVS 520(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1032(R9), F28
+	FMOVS 1032(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1544(R9), F28
+	FMOVS 1544(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2056(R9), F28
+	FMOVS 2056(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2568(R9), F28
+	FMOVS 2568(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
-	MOVD 24(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
 	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
 	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
 	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
-	FMOVS 12(R9), F28
+	FMOVS 12(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 524(R9), F28
+	FMOVS 524(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1036(R9), F28
+	FMOVS 1036(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1548(R9), F28
+	FMOVS 1548(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2060(R9), F28
+	FMOVS 2060(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2572(R9), F28
+	FMOVS 2572(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $32, R8, R8
-	ADD $16, R9, R9
-	SUB $4, R10, R10
-	CMP $4, R10
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
 	BGE keys4_6
 
 after_keys4_6:
-	CMP $1, R10
+	CMP $1, R9
 	BLT after_keys1_10
 
 keys1_10:
-	AND $7, R10, R11
-	CMP $0, R11
+	AND $7, R9, R10
+	CMP $0, R10
 	BNE after_prefetch_13
-	MOVD next+8(FP), R11
-	ADD R5, R11, R11
-	MOVD 0(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 32(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 64(R4), R12
-	ADD R11, R12, R12
-	PRFM 0(R12), PLDL2KEEP
-	MOVD 96(R4), R12
-	ADD R11, R12, R11
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
 	PRFM 0(R11), PLDL2KEEP
-	ADD $64, R5, R5
-	MOVD p+16(FP), R11
-	MOVD 128(R11), R11
-	CMP R11, R5
-	BGE next_rows_17
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_16
 
-after_next_rows_17:
+after_next_rows_16:
 
 after_prefetch_13:
-	MOVD 0(R8), R11
-	ADD R2, R11, R11
-	FLDPQ 0(R11), (F24, F26)
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FLDPQ 0(R10), (F24, F26)
 	WORD $0x2e613b19 // shll v25.4s, v24.4h, #16
 	WORD $0x6e613b18 // shll2 v24.4s, v24.8h, #16
 	WORD $0x2e613b5b // shll v27.4s, v26.4h, #16
 	WORD $0x6e613b5a // shll2 v26.4s, v26.8h, #16
-	FMOVS 0(R9), F28
+	FMOVS 0(R7), F28
 	WORD $0x4f9c1320 // fmla v0.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1301 // fmla v1.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1362 // fmla v2.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1343 // fmla v3.4s, v26.4s, v28.s[0]
-	FMOVS 512(R9), F28
+	FMOVS 512(R7), F28
 	WORD $0x4f9c1324 // fmla v4.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1305 // fmla v5.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1366 // fmla v6.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1347 // fmla v7.4s, v26.4s, v28.s[0]
-	FMOVS 1024(R9), F28
+	FMOVS 1024(R7), F28
 	WORD $0x4f9c1328 // fmla v8.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1309 // fmla v9.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136a // fmla v10.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134b // fmla v11.4s, v26.4s, v28.s[0]
-	FMOVS 1536(R9), F28
+	FMOVS 1536(R7), F28
 	WORD $0x4f9c132c // fmla v12.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c130d // fmla v13.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c136e // fmla v14.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c134f // fmla v15.4s, v26.4s, v28.s[0]
-	FMOVS 2048(R9), F28
+	FMOVS 2048(R7), F28
 	WORD $0x4f9c1330 // fmla v16.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1311 // fmla v17.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1372 // fmla v18.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1353 // fmla v19.4s, v26.4s, v28.s[0]
-	FMOVS 2560(R9), F28
+	FMOVS 2560(R7), F28
 	WORD $0x4f9c1334 // fmla v20.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1315 // fmla v21.4s, v24.4s, v28.s[0]
 	WORD $0x4f9c1376 // fmla v22.4s, v27.4s, v28.s[0]
 	WORD $0x4f9c1357 // fmla v23.4s, v26.4s, v28.s[0]
 	ADD $8, R8, R8
-	ADD $4, R9, R9
-	SUB $1, R10, R10
-	CMP $1, R10
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
 	BGE keys1_10
 
 after_keys1_10:
-	FSTPQ (F0, F1), 0(R7)
-	FSTPQ (F2, F3), 32(R7)
-	FMOVQ F4, 1088(R7)
-	FMOVQ F5, 1104(R7)
-	FMOVQ F6, 1120(R7)
-	FMOVQ F7, 1136(R7)
-	FMOVQ F8, 2176(R7)
-	FMOVQ F9, 2192(R7)
-	FMOVQ F10, 2208(R7)
-	FMOVQ F11, 2224(R7)
-	FMOVQ F12, 3264(R7)
-	FMOVQ F13, 3280(R7)
-	FMOVQ F14, 3296(R7)
-	FMOVQ F15, 3312(R7)
-	FMOVQ F16, 4352(R7)
-	FMOVQ F17, 4368(R7)
-	FMOVQ F18, 4384(R7)
-	FMOVQ F19, 4400(R7)
-	FMOVQ F20, 5440(R7)
-	FMOVQ F21, 5456(R7)
-	FMOVQ F22, 5472(R7)
-	FMOVQ F23, 5488(R7)
-	ADD $64, R7, R7
-	ADD $32, R2, R2
+	FSTPQ (F0, F1), 0(R4)
+	FSTPQ (F2, F3), 32(R4)
+	FMOVQ F4, 1088(R4)
+	FMOVQ F5, 1104(R4)
+	FMOVQ F6, 1120(R4)
+	FMOVQ F7, 1136(R4)
+	FMOVQ F8, 2176(R4)
+	FMOVQ F9, 2192(R4)
+	FMOVQ F10, 2208(R4)
+	FMOVQ F11, 2224(R4)
+	FMOVQ F12, 3264(R4)
+	FMOVQ F13, 3280(R4)
+	FMOVQ F14, 3296(R4)
+	FMOVQ F15, 3312(R4)
+	FMOVQ F16, 4352(R4)
+	FMOVQ F17, 4368(R4)
+	FMOVQ F18, 4384(R4)
+	FMOVQ F19, 4400(R4)
+	FMOVQ F20, 5440(R4)
+	FMOVQ F21, 5456(R4)
+	FMOVQ F22, 5472(R4)
+	FMOVQ F23, 5488(R4)
+	ADD $64, R4, R4
+	ADD $32, R0, R0
 	SUB $16, R6, R6
 	CMP $16, R6
 	BGE cols16_6
 
 after_cols16_6:
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	LSL $7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R0, R0
+	ADD R6, R3, R3
 	MOVD p+16(FP), R6
-	MOVD 136(R6), R6
+	MOVD 184(R6), R6
 	MOVD $272, R7
 	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
 	LSL $2, R6, R6
-	ADD R6, R1, R1
-	SUB $1, R3, R3
-	CMP $0, R3
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
 	BNE heads_6
 	B done
 
 after_rows6:
+	MOVD p+16(FP), R0
+	MOVD 160(R0), R0
+	CMP $7, R0
+	BNE after_rows7
+	MOVD cache+0(FP), R0
+	MOVD p+16(FP), R1
+	MOVD 120(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 0(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
+
+heads_7:
+	MOVD p+16(FP), R6
+	MOVD 168(R6), R6
+	CMP $8, R6
+	BLT after_cols8
+
+cols8:
+	FLDPQ 0(R4), (F0, F1)
+	FMOVQ 1088(R4), F2
+	FMOVQ 1104(R4), F3
+	FMOVQ 2176(R4), F4
+	FMOVQ 2192(R4), F5
+	FMOVQ 3264(R4), F6
+	FMOVQ 3280(R4), F7
+	FMOVQ 4352(R4), F8
+	FMOVQ 4368(R4), F9
+	FMOVQ 5440(R4), F10
+	FMOVQ 5456(R4), F11
+	FMOVQ 6528(R4), F12
+	FMOVQ 6544(R4), F13
+	MOVD R3, R7
+	MOVD p+16(FP), R8
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
+	BLT after_keys4_7
+
+keys4_7:
+	AND $12, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_14
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_17
+
+after_next_rows_17:
+
+after_prefetch_14:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x2e6139cf // shll v15.4s, v14.4h, #16
+	WORD $0x6e6139ce // shll2 v14.4s, v14.8h, #16
+	FMOVQ 0(R7), F16
+	WORD $0x4f9011e0 // fmla v0.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
+	FMOVQ 512(R7), F17
+	WORD $0x4f9111e2 // fmla v2.4s, v15.4s, v17.s[0]
+	WORD $0x4f9111c3 // fmla v3.4s, v14.4s, v17.s[0]
+	FMOVQ 1024(R7), F18
+	WORD $0x4f9211e4 // fmla v4.4s, v15.4s, v18.s[0]
+	WORD $0x4f9211c5 // fmla v5.4s, v14.4s, v18.s[0]
+	FMOVQ 1536(R7), F19
+	WORD $0x4f9311e6 // fmla v6.4s, v15.4s, v19.s[0]
+	WORD $0x4f9311c7 // fmla v7.4s, v14.4s, v19.s[0]
+	FMOVQ 2048(R7), F20
+	WORD $0x4f9411e8 // fmla v8.4s, v15.4s, v20.s[0]
+	WORD $0x4f9411c9 // fmla v9.4s, v14.4s, v20.s[0]
+	FMOVQ 2560(R7), F21
+	WORD $0x4f9511ea // fmla v10.4s, v15.4s, v21.s[0]
+	WORD $0x4f9511cb // fmla v11.4s, v14.4s, v21.s[0]
+	FMOVQ 3072(R7), F22
+	WORD $0x4f9611ec // fmla v12.4s, v15.4s, v22.s[0]
+	WORD $0x4f9611cd // fmla v13.4s, v14.4s, v22.s[0]
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x2e6139cf // shll v15.4s, v14.4h, #16
+	WORD $0x6e6139ce // shll2 v14.4s, v14.8h, #16
+	WORD $0x4fb011e0 // fmla v0.4s, v15.4s, v16.s[1]
+	WORD $0x4fb011c1 // fmla v1.4s, v14.4s, v16.s[1]
+	WORD $0x4fb111e2 // fmla v2.4s, v15.4s, v17.s[1]
+	WORD $0x4fb111c3 // fmla v3.4s, v14.4s, v17.s[1]
+	WORD $0x4fb211e4 // fmla v4.4s, v15.4s, v18.s[1]
+	WORD $0x4fb211c5 // fmla v5.4s, v14.4s, v18.s[1]
+	WORD $0x4fb311e6 // fmla v6.4s, v15.4s, v19.s[1]
+	WORD $0x4fb311c7 // fmla v7.4s, v14.4s, v19.s[1]
+	WORD $0x4fb411e8 // fmla v8.4s, v15.4s, v20.s[1]
+	WORD $0x4fb411c9 // fmla v9.4s, v14.4s, v20.s[1]
+	WORD $0x4fb511ea // fmla v10.4s, v15.4s, v21.s[1]
+	WORD $0x4fb511cb // fmla v11.4s, v14.4s, v21.s[1]
+	WORD $0x4fb611ec // fmla v12.4s, v15.4s, v22.s[1]
+	WORD $0x4fb611cd // fmla v13.4s, v14.4s, v22.s[1]
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x2e6139cf // shll v15.4s, v14.4h, #16
+	WORD $0x6e6139ce // shll2 v14.4s, v14.8h, #16
+	WORD $0x4f9019e0 // fmla v0.4s, v15.4s, v16.s[2]
+	WORD $0x4f9019c1 // fmla v1.4s, v14.4s, v16.s[2]
+	WORD $0x4f9119e2 // fmla v2.4s, v15.4s, v17.s[2]
+	WORD $0x4f9119c3 // fmla v3.4s, v14.4s, v17.s[2]
+	WORD $0x4f9219e4 // fmla v4.4s, v15.4s, v18.s[2]
+	WORD $0x4f9219c5 // fmla v5.4s, v14.4s, v18.s[2]
+	WORD $0x4f9319e6 // fmla v6.4s, v15.4s, v19.s[2]
+	WORD $0x4f9319c7 // fmla v7.4s, v14.4s, v19.s[2]
+	WORD $0x4f9419e8 // fmla v8.4s, v15.4s, v20.s[2]
+	WORD $0x4f9419c9 // fmla v9.4s, v14.4s, v20.s[2]
+	WORD $0x4f9519ea // fmla v10.4s, v15.4s, v21.s[2]
+	WORD $0x4f9519cb // fmla v11.4s, v14.4s, v21.s[2]
+	WORD $0x4f9619ec // fmla v12.4s, v15.4s, v22.s[2]
+	WORD $0x4f9619cd // fmla v13.4s, v14.4s, v22.s[2]
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x2e6139cf // shll v15.4s, v14.4h, #16
+	WORD $0x6e6139ce // shll2 v14.4s, v14.8h, #16
+	WORD $0x4fb019e0 // fmla v0.4s, v15.4s, v16.s[3]
+	WORD $0x4fb019c1 // fmla v1.4s, v14.4s, v16.s[3]
+	WORD $0x4fb119e2 // fmla v2.4s, v15.4s, v17.s[3]
+	WORD $0x4fb119c3 // fmla v3.4s, v14.4s, v17.s[3]
+	WORD $0x4fb219e4 // fmla v4.4s, v15.4s, v18.s[3]
+	WORD $0x4fb219c5 // fmla v5.4s, v14.4s, v18.s[3]
+	WORD $0x4fb319e6 // fmla v6.4s, v15.4s, v19.s[3]
+	WORD $0x4fb319c7 // fmla v7.4s, v14.4s, v19.s[3]
+	WORD $0x4fb419e8 // fmla v8.4s, v15.4s, v20.s[3]
+	WORD $0x4fb419c9 // fmla v9.4s, v14.4s, v20.s[3]
+	WORD $0x4fb519ea // fmla v10.4s, v15.4s, v21.s[3]
+	WORD $0x4fb519cb // fmla v11.4s, v14.4s, v21.s[3]
+	WORD $0x4fb619ec // fmla v12.4s, v15.4s, v22.s[3]
+	WORD $0x4fb619cd // fmla v13.4s, v14.4s, v22.s[3]
+	ADD $32, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE keys4_7
+
+after_keys4_7:
+	CMP $1, R9
+	BLT after_keys1_11
+
+keys1_11:
+	AND $15, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_15
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_18
+
+after_next_rows_18:
+
+after_prefetch_15:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F14
+	WORD $0x2e6139cf // shll v15.4s, v14.4h, #16
+	WORD $0x6e6139ce // shll2 v14.4s, v14.8h, #16
+	FMOVS 0(R7), F16
+	WORD $0x4f9011e0 // fmla v0.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c1 // fmla v1.4s, v14.4s, v16.s[0]
+	FMOVS 512(R7), F16
+	WORD $0x4f9011e2 // fmla v2.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c3 // fmla v3.4s, v14.4s, v16.s[0]
+	FMOVS 1024(R7), F16
+	WORD $0x4f9011e4 // fmla v4.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c5 // fmla v5.4s, v14.4s, v16.s[0]
+	FMOVS 1536(R7), F16
+	WORD $0x4f9011e6 // fmla v6.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c7 // fmla v7.4s, v14.4s, v16.s[0]
+	FMOVS 2048(R7), F16
+	WORD $0x4f9011e8 // fmla v8.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011c9 // fmla v9.4s, v14.4s, v16.s[0]
+	FMOVS 2560(R7), F16
+	WORD $0x4f9011ea // fmla v10.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011cb // fmla v11.4s, v14.4s, v16.s[0]
+	FMOVS 3072(R7), F16
+	WORD $0x4f9011ec // fmla v12.4s, v15.4s, v16.s[0]
+	WORD $0x4f9011cd // fmla v13.4s, v14.4s, v16.s[0]
+	ADD $8, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE keys1_11
+
+after_keys1_11:
+	FSTPQ (F0, F1), 0(R4)
+	FMOVQ F2, 1088(R4)
+	FMOVQ F3, 1104(R4)
+	FMOVQ F4, 2176(R4)
+	FMOVQ F5, 2192(R4)
+	FMOVQ F6, 3264(R4)
+	FMOVQ F7, 3280(R4)
+	FMOVQ F8, 4352(R4)
+	FMOVQ F9, 4368(R4)
+	FMOVQ F10, 5440(R4)
+	FMOVQ F11, 5456(R4)
+	FMOVQ F12, 6528(R4)
+	FMOVQ F13, 6544(R4)
+	ADD $32, R4, R4
+	ADD $16, R0, R0
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE cols8
+
+after_cols8:
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_7
+	B done
+
+after_rows7:
+	MOVD p+16(FP), R0
+	MOVD 160(R0), R0
+	CMP $8, R0
+	BNE after_rows8
+	MOVD cache+0(FP), R0
+	MOVD p+16(FP), R1
+	MOVD 120(R1), R1
+	MOVD $0, R2
+	MOVD p+16(FP), R3
+	MOVD 0(R3), R3
+	MOVD p+16(FP), R4
+	MOVD 24(R4), R4
+	MOVD p+16(FP), R5
+	MOVD 152(R5), R5
+
+heads_8:
+	MOVD p+16(FP), R6
+	MOVD 168(R6), R6
+	CMP $8, R6
+	BLT after_cols8_2
+
+cols8_2:
+	FLDPQ 0(R4), (F0, F1)
+	FMOVQ 1088(R4), F2
+	FMOVQ 1104(R4), F3
+	FMOVQ 2176(R4), F4
+	FMOVQ 2192(R4), F5
+	FMOVQ 3264(R4), F6
+	FMOVQ 3280(R4), F7
+	FMOVQ 4352(R4), F8
+	FMOVQ 4368(R4), F9
+	FMOVQ 5440(R4), F10
+	FMOVQ 5456(R4), F11
+	FMOVQ 6528(R4), F12
+	FMOVQ 6544(R4), F13
+	FMOVQ 7616(R4), F14
+	FMOVQ 7632(R4), F15
+	MOVD R3, R7
+	MOVD p+16(FP), R8
+	MOVD 96(R8), R8
+	MOVD p+16(FP), R9
+	MOVD 144(R9), R9
+	CMP $4, R9
+	BLT after_keys4_8
+
+keys4_8:
+	AND $12, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_16
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_19
+
+after_next_rows_19:
+
+after_prefetch_16:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	FMOVQ 0(R7), F18
+	WORD $0x4f921220 // fmla v0.4s, v17.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	FMOVQ 512(R7), F19
+	WORD $0x4f931222 // fmla v2.4s, v17.4s, v19.s[0]
+	WORD $0x4f931203 // fmla v3.4s, v16.4s, v19.s[0]
+	FMOVQ 1024(R7), F20
+	WORD $0x4f941224 // fmla v4.4s, v17.4s, v20.s[0]
+	WORD $0x4f941205 // fmla v5.4s, v16.4s, v20.s[0]
+	FMOVQ 1536(R7), F21
+	WORD $0x4f951226 // fmla v6.4s, v17.4s, v21.s[0]
+	WORD $0x4f951207 // fmla v7.4s, v16.4s, v21.s[0]
+	FMOVQ 2048(R7), F22
+	WORD $0x4f961228 // fmla v8.4s, v17.4s, v22.s[0]
+	WORD $0x4f961209 // fmla v9.4s, v16.4s, v22.s[0]
+	FMOVQ 2560(R7), F23
+	WORD $0x4f97122a // fmla v10.4s, v17.4s, v23.s[0]
+	WORD $0x4f97120b // fmla v11.4s, v16.4s, v23.s[0]
+	FMOVQ 3072(R7), F24
+	WORD $0x4f98122c // fmla v12.4s, v17.4s, v24.s[0]
+	WORD $0x4f98120d // fmla v13.4s, v16.4s, v24.s[0]
+	FMOVQ 3584(R7), F25
+	WORD $0x4f99122e // fmla v14.4s, v17.4s, v25.s[0]
+	WORD $0x4f99120f // fmla v15.4s, v16.4s, v25.s[0]
+	MOVD 8(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x4fb21220 // fmla v0.4s, v17.4s, v18.s[1]
+	WORD $0x4fb21201 // fmla v1.4s, v16.4s, v18.s[1]
+	WORD $0x4fb31222 // fmla v2.4s, v17.4s, v19.s[1]
+	WORD $0x4fb31203 // fmla v3.4s, v16.4s, v19.s[1]
+	WORD $0x4fb41224 // fmla v4.4s, v17.4s, v20.s[1]
+	WORD $0x4fb41205 // fmla v5.4s, v16.4s, v20.s[1]
+	WORD $0x4fb51226 // fmla v6.4s, v17.4s, v21.s[1]
+	WORD $0x4fb51207 // fmla v7.4s, v16.4s, v21.s[1]
+	WORD $0x4fb61228 // fmla v8.4s, v17.4s, v22.s[1]
+	WORD $0x4fb61209 // fmla v9.4s, v16.4s, v22.s[1]
+	WORD $0x4fb7122a // fmla v10.4s, v17.4s, v23.s[1]
+	WORD $0x4fb7120b // fmla v11.4s, v16.4s, v23.s[1]
+	WORD $0x4fb8122c // fmla v12.4s, v17.4s, v24.s[1]
+	WORD $0x4fb8120d // fmla v13.4s, v16.4s, v24.s[1]
+	WORD $0x4fb9122e // fmla v14.4s, v17.4s, v25.s[1]
+	WORD $0x4fb9120f // fmla v15.4s, v16.4s, v25.s[1]
+	MOVD 16(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x4f921a20 // fmla v0.4s, v17.4s, v18.s[2]
+	WORD $0x4f921a01 // fmla v1.4s, v16.4s, v18.s[2]
+	WORD $0x4f931a22 // fmla v2.4s, v17.4s, v19.s[2]
+	WORD $0x4f931a03 // fmla v3.4s, v16.4s, v19.s[2]
+	WORD $0x4f941a24 // fmla v4.4s, v17.4s, v20.s[2]
+	WORD $0x4f941a05 // fmla v5.4s, v16.4s, v20.s[2]
+	WORD $0x4f951a26 // fmla v6.4s, v17.4s, v21.s[2]
+	WORD $0x4f951a07 // fmla v7.4s, v16.4s, v21.s[2]
+	WORD $0x4f961a28 // fmla v8.4s, v17.4s, v22.s[2]
+	WORD $0x4f961a09 // fmla v9.4s, v16.4s, v22.s[2]
+	WORD $0x4f971a2a // fmla v10.4s, v17.4s, v23.s[2]
+	WORD $0x4f971a0b // fmla v11.4s, v16.4s, v23.s[2]
+	WORD $0x4f981a2c // fmla v12.4s, v17.4s, v24.s[2]
+	WORD $0x4f981a0d // fmla v13.4s, v16.4s, v24.s[2]
+	WORD $0x4f991a2e // fmla v14.4s, v17.4s, v25.s[2]
+	WORD $0x4f991a0f // fmla v15.4s, v16.4s, v25.s[2]
+	MOVD 24(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	WORD $0x4fb21a20 // fmla v0.4s, v17.4s, v18.s[3]
+	WORD $0x4fb21a01 // fmla v1.4s, v16.4s, v18.s[3]
+	WORD $0x4fb31a22 // fmla v2.4s, v17.4s, v19.s[3]
+	WORD $0x4fb31a03 // fmla v3.4s, v16.4s, v19.s[3]
+	WORD $0x4fb41a24 // fmla v4.4s, v17.4s, v20.s[3]
+	WORD $0x4fb41a05 // fmla v5.4s, v16.4s, v20.s[3]
+	WORD $0x4fb51a26 // fmla v6.4s, v17.4s, v21.s[3]
+	WORD $0x4fb51a07 // fmla v7.4s, v16.4s, v21.s[3]
+	WORD $0x4fb61a28 // fmla v8.4s, v17.4s, v22.s[3]
+	WORD $0x4fb61a09 // fmla v9.4s, v16.4s, v22.s[3]
+	WORD $0x4fb71a2a // fmla v10.4s, v17.4s, v23.s[3]
+	WORD $0x4fb71a0b // fmla v11.4s, v16.4s, v23.s[3]
+	WORD $0x4fb81a2c // fmla v12.4s, v17.4s, v24.s[3]
+	WORD $0x4fb81a0d // fmla v13.4s, v16.4s, v24.s[3]
+	WORD $0x4fb91a2e // fmla v14.4s, v17.4s, v25.s[3]
+	WORD $0x4fb91a0f // fmla v15.4s, v16.4s, v25.s[3]
+	ADD $32, R8, R8
+	ADD $16, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE keys4_8
+
+after_keys4_8:
+	CMP $1, R9
+	BLT after_keys1_12
+
+keys1_12:
+	AND $15, R9, R10
+	CMP $0, R10
+	BNE after_prefetch_17
+	MOVD next+8(FP), R10
+	ADD R2, R10, R10
+	MOVD 0(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 32(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 64(R1), R11
+	ADD R10, R11, R11
+	PRFM 0(R11), PLDL2KEEP
+	MOVD 96(R1), R11
+	ADD R10, R11, R10
+	PRFM 0(R10), PLDL2KEEP
+	ADD $64, R2, R2
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	CMP R10, R2
+	BGE next_rows_20
+
+after_next_rows_20:
+
+after_prefetch_17:
+	MOVD 0(R8), R10
+	ADD R0, R10, R10
+	FMOVQ 0(R10), F16
+	WORD $0x2e613a11 // shll v17.4s, v16.4h, #16
+	WORD $0x6e613a10 // shll2 v16.4s, v16.8h, #16
+	FMOVS 0(R7), F18
+	WORD $0x4f921220 // fmla v0.4s, v17.4s, v18.s[0]
+	WORD $0x4f921201 // fmla v1.4s, v16.4s, v18.s[0]
+	FMOVS 512(R7), F18
+	WORD $0x4f921222 // fmla v2.4s, v17.4s, v18.s[0]
+	WORD $0x4f921203 // fmla v3.4s, v16.4s, v18.s[0]
+	FMOVS 1024(R7), F18
+	WORD $0x4f921224 // fmla v4.4s, v17.4s, v18.s[0]
+	WORD $0x4f921205 // fmla v5.4s, v16.4s, v18.s[0]
+	FMOVS 1536(R7), F18
+	WORD $0x4f921226 // fmla v6.4s, v17.4s, v18.s[0]
+	WORD $0x4f921207 // fmla v7.4s, v16.4s, v18.s[0]
+	FMOVS 2048(R7), F18
+	WORD $0x4f921228 // fmla v8.4s, v17.4s, v18.s[0]
+	WORD $0x4f921209 // fmla v9.4s, v16.4s, v18.s[0]
+	FMOVS 2560(R7), F18
+	WORD $0x4f92122a // fmla v10.4s, v17.4s, v18.s[0]
+	WORD $0x4f92120b // fmla v11.4s, v16.4s, v18.s[0]
+	FMOVS 3072(R7), F18
+	WORD $0x4f92122c // fmla v12.4s, v17.4s, v18.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	FMOVS 3584(R7), F18
+	WORD $0x4f92122e // fmla v14.4s, v17.4s, v18.s[0]
+	WORD $0x4f92120f // fmla v15.4s, v16.4s, v18.s[0]
+	ADD $8, R8, R8
+	ADD $4, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE keys1_12
+
+after_keys1_12:
+	FSTPQ (F0, F1), 0(R4)
+	FMOVQ F2, 1088(R4)
+	FMOVQ F3, 1104(R4)
+	FMOVQ F4, 2176(R4)
+	FMOVQ F5, 2192(R4)
+	FMOVQ F6, 3264(R4)
+	FMOVQ F7, 3280(R4)
+	FMOVQ F8, 4352(R4)
+	FMOVQ F9, 4368(R4)
+	FMOVQ F10, 5440(R4)
+	FMOVQ F11, 5456(R4)
+	FMOVQ F12, 6528(R4)
+	FMOVQ F13, 6544(R4)
+	FMOVQ F14, 7616(R4)
+	FMOVQ F15, 7632(R4)
+	ADD $32, R4, R4
+	ADD $16, R0, R0
+	SUB $8, R6, R6
+	CMP $8, R6
+	BGE cols8_2
+
+after_cols8_2:
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	LSL $7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R3, R3
+	MOVD p+16(FP), R6
+	MOVD 184(R6), R6
+	MOVD $272, R7
+	MUL R7, R6, R6
+	MOVD p+16(FP), R7
+	MOVD 168(R7), R7
+	SUB R7, R6, R6
+	LSL $2, R6, R6
+	ADD R6, R4, R4
+	SUB $1, R5, R5
+	CMP $0, R5
+	BNE heads_8
+	B done
+
+after_rows8:
 
 done:
 	RET
 
 next_rows:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows
 
 next_rows_2:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_2
 
 next_rows_3:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_3
 
 next_rows_4:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_4
 
 next_rows_5:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_5
 
 next_rows_6:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_6
 
 next_rows_7:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_7
 
 next_rows_8:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_8
 
 next_rows_9:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_9
 
 next_rows_10:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_10
 
 next_rows_11:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_11
 
 next_rows_12:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_12
 
 next_rows_13:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_13
 
 next_rows_14:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_14
 
 next_rows_15:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_15
 
 next_rows_16:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_16
 
 next_rows_17:
-	MOVD $0, R5
-	ADD $8, R4, R4
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
 	B after_next_rows_17
+
+next_rows_18:
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
+	B after_next_rows_18
+
+next_rows_19:
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
+	B after_next_rows_19
+
+next_rows_20:
+	MOVD p+16(FP), R10
+	MOVD 176(R10), R10
+	SUB R10, R2, R2
+	ADD $8, R1, R1
+	B after_next_rows_20

@@ -15,26 +15,36 @@ import (
 // It reads the cache where it lies, a panel of keys at a time across all the task's heads.
 
 const (
-	mostDirectRows = 2 * layout.TileRows // for each head. With more, packing the cache pays.
-	widestStretch  = 4096                // elements of a cache's row, which bounds a call into assembly
-	bytesAhead     = 8 << 10
-	longRow        = 1 << 10 // bytes. A whole panel of such rows would crowd a few sets of the first cache.
-	mostKeysAhead  = 4 * layout.Panel
+	mostDirectRows  = 2 * layout.TileRows // for each head. With more, packing the cache pays.
+	widestStretch   = 4096                // elements of a cache's row, which bounds a call into assembly
+	bytesAhead      = 8 << 10
+	longRow         = 1 << 10 // bytes. A whole panel of such rows would crowd a few sets of the first cache.
+	mostKeysPerCall = 2 * layout.Panel
+	mostKeysAhead   = 4 * layout.Panel
+
+	stageElements   = 2 * layout.Panel * mostKeysPerCall
+	widenedElements = layout.Panel * layout.Panel
 )
 
 // readsDirectly reports whether so many rows for each head are few enough, and the heads of a size, for this file's kernels.
 func (c *Call[W]) readsDirectly(rows int) bool {
-	return rows <= mostDirectRows && (c.dim|c.valueDim)%layout.Panel == 0 &&
-		min(c.dim, c.valueDim) > 0 && max(c.dim, c.valueDim) <= pass.LongestChain && tier.Vectorized()
+	return rows <= mostDirectRows && suitsKernels(c.dim) && suitsKernels(c.valueDim)
+}
+
+// suitsKernels reports whether attention's own assembly takes heads of that size.
+func suitsKernels(dim int) bool {
+	return dim > 0 && dim%layout.Panel == 0 && dim <= pass.LongestChain && tier.Vectorized()
 }
 
 func (r *taskRows[W]) isDirect() bool { return r.readsDirectly(r.perHead) }
 
 func (r *taskRows[W]) directElements() int {
-	return r.stepElements() + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*layout.HeadStride)
+	return r.stepElements() + stageElements + widenedElements + 4*(keyBlock+mostKeysAhead) + r.count*(keyBlock+2*layout.HeadStride)
 }
 
 func (s *keyStep[W]) startDirect(scratch []float32) {
+	s.cacheRows = s.cacheRows[:keyBlock+mostKeysAhead]
+	s.stage, s.widened = layout.Carve(&scratch, stageElements), layout.Carve(&scratch, widenedElements)
 	s.keyOffsets = carveInts(&scratch, keyBlock+mostKeysAhead)
 	s.valueOffsets = carveInts(&scratch, keyBlock+mostKeysAhead)
 	s.scores = layout.Carve(&scratch, s.count*keyBlock)
@@ -42,10 +52,24 @@ func (s *keyStep[W]) startDirect(scratch []float32) {
 	s.scaledQueries, s.queryStride = scratch, layout.HeadStride
 }
 
+// keysPerCall is how many keys scoreKeys takes. On x86 they fill two registers, so that two chains of fmas take turns.
+func keysPerCall() int {
+	if tier.Active.Has(tier.AVX512) {
+		return mostKeysPerCall
+	}
+	return layout.Panel
+}
+
+// wholeCalls widens a stretch of keys to multiples of keysPerCall.
+func wholeCalls(from, to int) (start, stop int) {
+	n := keysPerCall()
+	return from &^ (n - 1), (to + n - 1) &^ (n - 1)
+}
+
 // A reading is how a block of the cache is read.
 type reading[W Weight] struct {
 	k, v        []W // from the task's first head on
-	start, stop int // the block's keys that are seen, in whole panels
+	start, stop int // the block's keys that are seen, in whole calls
 	ahead       int // keys, from the one that is read to the one that is prefetched
 }
 
@@ -53,8 +77,8 @@ type reading[W Weight] struct {
 func (s *keyStep[W]) startReading(width int) reading[W] {
 	size := int(unsafe.Sizeof(W(0)))
 	r := reading[W]{k: s.K.Data[s.firstHead*s.dim:], v: s.V.Data[s.firstHead*s.valueDim+s.firstColumn:]}
-	r.start, r.stop = wholePanels(s.from, s.to)
-	r.ahead = min(layout.RoundUp(layout.CeilDiv(bytesAhead, s.heads*width*size), layout.Panel), mostKeysAhead)
+	r.start, r.stop = wholeCalls(s.from, s.to)
+	r.ahead = min(layout.RoundUp(layout.CeilDiv(bytesAhead, s.heads*width*size), keysPerCall()), mostKeysAhead)
 	keyBytes, valueBytes := s.K.Stride*size, s.V.Stride*size
 	rows := s.cacheRows[r.start : r.stop+r.ahead]
 	keyOffsets, valueOffsets := s.keyOffsets[r.start:][:len(rows)], s.valueOffsets[r.start:][:len(rows)]
@@ -97,10 +121,10 @@ func (s *keyStep[W]) evenTile(most int) int {
 
 // scoreDirectly sets every row's scores. The last keys prefetch the first values, if this task will read them.
 func (s *keyStep[W]) scoreDirectly(r *reading[W]) {
-	p := scalar.CachePanel{Heads: s.heads, HeadRows: s.perHead, Dim: s.dim}
+	p := scalar.CachePanel{Stage: s.stage, Widened: s.widened, Heads: s.heads, HeadRows: s.perHead, Dim: s.dim}
 	p.RowBytes = s.heads * s.dim * int(unsafe.Sizeof(W(0)))
-	tile := s.evenTile(layout.ScoredRows)
-	for j := r.start; j < r.stop; j += layout.Panel {
+	tile := s.evenTile(layout.DirectRows)
+	for j := r.start; j < r.stop; j += keysPerCall() {
 		next, soon := r.k, j+r.ahead
 		p.Offsets, p.Ahead = s.keyOffsets[j:], s.keyOffsets[soon:]
 		if soon >= r.stop && !s.sharesHead {
@@ -117,7 +141,7 @@ func (s *keyStep[W]) scoreDirectly(r *reading[W]) {
 // valuesPerCall is a power of two. Each call loads and stores the sums, which shows unless a register is a whole cache line.
 func (s *keyStep[W]) valuesPerCall(rowBytes int) int {
 	switch {
-	case rowBytes < longRow:
+	case rowBytes < longRow, s.perHead > 2 && !tier.Active.Has(tier.AVX512):
 		return layout.Panel
 	case s.perHead == 1 && tier.Active.Has(tier.AVX512):
 		return tuning.Streams
@@ -130,9 +154,9 @@ func (s *keyStep[W]) sumDirectly(r *reading[W]) {
 	for i := range s.count {
 		clear(s.chain(i))
 	}
-	p := scalar.CachePanel{Heads: s.heads, HeadRows: s.perHead, Dim: s.columns}
+	p := scalar.CachePanel{Widened: s.widened, Heads: s.heads, HeadRows: s.perHead, Dim: s.columns}
 	p.RowBytes = s.heads * s.columns * int(unsafe.Sizeof(W(0)))
-	step, tile := s.valuesPerCall(p.RowBytes), s.evenTile(layout.TileRows)
+	step, tile := s.valuesPerCall(p.RowBytes), s.evenTile(layout.DirectRows)
 	for j := s.from &^ (step - 1); j < s.to; j += step {
 		from := max(j, s.from)
 		p.Offsets, p.Keys = s.valueOffsets[from:], min(j+step, s.to)-from

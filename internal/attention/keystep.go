@@ -24,11 +24,12 @@ type keyStep[W Weight] struct {
 	scores, chains []float32 // Rows of scores are keyBlock apart. A chain is a row's sum of values in the block.
 	states, maxima []float32
 	joinedMasks    []float32
-	cacheRows      []int // of the block's keys and a few more. A key that isn't seen has the nearest one's that is.
+	cacheRows      []int // of the block's keys and those to prefetch. A key that isn't seen has the nearest one's that is.
 	places         []int // each row's query and head, since dividing for them is slow
 
 	packing[W]
 	keyOffsets, valueOffsets []int
+	stage, widened           []float32
 }
 
 // weighedRows is the most rows in one step of the softmax.
@@ -36,12 +37,12 @@ const weighedRows = 2 * layout.TileRows
 
 // stepElements is the scratch that both kinds of step need.
 func (r *taskRows[W]) stepElements() int {
-	return keyBlock + 2*(keyBlock+mostKeysAhead) + 4*layout.RoundUp(r.count, layout.Panel)
+	return keyBlock + 4*keyBlock + 4*layout.RoundUp(r.count, layout.Panel)
 }
 
 func (s *keyStep[W]) start(scratch []float32) {
 	s.reachStart, s.reachEnd = s.reach(s.Sequence)
-	s.joinedMasks, s.cacheRows = layout.Carve(&scratch, keyBlock), carveInts(&scratch, keyBlock+mostKeysAhead)
+	s.joinedMasks, s.cacheRows = layout.Carve(&scratch, keyBlock), carveInts(&scratch, 2*keyBlock)
 	s.places = carveInts(&scratch, 2*layout.RoundUp(s.count, layout.Panel))
 	if s.isDirect() {
 		s.startDirect(scratch)
@@ -116,8 +117,9 @@ func (s *keyStep[W]) locate(end int) {
 		}
 		j = stop
 	}
-	scalar.Fill(s.cacheRows[s.from/layout.Panel*layout.Panel:s.from], s.cacheRows[s.from])
-	scalar.Fill(s.cacheRows[end:min(layout.RoundUp(end, layout.Panel)+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
+	start, stop := wholeCalls(s.from, end)
+	scalar.Fill(s.cacheRows[start:s.from], s.cacheRows[s.from])
+	scalar.Fill(s.cacheRows[end:min(stop+mostKeysAhead, len(s.cacheRows))], s.cacheRows[end-1])
 }
 
 // place returns the query and the head of row i.
@@ -135,23 +137,15 @@ func (s *keyStep[W]) capScores(scores []float32, rows, start, stop int) {
 
 // weigh turns the scores of the rows from first to end into weights relative to each row's running maximum.
 func (s *keyStep[W]) weigh(first, end int, scores []float32, width int) {
-	var centers, drops [weighedRows]float32
+	var centers, factors [weighedRows]float32
 	maxima := s.maxima[first:end]
 	hilo.RowFMax(centers[:len(maxima)], hilo.Matrix[float32]{Rows: len(maxima), Cols: width, Stride: keyBlock, Data: scores})
-	for i, old := range maxima {
-		if centers[i] > old {
-			maxima[i] = centers[i]
-			if old >= -math.MaxFloat32 { // Otherwise there is nothing to scale down.
-				drops[i] = old - centers[i]
-			}
-		}
-		centers[i] = pass.CenterOn(maxima[i])
-	}
+	raiseMaxima(maxima, centers[:], factors[:])
 	states := s.states[first*s.stateSize:]
 	if s.valueDim <= layout.Piece {
-		weigh(centers[:len(maxima)], drops[:], scores, states, width, keyBlock, s.stateSize)
+		weigh(centers[:len(maxima)], factors[:], scores, states, width, keyBlock, s.stateSize)
 	} else { // Go can be preempted, and packing such a head takes far longer.
-		scalar.Weigh(centers[:len(maxima)], drops[:], scores, states, width, keyBlock, s.stateSize)
+		scalar.Weigh(centers[:len(maxima)], factors[:], scores, states, width, keyBlock, s.stateSize)
 	}
 }
 

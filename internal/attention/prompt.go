@@ -1,6 +1,8 @@
 package attention
 
 import (
+	"unsafe"
+
 	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/pass"
@@ -63,26 +65,57 @@ func (s *keyStep[W]) attendPacked(h int) {
 	s.packValues(s.V.Data[(s.firstHead+h)*s.valueDim:])
 	// A weight of zero hides a key, unless it meets a value that isn't finite.
 	careful := !s.seeAll(firstRow, endRow-1, s.from, s.to) && !s.valuesAreFinite()
+	nextHead, nextRows := s.packedNext(h)
 	for first := firstRow; first < endRow; first += weighedRows {
 		end := min(first+weighedRows, endRow)
-		from, to := s.attendedByAny(first, end)
-		if from >= to {
-			continue
-		}
-		start, stop := wholePanels(from, to)
-		for i := first; i < end; i += layout.TileRows {
-			s.score(i, min(layout.TileRows, end-i), s.scores[(i-first)*keyBlock:])
-		}
-		s.capScores(s.scores, end-first, start, stop)
-		if !s.seeAll(first, end-1, start, stop) {
-			s.maskScores(first, end, s.scores, start, stop)
-		}
-		s.weigh(first, end, s.scores[start:], stop-start)
-		if careful {
+		share := nextRows[(first-firstRow)*len(nextRows)/s.perHead : (end-firstRow)*len(nextRows)/s.perHead]
+		prefetchHeadOf(&s.K, nextHead, s.dim, share)
+		weighed := s.scoreAndWeigh(first, end)
+		prefetchHeadOf(&s.V, nextHead, s.valueDim, share)
+		switch {
+		case weighed && careful:
 			s.addValuesCarefully(first, end)
-		} else {
+		case weighed:
 			s.addValuesByTiles(first, end)
 		}
+	}
+}
+
+// scoreAndWeigh leaves the weights of the rows from first to end in the scores, unless it reports that they attend to no key.
+func (s *keyStep[W]) scoreAndWeigh(first, end int) bool {
+	from, to := s.attendedByAny(first, end)
+	if from >= to {
+		return false
+	}
+	start, stop := wholePanels(from, to)
+	for i := first; i < end; i += layout.TileRows {
+		s.score(i, min(layout.TileRows, end-i), s.scores[(i-first)*keyBlock:])
+	}
+	s.capScores(s.scores, end-first, start, stop)
+	if !s.seeAll(first, end-1, start, stop) {
+		s.maskScores(first, end, s.scores, start, stop)
+	}
+	s.weigh(first, end, s.scores[start:], stop-start)
+	return true
+}
+
+// packedNext returns the head and the rows of the cache that are packed after head h. A head's piece of a row is too short for
+// the CPU to follow, so packing would wait for each. They are prefetched a few at a time instead, between the products.
+func (s *keyStep[W]) packedNext(h int) (head int, rows []int) {
+	switch {
+	case s.Keys <= keyBlock: // So short a text is still in the CPU's caches.
+		return 0, nil
+	case h+1 < s.heads:
+		return s.firstHead + h + 1, s.cacheRows[s.from:s.to]
+	}
+	end := min(s.spanEnd-s.firstKey, 2*keyBlock)
+	return s.firstHead, s.cacheRows[min(keyBlock, end):end]
+}
+
+func prefetchHeadOf[W Weight](m *hilo.Matrix[W], head, width int, rows []int) {
+	if len(rows) > 0 {
+		size := int(unsafe.Sizeof(W(0)))
+		prefetchHead(rows, hilo.View[byte](m.Data[head*width:]), m.Stride*size, min(width, pass.LongestChain)*size)
 	}
 }
 
@@ -110,6 +143,21 @@ func (s *keyStep[W]) adjacent(from, to int) int {
 }
 
 func (s *keyStep[W]) packKeys(k []W) {
+	if !suitsKernels(s.dim) {
+		s.packKeysOfAnySize(k)
+		return
+	}
+	var offsets [layout.Panel]int
+	rowBytes := s.K.Stride * int(unsafe.Sizeof(W(0)))
+	for j, _ := wholePanels(s.from, s.to); j < s.to; j += layout.Panel {
+		for i := range offsets {
+			offsets[i] = s.cacheRows[j+i] * rowBytes
+		}
+		packKeys(s.packedKeys[j*s.dim:], k, offsets[:], s.dim)
+	}
+}
+
+func (s *keyStep[W]) packKeysOfAnySize(k []W) {
 	for j, _ := wholePanels(s.from, s.to); j < s.to; j += layout.Panel {
 		panel, rows := s.packedKeys[j*s.dim:], s.cacheRows[j:min(j+layout.Panel, s.to)]
 		if j >= s.from && s.adjacent(j, j+len(rows)) == len(rows) {

@@ -49,13 +49,13 @@ func (c *Call[W]) planSharedHeads(t task, workers int) {
 	}
 }
 
-// planScorings gives t's scores a place, and cuts its keys into that many stretches of whole panels.
+// planScorings gives t's scores a place, and cuts its keys into that many stretches of whole calls.
 func (c *Call[W]) planScorings(t *task, parts int) {
 	perBlock := t.queries * c.group * keyBlock
 	t.scoresAt = c.scored - t.spanStart/keyBlock*perBlock
 	c.scored = t.scoresAt + layout.CeilDiv(t.spanEnd, keyBlock)*perBlock
-	start, stop := wholePanels(t.spanStart, t.spanEnd)
-	keys := layout.RoundUp(layout.CeilDiv(stop-start, parts), layout.Panel)
+	start, stop := wholeCalls(t.spanStart, t.spanEnd)
+	keys := layout.RoundUp(layout.CeilDiv(stop-start, parts), keysPerCall())
 	for key := start; key < stop; key += keys {
 		part := *t
 		part.spanStart, part.spanEnd = max(key, t.spanStart), min(key+keys, t.spanEnd)

@@ -87,12 +87,21 @@ func normalizeRows(values, dst, x []float32, cols, dstStride, xStride int) {
 }
 
 //go:noinline
-func weigh(centers, drops, scores, state []float32, width, scoreStride, stateStride int) {
+func raiseMaxima(maxima, centers, factors []float32) {
 	if !tier.Vectorized() {
-		scalar.Weigh(centers, drops, scores, state, width, scoreStride, stateStride)
+		scalar.RaiseMaxima(maxima, centers, factors)
 		return
 	}
-	weighKernel(format.Address(centers), format.Address(drops), format.Address(scores), format.Address(state), width, scoreStride, stateStride, len(centers))
+	raiseMaximaKernel(format.Address(maxima), format.Address(centers), format.Address(factors), len(maxima))
+}
+
+//go:noinline
+func weigh(centers, factors, scores, state []float32, width, scoreStride, stateStride int) {
+	if !tier.Vectorized() {
+		scalar.Weigh(centers, factors, scores, state, width, scoreStride, stateStride)
+		return
+	}
+	weighKernel(format.Address(centers), format.Address(factors), format.Address(scores), format.Address(state), width, scoreStride, stateStride, len(centers))
 }
 
 //go:noinline
@@ -109,6 +118,31 @@ func scoreKeys[W format.Single](cache, next []W, p *scalar.CachePanel) {
 	case format.IsBF16[W]():
 		scoreKeysBF16(format.Address(cache), format.Address(next), unsafe.Pointer(p), len(cache))
 	}
+}
+
+//go:noinline
+func packKeys[W format.Single](dst []float32, cache []W, offsets []int, dim int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	switch {
+	case format.IsF32[W]():
+		packKeysF32(format.Address(dst), format.Address(cache), format.Address(offsets), dim, len(dst))
+	case format.IsF16[W]():
+		packKeysF16(format.Address(dst), format.Address(cache), format.Address(offsets), dim, len(dst))
+	case format.IsBF16[W]():
+		packKeysBF16(format.Address(dst), format.Address(cache), format.Address(offsets), dim, len(dst))
+	}
+}
+
+//go:noinline
+func prefetchHead(rows []int, cache []byte, stride, bytes int) {
+	if !tier.Vectorized() {
+
+		return
+	}
+	prefetchHeadKernel(format.Address(rows), format.Address(cache), stride, bytes, len(rows))
 }
 
 //go:noinline

@@ -59,13 +59,22 @@ func normalizeRowsKernelAVX2(values, dst, x unsafe.Pointer, cols, dstStride, xSt
 func normalizeRowsKernelAVX512(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
-func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
+func raiseMaximaKernel(maxima, centers, factors unsafe.Pointer, n int)
 
 //go:noescape
-func weighKernelAVX2(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
+func raiseMaximaKernelAVX2(maxima, centers, factors unsafe.Pointer, n int)
 
 //go:noescape
-func weighKernelAVX512(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
+func raiseMaximaKernelAVX512(maxima, centers, factors unsafe.Pointer, n int)
+
+//go:noescape
+func weighKernel(centers, factors, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
+
+//go:noescape
+func weighKernelAVX2(centers, factors, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
+
+//go:noescape
+func weighKernelAVX512(centers, factors, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
 
 //go:noescape
 func scoreKeysF32(cache, next, p unsafe.Pointer, n int)
@@ -93,6 +102,42 @@ func scoreKeysBF16AVX2(cache, next, p unsafe.Pointer, n int)
 
 //go:noescape
 func scoreKeysBF16AVX512(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func packKeysF32(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysF32AVX2(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysF32AVX512(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysF16(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysF16AVX2(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysF16AVX512(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysBF16(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysBF16AVX2(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysBF16AVX512(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func prefetchHeadKernel(rows, cache unsafe.Pointer, stride, bytes, n int)
+
+//go:noescape
+func prefetchHeadKernelAVX2(rows, cache unsafe.Pointer, stride, bytes, n int)
+
+//go:noescape
+func prefetchHeadKernelAVX512(rows, cache unsafe.Pointer, stride, bytes, n int)
 
 //go:noescape
 func sumValuesF32(cache, next, p unsafe.Pointer, n int)

@@ -24,7 +24,10 @@ func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n 
 func normalizeRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int)
 
 //go:noescape
-func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
+func raiseMaximaKernel(maxima, centers, factors unsafe.Pointer, n int)
+
+//go:noescape
+func weighKernel(centers, factors, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int)
 
 //go:noescape
 func scoreKeysF32(cache, next, p unsafe.Pointer, n int)
@@ -34,6 +37,18 @@ func scoreKeysF16(cache, next, p unsafe.Pointer, n int)
 
 //go:noescape
 func scoreKeysBF16(cache, next, p unsafe.Pointer, n int)
+
+//go:noescape
+func packKeysF32(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysF16(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func packKeysBF16(dst, cache, offsets unsafe.Pointer, dim, n int)
+
+//go:noescape
+func prefetchHeadKernel(rows, cache unsafe.Pointer, stride, bytes, n int)
 
 //go:noescape
 func sumValuesF32(cache, next, p unsafe.Pointer, n int)

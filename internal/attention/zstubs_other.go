@@ -20,12 +20,17 @@ func scaleRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n 
 func normalizeRowsKernel(values, dst, x unsafe.Pointer, cols, dstStride, xStride, n int) {
 	panic(unreachable)
 }
-func weighKernel(centers, drops, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int) {
+func raiseMaximaKernel(maxima, centers, factors unsafe.Pointer, n int) { panic(unreachable) }
+func weighKernel(centers, factors, scores, state unsafe.Pointer, width, scoreStride, stateStride, n int) {
 	panic(unreachable)
 }
-func scoreKeysF32(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
-func scoreKeysF16(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
-func scoreKeysBF16(cache, next, p unsafe.Pointer, n int) { panic(unreachable) }
-func sumValuesF32(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
-func sumValuesF16(cache, next, p unsafe.Pointer, n int)  { panic(unreachable) }
-func sumValuesBF16(cache, next, p unsafe.Pointer, n int) { panic(unreachable) }
+func scoreKeysF32(cache, next, p unsafe.Pointer, n int)                   { panic(unreachable) }
+func scoreKeysF16(cache, next, p unsafe.Pointer, n int)                   { panic(unreachable) }
+func scoreKeysBF16(cache, next, p unsafe.Pointer, n int)                  { panic(unreachable) }
+func packKeysF32(dst, cache, offsets unsafe.Pointer, dim, n int)          { panic(unreachable) }
+func packKeysF16(dst, cache, offsets unsafe.Pointer, dim, n int)          { panic(unreachable) }
+func packKeysBF16(dst, cache, offsets unsafe.Pointer, dim, n int)         { panic(unreachable) }
+func prefetchHeadKernel(rows, cache unsafe.Pointer, stride, bytes, n int) { panic(unreachable) }
+func sumValuesF32(cache, next, p unsafe.Pointer, n int)                   { panic(unreachable) }
+func sumValuesF16(cache, next, p unsafe.Pointer, n int)                   { panic(unreachable) }
+func sumValuesBF16(cache, next, p unsafe.Pointer, n int)                  { panic(unreachable) }

@@ -21,8 +21,8 @@ const (
 	HadamardBlock = 64
 	// KeyBlock is the number of keys in one step of attention.
 	KeyBlock = 128
-	// ScoredRows is the most queries that share one transposition of attention's keys.
-	ScoredRows = 8
+	// DirectRows is the most queries that share one reading of attention's cache, where that isn't packed.
+	DirectRows = 8
 	// HeadStride is the distance between a few queries' rows in scratch: the widest head that is one chain, and a cache line.
 	HeadStride = 256 + 16
 )

@@ -63,13 +63,31 @@ func weighScores(scores []float32, center float32) {
 	}
 }
 
+// RaiseMaxima prepares a step of the online softmax. centers comes with each row's largest score in a block, which may raise
+// its running maximum. It leaves with what to subtract from the scores, and factors with what scales the row's state.
+func RaiseMaxima(maxima, centers, factors []float32) {
+	for i, old := range maxima {
+		factors[i] = 1
+		if centers[i] > old {
+			maxima[i] = centers[i]
+			if old >= -math.MaxFloat32 { // Otherwise there is nothing to scale down.
+				factors[i] = weight(old - centers[i])
+			}
+		}
+		centers[i] = maxima[i]
+		if centers[i] < -math.MaxFloat32 { // -Inf - -Inf would be NaN.
+			centers[i] = 0
+		}
+	}
+}
+
 // Weigh is one step of the online softmax, for len(centers) rows. It scales a
-// row's state by exp(drop), turns its scores into exp(score - center), and adds
+// row's state by its factor, turns its scores into exp(score - center), and adds
 // those to the state's sums. The width is a multiple of Panel.
-func Weigh(centers, drops, scores, state []float32, width, scoreStride, stateStride int) {
+func Weigh(centers, factors, scores, state []float32, width, scoreStride, stateStride int) {
 	for i, center := range centers {
 		row, weights := state[i*stateStride:][:stateStride], scores[i*scoreStride:][:width]
-		ScaleBy(row, row, weight(drops[i]))
+		ScaleBy(row, row, factors[i])
 		weighScores(weights, center)
 		for j, w := range weights {
 			row[j%layout.Panel] += w
@@ -111,15 +129,4 @@ func LogSumExp(total float64, largest, sink float32) float32 {
 	}
 	sum := float64(total*Exp64(float64(largest)-top)) + Exp64(float64(sink)-top)
 	return float32(top + float64(Log1p(max(sum-1, 0))))
-}
-
-// CachePanel is up to Panel rows of a cache, read where they lie, for Rows queries on each of some heads.
-type CachePanel struct {
-	// Query i has its scores or weights at Scores[i*KeyBlock:], and itself or its sum of values at Vectors[i*HeadStride:].
-	Scores, Vectors []float32
-	// Where each row starts in bytes: Offsets in the cache, and Ahead in what is prefetched.
-	Offsets, Ahead         []int
-	Keys, Heads, Rows, Dim int
-	RowBytes               int // that all the heads have of a row
-	HeadRows               int // from one head's first query to the next head's
 }
