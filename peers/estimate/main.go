@@ -68,6 +68,7 @@ func loops() (list []loop) {
 	)
 	list = append(list, layerLoops()...)
 	list = append(list, deltaLoops()...)
+	list = append(list, attentionLoops()...)
 	list = append(list, blasLoops()...)
 	list = append(list, spatialLoops()...)
 	list = append(list, integerLoops()...)
