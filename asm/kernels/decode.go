@@ -40,7 +40,8 @@ func loadWide(b *isa.Builder, p isa.Int, index, rows int) isa.Vec {
 	}
 	v := p.Load(index, b.Whole(isa.F32, 1))
 	if p.Elem == isa.F16 && rows <= 2 && b.Width() == 32 {
-		// On AVX2 the copy keeps the load apart. A Zen 1 takes a cycle longer over the two as one instruction, and few fmas don't hide that.
+		// The copy keeps the load out of the conversion. A Zen 1 decodes the two as one
+		// instruction a cycle slower, and so few fmas don't hide that.
 		v = v.Copy()
 	}
 	return widen(v)
