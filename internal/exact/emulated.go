@@ -1,6 +1,6 @@
 package exact
 
-// These are the loops of fused.go for a build that doesn't fuse. They differ only in calling FMA32.
+// These are the loops of fused.go for a build that doesn't fuse. They differ only in taking FMA32's steps.
 
 func emulatedProducts(sums, a, b []float32, stride int) {
 	for first := 0; first < len(sums); first += lanes {
@@ -21,20 +21,20 @@ func emulatedProducts(sums, a, b []float32, stride int) {
 	}
 }
 
-func emulatedRows(sums, factors, rows []float32, stride int) {
+func emulatedRows[R Float](sums, factors []float32, rows []R, stride int) {
 	for first := 0; first < len(sums); first += lanes {
 		s, at := lanesAt(sums, first), first
 		s0, s1, s2, s3, s4, s5, s6, s7 := s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7]
 		for _, factor := range factors {
 			x := lanesAt(rows, at)
-			s0 = FMA32(x[0], factor, s0)
-			s1 = FMA32(x[1], factor, s1)
-			s2 = FMA32(x[2], factor, s2)
-			s3 = FMA32(x[3], factor, s3)
-			s4 = FMA32(x[4], factor, s4)
-			s5 = FMA32(x[5], factor, s5)
-			s6 = FMA32(x[6], factor, s6)
-			s7 = FMA32(x[7], factor, s7)
+			s0 = addProduct(float64(x[0])*float64(factor), s0)
+			s1 = addProduct(float64(x[1])*float64(factor), s1)
+			s2 = addProduct(float64(x[2])*float64(factor), s2)
+			s3 = addProduct(float64(x[3])*float64(factor), s3)
+			s4 = addProduct(float64(x[4])*float64(factor), s4)
+			s5 = addProduct(float64(x[5])*float64(factor), s5)
+			s6 = addProduct(float64(x[6])*float64(factor), s6)
+			s7 = addProduct(float64(x[7])*float64(factor), s7)
 			at += stride
 		}
 		s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7] = s0, s1, s2, s3, s4, s5, s6, s7

@@ -6,7 +6,7 @@ package exact
 // lanes is the number of sums that a loop takes side by side. Those that are left over take FMA32.
 const lanes = 8
 
-func lanesAt(x []float32, at int) *[lanes]float32 { return (*[lanes]float32)(x[at : at+lanes]) }
+func lanesAt[T Float](x []T, at int) *[lanes]T { return (*[lanes]T)(x[at : at+lanes]) }
 
 // AddProducts adds each a[i]*b[i], in order, to sums[i%len(sums)]. If a is longer than the sums, their number
 // must be a multiple of 8. They must not overlap a or b.
@@ -48,6 +48,15 @@ func AddRows(sums, factors, rows []float32, stride int) {
 			rest[j] = FMA32(v, factor, rest[j])
 		}
 	}
+}
+
+// AddWideRows is AddRows on float32 values that are already widened, for a number of sums that is a multiple of 8.
+// It always emulates, which takes a fifth less time without the rows' conversions.
+// If it were inlined, the compiler would lose sight of the generic loop, and move the arguments to the heap.
+//
+//go:noinline
+func AddWideRows(sums, factors []float32, rows []float64, stride int) {
+	emulatedRows(sums, factors, rows, stride)
 }
 
 // Horner sets dst[i] to a polynomial's value at x[i], by Horner's rule. The coefficients run from the lowest power up.

@@ -56,6 +56,9 @@ func checkEachLane(t *testing.T, a, b, c, want float32) {
 	sameBits(t, "AddProducts", products, filled(want))
 	sameBits(t, "AddRows", rows, filled(want))
 	sameBits(t, "Horner", polynomials, filled(want))
+	wide := filled(c)[:lanes]
+	AddWideRows(wide, []float32{a}, slices.Repeat([]float64{float64(b)}, lanes), 0)
+	sameBits(t, "AddWideRows", wide, filled(want)[:lanes])
 }
 
 func TestLoopsRoundOnce(t *testing.T) {

@@ -11,9 +11,11 @@ import (
 // Melquiond's "rounding to odd").
 
 // FMA32 returns a*b + c, rounded once to nearest even.
-func FMA32(a, b, c float32) float32 {
+func FMA32(a, b, c float32) float32 { return addProduct(float64(a)*float64(b), c) }
+
+// addProduct returns product + c, rounded once. The product is that of two float32 values, which is exact: it has 48 bits.
+func addProduct(product float64, c float32) float32 {
 	return Inline(func() float32 {
-		product := float64(float64(a) * float64(b)) // exact: 48 bits
 		sum := product + float64(c)
 		// A second rounding only goes wrong from halfway between two float32
 		// values, and there the low 28 bits are zero.

@@ -22,8 +22,9 @@ func (b *powers) compute(p *poly.Power, n int) {
 	exact.Horner(wholes, r, []float32{poly.Rounder, p.Log2})
 	high := p.High
 	for i, rounded := range wholes {
-		wholes[i] = rounded - poly.Rounder
-		r[i] -= wholes[i] * high // The product is exact, so fused or not is the same.
+		whole := rounded - poly.Rounder
+		wholes[i] = whole
+		r[i] -= whole * high // The product is exact, so fused or not is the same.
 	}
 	if p.Scale == 1 {
 		exact.AddRows(r, []float32{-p.Low}, wholes, 0)
@@ -58,11 +59,14 @@ func atMost(x, highest float32) float32 {
 // Powers sets dst[i] to the base to the power of x[i]. It has the bits of [Exp], [Exp2] or [Exp10].
 func Powers(p *poly.Power, dst, x []float32) {
 	var b powers
-	lowest, highest := -p.Limit, p.Limit
+	limit := p.Limit
 	for at := 0; at < len(x); at += batchSize {
 		batch := batchAt(x, at)
 		for i, v := range batch {
-			b.arguments[i] = atMost(atLeast(v, lowest), highest)
+			b.arguments[i] = v
+			if abs(v) > limit {
+				b.arguments[i] = withSignOf(v, limit)
+			}
 		}
 		b.compute(p, len(batch))
 		results := dst[at:][:len(batch)]

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hilo/hilo/half"
+	"github.com/hilo/hilo/internal/exact"
 	"github.com/hilo/hilo/internal/format"
 	"github.com/hilo/hilo/internal/layout"
 )
@@ -88,46 +89,54 @@ func Widen[T format.Real, W format.Float](dst []T, src []W) {
 // stretchDepth is the number of a panel's rows that stay in the first cache while a tile's rows pass over them.
 const stretchDepth = 128
 
-// tileSums are the sums of one panel.
-type tileSums[T format.Real] [layout.TileRows][layout.Panel]T
-
 // Multiply computes the tiles, with b on the right.
 func Multiply[T format.Real, W format.Float](b []W, t *Tiles[T]) {
+	switch {
+	case format.IsF32[T]() && t.Rows > 2 && !exact.Fuses(): // An emulated fma takes its factors in float64.
+		multiply(b, t, make([]float64, stretchDepth*layout.Panel))
+	case !format.Same[T, W]():
+		multiply(b, t, make([]T, stretchDepth*layout.Panel))
+	default:
+		multiply(b, t, []T(nil))
+	}
+}
+
+// multiply widens each stretch of weights into the room, once for all the rows. With no room, it reads them where they lie.
+func multiply[T, Wide format.Real, W format.Float](b []W, t *Tiles[T], room []Wide) {
+	panel := PanelOf[T]()
 	for p := range t.Panels {
-		var sums tileSums[T]
-		first := p * PanelOf[T]()
+		var sums [layout.TileRows][layout.Panel]T
+		first := p * panel
 		for i := 0; i < t.Rows && t.Start != nil; i++ {
-			copy(sums[i][:PanelOf[T]()], t.Start[i*t.StartStride+first:])
+			copy(sums[i][:panel], t.Start[i*t.StartStride+first:])
 		}
 		for k := 0; k < t.Depth; k += stretchDepth {
-			weights, depth := b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:], min(stretchDepth, t.Depth-k)
-			if format.Same[T, W]() {
-				t.addStretch(&sums, format.Cast[T](weights), t.BStride, k, depth)
+			stored, depth := b[PanelAt(p, t.PanelStride, t.GroupStride)+k*t.BStride:], min(stretchDepth, t.Depth-k)
+			weights, stride := room, panel
+			if room == nil {
+				weights, stride = format.Cast[Wide](stored), t.BStride
 			} else {
-				addWidened(t, &sums, weights, k, depth)
+				widenRows(room, stored, depth, panel, t.BStride)
+			}
+			for i, start := range t.RowStarts[:t.Rows] {
+				addRows(sums[i][:panel], t.A[start+k:][:depth], weights, stride)
 			}
 		}
 		for i := range t.Rows {
-			t.finishOrScale(t.Dst[i*t.DstStride+first:][:PanelOf[T]()], sums[i][:], i, first, t.Scaling)
+			t.finishOrScale(t.Dst[i*t.DstStride+first:][:panel], sums[i][:], i, first, t.Scaling)
 		}
 	}
 }
 
-// addStretch takes depth steps of each sum, from step k on. The weights start at that step.
-func (t *Tiles[T]) addStretch(sums *tileSums[T], weights []T, stride, k, depth int) {
-	for i, start := range t.RowStarts[:t.Rows] {
-		addRows(sums[i][:PanelOf[T]()], t.A[start+k:][:depth], weights, stride)
+// widenRows leaves the rows end to end.
+func widenRows[T format.Real, W format.Float](dst []T, src []W, rows, cols, stride int) {
+	if stride == cols {
+		Widen(dst, src[:rows*cols])
+		return
 	}
-}
-
-// addWidened is addStretch for narrower weights, which it widens once for all the rows.
-func addWidened[T format.Real, W format.Float](t *Tiles[T], sums *tileSums[T], weights []W, k, depth int) {
-	var wide [stretchDepth * layout.Panel]T
-	panel := PanelOf[T]()
-	for i := range depth {
-		Widen(wide[i*panel:], weights[i*t.BStride:][:panel])
+	for i := range rows {
+		Widen(dst[i*cols:], src[i*stride:][:cols])
 	}
-	t.addStretch(sums, wide[:], panel, k, depth)
 }
 
 // MultiplyDirectly computes the product, with b on the right.

@@ -99,16 +99,18 @@ func MultiplyBlocks(f block.Format, sums []float32, t *BlockTiles) {
 	}
 }
 
+// halfDot is written out, since Go unrolls no loop.
+func halfDot(x *[halfBlock]byte, w *[halfBlock]int32) int32 {
+	return int32(int8(x[0]))*w[0] + int32(int8(x[1]))*w[1] + int32(int8(x[2]))*w[2] + int32(int8(x[3]))*w[3] +
+		int32(int8(x[4]))*w[4] + int32(int8(x[5]))*w[5] + int32(int8(x[6]))*w[6] + int32(int8(x[7]))*w[7] +
+		int32(int8(x[8]))*w[8] + int32(int8(x[9]))*w[9] + int32(int8(x[10]))*w[10] + int32(int8(x[11]))*w[11] +
+		int32(int8(x[12]))*w[12] + int32(int8(x[13]))*w[13] + int32(int8(x[14]))*w[14] + int32(int8(x[15]))*w[15]
+}
+
 // addBlock adds the product of a block of weights and a record to sum.
 func addBlock(sum float32, scaling block.Scaling, values *[block.Size]int32, s *block.Scales, record *[twinRecord]byte) float32 {
-	var first, second int32
-	for i := 0; i < halfBlock-3; i += 4 {
-		j := i + halfBlock
-		first += int32(int8(record[i]))*values[i] + int32(int8(record[i+1]))*values[i+1] +
-			int32(int8(record[i+2]))*values[i+2] + int32(int8(record[i+3]))*values[i+3]
-		second += int32(int8(record[j]))*values[j] + int32(int8(record[j+1]))*values[j+1] +
-			int32(int8(record[j+2]))*values[j+2] + int32(int8(record[j+3]))*values[j+3]
-	}
+	first := halfDot((*[halfBlock]byte)(record[:]), (*[halfBlock]int32)(values[:]))
+	second := halfDot((*[halfBlock]byte)(record[halfBlock:]), (*[halfBlock]int32)(values[halfBlock:]))
 	dot := float32(first*s.Factors[0] + second*s.Factors[1])
 	xScale := math.Float32frombits(binary.LittleEndian.Uint32(record[scaleAt:]))
 	term := float32(dot * s.Scale)

@@ -13,21 +13,24 @@ import (
 
 // FMA is a*b + c, rounded once.
 func FMA[T format.Real](a, b, c T) T {
-	if format.IsF64[T]() {
+	if unsafe.Sizeof(a) == 8 { // With format.IsF64, this would be too large to inline.
 		return T(math.FMA(float64(a), float64(b), float64(c)))
 	}
-	return T(fma(float32(a), float32(b), float32(c)))
+	return T(exact.FMA32(float32(a), float32(b), float32(c)))
 }
 
-// addRows adds each factors[k] * rows[k*stride+j], in order, to sums[j].
-func addRows[T format.Real](sums, factors, rows []T, stride int) {
-	if format.IsF32[T]() {
+// addRows adds each factors[k] * rows[k*stride+j], in order, to sums[j]. The rows hold values of type T, perhaps widened.
+func addRows[T, Wide format.Real](sums, factors []T, rows []Wide, stride int) {
+	switch {
+	case format.IsF32[Wide]():
 		exact.AddRows(format.Cast[float32](sums), format.Cast[float32](factors), format.Cast[float32](rows), stride)
-		return
-	}
-	for k, factor := range factors {
-		for j, v := range rows[k*stride:][:len(sums)] {
-			sums[j] = T(math.FMA(float64(v), float64(factor), float64(sums[j])))
+	case format.IsF32[T]():
+		exact.AddWideRows(format.Cast[float32](sums), format.Cast[float32](factors), format.Cast[float64](rows), stride)
+	default:
+		for k, factor := range factors {
+			for j, v := range rows[k*stride:][:len(sums)] {
+				sums[j] = T(math.FMA(float64(v), float64(factor), float64(sums[j])))
+			}
 		}
 	}
 }
