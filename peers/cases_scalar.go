@@ -38,37 +38,34 @@ func (b *bench) hiloOnScalarTier(call func()) {
 		return elapsed, err
 	})
 	if !exact.Fuses() {
-		b.remark = func() string { return "this build emulates the fused multiply-add" }
+		b.remark = func() string { return "emulated fma" }
 	}
 }
 
 func scalarDot(b *bench, n int) {
 	x, y := input[float32](b, "x", n), input[float32](b, "y", n)
 	b.hiloOnScalarTier(func() { sinkFloat = nn.Dot(x, y) })
-	plain := b.goPeer("plain Go", func() { sinkFloat = plainDot(x, y) })
-	if exact.Fuses() {
-		b.against(1/scalarLimit, plain)
-		return
-	}
-	b.against(1./plainGoLimit, plain)
-	if n == elements {
-		b.against(1/scalarLimit, yardstick("bare float64", b.goPeer("", func() { sinkFloat = bareWideDot(x, y) })))
+	b.against(1/scalarLimit, b.goPeer("plain Go", func() { sinkFloat = plainDot(x, y) }))
+	if !exact.Fuses() {
+		b.against(noTarget, b.ourselves("bare emulation", func() { sinkFloat = bareWideDot(x, y) }))
 	}
 }
 
 // bareWideDot is the limit of an emulation: each term's four conversions, with no test for a second rounding that goes wrong.
 func bareWideDot(x, y []float32) float32 {
-	var sums [64]float32
-	for i := 0; i < len(x); i += len(sums) {
-		a, b := (*[64]float32)(x[i:]), (*[64]float32)(y[i:])
-		for j := 3; j < len(sums); j += 4 {
-			sums[j-3] = float32(float64(a[j-3])*float64(b[j-3]) + float64(sums[j-3]))
-			sums[j-2] = float32(float64(a[j-2])*float64(b[j-2]) + float64(sums[j-2]))
-			sums[j-1] = float32(float64(a[j-1])*float64(b[j-1]) + float64(sums[j-1]))
-			sums[j] = float32(float64(a[j])*float64(b[j]) + float64(sums[j]))
-		}
+	var s0, s1, s2, s3, s4, s5, s6, s7 float32
+	for i := 0; i < len(x); i += 8 {
+		a, b := (*[8]float32)(x[i:i+8]), (*[8]float32)(y[i:i+8])
+		s0 = float32(float64(a[0])*float64(b[0]) + float64(s0))
+		s1 = float32(float64(a[1])*float64(b[1]) + float64(s1))
+		s2 = float32(float64(a[2])*float64(b[2]) + float64(s2))
+		s3 = float32(float64(a[3])*float64(b[3]) + float64(s3))
+		s4 = float32(float64(a[4])*float64(b[4]) + float64(s4))
+		s5 = float32(float64(a[5])*float64(b[5]) + float64(s5))
+		s6 = float32(float64(a[6])*float64(b[6]) + float64(s6))
+		s7 = float32(float64(a[7])*float64(b[7]) + float64(s7))
 	}
-	return sums[0]
+	return s0 + s1 + s2 + s3 + s4 + s5 + s6 + s7
 }
 
 // scalarLinear's plain loop has its weights in float32, whatever hilo's are.

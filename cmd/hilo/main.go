@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hilo/hilo"
+	"github.com/hilo/hilo/internal/exact"
 	"github.com/hilo/hilo/internal/tier"
 )
 
@@ -57,6 +58,9 @@ func report(out io.Writer, list []kernel, sample time.Duration) bool {
 		fmt.Fprintln(out, "\nEvery kernel gave the bits of the scalar tier.")
 	default:
 		fmt.Fprintln(out, "\nThis is the scalar tier, so the checks had nothing else to compare.")
+		if !exact.Fuses() {
+			fmt.Fprintln(out, "This build emulates float32's fused multiply-add, at about half the speed of the CPU's own.")
+		}
 	}
 	return mismatches == 0
 }
