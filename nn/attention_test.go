@@ -30,6 +30,7 @@ func testAttention[W nn.Weight](t *testing.T) {
 	if !testing.Short() {
 		shapes = append(shapes, []attentionShape{
 			{queries: 270, keys: 270, heads: 2, dim: 8, causal: true},
+			{queries: 100, keys: 140, heads: 64, kvHeads: 16, dim: 2, causal: true},
 			{queries: 420, keys: 1300, heads: 1, dim: 4, causal: true, window: 100, softcap: 5},
 			{queries: 70, keys: 300, heads: 6, kvHeads: 2, dim: 24, causal: true, maskRows: 1, headMaskRows: 70},
 			{queries: 30, keys: 9, heads: 2, dim: 80, maskRows: 30},

@@ -11,7 +11,7 @@ import (
 // some queries that use some of the cache's heads, on all their keys or on one run of them.
 
 const (
-	mostRows     = 384     // in a task, which share one packing of a block
+	mostRows     = 384     // in a task on ordinary heads, which share one packing of a block
 	waveTasks    = 512     // that are planned at a time
 	waveElements = 1 << 18 // of their unmerged runs, unless that leaves a worker idle
 )
@@ -129,6 +129,12 @@ func (c *Call[W]) planSequence(t task, wanted int) {
 
 func (c *Call[W]) queriesPerTask(s *Sequence, wanted int) int {
 	down := layout.CeilDiv(s.Queries, max(mostRows/c.group, 1))
+	// Twice the rows of narrow heads take the time and the cache of ordinary ones, and halve the packing.
+	// Enough tasks must remain for the workers to finish together.
+	const narrowHead, spare = 64, 4
+	if fewer := layout.CeilDiv(down, 2); max(c.dim, c.valueDim) <= narrowHead && fewer*c.KVHeads >= spare*wanted {
+		down = fewer
+	}
 	if wanted > c.KVHeads {
 		down = max(down, min(layout.CeilDiv(wanted, c.KVHeads), s.Queries/layout.TileRows))
 	}
