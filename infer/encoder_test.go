@@ -65,7 +65,7 @@ func TestEncodersMatchSentenceTransformers(t *testing.T) {
 // The checksums hold on every tier and extension.
 func TestEncoderTinyChecksum(t *testing.T) {
 	texts := encoderTexts(5, 70)
-	for weights, want := range map[string]uint32{"": 0x824bc3d7, "q8_0": 0x6b7a6584, "q4_0": 0x66a1e2a1} {
+	for weights, want := range map[string]uint32{"": 0xd8712b66, "q8_0": 0x211c0017, "q4_0": 0xec0b1c27} {
 		sum := crc32.NewIEEE()
 		for _, kind := range encoderKinds {
 			o := infer.Options{Weights: weights}

@@ -9903,6 +9903,9 @@ TEXT ·mapTanhF32(SB), NOSPLIT, $0-24
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
@@ -9915,202 +9918,142 @@ start:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R1), (F8, F9)
-	FLDPQ -32(R1), (F10, F11)
-	FMOVQ 128(R26), F12
-	WORD $0x4e2c1d0c // and v12.16b, v8.16b, v12.16b
-	FMOVQ 128(R26), F13
-	WORD $0x4e2d1d2d // and v13.16b, v9.16b, v13.16b
-	FMOVQ 128(R26), F14
-	WORD $0x4e2e1d4e // and v14.16b, v10.16b, v14.16b
-	FMOVQ 128(R26), F15
+	FLDPQ.P 64(R1), (F11, F12)
+	FLDPQ -32(R1), (F13, F14)
+	FMOVQ 176(R26), F15
 	WORD $0x4e2f1d6f // and v15.16b, v11.16b, v15.16b
-	WORD $0x4ea36d90 // smin v16.4s, v12.4s, v3.4s
-	WORD $0x4ea36db1 // smin v17.4s, v13.4s, v3.4s
-	WORD $0x4ea36dd2 // smin v18.4s, v14.4s, v3.4s
-	WORD $0x4ea36df3 // smin v19.4s, v15.4s, v3.4s
-	WORD $0x4e30d610 // fadd v16.4s, v16.4s, v16.4s
-	WORD $0x4e31d631 // fadd v17.4s, v17.4s, v17.4s
-	WORD $0x4e32d652 // fadd v18.4s, v18.4s, v18.4s
-	WORD $0x4e33d673 // fadd v19.4s, v19.4s, v19.4s
-	FMOVQ 64(R26), F20
-	WORD $0x4e27ce14 // fmla v20.4s, v16.4s, v7.4s
-	FMOVQ 64(R26), F21
-	WORD $0x4e27ce35 // fmla v21.4s, v17.4s, v7.4s
-	FMOVQ 64(R26), F22
-	WORD $0x4e27ce56 // fmla v22.4s, v18.4s, v7.4s
-	FMOVQ 64(R26), F23
-	WORD $0x4e27ce77 // fmla v23.4s, v19.4s, v7.4s
-	WORD $0x4ea4d698 // fsub v24.4s, v20.4s, v4.4s
-	WORD $0x4ea4d6b9 // fsub v25.4s, v21.4s, v4.4s
-	WORD $0x4ea4d6da // fsub v26.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fb // fsub v27.4s, v23.4s, v4.4s
-	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
-	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
-	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
-	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
-	FMOVQ 144(R26), F28
-	WORD $0x4ebccf10 // fmls v16.4s, v24.4s, v28.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4eb8cf31 // fmls v17.4s, v25.4s, v24.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4eb8cf52 // fmls v18.4s, v26.4s, v24.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4eb8cf73 // fmls v19.4s, v27.4s, v24.4s
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
-	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
-	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
-	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
-	WORD $0x4eb48414 // add v20.4s, v0.4s, v20.4s
-	WORD $0x4eb58415 // add v21.4s, v0.4s, v21.4s
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e30ccd8 // fmla v24.4s, v6.4s, v16.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e31ccd9 // fmla v25.4s, v6.4s, v17.4s
-	FMOVQ 160(R26), F26
-	WORD $0x4e32ccda // fmla v26.4s, v6.4s, v18.4s
-	FMOVQ 160(R26), F27
-	WORD $0x4e33ccdb // fmla v27.4s, v6.4s, v19.4s
-	FMOVQ 176(R26), F28
-	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 176(R26), F25
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	FMOVQ 192(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 192(R26), F28
-	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
-	FMOVQ 192(R26), F24
+	FMOVQ 176(R26), F16
+	WORD $0x4e301d90 // and v16.16b, v12.16b, v16.16b
+	FMOVQ 176(R26), F17
+	WORD $0x4e311db1 // and v17.16b, v13.16b, v17.16b
+	FMOVQ 176(R26), F18
+	WORD $0x4e321dd2 // and v18.16b, v14.16b, v18.16b
+	WORD $0x4eaff50f // fmin v15.4s, v8.4s, v15.4s
+	WORD $0x4eb0f510 // fmin v16.4s, v8.4s, v16.4s
+	WORD $0x4eb1f511 // fmin v17.4s, v8.4s, v17.4s
+	WORD $0x4eb2f512 // fmin v18.4s, v8.4s, v18.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	WORD $0x4e010273 // tbl v19.16b, {v19.16b}, v1.16b
+	WORD $0x4e010294 // tbl v20.16b, {v20.16b}, v1.16b
+	WORD $0x4e0102b5 // tbl v21.16b, {v21.16b}, v1.16b
+	WORD $0x4e0102d6 // tbl v22.16b, {v22.16b}, v1.16b
+	WORD $0x4e258673 // add v19.16b, v19.16b, v5.16b
+	WORD $0x4e258694 // add v20.16b, v20.16b, v5.16b
+	WORD $0x4e2586b5 // add v21.16b, v21.16b, v5.16b
+	WORD $0x4e2586d6 // add v22.16b, v22.16b, v5.16b
+	WORD $0x6e2a1e77 // eor v23.16b, v19.16b, v10.16b
+	WORD $0x6e2a1e98 // eor v24.16b, v20.16b, v10.16b
+	WORD $0x6e2a1eb9 // eor v25.16b, v21.16b, v10.16b
+	WORD $0x6e2a1eda // eor v26.16b, v22.16b, v10.16b
+	WORD $0x4e13013b // tbl v27.16b, {v9.16b}, v19.16b
+	WORD $0x4e14013c // tbl v28.16b, {v9.16b}, v20.16b
+	WORD $0x4e15013d // tbl v29.16b, {v9.16b}, v21.16b
+	WORD $0x4e16013e // tbl v30.16b, {v9.16b}, v22.16b
+	WORD $0x4e1710fb // tbx v27.16b, {v7.16b}, v23.16b
+	WORD $0x4e1810fc // tbx v28.16b, {v7.16b}, v24.16b
+	WORD $0x4e1910fd // tbx v29.16b, {v7.16b}, v25.16b
+	WORD $0x4e1a10fe // tbx v30.16b, {v7.16b}, v26.16b
+	WORD $0x4ebbd5ef // fsub v15.4s, v15.4s, v27.4s
+	WORD $0x4ebcd610 // fsub v16.4s, v16.4s, v28.4s
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x4ebed652 // fsub v18.4s, v18.4s, v30.4s
+	WORD $0x4e130013 // tbl v19.16b, {v0.16b}, v19.16b
+	WORD $0x4e140014 // tbl v20.16b, {v0.16b}, v20.16b
+	WORD $0x4e150015 // tbl v21.16b, {v0.16b}, v21.16b
+	WORD $0x4e160016 // tbl v22.16b, {v0.16b}, v22.16b
+	WORD $0x4e1710d3 // tbx v19.16b, {v6.16b}, v23.16b
+	WORD $0x4e1810d4 // tbx v20.16b, {v6.16b}, v24.16b
+	WORD $0x4e1910d5 // tbx v21.16b, {v6.16b}, v25.16b
+	WORD $0x4e1a10d6 // tbx v22.16b, {v6.16b}, v26.16b
+	FMOVQ 208(R26), F23
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e30ce18 // fmla v24.4s, v16.4s, v16.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e31ce39 // fmla v25.4s, v17.4s, v17.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e32ce5a // fmla v26.4s, v18.4s, v18.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F28
+	WORD $0x4e37cf7c // fmla v28.4s, v27.4s, v23.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F29
+	WORD $0x4e38cf7d // fmla v29.4s, v27.4s, v24.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F30
+	WORD $0x4e39cf7e // fmla v30.4s, v27.4s, v25.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F31
+	WORD $0x4e3acf7f // fmla v31.4s, v27.4s, v26.4s
+	FMOVQ 256(R26), F27
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	FMOVQ 256(R26), F28
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	FMOVQ 256(R26), F29
+	WORD $0x4e39cfdd // fmla v29.4s, v30.4s, v25.4s
+	FMOVQ 256(R26), F30
+	WORD $0x4e3acffe // fmla v30.4s, v31.4s, v26.4s
+	FMOVQ 272(R26), F31
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
+	FMOVQ 272(R26), F23
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	FMOVQ 272(R26), F24
+	WORD $0x4e39cfb8 // fmla v24.4s, v29.4s, v25.4s
+	FMOVQ 272(R26), F25
+	WORD $0x4e3acfd9 // fmla v25.4s, v30.4s, v26.4s
+	VMOV V19.B16, V26.B16
+	WORD $0x4e2fcffa // fmla v26.4s, v31.4s, v15.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e30cefb // fmla v27.4s, v23.4s, v16.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V22.B16, V24.B16
 	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
 	FMOVQ 208(R26), F26
 	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
 	FMOVQ 208(R26), F27
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	FMOVQ 208(R26), F28
-	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
-	WORD $0x6e30de19 // fmul v25.4s, v16.4s, v16.4s
-	WORD $0x6e31de3d // fmul v29.4s, v17.4s, v17.4s
-	WORD $0x6e32de5e // fmul v30.4s, v18.4s, v18.4s
-	WORD $0x6e33de7f // fmul v31.4s, v19.4s, v19.4s
-	WORD $0x4e39cf50 // fmla v16.4s, v26.4s, v25.4s
-	WORD $0x4e3dcf71 // fmla v17.4s, v27.4s, v29.4s
-	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
-	WORD $0x4e3fcf13 // fmla v19.4s, v24.4s, v31.4s
-	WORD $0x4e20d698 // fadd v24.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b9 // fadd v25.4s, v21.4s, v0.4s
-	WORD $0x4e20d6da // fadd v26.4s, v22.4s, v0.4s
-	WORD $0x4e20d6fb // fadd v27.4s, v23.4s, v0.4s
-	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
-	WORD $0x4e35ce39 // fmla v25.4s, v17.4s, v21.4s
-	WORD $0x4e36ce5a // fmla v26.4s, v18.4s, v22.4s
-	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
-	WORD $0x6e38fc30 // fdiv v16.4s, v1.4s, v24.4s
-	WORD $0x6e39fc31 // fdiv v17.4s, v1.4s, v25.4s
-	WORD $0x6e3afc32 // fdiv v18.4s, v1.4s, v26.4s
-	WORD $0x6e3bfc33 // fdiv v19.4s, v1.4s, v27.4s
-	WORD $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
-	WORD $0x4eb1d411 // fsub v17.4s, v0.4s, v17.4s
-	WORD $0x4eb2d412 // fsub v18.4s, v0.4s, v18.4s
-	WORD $0x4eb3d413 // fsub v19.4s, v0.4s, v19.4s
-	WORD $0x6e2cdd94 // fmul v20.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
-	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
-	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F25
-	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F26
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F27
-	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	FMOVQ 256(R26), F24
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	FMOVQ 256(R26), F25
-	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
-	FMOVQ 256(R26), F26
-	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
-	FMOVQ 256(R26), F27
-	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
-	FMOVQ 272(R26), F28
-	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
-	FMOVQ 272(R26), F24
-	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
-	FMOVQ 272(R26), F25
-	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
-	FMOVQ 272(R26), F26
-	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
-	FMOVQ 288(R26), F27
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	FMOVQ 288(R26), F28
-	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 288(R26), F24
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	FMOVQ 288(R26), F25
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
-	FMOVQ 304(R26), F26
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	FMOVQ 304(R26), F27
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	FMOVQ 304(R26), F28
-	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
-	FMOVQ 304(R26), F24
-	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
-	FMOVQ 320(R26), F25
-	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	FMOVQ 320(R26), F26
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	FMOVQ 320(R26), F27
-	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
-	FMOVQ 320(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
-	WORD $0x6e2ddeb5 // fmul v21.4s, v21.4s, v13.4s
-	WORD $0x6e2eded6 // fmul v22.4s, v22.4s, v14.4s
-	WORD $0x6e2fdef7 // fmul v23.4s, v23.4s, v15.4s
-	VMOV V12.B16, V24.B16
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	VMOV V13.B16, V20.B16
-	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
-	VMOV V15.B16, V22.B16
-	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e58c // fcmge v12.4s, v12.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ad // fcmge v13.4s, v13.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ce // fcmge v14.4s, v14.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ef // fcmge v15.4s, v15.4s, v23.4s
-	WORD $0x6e781e0c // bsl v12.16b, v16.16b, v24.16b
-	WORD $0x6e741e2d // bsl v13.16b, v17.16b, v20.16b
-	WORD $0x6e751e4e // bsl v14.16b, v18.16b, v21.16b
-	WORD $0x6e761e6f // bsl v15.16b, v19.16b, v22.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	FSTPQ.P (F8, F9), 64(R0)
-	FSTPQ (F10, F11), -32(R0)
+	WORD $0x4e31cefb // fmla v27.4s, v23.4s, v17.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x4e24d738 // fadd v24.4s, v25.4s, v4.4s
+	WORD $0x4e24d75c // fadd v28.4s, v26.4s, v4.4s
+	WORD $0x4e24d77d // fadd v29.4s, v27.4s, v4.4s
+	WORD $0x4e24d6fe // fadd v30.4s, v23.4s, v4.4s
+	WORD $0x6e38ff38 // fdiv v24.4s, v25.4s, v24.4s
+	WORD $0x6e3cff59 // fdiv v25.4s, v26.4s, v28.4s
+	WORD $0x6e3dff7a // fdiv v26.4s, v27.4s, v29.4s
+	WORD $0x6e3efef7 // fdiv v23.4s, v23.4s, v30.4s
+	WORD $0x4eafcf0f // fmls v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0cf30 // fmls v16.4s, v25.4s, v16.4s
+	WORD $0x4eb1cf51 // fmls v17.4s, v26.4s, v17.4s
+	WORD $0x4eb2cef2 // fmls v18.4s, v23.4s, v18.4s
+	FMOVQ 64(R26), F23
+	WORD $0x4eb3ce77 // fmls v23.4s, v19.4s, v19.4s
+	FMOVQ 64(R26), F24
+	WORD $0x4eb4ce98 // fmls v24.4s, v20.4s, v20.4s
+	FMOVQ 64(R26), F25
+	WORD $0x4eb5ceb9 // fmls v25.4s, v21.4s, v21.4s
+	FMOVQ 64(R26), F26
+	WORD $0x4eb6ceda // fmls v26.4s, v22.4s, v22.4s
+	WORD $0x4e2fcef3 // fmla v19.4s, v23.4s, v15.4s
+	WORD $0x4e30cf14 // fmla v20.4s, v24.4s, v16.4s
+	WORD $0x4e31cf35 // fmla v21.4s, v25.4s, v17.4s
+	WORD $0x4e32cf56 // fmla v22.4s, v26.4s, v18.4s
+	WORD $0x6ea21d73 // bit v19.16b, v11.16b, v2.16b
+	WORD $0x6ea21d94 // bit v20.16b, v12.16b, v2.16b
+	WORD $0x6ea21db5 // bit v21.16b, v13.16b, v2.16b
+	WORD $0x6ea21dd6 // bit v22.16b, v14.16b, v2.16b
+	FSTPQ.P (F19, F20), 64(R0)
+	FSTPQ (F21, F22), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -10122,56 +10065,41 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R1), F8
-	FMOVQ 128(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	WORD $0x4ea36d2a // smin v10.4s, v9.4s, v3.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea5cd8a // fmls v10.4s, v12.4s, v5.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd8a // fmls v10.4s, v12.4s, v13.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x4eab840b // add v11.4s, v0.4s, v11.4s
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
-	WORD $0x4e20d56c // fadd v12.4s, v11.4s, v0.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x6e2cfc2a // fdiv v10.4s, v1.4s, v12.4s
-	WORD $0x4eaad40a // fsub v10.4s, v0.4s, v10.4s
-	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	FMOVQ 224(R26), F12
-	FMOVQ 240(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 256(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 272(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 288(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 304(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 320(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	VMOV V9.B16, V13.B16
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 336(R26), F11
-	WORD $0x6e2be529 // fcmge v9.4s, v9.4s, v11.4s
-	WORD $0x6e6d1d49 // bsl v9.16b, v10.16b, v13.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
-	FMOVQ.P F8, 16(R0)
+	FMOVQ.P 16(R1), F11
+	FMOVQ 176(R26), F12
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	WORD $0x4eacf50c // fmin v12.4s, v8.4s, v12.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e23cd8d // fmla v13.4s, v12.4s, v3.4s
+	WORD $0x4e0101ad // tbl v13.16b, {v13.16b}, v1.16b
+	WORD $0x4e2585ad // add v13.16b, v13.16b, v5.16b
+	WORD $0x6e2a1dae // eor v14.16b, v13.16b, v10.16b
+	WORD $0x4e0d012f // tbl v15.16b, {v9.16b}, v13.16b
+	WORD $0x4e0e10ef // tbx v15.16b, {v7.16b}, v14.16b
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4e0d000d // tbl v13.16b, {v0.16b}, v13.16b
+	WORD $0x4e0e10cd // tbx v13.16b, {v6.16b}, v14.16b
+	FMOVQ 208(R26), F14
+	WORD $0x4e2ccd8e // fmla v14.4s, v12.4s, v12.4s
+	FMOVQ 224(R26), F15
+	FMOVQ 240(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cce0e // fmla v14.4s, v16.4s, v12.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4e24d5ee // fadd v14.4s, v15.4s, v4.4s
+	WORD $0x6e2efdee // fdiv v14.4s, v15.4s, v14.4s
+	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4eadcdae // fmls v14.4s, v13.4s, v13.4s
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	WORD $0x6ea21d6d // bit v13.16b, v11.16b, v2.16b
+	FMOVQ.P F13, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -10181,69 +10109,54 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F9
-	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+	FMOVD 0(R1), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
 
 after_load2:
-	FMOVQ 128(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	WORD $0x4ea36d23 // smin v3.4s, v9.4s, v3.4s
-	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	FMOVQ 64(R26), F10
-	WORD $0x4e27cc6a // fmla v10.4s, v3.4s, v7.4s
-	WORD $0x4ea4d544 // fsub v4.4s, v10.4s, v4.4s
-	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
-	FMOVQ 144(R26), F5
-	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
-	WORD $0x4f375544 // shl v4.4s, v10.4s, #23
-	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
-	FMOVQ 160(R26), F5
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 176(R26), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 192(R26), F5
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 208(R26), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
-	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
-	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e29dd21 // fmul v1.4s, v9.4s, v9.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e23cd0c // fmla v12.4s, v8.4s, v3.4s
+	WORD $0x4e010181 // tbl v1.16b, {v12.16b}, v1.16b
+	WORD $0x4e258421 // add v1.16b, v1.16b, v5.16b
+	WORD $0x6e2a1c23 // eor v3.16b, v1.16b, v10.16b
+	WORD $0x4e010125 // tbl v5.16b, {v9.16b}, v1.16b
+	WORD $0x4e0310e5 // tbx v5.16b, {v7.16b}, v3.16b
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x4e010000 // tbl v0.16b, {v0.16b}, v1.16b
+	WORD $0x4e0310c0 // tbx v0.16b, {v6.16b}, v3.16b
+	FMOVQ 208(R26), F1
+	WORD $0x4e25cca1 // fmla v1.4s, v5.4s, v5.4s
 	FMOVQ 224(R26), F3
-	FMOVQ 240(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
 	FMOVQ 256(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 272(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 288(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 304(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 320(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	VMOV V9.B16, V4.B16
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 336(R26), F1
-	WORD $0x6e21e521 // fcmge v1.4s, v9.4s, v1.4s
-	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
-	WORD $0x4e221d00 // and v0.16b, v8.16b, v2.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x4e21ccc3 // fmla v3.4s, v6.4s, v1.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e25cc23 // fmla v3.4s, v1.4s, v5.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
+	WORD $0x4ea5cc25 // fmls v5.4s, v1.4s, v5.4s
+	FMOVQ 64(R26), F1
+	WORD $0x4ea0cc01 // fmls v1.4s, v0.4s, v0.4s
+	WORD $0x4e25cc20 // fmla v0.4s, v1.4s, v5.4s
+	WORD $0x6ea21d60 // bit v0.16b, v11.16b, v2.16b
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -10258,51 +10171,43 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapTanhF32Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapTanhF32Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapTanhF32Constants<>+16(SB)/8, $0x4000000040000000
-DATA mapTanhF32Constants<>+24(SB)/8, $0x4000000040000000
+DATA mapTanhF32Constants<>+0(SB)/8, $0xfef0000000000000
+DATA mapTanhF32Constants<>+8(SB)/8, $0xfffffff08000c000
+DATA mapTanhF32Constants<>+16(SB)/8, $0x0404040400000000
+DATA mapTanhF32Constants<>+24(SB)/8, $0x0c0c0c0c08080808
 DATA mapTanhF32Constants<>+32(SB)/8, $0x8000000080000000
 DATA mapTanhF32Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapTanhF32Constants<>+48(SB)/8, $0x4120000041200000
-DATA mapTanhF32Constants<>+56(SB)/8, $0x4120000041200000
-DATA mapTanhF32Constants<>+64(SB)/8, $0x4b4000004b400000
-DATA mapTanhF32Constants<>+72(SB)/8, $0x4b4000004b400000
-DATA mapTanhF32Constants<>+80(SB)/8, $0x3f3172003f317200
-DATA mapTanhF32Constants<>+88(SB)/8, $0x3f3172003f317200
-DATA mapTanhF32Constants<>+96(SB)/8, $0x3ab531263ab53126
-DATA mapTanhF32Constants<>+104(SB)/8, $0x3ab531263ab53126
-DATA mapTanhF32Constants<>+112(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapTanhF32Constants<>+120(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapTanhF32Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapTanhF32Constants<>+136(SB)/8, $0x7fffffff7fffffff
-DATA mapTanhF32Constants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapTanhF32Constants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapTanhF32Constants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA mapTanhF32Constants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA mapTanhF32Constants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapTanhF32Constants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapTanhF32Constants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapTanhF32Constants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapTanhF32Constants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA mapTanhF32Constants<>+216(SB)/8, $0x3efffffe3efffffe
-DATA mapTanhF32Constants<>+224(SB)/8, $0xb9c78eedb9c78eed
-DATA mapTanhF32Constants<>+232(SB)/8, $0xb9c78eedb9c78eed
-DATA mapTanhF32Constants<>+240(SB)/8, $0x3b1b60623b1b6062
-DATA mapTanhF32Constants<>+248(SB)/8, $0x3b1b60623b1b6062
-DATA mapTanhF32Constants<>+256(SB)/8, $0xbc039383bc039383
-DATA mapTanhF32Constants<>+264(SB)/8, $0xbc039383bc039383
-DATA mapTanhF32Constants<>+272(SB)/8, $0x3cb06e7c3cb06e7c
-DATA mapTanhF32Constants<>+280(SB)/8, $0x3cb06e7c3cb06e7c
-DATA mapTanhF32Constants<>+288(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA mapTanhF32Constants<>+296(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA mapTanhF32Constants<>+304(SB)/8, $0x3e08867a3e08867a
-DATA mapTanhF32Constants<>+312(SB)/8, $0x3e08867a3e08867a
-DATA mapTanhF32Constants<>+320(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA mapTanhF32Constants<>+328(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA mapTanhF32Constants<>+336(SB)/8, $0x3f79999a3f79999a
-DATA mapTanhF32Constants<>+344(SB)/8, $0x3f79999a3f79999a
-GLOBL mapTanhF32Constants<>(SB), RODATA|NOPTR, $352
+DATA mapTanhF32Constants<>+48(SB)/8, $0x3f5400003f540000
+DATA mapTanhF32Constants<>+56(SB)/8, $0x3f5400003f540000
+DATA mapTanhF32Constants<>+64(SB)/8, $0x3f8000003f800000
+DATA mapTanhF32Constants<>+72(SB)/8, $0x3f8000003f800000
+DATA mapTanhF32Constants<>+80(SB)/8, $0x1810080018100800
+DATA mapTanhF32Constants<>+88(SB)/8, $0x1810080018100800
+DATA mapTanhF32Constants<>+96(SB)/8, $0x7f7f7f7f7f7a4100
+DATA mapTanhF32Constants<>+104(SB)/8, $0x3f3f3f3f3f3f3f00
+DATA mapTanhF32Constants<>+112(SB)/8, $0x05e8bc905d0d7d00
+DATA mapTanhF32Constants<>+120(SB)/8, $0x4140404040403f00
+DATA mapTanhF32Constants<>+128(SB)/8, $0x4110800041108000
+DATA mapTanhF32Constants<>+136(SB)/8, $0x4110800041108000
+DATA mapTanhF32Constants<>+144(SB)/8, $0x92bf31339db2d000
+DATA mapTanhF32Constants<>+152(SB)/8, $0x15e5892cc6e91f00
+DATA mapTanhF32Constants<>+160(SB)/8, $0x1010101010101010
+DATA mapTanhF32Constants<>+168(SB)/8, $0x1010101010101010
+DATA mapTanhF32Constants<>+176(SB)/8, $0x7fffffff7fffffff
+DATA mapTanhF32Constants<>+184(SB)/8, $0x7fffffff7fffffff
+DATA mapTanhF32Constants<>+192(SB)/8, $0x4b4000004b400000
+DATA mapTanhF32Constants<>+200(SB)/8, $0x4b4000004b400000
+DATA mapTanhF32Constants<>+208(SB)/8, $0x2780000027800000
+DATA mapTanhF32Constants<>+216(SB)/8, $0x2780000027800000
+DATA mapTanhF32Constants<>+224(SB)/8, $0xb93ea2e7b93ea2e7
+DATA mapTanhF32Constants<>+232(SB)/8, $0xb93ea2e7b93ea2e7
+DATA mapTanhF32Constants<>+240(SB)/8, $0x3b09b2d33b09b2d3
+DATA mapTanhF32Constants<>+248(SB)/8, $0x3b09b2d33b09b2d3
+DATA mapTanhF32Constants<>+256(SB)/8, $0xbcb604d2bcb604d2
+DATA mapTanhF32Constants<>+264(SB)/8, $0xbcb604d2bcb604d2
+DATA mapTanhF32Constants<>+272(SB)/8, $0x3eaaaaa43eaaaaa4
+DATA mapTanhF32Constants<>+280(SB)/8, $0x3eaaaaa43eaaaaa4
+GLOBL mapTanhF32Constants<>(SB), RODATA|NOPTR, $288
 
 TEXT ·mapTanhF16(SB), NOSPLIT, $0-24
 	MOVD $mapTanhF16Constants<>(SB), R26
@@ -10314,6 +10219,9 @@ TEXT ·mapTanhF16(SB), NOSPLIT, $0-24
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
@@ -10326,214 +10234,154 @@ start:
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F8
-	FMOVD 8(R1), F9
-	FMOVD 16(R1), F10
-	FMOVD 24(R1), F11
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	FMOVD 0(R1), F11
+	FMOVD 8(R1), F12
+	FMOVD 16(R1), F13
+	FMOVD 24(R1), F14
 	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
-	FMOVQ 128(R26), F12
-	WORD $0x4e2c1d0c // and v12.16b, v8.16b, v12.16b
-	FMOVQ 128(R26), F13
-	WORD $0x4e2d1d2d // and v13.16b, v9.16b, v13.16b
-	FMOVQ 128(R26), F14
-	WORD $0x4e2e1d4e // and v14.16b, v10.16b, v14.16b
-	FMOVQ 128(R26), F15
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	FMOVQ 176(R26), F15
 	WORD $0x4e2f1d6f // and v15.16b, v11.16b, v15.16b
-	WORD $0x4ea36d90 // smin v16.4s, v12.4s, v3.4s
-	WORD $0x4ea36db1 // smin v17.4s, v13.4s, v3.4s
-	WORD $0x4ea36dd2 // smin v18.4s, v14.4s, v3.4s
-	WORD $0x4ea36df3 // smin v19.4s, v15.4s, v3.4s
-	WORD $0x4e30d610 // fadd v16.4s, v16.4s, v16.4s
-	WORD $0x4e31d631 // fadd v17.4s, v17.4s, v17.4s
-	WORD $0x4e32d652 // fadd v18.4s, v18.4s, v18.4s
-	WORD $0x4e33d673 // fadd v19.4s, v19.4s, v19.4s
-	FMOVQ 64(R26), F20
-	WORD $0x4e27ce14 // fmla v20.4s, v16.4s, v7.4s
-	FMOVQ 64(R26), F21
-	WORD $0x4e27ce35 // fmla v21.4s, v17.4s, v7.4s
-	FMOVQ 64(R26), F22
-	WORD $0x4e27ce56 // fmla v22.4s, v18.4s, v7.4s
-	FMOVQ 64(R26), F23
-	WORD $0x4e27ce77 // fmla v23.4s, v19.4s, v7.4s
-	WORD $0x4ea4d698 // fsub v24.4s, v20.4s, v4.4s
-	WORD $0x4ea4d6b9 // fsub v25.4s, v21.4s, v4.4s
-	WORD $0x4ea4d6da // fsub v26.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fb // fsub v27.4s, v23.4s, v4.4s
-	WORD $0x4ea5cf10 // fmls v16.4s, v24.4s, v5.4s
-	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
-	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
-	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
-	FMOVQ 144(R26), F28
-	WORD $0x4ebccf10 // fmls v16.4s, v24.4s, v28.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4eb8cf31 // fmls v17.4s, v25.4s, v24.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4eb8cf52 // fmls v18.4s, v26.4s, v24.4s
-	FMOVQ 144(R26), F24
-	WORD $0x4eb8cf73 // fmls v19.4s, v27.4s, v24.4s
-	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
-	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
-	WORD $0x4f3756d6 // shl v22.4s, v22.4s, #23
-	WORD $0x4f3756f7 // shl v23.4s, v23.4s, #23
-	WORD $0x4eb48414 // add v20.4s, v0.4s, v20.4s
-	WORD $0x4eb58415 // add v21.4s, v0.4s, v21.4s
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e30ccd8 // fmla v24.4s, v6.4s, v16.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e31ccd9 // fmla v25.4s, v6.4s, v17.4s
-	FMOVQ 160(R26), F26
-	WORD $0x4e32ccda // fmla v26.4s, v6.4s, v18.4s
-	FMOVQ 160(R26), F27
-	WORD $0x4e33ccdb // fmla v27.4s, v6.4s, v19.4s
-	FMOVQ 176(R26), F28
-	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 176(R26), F25
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	FMOVQ 192(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 192(R26), F28
-	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
-	FMOVQ 192(R26), F24
+	FMOVQ 176(R26), F16
+	WORD $0x4e301d90 // and v16.16b, v12.16b, v16.16b
+	FMOVQ 176(R26), F17
+	WORD $0x4e311db1 // and v17.16b, v13.16b, v17.16b
+	FMOVQ 176(R26), F18
+	WORD $0x4e321dd2 // and v18.16b, v14.16b, v18.16b
+	WORD $0x4eaff50f // fmin v15.4s, v8.4s, v15.4s
+	WORD $0x4eb0f510 // fmin v16.4s, v8.4s, v16.4s
+	WORD $0x4eb1f511 // fmin v17.4s, v8.4s, v17.4s
+	WORD $0x4eb2f512 // fmin v18.4s, v8.4s, v18.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	WORD $0x4e010273 // tbl v19.16b, {v19.16b}, v1.16b
+	WORD $0x4e010294 // tbl v20.16b, {v20.16b}, v1.16b
+	WORD $0x4e0102b5 // tbl v21.16b, {v21.16b}, v1.16b
+	WORD $0x4e0102d6 // tbl v22.16b, {v22.16b}, v1.16b
+	WORD $0x4e258673 // add v19.16b, v19.16b, v5.16b
+	WORD $0x4e258694 // add v20.16b, v20.16b, v5.16b
+	WORD $0x4e2586b5 // add v21.16b, v21.16b, v5.16b
+	WORD $0x4e2586d6 // add v22.16b, v22.16b, v5.16b
+	WORD $0x6e2a1e77 // eor v23.16b, v19.16b, v10.16b
+	WORD $0x6e2a1e98 // eor v24.16b, v20.16b, v10.16b
+	WORD $0x6e2a1eb9 // eor v25.16b, v21.16b, v10.16b
+	WORD $0x6e2a1eda // eor v26.16b, v22.16b, v10.16b
+	WORD $0x4e13013b // tbl v27.16b, {v9.16b}, v19.16b
+	WORD $0x4e14013c // tbl v28.16b, {v9.16b}, v20.16b
+	WORD $0x4e15013d // tbl v29.16b, {v9.16b}, v21.16b
+	WORD $0x4e16013e // tbl v30.16b, {v9.16b}, v22.16b
+	WORD $0x4e1710fb // tbx v27.16b, {v7.16b}, v23.16b
+	WORD $0x4e1810fc // tbx v28.16b, {v7.16b}, v24.16b
+	WORD $0x4e1910fd // tbx v29.16b, {v7.16b}, v25.16b
+	WORD $0x4e1a10fe // tbx v30.16b, {v7.16b}, v26.16b
+	WORD $0x4ebbd5ef // fsub v15.4s, v15.4s, v27.4s
+	WORD $0x4ebcd610 // fsub v16.4s, v16.4s, v28.4s
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x4ebed652 // fsub v18.4s, v18.4s, v30.4s
+	WORD $0x4e130013 // tbl v19.16b, {v0.16b}, v19.16b
+	WORD $0x4e140014 // tbl v20.16b, {v0.16b}, v20.16b
+	WORD $0x4e150015 // tbl v21.16b, {v0.16b}, v21.16b
+	WORD $0x4e160016 // tbl v22.16b, {v0.16b}, v22.16b
+	WORD $0x4e1710d3 // tbx v19.16b, {v6.16b}, v23.16b
+	WORD $0x4e1810d4 // tbx v20.16b, {v6.16b}, v24.16b
+	WORD $0x4e1910d5 // tbx v21.16b, {v6.16b}, v25.16b
+	WORD $0x4e1a10d6 // tbx v22.16b, {v6.16b}, v26.16b
+	FMOVQ 208(R26), F23
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e30ce18 // fmla v24.4s, v16.4s, v16.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e31ce39 // fmla v25.4s, v17.4s, v17.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e32ce5a // fmla v26.4s, v18.4s, v18.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F28
+	WORD $0x4e37cf7c // fmla v28.4s, v27.4s, v23.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F29
+	WORD $0x4e38cf7d // fmla v29.4s, v27.4s, v24.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F30
+	WORD $0x4e39cf7e // fmla v30.4s, v27.4s, v25.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F31
+	WORD $0x4e3acf7f // fmla v31.4s, v27.4s, v26.4s
+	FMOVQ 256(R26), F27
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	FMOVQ 256(R26), F28
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	FMOVQ 256(R26), F29
+	WORD $0x4e39cfdd // fmla v29.4s, v30.4s, v25.4s
+	FMOVQ 256(R26), F30
+	WORD $0x4e3acffe // fmla v30.4s, v31.4s, v26.4s
+	FMOVQ 272(R26), F31
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
+	FMOVQ 272(R26), F23
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	FMOVQ 272(R26), F24
+	WORD $0x4e39cfb8 // fmla v24.4s, v29.4s, v25.4s
+	FMOVQ 272(R26), F25
+	WORD $0x4e3acfd9 // fmla v25.4s, v30.4s, v26.4s
+	VMOV V19.B16, V26.B16
+	WORD $0x4e2fcffa // fmla v26.4s, v31.4s, v15.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e30cefb // fmla v27.4s, v23.4s, v16.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V22.B16, V24.B16
 	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
-	FMOVQ 192(R26), F25
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
 	FMOVQ 208(R26), F26
 	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
 	FMOVQ 208(R26), F27
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	FMOVQ 208(R26), F28
-	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
-	WORD $0x6e30de19 // fmul v25.4s, v16.4s, v16.4s
-	WORD $0x6e31de3d // fmul v29.4s, v17.4s, v17.4s
-	WORD $0x6e32de5e // fmul v30.4s, v18.4s, v18.4s
-	WORD $0x6e33de7f // fmul v31.4s, v19.4s, v19.4s
-	WORD $0x4e39cf50 // fmla v16.4s, v26.4s, v25.4s
-	WORD $0x4e3dcf71 // fmla v17.4s, v27.4s, v29.4s
-	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
-	WORD $0x4e3fcf13 // fmla v19.4s, v24.4s, v31.4s
-	WORD $0x4e20d698 // fadd v24.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b9 // fadd v25.4s, v21.4s, v0.4s
-	WORD $0x4e20d6da // fadd v26.4s, v22.4s, v0.4s
-	WORD $0x4e20d6fb // fadd v27.4s, v23.4s, v0.4s
-	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
-	WORD $0x4e35ce39 // fmla v25.4s, v17.4s, v21.4s
-	WORD $0x4e36ce5a // fmla v26.4s, v18.4s, v22.4s
-	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
-	WORD $0x6e38fc30 // fdiv v16.4s, v1.4s, v24.4s
-	WORD $0x6e39fc31 // fdiv v17.4s, v1.4s, v25.4s
-	WORD $0x6e3afc32 // fdiv v18.4s, v1.4s, v26.4s
-	WORD $0x6e3bfc33 // fdiv v19.4s, v1.4s, v27.4s
-	WORD $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
-	WORD $0x4eb1d411 // fsub v17.4s, v0.4s, v17.4s
-	WORD $0x4eb2d412 // fsub v18.4s, v0.4s, v18.4s
-	WORD $0x4eb3d413 // fsub v19.4s, v0.4s, v19.4s
-	WORD $0x6e2cdd94 // fmul v20.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
-	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
-	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F25
-	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F26
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F27
-	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	FMOVQ 256(R26), F24
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	FMOVQ 256(R26), F25
-	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
-	FMOVQ 256(R26), F26
-	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
-	FMOVQ 256(R26), F27
-	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
-	FMOVQ 272(R26), F28
-	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
-	FMOVQ 272(R26), F24
-	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
-	FMOVQ 272(R26), F25
-	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
-	FMOVQ 272(R26), F26
-	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
-	FMOVQ 288(R26), F27
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	FMOVQ 288(R26), F28
-	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 288(R26), F24
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	FMOVQ 288(R26), F25
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
-	FMOVQ 304(R26), F26
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	FMOVQ 304(R26), F27
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	FMOVQ 304(R26), F28
-	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
-	FMOVQ 304(R26), F24
-	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
-	FMOVQ 320(R26), F25
-	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	FMOVQ 320(R26), F26
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	FMOVQ 320(R26), F27
-	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
-	FMOVQ 320(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
-	WORD $0x6e2ddeb5 // fmul v21.4s, v21.4s, v13.4s
-	WORD $0x6e2eded6 // fmul v22.4s, v22.4s, v14.4s
-	WORD $0x6e2fdef7 // fmul v23.4s, v23.4s, v15.4s
-	VMOV V12.B16, V24.B16
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	VMOV V13.B16, V20.B16
-	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
-	VMOV V15.B16, V22.B16
-	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e58c // fcmge v12.4s, v12.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ad // fcmge v13.4s, v13.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ce // fcmge v14.4s, v14.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ef // fcmge v15.4s, v15.4s, v23.4s
-	WORD $0x6e781e0c // bsl v12.16b, v16.16b, v24.16b
-	WORD $0x6e741e2d // bsl v13.16b, v17.16b, v20.16b
-	WORD $0x6e751e4e // bsl v14.16b, v18.16b, v21.16b
-	WORD $0x6e761e6f // bsl v15.16b, v19.16b, v22.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x0e216908 // fcvtn v8.4h, v8.4s
-	WORD $0x0e216929 // fcvtn v9.4h, v9.4s
-	WORD $0x0e21694a // fcvtn v10.4h, v10.4s
-	WORD $0x0e21696b // fcvtn v11.4h, v11.4s
-	FMOVD F8, 0(R0)
-	FMOVD F9, 8(R0)
-	FMOVD F10, 16(R0)
-	FMOVD F11, 24(R0)
+	WORD $0x4e31cefb // fmla v27.4s, v23.4s, v17.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x4e24d738 // fadd v24.4s, v25.4s, v4.4s
+	WORD $0x4e24d75c // fadd v28.4s, v26.4s, v4.4s
+	WORD $0x4e24d77d // fadd v29.4s, v27.4s, v4.4s
+	WORD $0x4e24d6fe // fadd v30.4s, v23.4s, v4.4s
+	WORD $0x6e38ff38 // fdiv v24.4s, v25.4s, v24.4s
+	WORD $0x6e3cff59 // fdiv v25.4s, v26.4s, v28.4s
+	WORD $0x6e3dff7a // fdiv v26.4s, v27.4s, v29.4s
+	WORD $0x6e3efef7 // fdiv v23.4s, v23.4s, v30.4s
+	WORD $0x4eafcf0f // fmls v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0cf30 // fmls v16.4s, v25.4s, v16.4s
+	WORD $0x4eb1cf51 // fmls v17.4s, v26.4s, v17.4s
+	WORD $0x4eb2cef2 // fmls v18.4s, v23.4s, v18.4s
+	FMOVQ 64(R26), F23
+	WORD $0x4eb3ce77 // fmls v23.4s, v19.4s, v19.4s
+	FMOVQ 64(R26), F24
+	WORD $0x4eb4ce98 // fmls v24.4s, v20.4s, v20.4s
+	FMOVQ 64(R26), F25
+	WORD $0x4eb5ceb9 // fmls v25.4s, v21.4s, v21.4s
+	FMOVQ 64(R26), F26
+	WORD $0x4eb6ceda // fmls v26.4s, v22.4s, v22.4s
+	WORD $0x4e2fcef3 // fmla v19.4s, v23.4s, v15.4s
+	WORD $0x4e30cf14 // fmla v20.4s, v24.4s, v16.4s
+	WORD $0x4e31cf35 // fmla v21.4s, v25.4s, v17.4s
+	WORD $0x4e32cf56 // fmla v22.4s, v26.4s, v18.4s
+	WORD $0x6ea21d73 // bit v19.16b, v11.16b, v2.16b
+	WORD $0x6ea21d94 // bit v20.16b, v12.16b, v2.16b
+	WORD $0x6ea21db5 // bit v21.16b, v13.16b, v2.16b
+	WORD $0x6ea21dd6 // bit v22.16b, v14.16b, v2.16b
+	WORD $0x0e216a6b // fcvtn v11.4h, v19.4s
+	WORD $0x0e216a8c // fcvtn v12.4h, v20.4s
+	WORD $0x0e216aad // fcvtn v13.4h, v21.4s
+	WORD $0x0e216ace // fcvtn v14.4h, v22.4s
+	FMOVD F11, 0(R0)
+	FMOVD F12, 8(R0)
+	FMOVD F13, 16(R0)
+	FMOVD F14, 24(R0)
 	ADD $32, R0, R0
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -10547,58 +10395,43 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	FMOVQ 128(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	WORD $0x4ea36d2a // smin v10.4s, v9.4s, v3.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	FMOVQ 64(R26), F11
-	WORD $0x4e27cd4b // fmla v11.4s, v10.4s, v7.4s
-	WORD $0x4ea4d56c // fsub v12.4s, v11.4s, v4.4s
-	WORD $0x4ea5cd8a // fmls v10.4s, v12.4s, v5.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd8a // fmls v10.4s, v12.4s, v13.4s
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
-	WORD $0x4eab840b // add v11.4s, v0.4s, v11.4s
-	FMOVQ 160(R26), F12
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
-	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
-	WORD $0x4e20d56c // fadd v12.4s, v11.4s, v0.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x6e2cfc2a // fdiv v10.4s, v1.4s, v12.4s
-	WORD $0x4eaad40a // fsub v10.4s, v0.4s, v10.4s
-	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	FMOVQ 224(R26), F12
-	FMOVQ 240(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 256(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 272(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 288(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 304(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 320(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	VMOV V9.B16, V13.B16
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 336(R26), F11
-	WORD $0x6e2be529 // fcmge v9.4s, v9.4s, v11.4s
-	WORD $0x6e6d1d49 // bsl v9.16b, v10.16b, v13.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
-	WORD $0x0e216908 // fcvtn v8.4h, v8.4s
-	FMOVD F8, 0(R0)
+	FMOVD 0(R1), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	FMOVQ 176(R26), F12
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	WORD $0x4eacf50c // fmin v12.4s, v8.4s, v12.4s
+	FMOVQ 192(R26), F13
+	WORD $0x4e23cd8d // fmla v13.4s, v12.4s, v3.4s
+	WORD $0x4e0101ad // tbl v13.16b, {v13.16b}, v1.16b
+	WORD $0x4e2585ad // add v13.16b, v13.16b, v5.16b
+	WORD $0x6e2a1dae // eor v14.16b, v13.16b, v10.16b
+	WORD $0x4e0d012f // tbl v15.16b, {v9.16b}, v13.16b
+	WORD $0x4e0e10ef // tbx v15.16b, {v7.16b}, v14.16b
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4e0d000d // tbl v13.16b, {v0.16b}, v13.16b
+	WORD $0x4e0e10cd // tbx v13.16b, {v6.16b}, v14.16b
+	FMOVQ 208(R26), F14
+	WORD $0x4e2ccd8e // fmla v14.4s, v12.4s, v12.4s
+	FMOVQ 224(R26), F15
+	FMOVQ 240(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cce0e // fmla v14.4s, v16.4s, v12.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4e24d5ee // fadd v14.4s, v15.4s, v4.4s
+	WORD $0x6e2efdee // fdiv v14.4s, v15.4s, v14.4s
+	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4eadcdae // fmls v14.4s, v13.4s, v13.4s
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	WORD $0x6ea21d6d // bit v13.16b, v11.16b, v2.16b
+	WORD $0x0e2169ab // fcvtn v11.4h, v13.4s
+	FMOVD F11, 0(R0)
 	ADD $8, R0, R0
 	ADD $8, R1, R1
 	SUB $4, R2, R2
@@ -10610,71 +10443,56 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+	FMOVD R3, F12
+	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
 
 after_load2:
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	FMOVQ 128(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	WORD $0x4ea36d23 // smin v3.4s, v9.4s, v3.4s
-	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	FMOVQ 64(R26), F10
-	WORD $0x4e27cc6a // fmla v10.4s, v3.4s, v7.4s
-	WORD $0x4ea4d544 // fsub v4.4s, v10.4s, v4.4s
-	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
-	FMOVQ 144(R26), F5
-	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
-	WORD $0x4f375544 // shl v4.4s, v10.4s, #23
-	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
-	FMOVQ 160(R26), F5
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 176(R26), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 192(R26), F5
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 208(R26), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
-	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
-	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e29dd21 // fmul v1.4s, v9.4s, v9.4s
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	FMOVQ 176(R26), F12
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	FMOVQ 192(R26), F12
+	WORD $0x4e23cd0c // fmla v12.4s, v8.4s, v3.4s
+	WORD $0x4e010181 // tbl v1.16b, {v12.16b}, v1.16b
+	WORD $0x4e258421 // add v1.16b, v1.16b, v5.16b
+	WORD $0x6e2a1c23 // eor v3.16b, v1.16b, v10.16b
+	WORD $0x4e010125 // tbl v5.16b, {v9.16b}, v1.16b
+	WORD $0x4e0310e5 // tbx v5.16b, {v7.16b}, v3.16b
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x4e010000 // tbl v0.16b, {v0.16b}, v1.16b
+	WORD $0x4e0310c0 // tbx v0.16b, {v6.16b}, v3.16b
+	FMOVQ 208(R26), F1
+	WORD $0x4e25cca1 // fmla v1.4s, v5.4s, v5.4s
 	FMOVQ 224(R26), F3
-	FMOVQ 240(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
 	FMOVQ 256(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 272(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 288(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 304(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 320(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	VMOV V9.B16, V4.B16
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 336(R26), F1
-	WORD $0x6e21e521 // fcmge v1.4s, v9.4s, v1.4s
-	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
-	WORD $0x4e221d00 // and v0.16b, v8.16b, v2.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x4e21ccc3 // fmla v3.4s, v6.4s, v1.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e25cc23 // fmla v3.4s, v1.4s, v5.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
+	WORD $0x4ea5cc25 // fmls v5.4s, v1.4s, v5.4s
+	FMOVQ 64(R26), F1
+	WORD $0x4ea0cc01 // fmls v1.4s, v0.4s, v0.4s
+	WORD $0x4e25cc20 // fmla v0.4s, v1.4s, v5.4s
+	WORD $0x6ea21d60 // bit v0.16b, v11.16b, v2.16b
 	WORD $0x0e216800 // fcvtn v0.4h, v0.4s
 	TBZ $1, R2, after_store2
 	FMOVS F0, 0(R0)
@@ -10691,51 +10509,43 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapTanhF16Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapTanhF16Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapTanhF16Constants<>+16(SB)/8, $0x4000000040000000
-DATA mapTanhF16Constants<>+24(SB)/8, $0x4000000040000000
+DATA mapTanhF16Constants<>+0(SB)/8, $0xfef0000000000000
+DATA mapTanhF16Constants<>+8(SB)/8, $0xfffffff08000c000
+DATA mapTanhF16Constants<>+16(SB)/8, $0x0404040400000000
+DATA mapTanhF16Constants<>+24(SB)/8, $0x0c0c0c0c08080808
 DATA mapTanhF16Constants<>+32(SB)/8, $0x8000000080000000
 DATA mapTanhF16Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapTanhF16Constants<>+48(SB)/8, $0x4120000041200000
-DATA mapTanhF16Constants<>+56(SB)/8, $0x4120000041200000
-DATA mapTanhF16Constants<>+64(SB)/8, $0x4b4000004b400000
-DATA mapTanhF16Constants<>+72(SB)/8, $0x4b4000004b400000
-DATA mapTanhF16Constants<>+80(SB)/8, $0x3f3172003f317200
-DATA mapTanhF16Constants<>+88(SB)/8, $0x3f3172003f317200
-DATA mapTanhF16Constants<>+96(SB)/8, $0x3ab531263ab53126
-DATA mapTanhF16Constants<>+104(SB)/8, $0x3ab531263ab53126
-DATA mapTanhF16Constants<>+112(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapTanhF16Constants<>+120(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapTanhF16Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapTanhF16Constants<>+136(SB)/8, $0x7fffffff7fffffff
-DATA mapTanhF16Constants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapTanhF16Constants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapTanhF16Constants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA mapTanhF16Constants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA mapTanhF16Constants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapTanhF16Constants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapTanhF16Constants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapTanhF16Constants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapTanhF16Constants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA mapTanhF16Constants<>+216(SB)/8, $0x3efffffe3efffffe
-DATA mapTanhF16Constants<>+224(SB)/8, $0xb9c78eedb9c78eed
-DATA mapTanhF16Constants<>+232(SB)/8, $0xb9c78eedb9c78eed
-DATA mapTanhF16Constants<>+240(SB)/8, $0x3b1b60623b1b6062
-DATA mapTanhF16Constants<>+248(SB)/8, $0x3b1b60623b1b6062
-DATA mapTanhF16Constants<>+256(SB)/8, $0xbc039383bc039383
-DATA mapTanhF16Constants<>+264(SB)/8, $0xbc039383bc039383
-DATA mapTanhF16Constants<>+272(SB)/8, $0x3cb06e7c3cb06e7c
-DATA mapTanhF16Constants<>+280(SB)/8, $0x3cb06e7c3cb06e7c
-DATA mapTanhF16Constants<>+288(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA mapTanhF16Constants<>+296(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA mapTanhF16Constants<>+304(SB)/8, $0x3e08867a3e08867a
-DATA mapTanhF16Constants<>+312(SB)/8, $0x3e08867a3e08867a
-DATA mapTanhF16Constants<>+320(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA mapTanhF16Constants<>+328(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA mapTanhF16Constants<>+336(SB)/8, $0x3f79999a3f79999a
-DATA mapTanhF16Constants<>+344(SB)/8, $0x3f79999a3f79999a
-GLOBL mapTanhF16Constants<>(SB), RODATA|NOPTR, $352
+DATA mapTanhF16Constants<>+48(SB)/8, $0x3f5400003f540000
+DATA mapTanhF16Constants<>+56(SB)/8, $0x3f5400003f540000
+DATA mapTanhF16Constants<>+64(SB)/8, $0x3f8000003f800000
+DATA mapTanhF16Constants<>+72(SB)/8, $0x3f8000003f800000
+DATA mapTanhF16Constants<>+80(SB)/8, $0x1810080018100800
+DATA mapTanhF16Constants<>+88(SB)/8, $0x1810080018100800
+DATA mapTanhF16Constants<>+96(SB)/8, $0x7f7f7f7f7f7a4100
+DATA mapTanhF16Constants<>+104(SB)/8, $0x3f3f3f3f3f3f3f00
+DATA mapTanhF16Constants<>+112(SB)/8, $0x05e8bc905d0d7d00
+DATA mapTanhF16Constants<>+120(SB)/8, $0x4140404040403f00
+DATA mapTanhF16Constants<>+128(SB)/8, $0x4110800041108000
+DATA mapTanhF16Constants<>+136(SB)/8, $0x4110800041108000
+DATA mapTanhF16Constants<>+144(SB)/8, $0x92bf31339db2d000
+DATA mapTanhF16Constants<>+152(SB)/8, $0x15e5892cc6e91f00
+DATA mapTanhF16Constants<>+160(SB)/8, $0x1010101010101010
+DATA mapTanhF16Constants<>+168(SB)/8, $0x1010101010101010
+DATA mapTanhF16Constants<>+176(SB)/8, $0x7fffffff7fffffff
+DATA mapTanhF16Constants<>+184(SB)/8, $0x7fffffff7fffffff
+DATA mapTanhF16Constants<>+192(SB)/8, $0x4b4000004b400000
+DATA mapTanhF16Constants<>+200(SB)/8, $0x4b4000004b400000
+DATA mapTanhF16Constants<>+208(SB)/8, $0x2780000027800000
+DATA mapTanhF16Constants<>+216(SB)/8, $0x2780000027800000
+DATA mapTanhF16Constants<>+224(SB)/8, $0xb93ea2e7b93ea2e7
+DATA mapTanhF16Constants<>+232(SB)/8, $0xb93ea2e7b93ea2e7
+DATA mapTanhF16Constants<>+240(SB)/8, $0x3b09b2d33b09b2d3
+DATA mapTanhF16Constants<>+248(SB)/8, $0x3b09b2d33b09b2d3
+DATA mapTanhF16Constants<>+256(SB)/8, $0xbcb604d2bcb604d2
+DATA mapTanhF16Constants<>+264(SB)/8, $0xbcb604d2bcb604d2
+DATA mapTanhF16Constants<>+272(SB)/8, $0x3eaaaaa43eaaaaa4
+DATA mapTanhF16Constants<>+280(SB)/8, $0x3eaaaaa43eaaaaa4
+GLOBL mapTanhF16Constants<>(SB), RODATA|NOPTR, $288
 
 TEXT ·mapTanhBF16(SB), NOSPLIT, $0-24
 	MOVD $mapTanhBF16Constants<>(SB), R26
@@ -10747,6 +10557,9 @@ TEXT ·mapTanhBF16(SB), NOSPLIT, $0-24
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
 	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
+	FMOVQ 160(R26), F10
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
 	MOVD n+16(FP), R2
@@ -10759,238 +10572,178 @@ start:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 32(R1), (F8, F9)
-	WORD $0x4f30550a // shl v10.4s, v8.4s, #16
-	WORD $0x4f30552b // shl v11.4s, v9.4s, #16
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	FMOVQ 128(R26), F12
-	WORD $0x4e2c1d4c // and v12.16b, v10.16b, v12.16b
-	FMOVQ 128(R26), F13
-	WORD $0x4e2d1d6d // and v13.16b, v11.16b, v13.16b
-	FMOVQ 128(R26), F14
-	WORD $0x4e2e1d0e // and v14.16b, v8.16b, v14.16b
-	FMOVQ 128(R26), F15
-	WORD $0x4e2f1d2f // and v15.16b, v9.16b, v15.16b
-	WORD $0x4ea36d90 // smin v16.4s, v12.4s, v3.4s
-	WORD $0x4ea36db1 // smin v17.4s, v13.4s, v3.4s
-	WORD $0x4ea36dd2 // smin v18.4s, v14.4s, v3.4s
-	WORD $0x4ea36df3 // smin v19.4s, v15.4s, v3.4s
-	WORD $0x4e30d610 // fadd v16.4s, v16.4s, v16.4s
-	WORD $0x4e31d631 // fadd v17.4s, v17.4s, v17.4s
-	WORD $0x4e32d652 // fadd v18.4s, v18.4s, v18.4s
-	WORD $0x4e33d673 // fadd v19.4s, v19.4s, v19.4s
-	FMOVQ 144(R26), F20
-	FMOVQ 64(R26), F21
-	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
-	FMOVQ 144(R26), F20
-	FMOVQ 64(R26), F22
-	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
-	FMOVQ 144(R26), F20
-	FMOVQ 64(R26), F23
-	WORD $0x4e34ce57 // fmla v23.4s, v18.4s, v20.4s
-	FMOVQ 144(R26), F20
-	FMOVQ 64(R26), F24
-	WORD $0x4e34ce78 // fmla v24.4s, v19.4s, v20.4s
-	WORD $0x4ea4d6b4 // fsub v20.4s, v21.4s, v4.4s
-	WORD $0x4ea4d6d9 // fsub v25.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fa // fsub v26.4s, v23.4s, v4.4s
-	WORD $0x4ea4d71b // fsub v27.4s, v24.4s, v4.4s
-	WORD $0x4ea6ce90 // fmls v16.4s, v20.4s, v6.4s
-	WORD $0x4ea6cf31 // fmls v17.4s, v25.4s, v6.4s
-	WORD $0x4ea6cf52 // fmls v18.4s, v26.4s, v6.4s
-	WORD $0x4ea6cf73 // fmls v19.4s, v27.4s, v6.4s
-	FMOVQ 160(R26), F28
-	WORD $0x4ebcce90 // fmls v16.4s, v20.4s, v28.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4eb4cf31 // fmls v17.4s, v25.4s, v20.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4eb4cf52 // fmls v18.4s, v26.4s, v20.4s
-	FMOVQ 160(R26), F20
-	WORD $0x4eb4cf73 // fmls v19.4s, v27.4s, v20.4s
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
-	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4eb48414 // add v20.4s, v0.4s, v20.4s
-	WORD $0x4eb58415 // add v21.4s, v0.4s, v21.4s
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	FMOVQ 176(R26), F24
-	FMOVQ 192(R26), F25
-	WORD $0x4e30cf19 // fmla v25.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	FMOVQ 192(R26), F26
-	WORD $0x4e31cf1a // fmla v26.4s, v24.4s, v17.4s
-	FMOVQ 176(R26), F24
-	FMOVQ 192(R26), F27
-	WORD $0x4e32cf1b // fmla v27.4s, v24.4s, v18.4s
-	FMOVQ 176(R26), F24
-	FMOVQ 192(R26), F28
-	WORD $0x4e33cf1c // fmla v28.4s, v24.4s, v19.4s
+	FLDPQ.P 32(R1), (F11, F12)
+	WORD $0x4f30556d // shl v13.4s, v11.4s, #16
+	WORD $0x4f30558e // shl v14.4s, v12.4s, #16
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	FMOVQ 176(R26), F15
+	WORD $0x4e2f1daf // and v15.16b, v13.16b, v15.16b
+	FMOVQ 176(R26), F16
+	WORD $0x4e301dd0 // and v16.16b, v14.16b, v16.16b
+	FMOVQ 176(R26), F17
+	WORD $0x4e311d71 // and v17.16b, v11.16b, v17.16b
+	FMOVQ 176(R26), F18
+	WORD $0x4e321d92 // and v18.16b, v12.16b, v18.16b
+	WORD $0x4eaff52f // fmin v15.4s, v9.4s, v15.4s
+	WORD $0x4eb0f530 // fmin v16.4s, v9.4s, v16.4s
+	WORD $0x4eb1f531 // fmin v17.4s, v9.4s, v17.4s
+	WORD $0x4eb2f532 // fmin v18.4s, v9.4s, v18.4s
+	FMOVQ 192(R26), F19
+	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
+	FMOVQ 192(R26), F20
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
+	FMOVQ 192(R26), F21
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	FMOVQ 192(R26), F22
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	WORD $0x4e010273 // tbl v19.16b, {v19.16b}, v1.16b
+	WORD $0x4e010294 // tbl v20.16b, {v20.16b}, v1.16b
+	WORD $0x4e0102b5 // tbl v21.16b, {v21.16b}, v1.16b
+	WORD $0x4e0102d6 // tbl v22.16b, {v22.16b}, v1.16b
+	WORD $0x4e268673 // add v19.16b, v19.16b, v6.16b
+	WORD $0x4e268694 // add v20.16b, v20.16b, v6.16b
+	WORD $0x4e2686b5 // add v21.16b, v21.16b, v6.16b
+	WORD $0x4e2686d6 // add v22.16b, v22.16b, v6.16b
+	FMOVQ 208(R26), F23
+	WORD $0x6e371e77 // eor v23.16b, v19.16b, v23.16b
 	FMOVQ 208(R26), F24
-	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	WORD $0x6e381e98 // eor v24.16b, v20.16b, v24.16b
 	FMOVQ 208(R26), F25
-	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	WORD $0x6e391eb9 // eor v25.16b, v21.16b, v25.16b
 	FMOVQ 208(R26), F26
-	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
-	FMOVQ 208(R26), F27
-	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
-	FMOVQ 224(R26), F28
-	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
+	WORD $0x6e3a1eda // eor v26.16b, v22.16b, v26.16b
+	WORD $0x4e13015b // tbl v27.16b, {v10.16b}, v19.16b
+	WORD $0x4e14015c // tbl v28.16b, {v10.16b}, v20.16b
+	WORD $0x4e15015d // tbl v29.16b, {v10.16b}, v21.16b
+	WORD $0x4e16015e // tbl v30.16b, {v10.16b}, v22.16b
+	WORD $0x4e17111b // tbx v27.16b, {v8.16b}, v23.16b
+	WORD $0x4e18111c // tbx v28.16b, {v8.16b}, v24.16b
+	WORD $0x4e19111d // tbx v29.16b, {v8.16b}, v25.16b
+	WORD $0x4e1a111e // tbx v30.16b, {v8.16b}, v26.16b
+	WORD $0x4ebbd5ef // fsub v15.4s, v15.4s, v27.4s
+	WORD $0x4ebcd610 // fsub v16.4s, v16.4s, v28.4s
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x4ebed652 // fsub v18.4s, v18.4s, v30.4s
+	WORD $0x4e130013 // tbl v19.16b, {v0.16b}, v19.16b
+	WORD $0x4e140014 // tbl v20.16b, {v0.16b}, v20.16b
+	WORD $0x4e150015 // tbl v21.16b, {v0.16b}, v21.16b
+	WORD $0x4e160016 // tbl v22.16b, {v0.16b}, v22.16b
+	WORD $0x4e1710f3 // tbx v19.16b, {v7.16b}, v23.16b
+	WORD $0x4e1810f4 // tbx v20.16b, {v7.16b}, v24.16b
+	WORD $0x4e1910f5 // tbx v21.16b, {v7.16b}, v25.16b
+	WORD $0x4e1a10f6 // tbx v22.16b, {v7.16b}, v26.16b
+	FMOVQ 224(R26), F23
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
 	FMOVQ 224(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	WORD $0x4e30ce18 // fmla v24.4s, v16.4s, v16.4s
 	FMOVQ 224(R26), F25
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	WORD $0x4e31ce39 // fmla v25.4s, v17.4s, v17.4s
 	FMOVQ 224(R26), F26
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	WORD $0x4e32ce5a // fmla v26.4s, v18.4s, v18.4s
 	FMOVQ 240(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 240(R26), F28
-	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
-	FMOVQ 240(R26), F24
-	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
-	FMOVQ 240(R26), F25
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
-	WORD $0x6e30de1a // fmul v26.4s, v16.4s, v16.4s
-	WORD $0x6e31de3d // fmul v29.4s, v17.4s, v17.4s
-	WORD $0x6e32de5e // fmul v30.4s, v18.4s, v18.4s
-	WORD $0x6e33de7f // fmul v31.4s, v19.4s, v19.4s
-	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
-	WORD $0x4e3dcf91 // fmla v17.4s, v28.4s, v29.4s
-	WORD $0x4e3ecf12 // fmla v18.4s, v24.4s, v30.4s
-	WORD $0x4e3fcf33 // fmla v19.4s, v25.4s, v31.4s
-	WORD $0x4e20d698 // fadd v24.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b9 // fadd v25.4s, v21.4s, v0.4s
-	WORD $0x4e20d6da // fadd v26.4s, v22.4s, v0.4s
-	WORD $0x4e20d6fb // fadd v27.4s, v23.4s, v0.4s
-	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
-	WORD $0x4e35ce39 // fmla v25.4s, v17.4s, v21.4s
-	WORD $0x4e36ce5a // fmla v26.4s, v18.4s, v22.4s
-	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
-	WORD $0x6e38fc30 // fdiv v16.4s, v1.4s, v24.4s
-	WORD $0x6e39fc31 // fdiv v17.4s, v1.4s, v25.4s
-	WORD $0x6e3afc32 // fdiv v18.4s, v1.4s, v26.4s
-	WORD $0x6e3bfc33 // fdiv v19.4s, v1.4s, v27.4s
-	WORD $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
-	WORD $0x4eb1d411 // fsub v17.4s, v0.4s, v17.4s
-	WORD $0x4eb2d412 // fsub v18.4s, v0.4s, v18.4s
-	WORD $0x4eb3d413 // fsub v19.4s, v0.4s, v19.4s
-	WORD $0x6e2cdd94 // fmul v20.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
-	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
-	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
-	FMOVQ 256(R26), F24
-	FMOVQ 272(R26), F25
-	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
-	FMOVQ 256(R26), F24
-	FMOVQ 272(R26), F26
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ 256(R26), F24
+	FMOVQ 256(R26), F28
+	WORD $0x4e37cf7c // fmla v28.4s, v27.4s, v23.4s
+	FMOVQ 240(R26), F27
+	FMOVQ 256(R26), F29
+	WORD $0x4e38cf7d // fmla v29.4s, v27.4s, v24.4s
+	FMOVQ 240(R26), F27
+	FMOVQ 256(R26), F30
+	WORD $0x4e39cf7e // fmla v30.4s, v27.4s, v25.4s
+	FMOVQ 240(R26), F27
+	FMOVQ 256(R26), F31
+	WORD $0x4e3acf7f // fmla v31.4s, v27.4s, v26.4s
 	FMOVQ 272(R26), F27
-	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
-	FMOVQ 256(R26), F24
-	FMOVQ 272(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	FMOVQ 288(R26), F24
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	FMOVQ 288(R26), F25
-	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
-	FMOVQ 288(R26), F26
-	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
-	FMOVQ 288(R26), F27
 	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
-	FMOVQ 304(R26), F28
-	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
-	FMOVQ 304(R26), F24
-	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
-	FMOVQ 304(R26), F25
-	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
-	FMOVQ 304(R26), F26
-	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
-	FMOVQ 320(R26), F27
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	FMOVQ 320(R26), F28
-	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 320(R26), F24
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	FMOVQ 320(R26), F25
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
-	FMOVQ 336(R26), F26
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	FMOVQ 336(R26), F27
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	FMOVQ 336(R26), F28
-	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
-	FMOVQ 336(R26), F24
-	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
-	FMOVQ 352(R26), F25
-	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	FMOVQ 352(R26), F26
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	FMOVQ 352(R26), F27
-	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
-	FMOVQ 352(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
-	WORD $0x6e2ddeb5 // fmul v21.4s, v21.4s, v13.4s
-	WORD $0x6e2eded6 // fmul v22.4s, v22.4s, v14.4s
-	WORD $0x6e2fdef7 // fmul v23.4s, v23.4s, v15.4s
-	VMOV V12.B16, V24.B16
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	VMOV V13.B16, V20.B16
-	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
-	VMOV V15.B16, V22.B16
-	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
-	FMOVQ 368(R26), F23
-	WORD $0x6e37e58c // fcmge v12.4s, v12.4s, v23.4s
-	FMOVQ 368(R26), F23
-	WORD $0x6e37e5ad // fcmge v13.4s, v13.4s, v23.4s
-	FMOVQ 368(R26), F23
-	WORD $0x6e37e5ce // fcmge v14.4s, v14.4s, v23.4s
-	FMOVQ 368(R26), F23
-	WORD $0x6e37e5ef // fcmge v15.4s, v15.4s, v23.4s
-	WORD $0x6e781e0c // bsl v12.16b, v16.16b, v24.16b
-	WORD $0x6e741e2d // bsl v13.16b, v17.16b, v20.16b
-	WORD $0x6e751e4e // bsl v14.16b, v18.16b, v21.16b
-	WORD $0x6e761e6f // bsl v15.16b, v19.16b, v22.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x4eab1dab // orr v11.16b, v13.16b, v11.16b
-	WORD $0x4ea81dc8 // orr v8.16b, v14.16b, v8.16b
-	WORD $0x4ea91de9 // orr v9.16b, v15.16b, v9.16b
-	WORD $0x6f30054c // ushr v12.4s, v10.4s, #16
-	WORD $0x6f30056d // ushr v13.4s, v11.4s, #16
-	WORD $0x6f30050e // ushr v14.4s, v8.4s, #16
-	WORD $0x6f30052f // ushr v15.4s, v9.4s, #16
-	WORD $0x4e271d8c // and v12.16b, v12.16b, v7.16b
-	WORD $0x4e271dad // and v13.16b, v13.16b, v7.16b
-	WORD $0x4e271dce // and v14.16b, v14.16b, v7.16b
-	WORD $0x4e271def // and v15.16b, v15.16b, v7.16b
-	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
-	WORD $0x4eae8508 // add v8.4s, v8.4s, v14.4s
-	WORD $0x4eaf8529 // add v9.4s, v9.4s, v15.4s
-	FMOVQ 384(R26), F12
-	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	FMOVQ 384(R26), F12
-	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
-	FMOVQ 384(R26), F12
-	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
-	FMOVQ 384(R26), F12
-	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
-	WORD $0x6f30054a // ushr v10.4s, v10.4s, #16
+	FMOVQ 272(R26), F28
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	FMOVQ 272(R26), F29
+	WORD $0x4e39cfdd // fmla v29.4s, v30.4s, v25.4s
+	FMOVQ 272(R26), F30
+	WORD $0x4e3acffe // fmla v30.4s, v31.4s, v26.4s
+	FMOVQ 288(R26), F31
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
+	FMOVQ 288(R26), F23
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	FMOVQ 288(R26), F24
+	WORD $0x4e39cfb8 // fmla v24.4s, v29.4s, v25.4s
+	FMOVQ 288(R26), F25
+	WORD $0x4e3acfd9 // fmla v25.4s, v30.4s, v26.4s
+	VMOV V19.B16, V26.B16
+	WORD $0x4e2fcffa // fmla v26.4s, v31.4s, v15.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e30cefb // fmla v27.4s, v23.4s, v16.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 224(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
+	FMOVQ 224(R26), F26
+	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
+	FMOVQ 224(R26), F27
+	WORD $0x4e31cefb // fmla v27.4s, v23.4s, v17.4s
+	FMOVQ 224(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x4e24d738 // fadd v24.4s, v25.4s, v4.4s
+	WORD $0x4e24d75c // fadd v28.4s, v26.4s, v4.4s
+	WORD $0x4e24d77d // fadd v29.4s, v27.4s, v4.4s
+	WORD $0x4e24d6fe // fadd v30.4s, v23.4s, v4.4s
+	WORD $0x6e38ff38 // fdiv v24.4s, v25.4s, v24.4s
+	WORD $0x6e3cff59 // fdiv v25.4s, v26.4s, v28.4s
+	WORD $0x6e3dff7a // fdiv v26.4s, v27.4s, v29.4s
+	WORD $0x6e3efef7 // fdiv v23.4s, v23.4s, v30.4s
+	WORD $0x4eafcf0f // fmls v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0cf30 // fmls v16.4s, v25.4s, v16.4s
+	WORD $0x4eb1cf51 // fmls v17.4s, v26.4s, v17.4s
+	WORD $0x4eb2cef2 // fmls v18.4s, v23.4s, v18.4s
+	FMOVQ 64(R26), F23
+	WORD $0x4eb3ce77 // fmls v23.4s, v19.4s, v19.4s
+	FMOVQ 64(R26), F24
+	WORD $0x4eb4ce98 // fmls v24.4s, v20.4s, v20.4s
+	FMOVQ 64(R26), F25
+	WORD $0x4eb5ceb9 // fmls v25.4s, v21.4s, v21.4s
+	FMOVQ 64(R26), F26
+	WORD $0x4eb6ceda // fmls v26.4s, v22.4s, v22.4s
+	WORD $0x4e2fcef3 // fmla v19.4s, v23.4s, v15.4s
+	WORD $0x4e30cf14 // fmla v20.4s, v24.4s, v16.4s
+	WORD $0x4e31cf35 // fmla v21.4s, v25.4s, v17.4s
+	WORD $0x4e32cf56 // fmla v22.4s, v26.4s, v18.4s
+	WORD $0x6ea21db3 // bit v19.16b, v13.16b, v2.16b
+	WORD $0x6ea21dd4 // bit v20.16b, v14.16b, v2.16b
+	WORD $0x6ea21d75 // bit v21.16b, v11.16b, v2.16b
+	WORD $0x6ea21d96 // bit v22.16b, v12.16b, v2.16b
+	WORD $0x6f30066b // ushr v11.4s, v19.4s, #16
+	WORD $0x6f30068c // ushr v12.4s, v20.4s, #16
+	WORD $0x6f3006ad // ushr v13.4s, v21.4s, #16
+	WORD $0x6f3006ce // ushr v14.4s, v22.4s, #16
+	FMOVQ 304(R26), F15
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	FMOVQ 304(R26), F15
+	WORD $0x4e2f1d8c // and v12.16b, v12.16b, v15.16b
+	FMOVQ 304(R26), F15
+	WORD $0x4e2f1dad // and v13.16b, v13.16b, v15.16b
+	FMOVQ 304(R26), F15
+	WORD $0x4e2f1dce // and v14.16b, v14.16b, v15.16b
+	WORD $0x4eab866b // add v11.4s, v19.4s, v11.4s
+	WORD $0x4eac868c // add v12.4s, v20.4s, v12.4s
+	WORD $0x4ead86ad // add v13.4s, v21.4s, v13.4s
+	WORD $0x4eae86ce // add v14.4s, v22.4s, v14.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4eaf858c // add v12.4s, v12.4s, v15.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	FMOVQ 320(R26), F15
+	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
 	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4e251d29 // and v9.16b, v9.16b, v5.16b
-	WORD $0x4ea81d48 // orr v8.16b, v10.16b, v8.16b
-	WORD $0x4ea91d69 // orr v9.16b, v11.16b, v9.16b
-	FSTPQ.P (F8, F9), 32(R0)
+	WORD $0x6f30058c // ushr v12.4s, v12.4s, #16
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4ead1d6b // orr v11.16b, v11.16b, v13.16b
+	WORD $0x4eae1d8c // orr v12.16b, v12.16b, v14.16b
+	FSTPQ.P (F11, F12), 32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -11002,123 +10755,93 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R1), F8
-	WORD $0x4f305509 // shl v9.4s, v8.4s, #16
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	FMOVQ 128(R26), F10
-	WORD $0x4e2a1d2a // and v10.16b, v9.16b, v10.16b
-	FMOVQ 128(R26), F11
-	WORD $0x4e2b1d0b // and v11.16b, v8.16b, v11.16b
-	WORD $0x4ea36d4c // smin v12.4s, v10.4s, v3.4s
-	WORD $0x4ea36d6d // smin v13.4s, v11.4s, v3.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	WORD $0x4e2dd5ad // fadd v13.4s, v13.4s, v13.4s
-	FMOVQ 144(R26), F14
-	FMOVQ 64(R26), F15
-	WORD $0x4e2ecd8f // fmla v15.4s, v12.4s, v14.4s
-	FMOVQ 144(R26), F14
-	FMOVQ 64(R26), F16
-	WORD $0x4e2ecdb0 // fmla v16.4s, v13.4s, v14.4s
-	WORD $0x4ea4d5ee // fsub v14.4s, v15.4s, v4.4s
-	WORD $0x4ea4d611 // fsub v17.4s, v16.4s, v4.4s
-	WORD $0x4ea6cdcc // fmls v12.4s, v14.4s, v6.4s
-	WORD $0x4ea6ce2d // fmls v13.4s, v17.4s, v6.4s
-	FMOVQ 160(R26), F18
-	WORD $0x4eb2cdcc // fmls v12.4s, v14.4s, v18.4s
-	FMOVQ 160(R26), F14
-	WORD $0x4eaece2d // fmls v13.4s, v17.4s, v14.4s
-	WORD $0x4f3755ee // shl v14.4s, v15.4s, #23
-	WORD $0x4f37560f // shl v15.4s, v16.4s, #23
-	WORD $0x4eae840e // add v14.4s, v0.4s, v14.4s
-	WORD $0x4eaf840f // add v15.4s, v0.4s, v15.4s
-	FMOVQ 176(R26), F16
-	FMOVQ 192(R26), F17
-	WORD $0x4e2cce11 // fmla v17.4s, v16.4s, v12.4s
-	FMOVQ 176(R26), F16
-	FMOVQ 192(R26), F18
-	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
-	FMOVQ 208(R26), F16
-	WORD $0x4e2cce30 // fmla v16.4s, v17.4s, v12.4s
+	FMOVQ.P 16(R1), F11
+	WORD $0x4f30556c // shl v12.4s, v11.4s, #16
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	FMOVQ 176(R26), F13
+	WORD $0x4e2d1d8d // and v13.16b, v12.16b, v13.16b
+	FMOVQ 176(R26), F14
+	WORD $0x4e2e1d6e // and v14.16b, v11.16b, v14.16b
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eaef52e // fmin v14.4s, v9.4s, v14.4s
+	FMOVQ 192(R26), F15
+	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
+	FMOVQ 192(R26), F16
+	WORD $0x4e23cdd0 // fmla v16.4s, v14.4s, v3.4s
+	WORD $0x4e0101ef // tbl v15.16b, {v15.16b}, v1.16b
+	WORD $0x4e010210 // tbl v16.16b, {v16.16b}, v1.16b
+	WORD $0x4e2685ef // add v15.16b, v15.16b, v6.16b
+	WORD $0x4e268610 // add v16.16b, v16.16b, v6.16b
 	FMOVQ 208(R26), F17
+	WORD $0x6e311df1 // eor v17.16b, v15.16b, v17.16b
+	FMOVQ 208(R26), F18
+	WORD $0x6e321e12 // eor v18.16b, v16.16b, v18.16b
+	WORD $0x4e0f0153 // tbl v19.16b, {v10.16b}, v15.16b
+	WORD $0x4e100154 // tbl v20.16b, {v10.16b}, v16.16b
+	WORD $0x4e111113 // tbx v19.16b, {v8.16b}, v17.16b
+	WORD $0x4e121114 // tbx v20.16b, {v8.16b}, v18.16b
+	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
+	WORD $0x4eb4d5ce // fsub v14.4s, v14.4s, v20.4s
+	WORD $0x4e0f000f // tbl v15.16b, {v0.16b}, v15.16b
+	WORD $0x4e100010 // tbl v16.16b, {v0.16b}, v16.16b
+	WORD $0x4e1110ef // tbx v15.16b, {v7.16b}, v17.16b
+	WORD $0x4e1210f0 // tbx v16.16b, {v7.16b}, v18.16b
+	FMOVQ 224(R26), F17
+	WORD $0x4e2dcdb1 // fmla v17.4s, v13.4s, v13.4s
+	FMOVQ 224(R26), F18
+	WORD $0x4e2ecdd2 // fmla v18.4s, v14.4s, v14.4s
+	FMOVQ 240(R26), F19
+	FMOVQ 256(R26), F20
+	WORD $0x4e31ce74 // fmla v20.4s, v19.4s, v17.4s
+	FMOVQ 240(R26), F19
+	FMOVQ 256(R26), F21
+	WORD $0x4e32ce75 // fmla v21.4s, v19.4s, v18.4s
+	FMOVQ 272(R26), F19
+	WORD $0x4e31ce93 // fmla v19.4s, v20.4s, v17.4s
+	FMOVQ 272(R26), F20
+	WORD $0x4e32ceb4 // fmla v20.4s, v21.4s, v18.4s
+	FMOVQ 288(R26), F21
+	WORD $0x4e31ce75 // fmla v21.4s, v19.4s, v17.4s
+	FMOVQ 288(R26), F17
+	WORD $0x4e32ce91 // fmla v17.4s, v20.4s, v18.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e2dceb2 // fmla v18.4s, v21.4s, v13.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e2ece33 // fmla v19.4s, v17.4s, v14.4s
+	FMOVQ 224(R26), F17
 	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
 	FMOVQ 224(R26), F18
-	WORD $0x4e2cce12 // fmla v18.4s, v16.4s, v12.4s
-	FMOVQ 224(R26), F16
-	WORD $0x4e2dce30 // fmla v16.4s, v17.4s, v13.4s
-	FMOVQ 240(R26), F17
-	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
-	FMOVQ 240(R26), F18
-	WORD $0x4e2dce12 // fmla v18.4s, v16.4s, v13.4s
-	WORD $0x6e2cdd90 // fmul v16.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb3 // fmul v19.4s, v13.4s, v13.4s
-	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
-	WORD $0x4e33ce4d // fmla v13.4s, v18.4s, v19.4s
-	WORD $0x4e20d5d0 // fadd v16.4s, v14.4s, v0.4s
-	WORD $0x4e20d5f1 // fadd v17.4s, v15.4s, v0.4s
-	WORD $0x4e2ecd90 // fmla v16.4s, v12.4s, v14.4s
-	WORD $0x4e2fcdb1 // fmla v17.4s, v13.4s, v15.4s
-	WORD $0x6e30fc2c // fdiv v12.4s, v1.4s, v16.4s
-	WORD $0x6e31fc2d // fdiv v13.4s, v1.4s, v17.4s
-	WORD $0x4eacd40c // fsub v12.4s, v0.4s, v12.4s
-	WORD $0x4eadd40d // fsub v13.4s, v0.4s, v13.4s
-	WORD $0x6e2add4e // fmul v14.4s, v10.4s, v10.4s
-	WORD $0x6e2bdd6f // fmul v15.4s, v11.4s, v11.4s
-	FMOVQ 256(R26), F16
-	FMOVQ 272(R26), F17
-	WORD $0x4e2ece11 // fmla v17.4s, v16.4s, v14.4s
-	FMOVQ 256(R26), F16
-	FMOVQ 272(R26), F18
-	WORD $0x4e2fce12 // fmla v18.4s, v16.4s, v15.4s
-	FMOVQ 288(R26), F16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	FMOVQ 288(R26), F17
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	FMOVQ 304(R26), F18
-	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
-	FMOVQ 304(R26), F16
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 320(R26), F17
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
-	FMOVQ 320(R26), F18
-	WORD $0x4e2fce12 // fmla v18.4s, v16.4s, v15.4s
-	FMOVQ 336(R26), F16
-	WORD $0x4e2ece30 // fmla v16.4s, v17.4s, v14.4s
-	FMOVQ 336(R26), F17
-	WORD $0x4e2fce51 // fmla v17.4s, v18.4s, v15.4s
-	FMOVQ 352(R26), F18
-	WORD $0x4e2ece12 // fmla v18.4s, v16.4s, v14.4s
-	FMOVQ 352(R26), F16
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	WORD $0x6e2addce // fmul v14.4s, v14.4s, v10.4s
-	WORD $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
-	VMOV V10.B16, V17.B16
-	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
-	VMOV V11.B16, V14.B16
-	WORD $0x4e2fce0e // fmla v14.4s, v16.4s, v15.4s
-	FMOVQ 368(R26), F15
-	WORD $0x6e2fe54a // fcmge v10.4s, v10.4s, v15.4s
-	FMOVQ 368(R26), F15
-	WORD $0x6e2fe56b // fcmge v11.4s, v11.4s, v15.4s
-	WORD $0x6e711d8a // bsl v10.16b, v12.16b, v17.16b
-	WORD $0x6e6e1dab // bsl v11.16b, v13.16b, v14.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea91d49 // orr v9.16b, v10.16b, v9.16b
-	WORD $0x4ea81d68 // orr v8.16b, v11.16b, v8.16b
-	WORD $0x6f30052a // ushr v10.4s, v9.4s, #16
-	WORD $0x6f30050b // ushr v11.4s, v8.4s, #16
-	WORD $0x4e271d4a // and v10.16b, v10.16b, v7.16b
-	WORD $0x4e271d6b // and v11.16b, v11.16b, v7.16b
-	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
-	WORD $0x4eab8508 // add v8.4s, v8.4s, v11.4s
-	FMOVQ 384(R26), F10
-	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
-	FMOVQ 384(R26), F10
-	WORD $0x4eaa8508 // add v8.4s, v8.4s, v10.4s
-	WORD $0x6f300529 // ushr v9.4s, v9.4s, #16
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
-	FMOVQ.P F8, 16(R0)
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e24d633 // fadd v19.4s, v17.4s, v4.4s
+	WORD $0x4e24d654 // fadd v20.4s, v18.4s, v4.4s
+	WORD $0x6e33fe31 // fdiv v17.4s, v17.4s, v19.4s
+	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
+	WORD $0x4eadce2d // fmls v13.4s, v17.4s, v13.4s
+	WORD $0x4eaece4e // fmls v14.4s, v18.4s, v14.4s
+	FMOVQ 64(R26), F17
+	WORD $0x4eafcdf1 // fmls v17.4s, v15.4s, v15.4s
+	FMOVQ 64(R26), F18
+	WORD $0x4eb0ce12 // fmls v18.4s, v16.4s, v16.4s
+	WORD $0x4e2dce2f // fmla v15.4s, v17.4s, v13.4s
+	WORD $0x4e2ece50 // fmla v16.4s, v18.4s, v14.4s
+	WORD $0x6ea21d8f // bit v15.16b, v12.16b, v2.16b
+	WORD $0x6ea21d70 // bit v16.16b, v11.16b, v2.16b
+	WORD $0x6f3005eb // ushr v11.4s, v15.4s, #16
+	WORD $0x6f30060c // ushr v12.4s, v16.4s, #16
+	FMOVQ 304(R26), F13
+	WORD $0x4e2d1d6b // and v11.16b, v11.16b, v13.16b
+	FMOVQ 304(R26), F13
+	WORD $0x4e2d1d8c // and v12.16b, v12.16b, v13.16b
+	WORD $0x4eab85eb // add v11.4s, v15.4s, v11.4s
+	WORD $0x4eac860c // add v12.4s, v16.4s, v12.4s
+	FMOVQ 320(R26), F13
+	WORD $0x4ead856b // add v11.4s, v11.4s, v13.4s
+	FMOVQ 320(R26), F13
+	WORD $0x4ead858c // add v12.4s, v12.4s, v13.4s
+	WORD $0x6f30056b // ushr v11.4s, v11.4s, #16
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4eac1d6b // orr v11.16b, v11.16b, v12.16b
+	FMOVQ.P F11, 16(R0)
 	SUB $8, R2, R2
 	CMP $8, R2
 	BGE vectors
@@ -11128,143 +10851,113 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
 	LSL $1, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $2, R1, R1
 	MOVHU 0(R1), R3
-	FMOVD R3, F9
-	WORD $0x4e483928 // zip1 v8.8h, v9.8h, v8.8h
+	FMOVD R3, F12
+	WORD $0x4e4b398b // zip1 v11.8h, v12.8h, v11.8h
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $4, R1, R1
-	FMOVS 0(R1), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
 
 after_load2:
 	TBZ $2, R2, after_load4
 	SUB $8, R1, R1
-	FMOVD 0(R1), F9
-	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+	FMOVD 0(R1), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
 
 after_load4:
-	WORD $0x4f305509 // shl v9.4s, v8.4s, #16
-	WORD $0x4e251d08 // and v8.16b, v8.16b, v5.16b
-	FMOVQ 128(R26), F10
-	WORD $0x4e2a1d2a // and v10.16b, v9.16b, v10.16b
-	FMOVQ 128(R26), F11
-	WORD $0x4e2b1d0b // and v11.16b, v8.16b, v11.16b
-	WORD $0x4ea36d4c // smin v12.4s, v10.4s, v3.4s
-	WORD $0x4ea36d63 // smin v3.4s, v11.4s, v3.4s
-	WORD $0x4e2cd58c // fadd v12.4s, v12.4s, v12.4s
-	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	FMOVQ 144(R26), F13
-	FMOVQ 64(R26), F14
-	WORD $0x4e2dcd8e // fmla v14.4s, v12.4s, v13.4s
-	FMOVQ 144(R26), F13
-	FMOVQ 64(R26), F15
-	WORD $0x4e2dcc6f // fmla v15.4s, v3.4s, v13.4s
-	WORD $0x4ea4d5cd // fsub v13.4s, v14.4s, v4.4s
-	WORD $0x4ea4d5e4 // fsub v4.4s, v15.4s, v4.4s
-	WORD $0x4ea6cdac // fmls v12.4s, v13.4s, v6.4s
-	WORD $0x4ea6cc83 // fmls v3.4s, v4.4s, v6.4s
-	FMOVQ 160(R26), F6
-	WORD $0x4ea6cdac // fmls v12.4s, v13.4s, v6.4s
-	FMOVQ 160(R26), F6
-	WORD $0x4ea6cc83 // fmls v3.4s, v4.4s, v6.4s
-	WORD $0x4f3755c4 // shl v4.4s, v14.4s, #23
-	WORD $0x4f3755e6 // shl v6.4s, v15.4s, #23
-	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
-	WORD $0x4ea68406 // add v6.4s, v0.4s, v6.4s
+	WORD $0x4f30556c // shl v12.4s, v11.4s, #16
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
 	FMOVQ 176(R26), F13
+	WORD $0x4e2d1d8d // and v13.16b, v12.16b, v13.16b
+	FMOVQ 176(R26), F14
+	WORD $0x4e2e1d6e // and v14.16b, v11.16b, v14.16b
+	WORD $0x4eadf52d // fmin v13.4s, v9.4s, v13.4s
+	WORD $0x4eaef529 // fmin v9.4s, v9.4s, v14.4s
 	FMOVQ 192(R26), F14
-	WORD $0x4e2ccdae // fmla v14.4s, v13.4s, v12.4s
-	FMOVQ 176(R26), F13
+	WORD $0x4e23cdae // fmla v14.4s, v13.4s, v3.4s
 	FMOVQ 192(R26), F15
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	WORD $0x4e23cd2f // fmla v15.4s, v9.4s, v3.4s
+	WORD $0x4e0101c3 // tbl v3.16b, {v14.16b}, v1.16b
+	WORD $0x4e0101e1 // tbl v1.16b, {v15.16b}, v1.16b
+	WORD $0x4e268463 // add v3.16b, v3.16b, v6.16b
+	WORD $0x4e268421 // add v1.16b, v1.16b, v6.16b
+	FMOVQ 208(R26), F6
+	WORD $0x6e261c66 // eor v6.16b, v3.16b, v6.16b
 	FMOVQ 208(R26), F14
-	WORD $0x4e23cdee // fmla v14.4s, v15.4s, v3.4s
-	FMOVQ 224(R26), F15
-	WORD $0x4e2ccdaf // fmla v15.4s, v13.4s, v12.4s
-	FMOVQ 224(R26), F13
-	WORD $0x4e23cdcd // fmla v13.4s, v14.4s, v3.4s
-	FMOVQ 240(R26), F14
-	WORD $0x4e2ccdee // fmla v14.4s, v15.4s, v12.4s
-	FMOVQ 240(R26), F15
-	WORD $0x4e23cdaf // fmla v15.4s, v13.4s, v3.4s
-	WORD $0x6e2cdd8d // fmul v13.4s, v12.4s, v12.4s
-	WORD $0x6e23dc70 // fmul v16.4s, v3.4s, v3.4s
-	WORD $0x4e2dcdcc // fmla v12.4s, v14.4s, v13.4s
-	WORD $0x4e30cde3 // fmla v3.4s, v15.4s, v16.4s
-	WORD $0x4e20d48d // fadd v13.4s, v4.4s, v0.4s
-	WORD $0x4e20d4ce // fadd v14.4s, v6.4s, v0.4s
-	WORD $0x4e24cd8d // fmla v13.4s, v12.4s, v4.4s
-	WORD $0x4e26cc6e // fmla v14.4s, v3.4s, v6.4s
-	WORD $0x6e2dfc23 // fdiv v3.4s, v1.4s, v13.4s
-	WORD $0x6e2efc21 // fdiv v1.4s, v1.4s, v14.4s
-	WORD $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e2add41 // fmul v1.4s, v10.4s, v10.4s
-	WORD $0x6e2bdd64 // fmul v4.4s, v11.4s, v11.4s
-	FMOVQ 256(R26), F6
-	FMOVQ 272(R26), F12
-	WORD $0x4e21cccc // fmla v12.4s, v6.4s, v1.4s
-	FMOVQ 256(R26), F6
-	FMOVQ 272(R26), F13
-	WORD $0x4e24cccd // fmla v13.4s, v6.4s, v4.4s
-	FMOVQ 288(R26), F6
-	WORD $0x4e21cd86 // fmla v6.4s, v12.4s, v1.4s
-	FMOVQ 288(R26), F12
-	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
-	FMOVQ 304(R26), F13
-	WORD $0x4e21cccd // fmla v13.4s, v6.4s, v1.4s
-	FMOVQ 304(R26), F6
-	WORD $0x4e24cd86 // fmla v6.4s, v12.4s, v4.4s
-	FMOVQ 320(R26), F12
-	WORD $0x4e21cdac // fmla v12.4s, v13.4s, v1.4s
-	FMOVQ 320(R26), F13
-	WORD $0x4e24cccd // fmla v13.4s, v6.4s, v4.4s
-	FMOVQ 336(R26), F6
-	WORD $0x4e21cd86 // fmla v6.4s, v12.4s, v1.4s
-	FMOVQ 336(R26), F12
-	WORD $0x4e24cdac // fmla v12.4s, v13.4s, v4.4s
-	FMOVQ 352(R26), F13
-	WORD $0x4e21cccd // fmla v13.4s, v6.4s, v1.4s
-	FMOVQ 352(R26), F6
-	WORD $0x4e24cd86 // fmla v6.4s, v12.4s, v4.4s
-	WORD $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
-	VMOV V10.B16, V12.B16
-	WORD $0x4e21cdac // fmla v12.4s, v13.4s, v1.4s
-	VMOV V11.B16, V1.B16
-	WORD $0x4e24ccc1 // fmla v1.4s, v6.4s, v4.4s
-	FMOVQ 368(R26), F4
-	WORD $0x6e24e544 // fcmge v4.4s, v10.4s, v4.4s
-	FMOVQ 368(R26), F6
-	WORD $0x6e26e566 // fcmge v6.4s, v11.4s, v6.4s
-	WORD $0x6e6c1c64 // bsl v4.16b, v3.16b, v12.16b
-	WORD $0x6e611c06 // bsl v6.16b, v0.16b, v1.16b
-	WORD $0x4e221d20 // and v0.16b, v9.16b, v2.16b
-	WORD $0x4e221d01 // and v1.16b, v8.16b, v2.16b
-	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
-	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
+	WORD $0x6e2e1c2e // eor v14.16b, v1.16b, v14.16b
+	WORD $0x4e03014f // tbl v15.16b, {v10.16b}, v3.16b
+	WORD $0x4e01014a // tbl v10.16b, {v10.16b}, v1.16b
+	WORD $0x4e06110f // tbx v15.16b, {v8.16b}, v6.16b
+	WORD $0x4e0e110a // tbx v10.16b, {v8.16b}, v14.16b
+	WORD $0x4eafd5a8 // fsub v8.4s, v13.4s, v15.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	WORD $0x4e010000 // tbl v0.16b, {v0.16b}, v1.16b
+	WORD $0x4e0610e3 // tbx v3.16b, {v7.16b}, v6.16b
+	WORD $0x4e0e10e0 // tbx v0.16b, {v7.16b}, v14.16b
+	FMOVQ 224(R26), F1
+	WORD $0x4e28cd01 // fmla v1.4s, v8.4s, v8.4s
+	FMOVQ 224(R26), F6
+	WORD $0x4e29cd26 // fmla v6.4s, v9.4s, v9.4s
+	FMOVQ 240(R26), F7
+	FMOVQ 256(R26), F10
+	WORD $0x4e21ccea // fmla v10.4s, v7.4s, v1.4s
+	FMOVQ 240(R26), F7
+	FMOVQ 256(R26), F13
+	WORD $0x4e26cced // fmla v13.4s, v7.4s, v6.4s
+	FMOVQ 272(R26), F7
+	WORD $0x4e21cd47 // fmla v7.4s, v10.4s, v1.4s
+	FMOVQ 272(R26), F10
+	WORD $0x4e26cdaa // fmla v10.4s, v13.4s, v6.4s
+	FMOVQ 288(R26), F13
+	WORD $0x4e21cced // fmla v13.4s, v7.4s, v1.4s
+	FMOVQ 288(R26), F1
+	WORD $0x4e26cd41 // fmla v1.4s, v10.4s, v6.4s
+	VMOV V3.B16, V6.B16
+	WORD $0x4e28cda6 // fmla v6.4s, v13.4s, v8.4s
+	VMOV V0.B16, V7.B16
+	WORD $0x4e29cc27 // fmla v7.4s, v1.4s, v9.4s
+	FMOVQ 224(R26), F1
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	FMOVQ 224(R26), F6
+	WORD $0x4e29cce6 // fmla v6.4s, v7.4s, v9.4s
+	WORD $0x4e24d427 // fadd v7.4s, v1.4s, v4.4s
+	WORD $0x4e24d4c4 // fadd v4.4s, v6.4s, v4.4s
+	WORD $0x6e27fc21 // fdiv v1.4s, v1.4s, v7.4s
+	WORD $0x6e24fcc4 // fdiv v4.4s, v6.4s, v4.4s
+	WORD $0x4ea8cc28 // fmls v8.4s, v1.4s, v8.4s
+	WORD $0x4ea9cc89 // fmls v9.4s, v4.4s, v9.4s
+	FMOVQ 64(R26), F1
+	WORD $0x4ea3cc61 // fmls v1.4s, v3.4s, v3.4s
+	FMOVQ 64(R26), F4
+	WORD $0x4ea0cc04 // fmls v4.4s, v0.4s, v0.4s
+	WORD $0x4e28cc23 // fmla v3.4s, v1.4s, v8.4s
+	WORD $0x4e29cc80 // fmla v0.4s, v4.4s, v9.4s
+	WORD $0x6ea21d83 // bit v3.16b, v12.16b, v2.16b
+	WORD $0x6ea21d60 // bit v0.16b, v11.16b, v2.16b
+	WORD $0x6f300461 // ushr v1.4s, v3.4s, #16
 	WORD $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD $0x6f300423 // ushr v3.4s, v1.4s, #16
-	WORD $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	WORD $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	FMOVQ 304(R26), F4
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	FMOVQ 304(R26), F4
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	WORD $0x4ea18461 // add v1.4s, v3.4s, v1.4s
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
-	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	FMOVQ 384(R26), F2
-	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
-	FMOVQ 384(R26), F2
+	FMOVQ 320(R26), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	WORD $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	FMOVQ 320(R26), F2
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	WORD $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	TBZ $2, R2, after_store4
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -11286,57 +10979,49 @@ after_store1:
 after_tail:
 	RET
 
-DATA mapTanhBF16Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA mapTanhBF16Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA mapTanhBF16Constants<>+16(SB)/8, $0x4000000040000000
-DATA mapTanhBF16Constants<>+24(SB)/8, $0x4000000040000000
+DATA mapTanhBF16Constants<>+0(SB)/8, $0xfef0000000000000
+DATA mapTanhBF16Constants<>+8(SB)/8, $0xfffffff08000c000
+DATA mapTanhBF16Constants<>+16(SB)/8, $0x0404040400000000
+DATA mapTanhBF16Constants<>+24(SB)/8, $0x0c0c0c0c08080808
 DATA mapTanhBF16Constants<>+32(SB)/8, $0x8000000080000000
 DATA mapTanhBF16Constants<>+40(SB)/8, $0x8000000080000000
-DATA mapTanhBF16Constants<>+48(SB)/8, $0x4120000041200000
-DATA mapTanhBF16Constants<>+56(SB)/8, $0x4120000041200000
-DATA mapTanhBF16Constants<>+64(SB)/8, $0x4b4000004b400000
-DATA mapTanhBF16Constants<>+72(SB)/8, $0x4b4000004b400000
+DATA mapTanhBF16Constants<>+48(SB)/8, $0x3f5400003f540000
+DATA mapTanhBF16Constants<>+56(SB)/8, $0x3f5400003f540000
+DATA mapTanhBF16Constants<>+64(SB)/8, $0x3f8000003f800000
+DATA mapTanhBF16Constants<>+72(SB)/8, $0x3f8000003f800000
 DATA mapTanhBF16Constants<>+80(SB)/8, $0xffff0000ffff0000
 DATA mapTanhBF16Constants<>+88(SB)/8, $0xffff0000ffff0000
-DATA mapTanhBF16Constants<>+96(SB)/8, $0x3f3172003f317200
-DATA mapTanhBF16Constants<>+104(SB)/8, $0x3f3172003f317200
-DATA mapTanhBF16Constants<>+112(SB)/8, $0x0000000100000001
-DATA mapTanhBF16Constants<>+120(SB)/8, $0x0000000100000001
-DATA mapTanhBF16Constants<>+128(SB)/8, $0x7fffffff7fffffff
-DATA mapTanhBF16Constants<>+136(SB)/8, $0x7fffffff7fffffff
-DATA mapTanhBF16Constants<>+144(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapTanhBF16Constants<>+152(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA mapTanhBF16Constants<>+160(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapTanhBF16Constants<>+168(SB)/8, $0x35bfbe8e35bfbe8e
-DATA mapTanhBF16Constants<>+176(SB)/8, $0x3ab531263ab53126
-DATA mapTanhBF16Constants<>+184(SB)/8, $0x3ab531263ab53126
-DATA mapTanhBF16Constants<>+192(SB)/8, $0x3c091d5e3c091d5e
-DATA mapTanhBF16Constants<>+200(SB)/8, $0x3c091d5e3c091d5e
-DATA mapTanhBF16Constants<>+208(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapTanhBF16Constants<>+216(SB)/8, $0x3d2aac4f3d2aac4f
-DATA mapTanhBF16Constants<>+224(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapTanhBF16Constants<>+232(SB)/8, $0x3e2aaa483e2aaa48
-DATA mapTanhBF16Constants<>+240(SB)/8, $0x3efffffe3efffffe
-DATA mapTanhBF16Constants<>+248(SB)/8, $0x3efffffe3efffffe
-DATA mapTanhBF16Constants<>+256(SB)/8, $0xb9c78eedb9c78eed
-DATA mapTanhBF16Constants<>+264(SB)/8, $0xb9c78eedb9c78eed
-DATA mapTanhBF16Constants<>+272(SB)/8, $0x3b1b60623b1b6062
-DATA mapTanhBF16Constants<>+280(SB)/8, $0x3b1b60623b1b6062
-DATA mapTanhBF16Constants<>+288(SB)/8, $0xbc039383bc039383
-DATA mapTanhBF16Constants<>+296(SB)/8, $0xbc039383bc039383
-DATA mapTanhBF16Constants<>+304(SB)/8, $0x3cb06e7c3cb06e7c
-DATA mapTanhBF16Constants<>+312(SB)/8, $0x3cb06e7c3cb06e7c
-DATA mapTanhBF16Constants<>+320(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA mapTanhBF16Constants<>+328(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA mapTanhBF16Constants<>+336(SB)/8, $0x3e08867a3e08867a
-DATA mapTanhBF16Constants<>+344(SB)/8, $0x3e08867a3e08867a
-DATA mapTanhBF16Constants<>+352(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA mapTanhBF16Constants<>+360(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA mapTanhBF16Constants<>+368(SB)/8, $0x3f79999a3f79999a
-DATA mapTanhBF16Constants<>+376(SB)/8, $0x3f79999a3f79999a
-DATA mapTanhBF16Constants<>+384(SB)/8, $0x00007fff00007fff
-DATA mapTanhBF16Constants<>+392(SB)/8, $0x00007fff00007fff
-GLOBL mapTanhBF16Constants<>(SB), RODATA|NOPTR, $400
+DATA mapTanhBF16Constants<>+96(SB)/8, $0x1810080018100800
+DATA mapTanhBF16Constants<>+104(SB)/8, $0x1810080018100800
+DATA mapTanhBF16Constants<>+112(SB)/8, $0x7f7f7f7f7f7a4100
+DATA mapTanhBF16Constants<>+120(SB)/8, $0x3f3f3f3f3f3f3f00
+DATA mapTanhBF16Constants<>+128(SB)/8, $0x05e8bc905d0d7d00
+DATA mapTanhBF16Constants<>+136(SB)/8, $0x4140404040403f00
+DATA mapTanhBF16Constants<>+144(SB)/8, $0x4110800041108000
+DATA mapTanhBF16Constants<>+152(SB)/8, $0x4110800041108000
+DATA mapTanhBF16Constants<>+160(SB)/8, $0x92bf31339db2d000
+DATA mapTanhBF16Constants<>+168(SB)/8, $0x15e5892cc6e91f00
+DATA mapTanhBF16Constants<>+176(SB)/8, $0x7fffffff7fffffff
+DATA mapTanhBF16Constants<>+184(SB)/8, $0x7fffffff7fffffff
+DATA mapTanhBF16Constants<>+192(SB)/8, $0x4b4000004b400000
+DATA mapTanhBF16Constants<>+200(SB)/8, $0x4b4000004b400000
+DATA mapTanhBF16Constants<>+208(SB)/8, $0x1010101010101010
+DATA mapTanhBF16Constants<>+216(SB)/8, $0x1010101010101010
+DATA mapTanhBF16Constants<>+224(SB)/8, $0x2780000027800000
+DATA mapTanhBF16Constants<>+232(SB)/8, $0x2780000027800000
+DATA mapTanhBF16Constants<>+240(SB)/8, $0xb93ea2e7b93ea2e7
+DATA mapTanhBF16Constants<>+248(SB)/8, $0xb93ea2e7b93ea2e7
+DATA mapTanhBF16Constants<>+256(SB)/8, $0x3b09b2d33b09b2d3
+DATA mapTanhBF16Constants<>+264(SB)/8, $0x3b09b2d33b09b2d3
+DATA mapTanhBF16Constants<>+272(SB)/8, $0xbcb604d2bcb604d2
+DATA mapTanhBF16Constants<>+280(SB)/8, $0xbcb604d2bcb604d2
+DATA mapTanhBF16Constants<>+288(SB)/8, $0x3eaaaaa43eaaaaa4
+DATA mapTanhBF16Constants<>+296(SB)/8, $0x3eaaaaa43eaaaaa4
+DATA mapTanhBF16Constants<>+304(SB)/8, $0x0000000100000001
+DATA mapTanhBF16Constants<>+312(SB)/8, $0x0000000100000001
+DATA mapTanhBF16Constants<>+320(SB)/8, $0x00007fff00007fff
+DATA mapTanhBF16Constants<>+328(SB)/8, $0x00007fff00007fff
+GLOBL mapTanhBF16Constants<>(SB), RODATA|NOPTR, $336
 
 TEXT ·mapRsqrtF32(SB), NOSPLIT, $0-24
 	MOVD $mapRsqrtF32Constants<>(SB), R26

@@ -36,6 +36,7 @@ var hardInputs = map[string][]float32{
 	"Expm1":    {0.34904683, math.Ln2 / 2, 17, 17.33, 20, 88.38, 88.72284, 89},
 	"Log1p":    {0.3454568, 0x1p-24, 0.328125, 0.34375, 0.5, 1, 0x1p24, 0x1p127},
 	"Softplus": {0.017684728, 17, 87.33655, 103.97208, 110},
+	"Tanh":     {1.757313, 0.6037736, 1.8113208, 3.018868, 4.226415, 5.433962, 6.6415094, 7.8490566, 9.010913, 9.03125},
 	"Erf":      {0.9983188, 1, 3.9192059, 4},
 	"Atan":     {1.542509, 0.625, 1, 2, 0x1p40},
 }
@@ -81,7 +82,7 @@ func TestSameBitsEverywhere(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(functions)) {
 			sum.AddSweep(functions[name])
 		}
-		if sum != 0x4f2159b3424971fd {
+		if sum != 0x3010371734c57a45 {
 			t.Errorf("the checksum is %#x", sum)
 		}
 	})

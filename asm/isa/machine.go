@@ -49,6 +49,9 @@ const (
 
 	Permute Op = "Permute" // the 32-bit lanes of a that b numbers, across the whole register
 
+	LookUpOver Op = "LookUpOver" // LookUp, with c's bytes where b's are not below 16
+	CopyBits   Op = "CopyBits"   // a's bits where b's are set, and c's elsewhere
+
 	Distance     Op = "Distance"     // |a - b|
 	SumDistances Op = "SumDistances" // of eight unsigned bytes
 	CountBits    Op = "CountBits"

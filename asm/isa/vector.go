@@ -264,6 +264,14 @@ func (v Vec) Abs() Vec  { return v.And(v.Bits(v.Type.SignBit() - 1)) }
 func (v Vec) Neg() Vec  { return v.Xor(v.Bits(v.Type.SignBit())) }
 func (v Vec) Sign() Vec { return v.And(v.Bits(v.Type.SignBit())) }
 
+// WithSignOf gives v, whose sign bit is clear unless it is NaN, the sign of x.
+func (v Vec) WithSignOf(x Vec) Vec {
+	if v.b.Has(CopyBits, U8) {
+		return x.applyTo(U8, CopyBits, v.Bits(v.Type.SignBit()), v)
+	}
+	return v.Or(x.Sign())
+}
+
 // Round rounds floats to whole numbers.
 func (v Vec) Round(mode Rounding) Vec { return v.apply(Roundings[mode]) }
 

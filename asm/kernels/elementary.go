@@ -199,19 +199,16 @@ func logarithm(l *poly.Logarithm) func(isa.Vec) isa.Vec {
 	}
 }
 
-// tanh is 1 - 2/(exp(2x) + 1), except near zero, where that cancels.
-// On AVX-512, tables in registers would be faster. But the other tiers must give the same bits, and would lose by them.
+// tanh looks up a nearby center c, whose tanh t is a float32. With d = |x| - c, the addition formula gives
+// t + (1 - t^2) * d / (1 + w), where 1 + w = d / tanh(d) + t*d. The quotient is taken as a small correction to d,
+// so its rounding counts for little. A table of polynomials would need no division, but a dozen lookups, which only AVX-512 does quickly.
 func tanh(x isa.Vec) isa.Vec {
-	a := x.Abs()
-	limited := a.Signed().Min(a.Const(poly.TanhLimit).Signed()).As(isa.F32)
-	n, r := reducePower(&poly.PowerE, limited.Add(limited))
-	twoToN := n.addTo(a.Const(1))
-	expPlusOne := horner(r, poly.Exp).MulAdd(r.Mul(r), r).MulAdd(twoToN, twoToN.Add(1))
-	large := a.Const(1).Sub(a.Const(2).Div(expPlusOne))
-
-	z := a.Mul(a)
-	small := horner(z, poly.Tanh).MulAdd(z.Mul(a), a)
-	return a.Ge(poly.TanhSplit).Select(large, small).Or(x.Sign())
+	a := x.Const(poly.TanhLimit).Quick(isa.Low, x.Abs())
+	entry := a.MulAdd(poly.TanhPlacesPerUnit, poly.Rounder).Entries()
+	d, t := a.Sub(entry(poly.TanhCenters)), entry(poly.TanhAtCenters)
+	w := horner(flooredSquare(d), poly.OverTanh).MulAdd(d, t).MulAdd(d, poly.SquareFloor)
+	quotient := w.Div(w.Add(1)).NegMulAdd(d, d)
+	return t.NegMulAdd(t, 1).MulAdd(quotient, t).WithSignOf(x)
 }
 
 // roughRsqrt is within 2^-17. It starts from a guess made of the bits, since the CPUs' own estimates differ.

@@ -34,7 +34,7 @@ func gateDivisor(x isa.Vec) isa.Vec {
 
 // tanhNumerator is t = exp(2x) - 1, and tanh(x) is t / (t + 2). It keeps its relative accuracy near zero.
 func tanhNumerator(x isa.Vec) isa.Vec {
-	power, slope, r := splitExp(limit(x, -poly.TanhLimit, poly.TanhLimit), 2)
+	power, slope, r := splitExp(limit(x, -poly.GateTanhLimit, poly.GateTanhLimit), 2)
 	growth := slope.Mul(r)
 	return growth.MulAdd(power, power.Sub(1))
 }

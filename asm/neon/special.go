@@ -21,6 +21,8 @@ type specialForm struct {
 
 var specialForms = map[typedOp]specialForm{
 	{isa.LookUp, isa.U8}:           {word: 0x4e000000, text: "tbl v{0}.16b, {v{1}.16b}, v{2}.16b"},
+	{isa.LookUpOver, isa.U8}:       {word: 0x4e001000, text: "tbx v{0}.16b, {v{1}.16b}, v{2}.16b", accumulates: true},
+	{isa.CopyBits, isa.U8}:         {word: 0x6ea01c00, text: "bit v{0}.16b, v{1}.16b, v{2}.16b", accumulates: true},
 	{isa.WidenUpper, isa.F16}:      {word: 0x4e217800, text: "fcvtl2 v{0}.4s, v{1}.8h"},
 	{isa.WidenToTop, isa.U16}:      {word: 0x2e613800, text: "shll v{0}.4s, v{1}.4h, #16"},
 	{isa.WidenUpperToTop, isa.U16}: {word: 0x6e613800, text: "shll2 v{0}.4s, v{1}.8h, #16"},

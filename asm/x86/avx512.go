@@ -28,6 +28,7 @@ var avx512Instructions = instructions(map[key]any{
 	keyOf(isa.Min, isa.U64):          avo.VPMINUQ,
 
 	keyOf(isa.NarrowToInt32, isa.F64): avo.VCVTTPD2DQ,
+	keyOf(isa.CopyBits, isa.U8):       avo.VPTERNLOGD,
 })
 
 // extensionInstructions has what each optional feature adds.

@@ -140,6 +140,9 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.vector(16, build, xmm(r[1]), xmm(r[0]))
 	case isa.DotBytes, isa.MulAddPairs:
 		return m.update(build, m.full(r[1]), a, r[2])
+	case isa.CopyBits:
+		const secondWhereThirdElseFirst = operand.U8(0b11011000)
+		return m.update(build, secondWhereThirdElseFirst, m.full(r[1]), a, r[2])
 	case isa.Sqrt, isa.ToInt32, isa.RoundToInt32, isa.FromInt32, isa.CountBits:
 		return m.folding(m.vector(m.width, build, a), 0)
 	case isa.MulAdd, isa.NegMulAdd:

@@ -247,10 +247,13 @@ TEXT ·softcapKernel(SB), NOSPLIT, $0-32
 	FMOVQ 64(R26), F4
 	FMOVQ 80(R26), F5
 	FMOVQ 96(R26), F6
+	FMOVQ 112(R26), F7
+	FMOVQ 128(R26), F8
+	FMOVQ 144(R26), F9
 	MOVD dst+0(FP), R0
 	MOVD x+8(FP), R1
-	FMOVS limit+16(FP), F7
-	WORD $0x4e0404e7 // dup v7.4s, v7.s[0]
+	FMOVS limit+16(FP), F10
+	WORD $0x4e04054a // dup v10.4s, v10.s[0]
 	MOVD n+24(FP), R2
 
 start:
@@ -261,214 +264,154 @@ start:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 64(R1), (F8, F9)
-	FLDPQ -32(R1), (F10, F11)
-	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
-	WORD $0x6e27fd29 // fdiv v9.4s, v9.4s, v7.4s
-	WORD $0x6e27fd4a // fdiv v10.4s, v10.4s, v7.4s
-	WORD $0x6e27fd6b // fdiv v11.4s, v11.4s, v7.4s
-	FMOVQ 112(R26), F12
-	WORD $0x4e2c1d0c // and v12.16b, v8.16b, v12.16b
-	FMOVQ 112(R26), F13
-	WORD $0x4e2d1d2d // and v13.16b, v9.16b, v13.16b
-	FMOVQ 112(R26), F14
-	WORD $0x4e2e1d4e // and v14.16b, v10.16b, v14.16b
-	FMOVQ 112(R26), F15
+	FLDPQ.P 64(R1), (F11, F12)
+	FLDPQ -32(R1), (F13, F14)
+	WORD $0x6e2afd6b // fdiv v11.4s, v11.4s, v10.4s
+	WORD $0x6e2afd8c // fdiv v12.4s, v12.4s, v10.4s
+	WORD $0x6e2afdad // fdiv v13.4s, v13.4s, v10.4s
+	WORD $0x6e2afdce // fdiv v14.4s, v14.4s, v10.4s
+	FMOVQ 160(R26), F15
 	WORD $0x4e2f1d6f // and v15.16b, v11.16b, v15.16b
-	WORD $0x4ea36d90 // smin v16.4s, v12.4s, v3.4s
-	WORD $0x4ea36db1 // smin v17.4s, v13.4s, v3.4s
-	WORD $0x4ea36dd2 // smin v18.4s, v14.4s, v3.4s
-	WORD $0x4ea36df3 // smin v19.4s, v15.4s, v3.4s
-	WORD $0x4e30d610 // fadd v16.4s, v16.4s, v16.4s
-	WORD $0x4e31d631 // fadd v17.4s, v17.4s, v17.4s
-	WORD $0x4e32d652 // fadd v18.4s, v18.4s, v18.4s
-	WORD $0x4e33d673 // fadd v19.4s, v19.4s, v19.4s
-	FMOVQ 128(R26), F20
-	FMOVQ 64(R26), F21
-	WORD $0x4e34ce15 // fmla v21.4s, v16.4s, v20.4s
-	FMOVQ 128(R26), F20
-	FMOVQ 64(R26), F22
-	WORD $0x4e34ce36 // fmla v22.4s, v17.4s, v20.4s
-	FMOVQ 128(R26), F20
-	FMOVQ 64(R26), F23
-	WORD $0x4e34ce57 // fmla v23.4s, v18.4s, v20.4s
-	FMOVQ 128(R26), F20
-	FMOVQ 64(R26), F24
-	WORD $0x4e34ce78 // fmla v24.4s, v19.4s, v20.4s
-	WORD $0x4ea4d6b4 // fsub v20.4s, v21.4s, v4.4s
-	WORD $0x4ea4d6d9 // fsub v25.4s, v22.4s, v4.4s
-	WORD $0x4ea4d6fa // fsub v26.4s, v23.4s, v4.4s
-	WORD $0x4ea4d71b // fsub v27.4s, v24.4s, v4.4s
-	WORD $0x4ea5ce90 // fmls v16.4s, v20.4s, v5.4s
-	WORD $0x4ea5cf31 // fmls v17.4s, v25.4s, v5.4s
-	WORD $0x4ea5cf52 // fmls v18.4s, v26.4s, v5.4s
-	WORD $0x4ea5cf73 // fmls v19.4s, v27.4s, v5.4s
-	FMOVQ 144(R26), F28
-	WORD $0x4ebcce90 // fmls v16.4s, v20.4s, v28.4s
-	FMOVQ 144(R26), F20
-	WORD $0x4eb4cf31 // fmls v17.4s, v25.4s, v20.4s
-	FMOVQ 144(R26), F20
-	WORD $0x4eb4cf52 // fmls v18.4s, v26.4s, v20.4s
-	FMOVQ 144(R26), F20
-	WORD $0x4eb4cf73 // fmls v19.4s, v27.4s, v20.4s
-	WORD $0x4f3756b4 // shl v20.4s, v21.4s, #23
-	WORD $0x4f3756d5 // shl v21.4s, v22.4s, #23
-	WORD $0x4f3756f6 // shl v22.4s, v23.4s, #23
-	WORD $0x4f375717 // shl v23.4s, v24.4s, #23
-	WORD $0x4eb48414 // add v20.4s, v0.4s, v20.4s
-	WORD $0x4eb58415 // add v21.4s, v0.4s, v21.4s
-	WORD $0x4eb68416 // add v22.4s, v0.4s, v22.4s
-	WORD $0x4eb78417 // add v23.4s, v0.4s, v23.4s
-	FMOVQ 160(R26), F24
-	WORD $0x4e30ccd8 // fmla v24.4s, v6.4s, v16.4s
-	FMOVQ 160(R26), F25
-	WORD $0x4e31ccd9 // fmla v25.4s, v6.4s, v17.4s
-	FMOVQ 160(R26), F26
-	WORD $0x4e32ccda // fmla v26.4s, v6.4s, v18.4s
-	FMOVQ 160(R26), F27
-	WORD $0x4e33ccdb // fmla v27.4s, v6.4s, v19.4s
-	FMOVQ 176(R26), F28
-	WORD $0x4e30cf1c // fmla v28.4s, v24.4s, v16.4s
-	FMOVQ 176(R26), F24
-	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
-	FMOVQ 176(R26), F25
-	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
-	FMOVQ 176(R26), F26
-	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
-	FMOVQ 192(R26), F27
-	WORD $0x4e30cf9b // fmla v27.4s, v28.4s, v16.4s
-	FMOVQ 192(R26), F28
-	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	FMOVQ 160(R26), F16
+	WORD $0x4e301d90 // and v16.16b, v12.16b, v16.16b
+	FMOVQ 160(R26), F17
+	WORD $0x4e311db1 // and v17.16b, v13.16b, v17.16b
+	FMOVQ 160(R26), F18
+	WORD $0x4e321dd2 // and v18.16b, v14.16b, v18.16b
+	WORD $0x4eaff50f // fmin v15.4s, v8.4s, v15.4s
+	WORD $0x4eb0f510 // fmin v16.4s, v8.4s, v16.4s
+	WORD $0x4eb1f511 // fmin v17.4s, v8.4s, v17.4s
+	WORD $0x4eb2f512 // fmin v18.4s, v8.4s, v18.4s
+	FMOVQ 176(R26), F19
+	WORD $0x4e23cdf3 // fmla v19.4s, v15.4s, v3.4s
+	FMOVQ 176(R26), F20
+	WORD $0x4e23ce14 // fmla v20.4s, v16.4s, v3.4s
+	FMOVQ 176(R26), F21
+	WORD $0x4e23ce35 // fmla v21.4s, v17.4s, v3.4s
+	FMOVQ 176(R26), F22
+	WORD $0x4e23ce56 // fmla v22.4s, v18.4s, v3.4s
+	WORD $0x4e010273 // tbl v19.16b, {v19.16b}, v1.16b
+	WORD $0x4e010294 // tbl v20.16b, {v20.16b}, v1.16b
+	WORD $0x4e0102b5 // tbl v21.16b, {v21.16b}, v1.16b
+	WORD $0x4e0102d6 // tbl v22.16b, {v22.16b}, v1.16b
+	WORD $0x4e258673 // add v19.16b, v19.16b, v5.16b
+	WORD $0x4e258694 // add v20.16b, v20.16b, v5.16b
+	WORD $0x4e2586b5 // add v21.16b, v21.16b, v5.16b
+	WORD $0x4e2586d6 // add v22.16b, v22.16b, v5.16b
+	FMOVQ 192(R26), F23
+	WORD $0x6e371e77 // eor v23.16b, v19.16b, v23.16b
 	FMOVQ 192(R26), F24
-	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	WORD $0x6e381e98 // eor v24.16b, v20.16b, v24.16b
 	FMOVQ 192(R26), F25
-	WORD $0x4e33cf59 // fmla v25.4s, v26.4s, v19.4s
+	WORD $0x6e391eb9 // eor v25.16b, v21.16b, v25.16b
+	FMOVQ 192(R26), F26
+	WORD $0x6e3a1eda // eor v26.16b, v22.16b, v26.16b
+	WORD $0x4e13013b // tbl v27.16b, {v9.16b}, v19.16b
+	WORD $0x4e14013c // tbl v28.16b, {v9.16b}, v20.16b
+	WORD $0x4e15013d // tbl v29.16b, {v9.16b}, v21.16b
+	WORD $0x4e16013e // tbl v30.16b, {v9.16b}, v22.16b
+	WORD $0x4e1710fb // tbx v27.16b, {v7.16b}, v23.16b
+	WORD $0x4e1810fc // tbx v28.16b, {v7.16b}, v24.16b
+	WORD $0x4e1910fd // tbx v29.16b, {v7.16b}, v25.16b
+	WORD $0x4e1a10fe // tbx v30.16b, {v7.16b}, v26.16b
+	WORD $0x4ebbd5ef // fsub v15.4s, v15.4s, v27.4s
+	WORD $0x4ebcd610 // fsub v16.4s, v16.4s, v28.4s
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x4ebed652 // fsub v18.4s, v18.4s, v30.4s
+	WORD $0x4e130013 // tbl v19.16b, {v0.16b}, v19.16b
+	WORD $0x4e140014 // tbl v20.16b, {v0.16b}, v20.16b
+	WORD $0x4e150015 // tbl v21.16b, {v0.16b}, v21.16b
+	WORD $0x4e160016 // tbl v22.16b, {v0.16b}, v22.16b
+	WORD $0x4e1710d3 // tbx v19.16b, {v6.16b}, v23.16b
+	WORD $0x4e1810d4 // tbx v20.16b, {v6.16b}, v24.16b
+	WORD $0x4e1910d5 // tbx v21.16b, {v6.16b}, v25.16b
+	WORD $0x4e1a10d6 // tbx v22.16b, {v6.16b}, v26.16b
+	FMOVQ 208(R26), F23
+	WORD $0x4e2fcdf7 // fmla v23.4s, v15.4s, v15.4s
+	FMOVQ 208(R26), F24
+	WORD $0x4e30ce18 // fmla v24.4s, v16.4s, v16.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e31ce39 // fmla v25.4s, v17.4s, v17.4s
+	FMOVQ 208(R26), F26
+	WORD $0x4e32ce5a // fmla v26.4s, v18.4s, v18.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F28
+	WORD $0x4e37cf7c // fmla v28.4s, v27.4s, v23.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F29
+	WORD $0x4e38cf7d // fmla v29.4s, v27.4s, v24.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F30
+	WORD $0x4e39cf7e // fmla v30.4s, v27.4s, v25.4s
+	FMOVQ 224(R26), F27
+	FMOVQ 240(R26), F31
+	WORD $0x4e3acf7f // fmla v31.4s, v27.4s, v26.4s
+	FMOVQ 256(R26), F27
+	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
+	FMOVQ 256(R26), F28
+	WORD $0x4e38cfbc // fmla v28.4s, v29.4s, v24.4s
+	FMOVQ 256(R26), F29
+	WORD $0x4e39cfdd // fmla v29.4s, v30.4s, v25.4s
+	FMOVQ 256(R26), F30
+	WORD $0x4e3acffe // fmla v30.4s, v31.4s, v26.4s
+	FMOVQ 272(R26), F31
+	WORD $0x4e37cf7f // fmla v31.4s, v27.4s, v23.4s
+	FMOVQ 272(R26), F23
+	WORD $0x4e38cf97 // fmla v23.4s, v28.4s, v24.4s
+	FMOVQ 272(R26), F24
+	WORD $0x4e39cfb8 // fmla v24.4s, v29.4s, v25.4s
+	FMOVQ 272(R26), F25
+	WORD $0x4e3acfd9 // fmla v25.4s, v30.4s, v26.4s
+	VMOV V19.B16, V26.B16
+	WORD $0x4e2fcffa // fmla v26.4s, v31.4s, v15.4s
+	VMOV V20.B16, V27.B16
+	WORD $0x4e30cefb // fmla v27.4s, v23.4s, v16.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	FMOVQ 208(R26), F25
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
 	FMOVQ 208(R26), F26
 	WORD $0x4e30cf7a // fmla v26.4s, v27.4s, v16.4s
 	FMOVQ 208(R26), F27
-	WORD $0x4e31cf9b // fmla v27.4s, v28.4s, v17.4s
-	FMOVQ 208(R26), F28
-	WORD $0x4e32cf1c // fmla v28.4s, v24.4s, v18.4s
-	FMOVQ 208(R26), F24
-	WORD $0x4e33cf38 // fmla v24.4s, v25.4s, v19.4s
-	WORD $0x6e30de19 // fmul v25.4s, v16.4s, v16.4s
-	WORD $0x6e31de3d // fmul v29.4s, v17.4s, v17.4s
-	WORD $0x6e32de5e // fmul v30.4s, v18.4s, v18.4s
-	WORD $0x6e33de7f // fmul v31.4s, v19.4s, v19.4s
-	WORD $0x4e39cf50 // fmla v16.4s, v26.4s, v25.4s
-	WORD $0x4e3dcf71 // fmla v17.4s, v27.4s, v29.4s
-	WORD $0x4e3ecf92 // fmla v18.4s, v28.4s, v30.4s
-	WORD $0x4e3fcf13 // fmla v19.4s, v24.4s, v31.4s
-	WORD $0x4e20d698 // fadd v24.4s, v20.4s, v0.4s
-	WORD $0x4e20d6b9 // fadd v25.4s, v21.4s, v0.4s
-	WORD $0x4e20d6da // fadd v26.4s, v22.4s, v0.4s
-	WORD $0x4e20d6fb // fadd v27.4s, v23.4s, v0.4s
-	WORD $0x4e34ce18 // fmla v24.4s, v16.4s, v20.4s
-	WORD $0x4e35ce39 // fmla v25.4s, v17.4s, v21.4s
-	WORD $0x4e36ce5a // fmla v26.4s, v18.4s, v22.4s
-	WORD $0x4e37ce7b // fmla v27.4s, v19.4s, v23.4s
-	WORD $0x6e38fc30 // fdiv v16.4s, v1.4s, v24.4s
-	WORD $0x6e39fc31 // fdiv v17.4s, v1.4s, v25.4s
-	WORD $0x6e3afc32 // fdiv v18.4s, v1.4s, v26.4s
-	WORD $0x6e3bfc33 // fdiv v19.4s, v1.4s, v27.4s
-	WORD $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
-	WORD $0x4eb1d411 // fsub v17.4s, v0.4s, v17.4s
-	WORD $0x4eb2d412 // fsub v18.4s, v0.4s, v18.4s
-	WORD $0x4eb3d413 // fsub v19.4s, v0.4s, v19.4s
-	WORD $0x6e2cdd94 // fmul v20.4s, v12.4s, v12.4s
-	WORD $0x6e2dddb5 // fmul v21.4s, v13.4s, v13.4s
-	WORD $0x6e2eddd6 // fmul v22.4s, v14.4s, v14.4s
-	WORD $0x6e2fddf7 // fmul v23.4s, v15.4s, v15.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F25
-	WORD $0x4e34cf19 // fmla v25.4s, v24.4s, v20.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F26
-	WORD $0x4e35cf1a // fmla v26.4s, v24.4s, v21.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F27
-	WORD $0x4e36cf1b // fmla v27.4s, v24.4s, v22.4s
-	FMOVQ 224(R26), F24
-	FMOVQ 240(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	FMOVQ 256(R26), F24
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	FMOVQ 256(R26), F25
-	WORD $0x4e35cf59 // fmla v25.4s, v26.4s, v21.4s
-	FMOVQ 256(R26), F26
-	WORD $0x4e36cf7a // fmla v26.4s, v27.4s, v22.4s
-	FMOVQ 256(R26), F27
-	WORD $0x4e37cf9b // fmla v27.4s, v28.4s, v23.4s
-	FMOVQ 272(R26), F28
-	WORD $0x4e34cf1c // fmla v28.4s, v24.4s, v20.4s
-	FMOVQ 272(R26), F24
-	WORD $0x4e35cf38 // fmla v24.4s, v25.4s, v21.4s
-	FMOVQ 272(R26), F25
-	WORD $0x4e36cf59 // fmla v25.4s, v26.4s, v22.4s
-	FMOVQ 272(R26), F26
-	WORD $0x4e37cf7a // fmla v26.4s, v27.4s, v23.4s
-	FMOVQ 288(R26), F27
-	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
-	FMOVQ 288(R26), F28
-	WORD $0x4e35cf1c // fmla v28.4s, v24.4s, v21.4s
-	FMOVQ 288(R26), F24
-	WORD $0x4e36cf38 // fmla v24.4s, v25.4s, v22.4s
-	FMOVQ 288(R26), F25
-	WORD $0x4e37cf59 // fmla v25.4s, v26.4s, v23.4s
-	FMOVQ 304(R26), F26
-	WORD $0x4e34cf7a // fmla v26.4s, v27.4s, v20.4s
-	FMOVQ 304(R26), F27
-	WORD $0x4e35cf9b // fmla v27.4s, v28.4s, v21.4s
-	FMOVQ 304(R26), F28
-	WORD $0x4e36cf1c // fmla v28.4s, v24.4s, v22.4s
-	FMOVQ 304(R26), F24
-	WORD $0x4e37cf38 // fmla v24.4s, v25.4s, v23.4s
-	FMOVQ 320(R26), F25
-	WORD $0x4e34cf59 // fmla v25.4s, v26.4s, v20.4s
-	FMOVQ 320(R26), F26
-	WORD $0x4e35cf7a // fmla v26.4s, v27.4s, v21.4s
-	FMOVQ 320(R26), F27
-	WORD $0x4e36cf9b // fmla v27.4s, v28.4s, v22.4s
-	FMOVQ 320(R26), F28
-	WORD $0x4e37cf1c // fmla v28.4s, v24.4s, v23.4s
-	WORD $0x6e2cde94 // fmul v20.4s, v20.4s, v12.4s
-	WORD $0x6e2ddeb5 // fmul v21.4s, v21.4s, v13.4s
-	WORD $0x6e2eded6 // fmul v22.4s, v22.4s, v14.4s
-	WORD $0x6e2fdef7 // fmul v23.4s, v23.4s, v15.4s
-	VMOV V12.B16, V24.B16
-	WORD $0x4e34cf38 // fmla v24.4s, v25.4s, v20.4s
-	VMOV V13.B16, V20.B16
-	WORD $0x4e35cf54 // fmla v20.4s, v26.4s, v21.4s
-	VMOV V14.B16, V21.B16
-	WORD $0x4e36cf75 // fmla v21.4s, v27.4s, v22.4s
-	VMOV V15.B16, V22.B16
-	WORD $0x4e37cf96 // fmla v22.4s, v28.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e58c // fcmge v12.4s, v12.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ad // fcmge v13.4s, v13.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ce // fcmge v14.4s, v14.4s, v23.4s
-	FMOVQ 336(R26), F23
-	WORD $0x6e37e5ef // fcmge v15.4s, v15.4s, v23.4s
-	WORD $0x6e781e0c // bsl v12.16b, v16.16b, v24.16b
-	WORD $0x6e741e2d // bsl v13.16b, v17.16b, v20.16b
-	WORD $0x6e751e4e // bsl v14.16b, v18.16b, v21.16b
-	WORD $0x6e761e6f // bsl v15.16b, v19.16b, v22.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4e221d29 // and v9.16b, v9.16b, v2.16b
-	WORD $0x4e221d4a // and v10.16b, v10.16b, v2.16b
-	WORD $0x4e221d6b // and v11.16b, v11.16b, v2.16b
-	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x4ea91da9 // orr v9.16b, v13.16b, v9.16b
-	WORD $0x4eaa1dca // orr v10.16b, v14.16b, v10.16b
-	WORD $0x4eab1deb // orr v11.16b, v15.16b, v11.16b
-	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
-	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	FSTPQ.P (F8, F9), 64(R0)
-	FSTPQ (F10, F11), -32(R0)
+	WORD $0x4e31cefb // fmla v27.4s, v23.4s, v17.4s
+	FMOVQ 208(R26), F23
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x4e24d738 // fadd v24.4s, v25.4s, v4.4s
+	WORD $0x4e24d75c // fadd v28.4s, v26.4s, v4.4s
+	WORD $0x4e24d77d // fadd v29.4s, v27.4s, v4.4s
+	WORD $0x4e24d6fe // fadd v30.4s, v23.4s, v4.4s
+	WORD $0x6e38ff38 // fdiv v24.4s, v25.4s, v24.4s
+	WORD $0x6e3cff59 // fdiv v25.4s, v26.4s, v28.4s
+	WORD $0x6e3dff7a // fdiv v26.4s, v27.4s, v29.4s
+	WORD $0x6e3efef7 // fdiv v23.4s, v23.4s, v30.4s
+	WORD $0x4eafcf0f // fmls v15.4s, v24.4s, v15.4s
+	WORD $0x4eb0cf30 // fmls v16.4s, v25.4s, v16.4s
+	WORD $0x4eb1cf51 // fmls v17.4s, v26.4s, v17.4s
+	WORD $0x4eb2cef2 // fmls v18.4s, v23.4s, v18.4s
+	FMOVQ 64(R26), F23
+	WORD $0x4eb3ce77 // fmls v23.4s, v19.4s, v19.4s
+	FMOVQ 64(R26), F24
+	WORD $0x4eb4ce98 // fmls v24.4s, v20.4s, v20.4s
+	FMOVQ 64(R26), F25
+	WORD $0x4eb5ceb9 // fmls v25.4s, v21.4s, v21.4s
+	FMOVQ 64(R26), F26
+	WORD $0x4eb6ceda // fmls v26.4s, v22.4s, v22.4s
+	WORD $0x4e2fcef3 // fmla v19.4s, v23.4s, v15.4s
+	WORD $0x4e30cf14 // fmla v20.4s, v24.4s, v16.4s
+	WORD $0x4e31cf35 // fmla v21.4s, v25.4s, v17.4s
+	WORD $0x4e32cf56 // fmla v22.4s, v26.4s, v18.4s
+	WORD $0x6ea21d73 // bit v19.16b, v11.16b, v2.16b
+	WORD $0x6ea21d94 // bit v20.16b, v12.16b, v2.16b
+	WORD $0x6ea21db5 // bit v21.16b, v13.16b, v2.16b
+	WORD $0x6ea21dd6 // bit v22.16b, v14.16b, v2.16b
+	WORD $0x6e2ade6b // fmul v11.4s, v19.4s, v10.4s
+	WORD $0x6e2ade8c // fmul v12.4s, v20.4s, v10.4s
+	WORD $0x6e2adead // fmul v13.4s, v21.4s, v10.4s
+	WORD $0x6e2adece // fmul v14.4s, v22.4s, v10.4s
+	FSTPQ.P (F11, F12), 64(R0)
+	FSTPQ (F13, F14), -32(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
 	BGE blocks
@@ -480,59 +423,44 @@ after_blocks:
 	BLT after_vectors
 
 vectors:
-	FMOVQ.P 16(R1), F8
-	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	WORD $0x4ea36d2a // smin v10.4s, v9.4s, v3.4s
-	WORD $0x4e2ad54a // fadd v10.4s, v10.4s, v10.4s
-	FMOVQ 128(R26), F11
-	FMOVQ 64(R26), F12
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x4ea4d58b // fsub v11.4s, v12.4s, v4.4s
-	WORD $0x4ea5cd6a // fmls v10.4s, v11.4s, v5.4s
-	FMOVQ 144(R26), F13
-	WORD $0x4eadcd6a // fmls v10.4s, v11.4s, v13.4s
-	WORD $0x4f37558b // shl v11.4s, v12.4s, #23
-	WORD $0x4eab840b // add v11.4s, v0.4s, v11.4s
+	FMOVQ.P 16(R1), F11
+	WORD $0x6e2afd6b // fdiv v11.4s, v11.4s, v10.4s
 	FMOVQ 160(R26), F12
-	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	WORD $0x4eacf50c // fmin v12.4s, v8.4s, v12.4s
 	FMOVQ 176(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	FMOVQ 192(R26), F12
-	WORD $0x4e2acdac // fmla v12.4s, v13.4s, v10.4s
-	FMOVQ 208(R26), F13
-	WORD $0x4e2acd8d // fmla v13.4s, v12.4s, v10.4s
-	WORD $0x6e2add4c // fmul v12.4s, v10.4s, v10.4s
-	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
-	WORD $0x4e20d56c // fadd v12.4s, v11.4s, v0.4s
-	WORD $0x4e2bcd4c // fmla v12.4s, v10.4s, v11.4s
-	WORD $0x6e2cfc2a // fdiv v10.4s, v1.4s, v12.4s
-	WORD $0x4eaad40a // fsub v10.4s, v0.4s, v10.4s
-	WORD $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
-	FMOVQ 224(R26), F12
-	FMOVQ 240(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 256(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 272(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 288(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	FMOVQ 304(R26), F13
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 320(R26), F12
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
-	VMOV V9.B16, V13.B16
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 336(R26), F11
-	WORD $0x6e2be529 // fcmge v9.4s, v9.4s, v11.4s
-	WORD $0x6e6d1d49 // bsl v9.16b, v10.16b, v13.16b
-	WORD $0x4e221d08 // and v8.16b, v8.16b, v2.16b
-	WORD $0x4ea81d28 // orr v8.16b, v9.16b, v8.16b
-	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
-	FMOVQ.P F8, 16(R0)
+	WORD $0x4e23cd8d // fmla v13.4s, v12.4s, v3.4s
+	WORD $0x4e0101ad // tbl v13.16b, {v13.16b}, v1.16b
+	WORD $0x4e2585ad // add v13.16b, v13.16b, v5.16b
+	FMOVQ 192(R26), F14
+	WORD $0x6e2e1dae // eor v14.16b, v13.16b, v14.16b
+	WORD $0x4e0d012f // tbl v15.16b, {v9.16b}, v13.16b
+	WORD $0x4e0e10ef // tbx v15.16b, {v7.16b}, v14.16b
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4e0d000d // tbl v13.16b, {v0.16b}, v13.16b
+	WORD $0x4e0e10cd // tbx v13.16b, {v6.16b}, v14.16b
+	FMOVQ 208(R26), F14
+	WORD $0x4e2ccd8e // fmla v14.4s, v12.4s, v12.4s
+	FMOVQ 224(R26), F15
+	FMOVQ 240(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	FMOVQ 256(R26), F15
+	WORD $0x4e2ece0f // fmla v15.4s, v16.4s, v14.4s
+	FMOVQ 272(R26), F16
+	WORD $0x4e2ecdf0 // fmla v16.4s, v15.4s, v14.4s
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cce0e // fmla v14.4s, v16.4s, v12.4s
+	FMOVQ 208(R26), F15
+	WORD $0x4e2ccdcf // fmla v15.4s, v14.4s, v12.4s
+	WORD $0x4e24d5ee // fadd v14.4s, v15.4s, v4.4s
+	WORD $0x6e2efdee // fdiv v14.4s, v15.4s, v14.4s
+	WORD $0x4eaccdcc // fmls v12.4s, v14.4s, v12.4s
+	FMOVQ 64(R26), F14
+	WORD $0x4eadcdae // fmls v14.4s, v13.4s, v13.4s
+	WORD $0x4e2ccdcd // fmla v13.4s, v14.4s, v12.4s
+	WORD $0x6ea21d6d // bit v13.16b, v11.16b, v2.16b
+	WORD $0x6e2addab // fmul v11.4s, v13.4s, v10.4s
+	FMOVQ.P F11, 16(R0)
 	SUB $4, R2, R2
 	CMP $4, R2
 	BGE vectors
@@ -542,72 +470,57 @@ after_vectors:
 	// The rest.
 	CMP $0, R2
 	BEQ after_tail
-	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
 	LSL $2, R2, R3
 	ADD R3, R1, R1
 	TBZ $0, R2, after_load1
 	SUB $4, R1, R1
-	FMOVS 0(R1), F9
-	WORD $0x4e883928 // zip1 v8.4s, v9.4s, v8.4s
+	FMOVS 0(R1), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
 
 after_load1:
 	TBZ $1, R2, after_load2
 	SUB $8, R1, R1
-	FMOVD 0(R1), F9
-	WORD $0x4ec83928 // zip1 v8.2d, v9.2d, v8.2d
+	FMOVD 0(R1), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
 
 after_load2:
-	WORD $0x6e27fd08 // fdiv v8.4s, v8.4s, v7.4s
-	FMOVQ 112(R26), F9
-	WORD $0x4e291d09 // and v9.16b, v8.16b, v9.16b
-	WORD $0x4ea36d23 // smin v3.4s, v9.4s, v3.4s
-	WORD $0x4e23d463 // fadd v3.4s, v3.4s, v3.4s
-	FMOVQ 128(R26), F10
-	FMOVQ 64(R26), F11
-	WORD $0x4e2acc6b // fmla v11.4s, v3.4s, v10.4s
-	WORD $0x4ea4d564 // fsub v4.4s, v11.4s, v4.4s
-	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
-	FMOVQ 144(R26), F5
-	WORD $0x4ea5cc83 // fmls v3.4s, v4.4s, v5.4s
-	WORD $0x4f375564 // shl v4.4s, v11.4s, #23
-	WORD $0x4ea48404 // add v4.4s, v0.4s, v4.4s
-	FMOVQ 160(R26), F5
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 176(R26), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	FMOVQ 192(R26), F5
-	WORD $0x4e23ccc5 // fmla v5.4s, v6.4s, v3.4s
-	FMOVQ 208(R26), F6
-	WORD $0x4e23cca6 // fmla v6.4s, v5.4s, v3.4s
-	WORD $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
-	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
-	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
-	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD $0x6e29dd21 // fmul v1.4s, v9.4s, v9.4s
+	WORD $0x6e2afd6b // fdiv v11.4s, v11.4s, v10.4s
+	FMOVQ 160(R26), F12
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	WORD $0x4eacf508 // fmin v8.4s, v8.4s, v12.4s
+	FMOVQ 176(R26), F12
+	WORD $0x4e23cd0c // fmla v12.4s, v8.4s, v3.4s
+	WORD $0x4e010181 // tbl v1.16b, {v12.16b}, v1.16b
+	WORD $0x4e258421 // add v1.16b, v1.16b, v5.16b
+	FMOVQ 192(R26), F3
+	WORD $0x6e231c23 // eor v3.16b, v1.16b, v3.16b
+	WORD $0x4e010125 // tbl v5.16b, {v9.16b}, v1.16b
+	WORD $0x4e0310e5 // tbx v5.16b, {v7.16b}, v3.16b
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x4e010000 // tbl v0.16b, {v0.16b}, v1.16b
+	WORD $0x4e0310c0 // tbx v0.16b, {v6.16b}, v3.16b
+	FMOVQ 208(R26), F1
+	WORD $0x4e25cca1 // fmla v1.4s, v5.4s, v5.4s
 	FMOVQ 224(R26), F3
-	FMOVQ 240(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 240(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
 	FMOVQ 256(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 272(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 288(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 304(R26), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 320(R26), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	VMOV V9.B16, V4.B16
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 336(R26), F1
-	WORD $0x6e21e521 // fcmge v1.4s, v9.4s, v1.4s
-	WORD $0x6e641c01 // bsl v1.16b, v0.16b, v4.16b
-	WORD $0x4e221d00 // and v0.16b, v8.16b, v2.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x4e21ccc3 // fmla v3.4s, v6.4s, v1.4s
+	FMOVQ 272(R26), F6
+	WORD $0x4e21cc66 // fmla v6.4s, v3.4s, v1.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	FMOVQ 208(R26), F3
+	WORD $0x4e25cc23 // fmla v3.4s, v1.4s, v5.4s
+	WORD $0x4e24d461 // fadd v1.4s, v3.4s, v4.4s
+	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
+	WORD $0x4ea5cc25 // fmls v5.4s, v1.4s, v5.4s
+	FMOVQ 64(R26), F1
+	WORD $0x4ea0cc01 // fmls v1.4s, v0.4s, v0.4s
+	WORD $0x4e25cc20 // fmla v0.4s, v1.4s, v5.4s
+	WORD $0x6ea21d60 // bit v0.16b, v11.16b, v2.16b
+	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
 	TBZ $1, R2, after_store2
 	FMOVD F0, 0(R0)
 	WORD $0x4ec06800 // trn2 v0.2d, v0.2d, v0.2d
@@ -622,51 +535,43 @@ after_store1:
 after_tail:
 	RET
 
-DATA softcapKernelConstants<>+0(SB)/8, $0x3f8000003f800000
-DATA softcapKernelConstants<>+8(SB)/8, $0x3f8000003f800000
-DATA softcapKernelConstants<>+16(SB)/8, $0x4000000040000000
-DATA softcapKernelConstants<>+24(SB)/8, $0x4000000040000000
+DATA softcapKernelConstants<>+0(SB)/8, $0xfef0000000000000
+DATA softcapKernelConstants<>+8(SB)/8, $0xfffffff08000c000
+DATA softcapKernelConstants<>+16(SB)/8, $0x0404040400000000
+DATA softcapKernelConstants<>+24(SB)/8, $0x0c0c0c0c08080808
 DATA softcapKernelConstants<>+32(SB)/8, $0x8000000080000000
 DATA softcapKernelConstants<>+40(SB)/8, $0x8000000080000000
-DATA softcapKernelConstants<>+48(SB)/8, $0x4120000041200000
-DATA softcapKernelConstants<>+56(SB)/8, $0x4120000041200000
-DATA softcapKernelConstants<>+64(SB)/8, $0x4b4000004b400000
-DATA softcapKernelConstants<>+72(SB)/8, $0x4b4000004b400000
-DATA softcapKernelConstants<>+80(SB)/8, $0x3f3172003f317200
-DATA softcapKernelConstants<>+88(SB)/8, $0x3f3172003f317200
-DATA softcapKernelConstants<>+96(SB)/8, $0x3ab531263ab53126
-DATA softcapKernelConstants<>+104(SB)/8, $0x3ab531263ab53126
-DATA softcapKernelConstants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA softcapKernelConstants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA softcapKernelConstants<>+128(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA softcapKernelConstants<>+136(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA softcapKernelConstants<>+144(SB)/8, $0x35bfbe8e35bfbe8e
-DATA softcapKernelConstants<>+152(SB)/8, $0x35bfbe8e35bfbe8e
-DATA softcapKernelConstants<>+160(SB)/8, $0x3c091d5e3c091d5e
-DATA softcapKernelConstants<>+168(SB)/8, $0x3c091d5e3c091d5e
-DATA softcapKernelConstants<>+176(SB)/8, $0x3d2aac4f3d2aac4f
-DATA softcapKernelConstants<>+184(SB)/8, $0x3d2aac4f3d2aac4f
-DATA softcapKernelConstants<>+192(SB)/8, $0x3e2aaa483e2aaa48
-DATA softcapKernelConstants<>+200(SB)/8, $0x3e2aaa483e2aaa48
-DATA softcapKernelConstants<>+208(SB)/8, $0x3efffffe3efffffe
-DATA softcapKernelConstants<>+216(SB)/8, $0x3efffffe3efffffe
-DATA softcapKernelConstants<>+224(SB)/8, $0xb9c78eedb9c78eed
-DATA softcapKernelConstants<>+232(SB)/8, $0xb9c78eedb9c78eed
-DATA softcapKernelConstants<>+240(SB)/8, $0x3b1b60623b1b6062
-DATA softcapKernelConstants<>+248(SB)/8, $0x3b1b60623b1b6062
-DATA softcapKernelConstants<>+256(SB)/8, $0xbc039383bc039383
-DATA softcapKernelConstants<>+264(SB)/8, $0xbc039383bc039383
-DATA softcapKernelConstants<>+272(SB)/8, $0x3cb06e7c3cb06e7c
-DATA softcapKernelConstants<>+280(SB)/8, $0x3cb06e7c3cb06e7c
-DATA softcapKernelConstants<>+288(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA softcapKernelConstants<>+296(SB)/8, $0xbd5cc0d7bd5cc0d7
-DATA softcapKernelConstants<>+304(SB)/8, $0x3e08867a3e08867a
-DATA softcapKernelConstants<>+312(SB)/8, $0x3e08867a3e08867a
-DATA softcapKernelConstants<>+320(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA softcapKernelConstants<>+328(SB)/8, $0xbeaaaaa1beaaaaa1
-DATA softcapKernelConstants<>+336(SB)/8, $0x3f79999a3f79999a
-DATA softcapKernelConstants<>+344(SB)/8, $0x3f79999a3f79999a
-GLOBL softcapKernelConstants<>(SB), RODATA|NOPTR, $352
+DATA softcapKernelConstants<>+48(SB)/8, $0x3f5400003f540000
+DATA softcapKernelConstants<>+56(SB)/8, $0x3f5400003f540000
+DATA softcapKernelConstants<>+64(SB)/8, $0x3f8000003f800000
+DATA softcapKernelConstants<>+72(SB)/8, $0x3f8000003f800000
+DATA softcapKernelConstants<>+80(SB)/8, $0x1810080018100800
+DATA softcapKernelConstants<>+88(SB)/8, $0x1810080018100800
+DATA softcapKernelConstants<>+96(SB)/8, $0x7f7f7f7f7f7a4100
+DATA softcapKernelConstants<>+104(SB)/8, $0x3f3f3f3f3f3f3f00
+DATA softcapKernelConstants<>+112(SB)/8, $0x05e8bc905d0d7d00
+DATA softcapKernelConstants<>+120(SB)/8, $0x4140404040403f00
+DATA softcapKernelConstants<>+128(SB)/8, $0x4110800041108000
+DATA softcapKernelConstants<>+136(SB)/8, $0x4110800041108000
+DATA softcapKernelConstants<>+144(SB)/8, $0x92bf31339db2d000
+DATA softcapKernelConstants<>+152(SB)/8, $0x15e5892cc6e91f00
+DATA softcapKernelConstants<>+160(SB)/8, $0x7fffffff7fffffff
+DATA softcapKernelConstants<>+168(SB)/8, $0x7fffffff7fffffff
+DATA softcapKernelConstants<>+176(SB)/8, $0x4b4000004b400000
+DATA softcapKernelConstants<>+184(SB)/8, $0x4b4000004b400000
+DATA softcapKernelConstants<>+192(SB)/8, $0x1010101010101010
+DATA softcapKernelConstants<>+200(SB)/8, $0x1010101010101010
+DATA softcapKernelConstants<>+208(SB)/8, $0x2780000027800000
+DATA softcapKernelConstants<>+216(SB)/8, $0x2780000027800000
+DATA softcapKernelConstants<>+224(SB)/8, $0xb93ea2e7b93ea2e7
+DATA softcapKernelConstants<>+232(SB)/8, $0xb93ea2e7b93ea2e7
+DATA softcapKernelConstants<>+240(SB)/8, $0x3b09b2d33b09b2d3
+DATA softcapKernelConstants<>+248(SB)/8, $0x3b09b2d33b09b2d3
+DATA softcapKernelConstants<>+256(SB)/8, $0xbcb604d2bcb604d2
+DATA softcapKernelConstants<>+264(SB)/8, $0xbcb604d2bcb604d2
+DATA softcapKernelConstants<>+272(SB)/8, $0x3eaaaaa43eaaaaa4
+DATA softcapKernelConstants<>+280(SB)/8, $0x3eaaaaa43eaaaaa4
+GLOBL softcapKernelConstants<>(SB), RODATA|NOPTR, $288
 
 TEXT ·scaleRowsKernel(SB), NOSPLIT, $0-56
 	WORD $0x6f00e400 // movi v0.2d, #0

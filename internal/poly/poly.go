@@ -70,8 +70,12 @@ const (
 	// 2/3 or the root of 1/2, Log10 has results just under a power of two that are over 1 ULP off.
 	LogStartBits = 0x3f2c0000
 
-	// Below TanhSplit, tanh x = x + x^3 * Tanh(x^2). From TanhLimit on it rounds to 1.
-	TanhSplit, TanhLimit = 0.975, 10
+	// From TanhLimit on, tanh rounds to 1. Up to it, x * TanhPlacesPerUnit rounds to a place in TanhCenters and
+	// TanhAtCenters. Near a center, d / tanh d = 1 + d^2 * OverTanh(d^2).
+	TanhLimit, TanhPlacesPerUnit = 9.03125, 0.828125
+
+	// The recurrent gates limit the argument of their own tanh to this.
+	GateTanhLimit = 10
 
 	// Up to HugeAngle, subtracting multiples of Pi64 leaves enough correct bits. HalfPi32 does up to
 	// LargeAngle and, for halves, Pi32 up to LargeRoughAngle.

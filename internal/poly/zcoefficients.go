@@ -88,17 +88,6 @@ var log10 = []float32{
 	-0x1.a88522p-5,
 }
 
-// Relative error below 2^-28.
-var Tanh = []float32{
-	-0x1.555542p-2,
-	0x1.110cf4p-3,
-	-0x1.b981aep-5,
-	0x1.60dcf8p-6,
-	-0x1.072706p-7,
-	0x1.36c0c4p-9,
-	-0x1.8f1ddap-12,
-}
-
 // Relative error below 2^-27.
 var Sin = []float64{
 	-0x1.55554bc30cdaep-3,
@@ -305,4 +294,34 @@ var ErfcPower = []float32{
 	0x1.1e1ab4p-7,
 	0x1.8f0116p-10,
 	0x1.b61da2p-13,
+}
+
+var TanhAtCenters = []float32{
+	0,
+	0x1.838p-1,
+	0x1.f4p-1,
+	0x1.ffp-1,
+	0x1.ffep-1,
+	0x1.fffep-1,
+	0x1.ffffep-1,
+	0x1.fffffcp-1,
+}
+
+var TanhCenters = []float32{
+	0,
+	0x1.fa3fap-1,
+	0x1.1bd364p1,
+	0x1.bb8d3ap1,
+	0x1.205866p2,
+	0x1.791262p2,
+	0x1.d1cb7ep2,
+	0x1.0a2b24p3,
+}
+
+// Relative error below 2^-27.
+var OverTanh = []float32{
+	0x1.555548p-2,
+	-0x1.6c09a4p-6,
+	0x1.1365a6p-9,
+	-0x1.7d45cep-13,
 }

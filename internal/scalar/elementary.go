@@ -111,19 +111,6 @@ func Log(x float32) float32   { return logarithm(&poly.LogE, x) }
 func Log2(x float32) float32  { return logarithm(&poly.Log2, x) }
 func Log10(x float32) float32 { return logarithm(&poly.Log10, x) }
 
-func Tanh(x float32) float32 {
-	a := abs(x)
-	var y float32
-	if a >= poly.TanhSplit {
-		n, r := reducePower(&poly.PowerE, 2*min(a, poly.TanhLimit))
-		y = 1 - 2/fma(fma(horner(r, poly.Exp), r*r, r), twoTo(n), twoTo(n)+1)
-	} else {
-		z := a * a
-		y = fma(horner(z, poly.Tanh), z*a, a)
-	}
-	return withSignOf(x, y)
-}
-
 func Rsqrt(x float32) float32 { return rsqrt(x, true) }
 
 // RoughRsqrt is to BFloat16 as [RoughSine] is to both halves.

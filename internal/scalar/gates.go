@@ -28,7 +28,7 @@ func gateDivisor(x float32) float32 {
 }
 
 func tanhNumerator(x float32) float32 {
-	power, slope, r := splitExp(2 * min(max(x, -poly.TanhLimit), poly.TanhLimit))
+	power, slope, r := splitExp(2 * min(max(x, -poly.GateTanhLimit), poly.GateTanhLimit))
 	return fma(slope*r, power, power-1)
 }
 
