@@ -25,6 +25,7 @@ func Files(p kernels.Package) (map[string][]byte, error) {
 	var all []isa.Kernel
 	var callers strings.Builder
 	symbols, switches := map[string][]isa.Kernel{}, map[string]bool{}
+	named := map[string]bool{}
 	for _, family := range p.Families {
 		var list []isa.Kernel
 		for _, f := range family.Functions {
@@ -32,6 +33,10 @@ func Files(p kernels.Package) (map[string][]byte, error) {
 			if err != nil {
 				return nil, err
 			}
+			if named[f.Name] {
+				return nil, fmt.Errorf("%s: two functions have this name", f.Name)
+			}
+			named[f.Name] = true
 			for _, v := range variants {
 				list = append(list, v.Kernel)
 			}

@@ -37,3 +37,11 @@ func TestWhatIsUnknownStopsGeneration(t *testing.T) {
 		}
 	}
 }
+
+func TestANameTwiceStopsGeneration(t *testing.T) {
+	family := kernels.Family{Functions: []shape.Function{{Name: "root", Signature: "(x []float32)", Body: inPlace(isa.Vec.Sqrt)}}}
+	_, err := Files(kernels.Package{Name: "p", Families: []kernels.Family{family, family}})
+	if want := "root: two functions have this name"; err == nil || err.Error() != want {
+		t.Errorf("the error is %v, want %q", err, want)
+	}
+}
