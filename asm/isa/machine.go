@@ -44,8 +44,9 @@ const (
 
 	PackWithin Op = "PackWithin" // among each 16 bytes, those of a and then of b at half their size, saturating
 
-	NarrowToInt32  Op = "NarrowToInt32"  // ToInt32 of F64, into the low half
-	WidenFromInt32 Op = "WidenFromInt32" // to F64, of the low half
+	SaturateToInt32 Op = "SaturateToInt32" // ToInt32 of any F32: the nearest end of the range, or 0 for NaN
+	NarrowToInt32   Op = "NarrowToInt32"   // ToInt32 of F64, into the low half
+	WidenFromInt32  Op = "WidenFromInt32"  // to F64, of the low half
 
 	Permute Op = "Permute" // the 32-bit lanes of a that b numbers, across the whole register
 
@@ -164,16 +165,22 @@ type MemoryMachine interface {
 	Load(m Mem, bytes int) Reg // clears the rest
 	Store(m Mem, x Reg, bytes int)
 	Broadcast(t Type, m Mem) Reg
-	AddIndexed(sum, table, index Reg) Reg // one F32
-	Constant(pattern []byte) Reg          // repeated to fill a register
-	Prefetch(m Mem, level int)            // into the first cache or the second
-	StoreStreaming(m Mem, x Reg)          // m is aligned to a register
+	AddIndexed(sum, table, index Reg) Reg        // one F32
+	LoadIndexed(table, index Reg, bytes int) Reg // one element of 4 or 8 bytes
+	Constant(pattern []byte) Reg                 // repeated to fill a register
+	Prefetch(m Mem, level int)                   // into the first cache or the second
+	StoreStreaming(m Mem, x Reg)                 // m is aligned to a register
 	FenceStores()
 }
 
 // LanePicker is a Machine whose operations can use one lane of a register in every lane.
 type LanePicker interface {
 	ApplyLane(op Op, t Type, picked Reg, lane int, others ...Reg) Reg
+}
+
+// Narrower is a Machine whose arithmetic is quicker on only the low 16 or 32 bytes of a register.
+type Narrower interface {
+	ApplyLow(bytes int, op Op, t Type, a, b Reg) Reg
 }
 
 // ByteZipper is a Machine that can fill a register's 32-bit lanes from two runs of bytes.

@@ -110,6 +110,11 @@ func (x Int) LoadInt(index int) Int {
 	return Int{x.b, x.b.machine.LoadInt(x.at(index), x.Elem.Size), I64}
 }
 
+// LoadAt reads one element of 4 or 8 bytes into the first lane.
+func (x Int) LoadAt(index Int) Vec {
+	return Vec{b: x.b, Type: x.Elem, per: 1, parts: []Reg{x.b.machine.LoadIndexed(x.reg, index.reg, x.Elem.Size)}}
+}
+
 // Broadcast loads one element into every lane.
 func (x Int) Broadcast(index int) Vec {
 	return Vec{b: x.b, Type: x.Elem, parts: []Reg{x.b.machine.Broadcast(x.Elem, x.at(index))}}

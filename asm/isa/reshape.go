@@ -9,6 +9,11 @@ func (v Vec) joinPairs() Vec {
 	return result
 }
 
+// Join puts that many first lanes of hi after as many of v. Each is one register.
+func (v Vec) Join(hi Vec, lanes int) Vec {
+	return Vec{b: v.b, Type: v.Type, per: 2 * lanes, parts: []Reg{v.b.machine.Join(v.parts[0], hi.parts[0], lanes*v.Type.Size)}}
+}
+
 // Half returns the lower or the upper half of one full register.
 func (v Vec) Half(i int) Vec {
 	if v.per /= 2; i == 0 {
@@ -113,6 +118,9 @@ func (v Vec) Narrow(to Type) Vec {
 func (v Vec) ToInt32() Vec      { return v.apply(ToInt32).As(I32) }
 func (v Vec) RoundToInt32() Vec { return v.apply(RoundToInt32).As(I32) }
 
+// SaturateToInt32 is ToInt32 for any F32, on a machine that has the operation.
+func (v Vec) SaturateToInt32() Vec { return v.apply(SaturateToInt32).As(I32) }
+
 // ToFloat32 converts I32, to nearest.
 func (v Vec) ToFloat32() Vec { return v.As(F32).apply(FromInt32) }
 
@@ -143,6 +151,25 @@ func (v Vec) FoldTo(last int, op func(lo, hi Vec) Vec) Vec {
 		v = op(v, v.Upper(lanes))
 	}
 	return v
+}
+
+// FoldWith is Fold for Add or Mul, whose last steps take only the lanes that count.
+func (v Vec) FoldWith(op Op) Vec {
+	v = v.FoldParts(func(lo, hi Vec) Vec { return lo.apply(op, hi) })
+	for lanes := v.per / 2; lanes > 0; lanes /= 2 {
+		v = v.OnFirst(lanes, op, v.Upper(lanes))
+	}
+	return v
+}
+
+// OnFirst applies Add, Mul or Min to that many first lanes of two registers. It may clear the other lanes instead.
+func (v Vec) OnFirst(lanes int, op Op, w Vec) Vec {
+	return v.each(v.Type, func(int) Reg {
+		if m, ok := v.b.machine.(Narrower); ok {
+			return m.ApplyLow(max(lanes*v.Type.Size, 16), op, v.Type, v.parts[0], w.parts[0])
+		}
+		return v.b.machine.Apply(op, v.Type, v.parts[0], w.parts[0])
+	})
 }
 
 // Upper moves one register's second block of that many lanes to the bottom.

@@ -47,7 +47,11 @@ func (m *machine) Broadcast(t isa.Type, a isa.Mem) isa.Reg {
 }
 
 func (m *machine) AddIndexed(sum, table, index isa.Reg) isa.Reg {
-	return m.vector(0, "FADDS F{2}, F{1}, F{0}", sum, m.vector(0, "FMOVS (R{1})(R{2}<<2), F{0}", table, index))
+	return m.vector(0, "FADDS F{2}, F{1}, F{0}", sum, m.LoadIndexed(table, index, 4))
+}
+
+func (m *machine) LoadIndexed(table, index isa.Reg, size int) isa.Reg {
+	return m.vector(0, fmt.Sprintf("%s (R{1})(R{2}<<%d), F{0}", vectorMoves[size], log2(size)), table, index)
 }
 
 func (m *machine) Constant(pattern []byte) isa.Reg {

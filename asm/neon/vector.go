@@ -24,6 +24,7 @@ var (
 		isa.RoundNearest: {"frintn", 0x4e218800}, isa.RoundTowardZero: {"frintz", 0x4ea19800},
 		isa.RoundDown: {"frintm", 0x4e219800}, isa.RoundUp: {"frintp", 0x4ea18800},
 		isa.ToInt32: {"fcvtzs", 0x4ea1b800}, isa.RoundToInt32: {"fcvtns", 0x4e21a800}, isa.FromInt32: {"scvtf", 0x4e21d800},
+		isa.SaturateToInt32: {"fcvtzs", 0x4ea1b800},
 	}
 	integerForms = map[isa.Kind]map[isa.Op]form{
 		isa.Signed: {

@@ -24,9 +24,12 @@ type (
 		isa.Reg
 		bytes int
 	}
-	indexed   struct{ table, index isa.Reg } // the address of a float32
-	frame     int                            // an offset into the locals
-	directive string                         // for the assembler, not the CPU
+	indexed struct { // the address of an element
+		table, index isa.Reg
+		bytes        int
+	}
+	frame     int    // an offset into the locals
+	directive string // for the assembler, not the CPU
 )
 
 // base is what AVX2 and AVX-512 have in common.

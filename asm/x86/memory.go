@@ -47,7 +47,11 @@ func (m *base) Broadcast(t isa.Type, a isa.Mem) isa.Reg {
 }
 
 func (m *base) AddIndexed(sum, table, index isa.Reg) isa.Reg {
-	return m.vector(16, avo.VADDSS, indexed{table, index}, xmm(sum))
+	return m.vector(16, avo.VADDSS, indexed{table, index, 4}, xmm(sum))
+}
+
+func (m *base) LoadIndexed(table, index isa.Reg, size int) isa.Reg {
+	return m.vector(16, map[int]any{4: avo.VMOVSS, 8: avo.VMOVSD}[size], indexed{table, index, size})
 }
 
 func (m *base) Constant(pattern []byte) isa.Reg {

@@ -84,7 +84,8 @@ func (r resolver) operand(o any) operand.Op {
 		}
 		return operand.Mem{Base: generalRegisters[r.p.Physical[o.Base.ID]], Disp: o.Offset}
 	case indexed:
-		return operand.Mem{Base: generalRegisters[r.p.Physical[o.table.ID]], Index: generalRegisters[r.p.Physical[o.index.ID]], Scale: 4}
+		table, index := generalRegisters[r.p.Physical[o.table.ID]], generalRegisters[r.p.Physical[o.index.ID]]
+		return operand.Mem{Base: table, Index: index, Scale: uint8(o.bytes)}
 	case frame:
 		return operand.NewStackAddr(int(o))
 	case constant:

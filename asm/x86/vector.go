@@ -133,7 +133,7 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 	case isa.WidenBytes:
 		return m.folding(m.vector(m.width, build, xmm(r[0])), 0)
 	case isa.NarrowToInt32:
-		return m.vector(m.width/2, build, a)
+		return m.folding(m.vector(m.width/2, build, a), 0)
 	case isa.WidenFromInt32:
 		return m.folding(m.vector(m.width, build, sized{r[0], m.width / 2}), 0)
 	case isa.InterleaveLow, isa.InterleaveHigh:
@@ -153,6 +153,10 @@ func (m *base) Apply(op isa.Op, t isa.Type, r ...isa.Reg) isa.Reg {
 		return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0)
 	}
 	return m.folding(m.vector(m.width, build, m.full(r[1]), a), 0, 1)
+}
+
+func (m *base) ApplyLow(bytes int, op isa.Op, t isa.Type, a, b isa.Reg) isa.Reg {
+	return m.vector(bytes, m.lookUp(op, t), sized{b, bytes}, sized{a, bytes})
 }
 
 func (m *base) FromScalar(x isa.Reg) isa.Reg { return m.vector(16, avo.VMOVQ, x) }
