@@ -18,233 +18,589 @@ avx512:
 // Requires: AVX, AVX2
 TEXT ·compareF32AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Y1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y2
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Y3
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
 	// 32 elements at a time.
-	CMPQ    SI, $+32
+	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	VMOVUPS 64(CX), Y4
-	VMOVUPS 96(CX), Y5
-	VMOVUPS (DX), Y6
-	VMOVUPS 32(DX), Y7
-	VMOVUPS 64(DX), Y8
-	VMOVUPS 96(DX), Y9
-	CMPQ    BX, $+0
-	JNE     after_predicate0
-	VCMPPS  $0x00, Y6, Y2, Y2
-	VCMPPS  $0x00, Y7, Y3, Y3
-	VCMPPS  $0x00, Y8, Y4, Y4
-	VCMPPS  $0x00, Y9, Y5, Y5
-	JMP     after_predicate
-
-after_predicate0:
-	CMPQ   BX, $+1
-	JNE    after_predicate1
-	VCMPPS $0x11, Y6, Y2, Y10
-	VCMPPS $0x11, Y7, Y3, Y11
-	VCMPPS $0x11, Y8, Y4, Y12
-	VCMPPS $0x11, Y9, Y5, Y13
-	VCMPPS $0x11, Y2, Y6, Y2
-	VCMPPS $0x11, Y3, Y7, Y3
-	VCMPPS $0x11, Y4, Y8, Y4
-	VCMPPS $0x11, Y5, Y9, Y5
-	VPOR   Y2, Y10, Y2
-	VPOR   Y3, Y11, Y3
-	VPOR   Y4, Y12, Y4
-	VPOR   Y5, Y13, Y5
-	JMP    after_predicate
-
-after_predicate1:
-	CMPQ   BX, $+2
-	JNE    after_predicate2
-	VCMPPS $0x11, Y6, Y2, Y2
-	VCMPPS $0x11, Y7, Y3, Y3
-	VCMPPS $0x11, Y8, Y4, Y4
-	VCMPPS $0x11, Y9, Y5, Y5
-	JMP    after_predicate
-
-after_predicate2:
-	VCMPPS $0x12, Y6, Y2, Y2
-	VCMPPS $0x12, Y7, Y3, Y3
-	VCMPPS $0x12, Y8, Y4, Y4
-	VCMPPS $0x12, Y9, Y5, Y5
-
-after_predicate:
-	VPACKSSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+128, CX
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   96(DX), Y7
+	VCMPPS    $0x00, (AX), Y4, Y4
+	VCMPPS    $0x00, 32(AX), Y5, Y5
+	VCMPPS    $0x00, 64(AX), Y6, Y6
+	VCMPPS    $0x00, 96(AX), Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
 	ADDQ      $+128, DX
-	ADDQ      $-32, SI
-	CMPQ      SI, $+32
+	ADDQ      $+128, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
 	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ SI, $+8
+	CMPQ BX, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS (CX), Y2
-	VMOVUPS (DX), Y3
-	CMPQ    BX, $+0
-	JNE     after_predicate0_2
-	VCMPPS  $0x00, Y3, Y2, Y2
-	JMP     after_predicate_2
-
-after_predicate0_2:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_2
-	VCMPPS $0x11, Y3, Y2, Y4
-	VCMPPS $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_2
-
-after_predicate1_2:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_2
-	VCMPPS $0x11, Y3, Y2, Y2
-	JMP    after_predicate_2
-
-after_predicate2_2:
-	VCMPPS $0x12, Y3, Y2, Y2
-
-after_predicate_2:
+	VMOVUPS   (DX), Y2
+	VCMPPS    $0x00, (AX), Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVSD    X2, (AX)
-	ADDQ      $+8, AX
-	ADDQ      $+32, CX
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
 	ADDQ      $+32, DX
-	ADDQ      $-8, SI
-	CMPQ      SI, $+8
+	ADDQ      $+32, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
 	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
+	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
-	MOVQ       SI, DI
-	SHLQ       $0x02, DI
-	ADDQ       DI, CX
-	TESTQ      $+1, SI
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
 	JEQ        after_load1
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load1:
-	TESTQ       $+2, SI
-	JEQ         after_load2
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load2:
-	TESTQ       $+4, SI
-	JEQ         after_load4
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X3
-	VINSERTF128 $0x01, X2, Y3, Y2
-
-after_load4:
-	VXORPS     X3, X3, X3
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	ADDQ       CX, DX
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VPUNPCKLDQ X2, X4, X2
 
-after_load1_2:
-	TESTQ       $+2, SI
-	JEQ         after_load2_2
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VPUNPCKLQDQ X2, X4, X2
 
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
 	ADDQ        $-16, DX
 	VMOVUPS     (DX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+	VINSERTF128 $0x01, X2, Y4, Y2
+
+after_load4:
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, X1, Y4, Y1
 
 after_load4_2:
-	CMPQ   BX, $+0
-	JNE    after_predicate0_3
-	VCMPPS $0x00, Y3, Y2, Y2
-	JMP    after_predicate_3
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
 
-after_predicate0_3:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_3
-	VCMPPS $0x11, Y3, Y2, Y4
-	VCMPPS $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_3
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
 
-after_predicate1_3:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_3
-	VCMPPS $0x11, Y3, Y2, Y2
-	JMP    after_predicate_3
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (CX)
 
-after_predicate2_3:
-	VCMPPS $0x12, Y3, Y2, Y2
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
 
-after_predicate_3:
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   96(DX), Y7
+	VMOVUPS   (AX), Y8
+	VMOVUPS   32(AX), Y9
+	VMOVUPS   64(AX), Y10
+	VMOVUPS   96(AX), Y11
+	VCMPPS    $0x11, Y8, Y4, Y12
+	VCMPPS    $0x11, Y4, Y8, Y4
+	VPOR      Y4, Y12, Y4
+	VCMPPS    $0x11, Y9, Y5, Y8
+	VCMPPS    $0x11, Y5, Y9, Y5
+	VPOR      Y5, Y8, Y5
+	VCMPPS    $0x11, Y10, Y6, Y8
+	VCMPPS    $0x11, Y6, Y10, Y6
+	VPOR      Y6, Y8, Y6
+	VCMPPS    $0x11, Y11, Y7, Y8
+	VCMPPS    $0x11, Y7, Y11, Y7
+	VPOR      Y7, Y8, Y7
+	VPCMPGTD  Y4, Y1, Y4
+	VPCMPGTD  Y5, Y1, Y5
+	VPCMPGTD  Y6, Y1, Y6
+	VPCMPGTD  Y7, Y1, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (AX), Y4
+	VCMPPS    $0x11, Y4, Y2, Y5
+	VCMPPS    $0x11, Y2, Y4, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTD  Y2, Y1, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
-	TESTQ     $+4, SI
-	JEQ       after_store4
-	VMOVSS    X0, (AX)
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_3
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load1_3:
+	TESTQ       $+2, BX
+	JEQ         after_load2_3
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load2_3:
+	TESTQ       $+4, BX
+	JEQ         after_load4_3
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X4
+	VINSERTF128 $0x01, X2, Y4, Y2
+
+after_load4_3:
+	VMOVAPS    Y1, Y4
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_4
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load1_4:
+	TESTQ       $+2, BX
+	JEQ         after_load2_4
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, BX
+	JEQ         after_load4_4
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X4, Y5, Y4
+
+after_load4_4:
+	VCMPPS    $0x11, Y4, Y2, Y5
+	VCMPPS    $0x11, Y2, Y4, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTD  Y2, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_2
+	VMOVSS    X0, (CX)
 	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
+	ADDQ      $+4, CX
 
-after_store4:
-	TESTQ   $+2, SI
-	JEQ     after_store2
-	VPEXTRW $0x00, X0, (AX)
+after_store4_2:
+	TESTQ   $+2, BX
+	JEQ     after_store2_2
+	VPEXTRW $0x00, X0, (CX)
 	VPSRLDQ $0x02, X0, X0
-	ADDQ    $+2, AX
+	ADDQ    $+2, CX
 
-after_store2:
-	TESTQ   $+1, SI
-	JEQ     after_store1
-	VPEXTRB $0x00, X0, (AX)
+after_store2_2:
+	TESTQ   $+1, BX
+	JEQ     after_store1_2
+	VPEXTRB $0x00, X0, (CX)
 
-after_store1:
-after_tail:
+after_store1_2:
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   96(DX), Y7
+	VCMPPS    $0x11, (AX), Y4, Y4
+	VCMPPS    $0x11, 32(AX), Y5, Y5
+	VCMPPS    $0x11, 64(AX), Y6, Y6
+	VCMPPS    $0x11, 96(AX), Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS   (DX), Y2
+	VCMPPS    $0x11, (AX), Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_5
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load1_5:
+	TESTQ       $+2, BX
+	JEQ         after_load2_5
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load2_5:
+	TESTQ       $+4, BX
+	JEQ         after_load4_5
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X4
+	VINSERTF128 $0x01, X2, Y4, Y2
+
+after_load4_5:
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_6
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load1_6:
+	TESTQ       $+2, BX
+	JEQ         after_load2_6
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load2_6:
+	TESTQ       $+4, BX
+	JEQ         after_load4_6
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, X1, Y4, Y1
+
+after_load4_6:
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_3
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4_3:
+	TESTQ   $+2, BX
+	JEQ     after_store2_3
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2_3:
+	TESTQ   $+1, BX
+	JEQ     after_store1_3
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_3:
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   96(DX), Y7
+	VCMPPS    $0x12, (AX), Y4, Y4
+	VCMPPS    $0x12, 32(AX), Y5, Y5
+	VCMPPS    $0x12, 64(AX), Y6, Y6
+	VCMPPS    $0x12, 96(AX), Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+128, DX
+	ADDQ      $+128, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_4
+
+after_blocks_4:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_4
+
+vectors_4:
+	VMOVUPS   (DX), Y2
+	VCMPPS    $0x12, (AX), Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_7
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load1_7:
+	TESTQ       $+2, BX
+	JEQ         after_load2_7
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load2_7:
+	TESTQ       $+4, BX
+	JEQ         after_load4_7
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X4
+	VINSERTF128 $0x01, X2, Y4, Y2
+
+after_load4_7:
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_8
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load1_8:
+	TESTQ       $+2, BX
+	JEQ         after_load2_8
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load2_8:
+	TESTQ       $+4, BX
+	JEQ         after_load4_8
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X4
+	VINSERTF128 $0x01, X1, Y4, Y1
+
+after_load4_8:
+	VCMPPS    $0x12, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_4
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4_4:
+	TESTQ   $+2, BX
+	JEQ     after_store2_4
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2_4:
+	TESTQ   $+1, BX
+	JEQ     after_store1_4
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_4:
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -252,175 +608,417 @@ after_tail:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareF32AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Z1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Z2
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
-	// 32 elements at a time.
-	CMPQ    SI, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS  (CX), Z2
-	VMOVUPS  64(CX), Z3
-	VMOVUPS  (DX), Z4
-	VMOVUPS  64(DX), Z5
-	CMPQ     BX, $+0
-	JNE      after_predicate0
-	VCMPPS   $0x00, Z4, Z2, K1
-	VCMPPS   $0x00, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate0:
-	CMPQ     BX, $+1
-	JNE      after_predicate1
-	VCMPPS   $0x11, Z4, Z2, K1
-	VCMPPS   $0x11, Z5, Z3, K2
-	VCMPPS   $0x11, Z2, Z4, K3
-	VCMPPS   $0x11, Z3, Z5, K4
-	KORD     K3, K1, K1
-	KORD     K4, K2, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate1:
-	CMPQ     BX, $+2
-	JNE      after_predicate2
-	VCMPPS   $0x11, Z4, Z2, K1
-	VCMPPS   $0x11, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate2:
-	VCMPPS   $0x12, Z4, Z2, K1
-	VCMPPS   $0x12, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-
-after_predicate:
-	VPMOVDW      Z2, Y2
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z3
+	VMOVUPS      128(DX), Z4
+	VMOVUPS      192(DX), Z5
+	VCMPPS       $0x00, (AX), Z1, K1
+	VCMPPS       $0x00, 64(AX), Z3, K2
+	VCMPPS       $0x00, 128(AX), Z4, K3
+	VCMPPS       $0x00, 192(AX), Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVWB      Z2, Y2
-	VPANDD       Z0, Z2, Z2
-	VPXORD       Z1, Z2, Z2
-	VMOVUPS      Y2, (AX)
-	ADDQ         $+32, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-32, SI
-	CMPQ         SI, $+32
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
 	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ SI, $+16
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z2
-	VMOVUPS  (DX), Z3
-	CMPQ     BX, $+0
-	JNE      after_predicate0_2
-	VCMPPS   $0x00, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate0_2:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_2
-	VCMPPS   $0x11, Z3, Z2, K1
-	VCMPPS   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate1_2:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_2
-	VCMPPS   $0x11, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate2_2:
-	VCMPPS   $0x12, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-
-after_predicate_2:
-	VPMOVDW Z2, Y2
-	VPMOVWB Z2, Y2
-	VPANDD  Z0, Z2, Z2
-	VPXORD  Z1, Z2, Z2
-	VMOVUPS X2, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-16, SI
-	CMPQ    SI, $+16
-	JGE     vectors
+	VMOVUPS  (DX), Z1
+	VCMPPS   $0x00, (AX), Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (CX)
+	ADDQ     $+16, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
-	JEQ        after_tail
-	MOVQ       SI, DI
-	SHLQ       $0x02, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	MOVQ       SI, CX
-	SHLQ       $0x02, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
 	CMPQ       BX, $+0
-	JNE        after_predicate0_3
-	VCMPPS     $0x00, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	JMP        after_predicate_3
-
-after_predicate0_3:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_3
-	VCMPPS   $0x11, Z3, Z2, K1
-	VCMPPS   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_3
-
-after_predicate1_3:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_3
-	VCMPPS   $0x11, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_3
-
-after_predicate2_3:
-	VCMPPS   $0x12, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-
-after_predicate_3:
-	VPMOVDW  Z2, Y2
-	VPMOVWB  Z2, Y2
-	VPANDD   Z0, Z2, Z0
-	VPXORD   Z1, Z0, Z0
-	MOVQ     $-1, CX
-	BZHIQ    SI, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCMPPS     $0x00, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
 
 after_tail:
+	VZEROUPPER
+	RET
+
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS      (DX), Z3
+	VMOVUPS      64(DX), Z4
+	VMOVUPS      128(DX), Z5
+	VMOVUPS      192(DX), Z6
+	VMOVUPS      (AX), Z7
+	VMOVUPS      64(AX), Z8
+	VMOVUPS      128(AX), Z9
+	VMOVUPS      192(AX), Z10
+	VCMPPS       $0x11, Z7, Z3, K1
+	VCMPPS       $0x11, Z3, Z7, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x11, Z8, Z4, K1
+	VCMPPS       $0x11, Z4, Z8, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VCMPPS       $0x11, Z5, Z9, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x11, Z10, Z6, K1
+	VCMPPS       $0x11, Z6, Z10, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z6
+	VPCMPD       $0x01, Z1, Z3, K1
+	VPCMPD       $0x01, Z1, Z4, K2
+	VPCMPD       $0x01, Z1, Z5, K3
+	VPCMPD       $0x01, Z1, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z3, Y3
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPANDD       Z0, Z3, Z3
+	VPXORD       Z2, Z3, Z3
+	VMOVUPS      Z3, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS  (DX), Z3
+	VMOVUPS  (AX), Z4
+	VCMPPS   $0x11, Z4, Z3, K1
+	VCMPPS   $0x11, Z3, Z4, K2
+	KORD     K2, K1, K1
+	VPMOVM2D K1, Z3
+	VPCMPD   $0x01, Z1, Z3, K1
+	VPMOVM2D K1, Z3
+	VPMOVDW  Z3, Y3
+	VPMOVWB  Z3, Y3
+	VPANDD   Z0, Z3, Z3
+	VPXORD   Z2, Z3, Z3
+	VMOVUPS  X3, (CX)
+	ADDQ     $+16, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z3
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z4
+	VCMPPS     $0x11, Z4, Z3, K1
+	VCMPPS     $0x11, Z3, Z4, K2
+	KORD       K2, K1, K1
+	VPMOVM2D   K1, Z3
+	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z3
+	VMOVUPS      128(DX), Z4
+	VMOVUPS      192(DX), Z5
+	VCMPPS       $0x11, (AX), Z1, K1
+	VCMPPS       $0x11, 64(AX), Z3, K2
+	VCMPPS       $0x11, 128(AX), Z4, K3
+	VCMPPS       $0x11, 192(AX), Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS  (DX), Z1
+	VCMPPS   $0x11, (AX), Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (CX)
+	ADDQ     $+16, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCMPPS     $0x11, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z3
+	VMOVUPS      128(DX), Z4
+	VMOVUPS      192(DX), Z5
+	VCMPPS       $0x12, (AX), Z1, K1
+	VCMPPS       $0x12, 64(AX), Z3, K2
+	VCMPPS       $0x12, 128(AX), Z4, K3
+	VCMPPS       $0x12, 192(AX), Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_4
+
+after_blocks_4:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_4
+
+vectors_4:
+	VMOVUPS  (DX), Z1
+	VCMPPS   $0x12, (AX), Z1, K1
+	VPMOVM2D K1, Z1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVUPS  X1, (CX)
+	ADDQ     $+16, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-16, BX
+	CMPQ     BX, $+16
+	JGE      vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	MOVQ       BX, SI
+	SHLQ       $0x02, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x02, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCMPPS     $0x12, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -438,118 +1036,212 @@ avx512:
 // Requires: AVX, AVX2
 TEXT ·compareF64AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Y1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y2
+	VMOVUPS      lanes_567cf1e7c724b455<>+0(SB), Y3
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Y4
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
-	// 16 elements at a time.
-	CMPQ    SI, $+16
+	// 32 elements at a time.
+	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS (CX), Y2
-	VMOVUPS 32(CX), Y3
-	VMOVUPS 64(CX), Y4
-	VMOVUPS 96(CX), Y5
-	VMOVUPS (DX), Y6
-	VMOVUPS 32(DX), Y7
-	VMOVUPS 64(DX), Y8
-	VMOVUPS 96(DX), Y9
-	CMPQ    BX, $+0
-	JNE     after_predicate0
-	VCMPPD  $0x00, Y6, Y2, Y2
-	VCMPPD  $0x00, Y7, Y3, Y3
-	VCMPPD  $0x00, Y8, Y4, Y4
-	VCMPPD  $0x00, Y9, Y5, Y5
-	JMP     after_predicate
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   64(DX), Y7
+	VMOVUPS   96(DX), Y8
+	VMOVUPS   128(DX), Y9
+	VMOVUPS   160(DX), Y10
+	VMOVUPS   192(DX), Y11
+	VMOVUPS   224(DX), Y12
+	VCMPPD    $0x00, (AX), Y5, Y5
+	VCMPPD    $0x00, 32(AX), Y6, Y6
+	VCMPPD    $0x00, 64(AX), Y7, Y7
+	VCMPPD    $0x00, 96(AX), Y8, Y8
+	VCMPPD    $0x00, 128(AX), Y9, Y9
+	VCMPPD    $0x00, 160(AX), Y10, Y10
+	VCMPPD    $0x00, 192(AX), Y11, Y11
+	VCMPPD    $0x00, 224(AX), Y12, Y12
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSDW Y10, Y9, Y7
+	VPACKSSDW Y12, Y11, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y2, Y5
+	VPSHUFB   Y3, Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y4, Y5, Y5
+	VMOVUPS   Y5, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks
 
-after_predicate0:
-	CMPQ   BX, $+1
-	JNE    after_predicate1
-	VCMPPD $0x11, Y6, Y2, Y10
-	VCMPPD $0x11, Y7, Y3, Y11
-	VCMPPD $0x11, Y8, Y4, Y12
-	VCMPPD $0x11, Y9, Y5, Y13
-	VCMPPD $0x11, Y2, Y6, Y2
-	VCMPPD $0x11, Y3, Y7, Y3
-	VCMPPD $0x11, Y4, Y8, Y4
-	VCMPPD $0x11, Y5, Y9, Y5
-	VPOR   Y2, Y10, Y2
-	VPOR   Y3, Y11, Y3
-	VPOR   Y4, Y12, Y4
-	VPOR   Y5, Y13, Y5
-	JMP    after_predicate
+after_blocks:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors
 
-after_predicate1:
-	CMPQ   BX, $+2
-	JNE    after_predicate2
-	VCMPPD $0x11, Y6, Y2, Y2
-	VCMPPD $0x11, Y7, Y3, Y3
-	VCMPPD $0x11, Y8, Y4, Y4
-	VCMPPD $0x11, Y9, Y5, Y5
-	JMP    after_predicate
+vectors:
+	VMOVUPS   (DX), Y2
+	VCMPPD    $0x00, (AX), Y2, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (CX)
+	ADDQ      $+4, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors
 
-after_predicate2:
-	VCMPPD $0x12, Y6, Y2, Y2
-	VCMPPD $0x12, Y7, Y3, Y3
-	VCMPPD $0x12, Y8, Y4, Y4
-	VCMPPD $0x12, Y9, Y5, Y5
+after_vectors:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail
+	VMOVAPS     Y1, Y2
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, DX
+	TESTQ       $+1, BX
+	JEQ         after_load1
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1:
+	TESTQ       $+2, BX
+	JEQ         after_load2
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2:
+	MOVQ        BX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, AX
+	TESTQ       $+1, BX
+	JEQ         after_load1_2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load1_2:
+	TESTQ       $+2, BX
+	JEQ         after_load2_2
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load2_2:
+	VCMPPD    $0x00, Y1, Y2, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2
+	VPEXTRW   $0x00, X0, (CX)
+	VPSRLDQ   $0x02, X0, X0
+	ADDQ      $+2, CX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
 
 after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   64(DX), Y5
+	VMOVUPS   96(DX), Y6
+	VMOVUPS   (AX), Y7
+	VMOVUPS   32(AX), Y8
+	VMOVUPS   64(AX), Y9
+	VMOVUPS   96(AX), Y10
+	VCMPPD    $0x11, Y7, Y2, Y11
+	VCMPPD    $0x11, Y2, Y7, Y2
+	VPOR      Y2, Y11, Y2
+	VCMPPD    $0x11, Y8, Y3, Y7
+	VCMPPD    $0x11, Y3, Y8, Y3
+	VPOR      Y3, Y7, Y3
+	VCMPPD    $0x11, Y9, Y5, Y7
+	VCMPPD    $0x11, Y5, Y9, Y5
+	VPOR      Y5, Y7, Y5
+	VCMPPD    $0x11, Y10, Y6, Y7
+	VCMPPD    $0x11, Y6, Y10, Y6
+	VPOR      Y6, Y7, Y6
+	VPCMPGTQ  Y2, Y1, Y2
+	VPCMPGTQ  Y3, Y1, Y3
+	VPCMPGTQ  Y5, Y1, Y5
+	VPCMPGTQ  Y6, Y1, Y6
 	VSHUFPS   $0x88, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VSHUFPS   $0x88, Y5, Y4, Y3
+	VSHUFPS   $0x88, Y6, Y5, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	VPACKSSDW Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVUPS   X2, (AX)
-	ADDQ      $+16, AX
-	ADDQ      $+128, CX
+	VPXOR     Y4, Y2, Y2
+	VMOVUPS   X2, (CX)
+	ADDQ      $+16, CX
 	ADDQ      $+128, DX
-	ADDQ      $-16, SI
-	CMPQ      SI, $+16
-	JGE       blocks
+	ADDQ      $+128, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       blocks_2
 
-after_blocks:
+after_blocks_2:
 	// 4 elements at a time.
-	CMPQ SI, $+4
-	JLT  after_vectors
+	CMPQ BX, $+4
+	JLT  after_vectors_2
 
-vectors:
-	VMOVUPS (CX), Y2
-	VMOVUPS (DX), Y3
-	CMPQ    BX, $+0
-	JNE     after_predicate0_2
-	VCMPPD  $0x00, Y3, Y2, Y2
-	JMP     after_predicate_2
-
-after_predicate0_2:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_2
-	VCMPPD $0x11, Y3, Y2, Y4
-	VCMPPD $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_2
-
-after_predicate1_2:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_2
-	VCMPPD $0x11, Y3, Y2, Y2
-	JMP    after_predicate_2
-
-after_predicate2_2:
-	VCMPPD $0x12, Y3, Y2, Y2
-
-after_predicate_2:
+vectors_2:
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (AX), Y3
+	VCMPPD    $0x11, Y3, Y2, Y5
+	VCMPPD    $0x11, Y2, Y3, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTQ  Y2, Y1, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
@@ -557,99 +1249,352 @@ after_predicate_2:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVSS    X2, (AX)
-	ADDQ      $+4, AX
-	ADDQ      $+32, CX
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (CX)
+	ADDQ      $+4, CX
 	ADDQ      $+32, DX
-	ADDQ      $-4, SI
-	CMPQ      SI, $+4
-	JGE       vectors
+	ADDQ      $+32, AX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors_2
 
-after_vectors:
+after_vectors_2:
 	// The rest.
-	CMPQ        SI, $+0
-	JEQ         after_tail
-	VXORPS      X2, X2, X2
-	MOVQ        SI, DI
-	SHLQ        $0x03, DI
-	ADDQ        DI, CX
-	TESTQ       $+1, SI
-	JEQ         after_load1
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
+	CMPQ        BX, $+0
+	JEQ         after_tail_2
+	VMOVAPS     Y1, Y2
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, DX
+	TESTQ       $+1, BX
+	JEQ         after_load1_3
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
 	VPUNPCKLQDQ X2, X3, X2
 
-after_load1:
-	TESTQ       $+2, SI
-	JEQ         after_load2
-	ADDQ        $-16, CX
-	VMOVUPS     (CX), X3
+after_load1_3:
+	TESTQ       $+2, BX
+	JEQ         after_load2_3
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
 	VINSERTF128 $0x01, X2, Y3, Y2
 
-after_load2:
-	VXORPS      X3, X3, X3
-	MOVQ        SI, CX
-	SHLQ        $0x03, CX
-	ADDQ        CX, DX
-	TESTQ       $+1, SI
-	JEQ         after_load1_2
-	ADDQ        $-8, DX
-	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+after_load2_3:
+	VMOVAPS     Y1, Y3
+	MOVQ        BX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, AX
+	TESTQ       $+1, BX
+	JEQ         after_load1_4
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X3, X5, X3
 
-after_load1_2:
-	TESTQ       $+2, SI
-	JEQ         after_load2_2
-	ADDQ        $-16, DX
-	VMOVUPS     (DX), X4
-	VINSERTF128 $0x01, X3, Y4, Y3
+after_load1_4:
+	TESTQ       $+2, BX
+	JEQ         after_load2_4
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X5
+	VINSERTF128 $0x01, X3, Y5, Y3
 
-after_load2_2:
-	CMPQ   BX, $+0
-	JNE    after_predicate0_3
-	VCMPPD $0x00, Y3, Y2, Y2
-	JMP    after_predicate_3
+after_load2_4:
+	VCMPPD    $0x11, Y3, Y2, Y5
+	VCMPPD    $0x11, Y2, Y3, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTQ  Y2, Y1, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2_2
+	VPEXTRW   $0x00, X0, (CX)
+	VPSRLDQ   $0x02, X0, X0
+	ADDQ      $+2, CX
 
-after_predicate0_3:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_3
-	VCMPPD $0x11, Y3, Y2, Y4
-	VCMPPD $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_3
+after_store2_2:
+	TESTQ   $+1, BX
+	JEQ     after_store1_2
+	VPEXTRB $0x00, X0, (CX)
 
-after_predicate1_3:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_3
-	VCMPPD $0x11, Y3, Y2, Y2
-	JMP    after_predicate_3
+after_store1_2:
+after_tail_2:
+	VZEROUPPER
+	RET
 
-after_predicate2_3:
-	VCMPPD $0x12, Y3, Y2, Y2
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
 
-after_predicate_3:
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   64(DX), Y7
+	VMOVUPS   96(DX), Y8
+	VMOVUPS   128(DX), Y9
+	VMOVUPS   160(DX), Y10
+	VMOVUPS   192(DX), Y11
+	VMOVUPS   224(DX), Y12
+	VCMPPD    $0x11, (AX), Y5, Y5
+	VCMPPD    $0x11, 32(AX), Y6, Y6
+	VCMPPD    $0x11, 64(AX), Y7, Y7
+	VCMPPD    $0x11, 96(AX), Y8, Y8
+	VCMPPD    $0x11, 128(AX), Y9, Y9
+	VCMPPD    $0x11, 160(AX), Y10, Y10
+	VCMPPD    $0x11, 192(AX), Y11, Y11
+	VCMPPD    $0x11, 224(AX), Y12, Y12
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSDW Y10, Y9, Y7
+	VPACKSSDW Y12, Y11, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y2, Y5
+	VPSHUFB   Y3, Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y4, Y5, Y5
+	VMOVUPS   Y5, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_3
+
+after_blocks_3:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS   (DX), Y2
+	VCMPPD    $0x11, (AX), Y2, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
-	TESTQ     $+2, SI
-	JEQ       after_store2
-	VPEXTRW   $0x00, X0, (AX)
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (CX)
+	ADDQ      $+4, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail_3
+	VMOVAPS     Y1, Y2
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, DX
+	TESTQ       $+1, BX
+	JEQ         after_load1_5
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_5:
+	TESTQ       $+2, BX
+	JEQ         after_load2_5
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_5:
+	MOVQ        BX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, AX
+	TESTQ       $+1, BX
+	JEQ         after_load1_6
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load1_6:
+	TESTQ       $+2, BX
+	JEQ         after_load2_6
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load2_6:
+	VCMPPD    $0x11, Y1, Y2, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2_3
+	VPEXTRW   $0x00, X0, (CX)
 	VPSRLDQ   $0x02, X0, X0
-	ADDQ      $+2, AX
+	ADDQ      $+2, CX
 
-after_store2:
-	TESTQ   $+1, SI
-	JEQ     after_store1
-	VPEXTRB $0x00, X0, (AX)
+after_store2_3:
+	TESTQ   $+1, BX
+	JEQ     after_store1_3
+	VPEXTRB $0x00, X0, (CX)
 
-after_store1:
-after_tail:
+after_store1_3:
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS   (DX), Y5
+	VMOVUPS   32(DX), Y6
+	VMOVUPS   64(DX), Y7
+	VMOVUPS   96(DX), Y8
+	VMOVUPS   128(DX), Y9
+	VMOVUPS   160(DX), Y10
+	VMOVUPS   192(DX), Y11
+	VMOVUPS   224(DX), Y12
+	VCMPPD    $0x12, (AX), Y5, Y5
+	VCMPPD    $0x12, 32(AX), Y6, Y6
+	VCMPPD    $0x12, 64(AX), Y7, Y7
+	VCMPPD    $0x12, 96(AX), Y8, Y8
+	VCMPPD    $0x12, 128(AX), Y9, Y9
+	VCMPPD    $0x12, 160(AX), Y10, Y10
+	VCMPPD    $0x12, 192(AX), Y11, Y11
+	VCMPPD    $0x12, 224(AX), Y12, Y12
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSDW Y10, Y9, Y7
+	VPACKSSDW Y12, Y11, Y8
+	VPACKSSDW Y6, Y5, Y5
+	VPACKSSDW Y8, Y7, Y6
+	VPACKSSWB Y6, Y5, Y5
+	VPERMPS   Y5, Y2, Y5
+	VPSHUFB   Y3, Y5, Y5
+	VPAND     Y0, Y5, Y5
+	VPXOR     Y4, Y5, Y5
+	VMOVUPS   Y5, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+256, DX
+	ADDQ      $+256, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_4
+
+after_blocks_4:
+	// 4 elements at a time.
+	CMPQ BX, $+4
+	JLT  after_vectors_4
+
+vectors_4:
+	VMOVUPS   (DX), Y2
+	VCMPPD    $0x12, (AX), Y2, Y2
+	VSHUFPS   $0x88, Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y4, Y2, Y2
+	VMOVSS    X2, (CX)
+	ADDQ      $+4, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-4, BX
+	CMPQ      BX, $+4
+	JGE       vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ        BX, $+0
+	JEQ         after_tail_4
+	VMOVAPS     Y1, Y2
+	MOVQ        BX, SI
+	SHLQ        $0x03, SI
+	ADDQ        SI, DX
+	TESTQ       $+1, BX
+	JEQ         after_load1_7
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X3
+	VPUNPCKLQDQ X2, X3, X2
+
+after_load1_7:
+	TESTQ       $+2, BX
+	JEQ         after_load2_7
+	ADDQ        $-16, DX
+	VMOVUPS     (DX), X3
+	VINSERTF128 $0x01, X2, Y3, Y2
+
+after_load2_7:
+	MOVQ        BX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, AX
+	TESTQ       $+1, BX
+	JEQ         after_load1_8
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X3
+	VPUNPCKLQDQ X1, X3, X1
+
+after_load1_8:
+	TESTQ       $+2, BX
+	JEQ         after_load2_8
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X3
+	VINSERTF128 $0x01, X1, Y3, Y1
+
+after_load2_8:
+	VCMPPD    $0x12, Y1, Y2, Y1
+	VSHUFPS   $0x88, Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y4, Y0, Y0
+	TESTQ     $+2, BX
+	JEQ       after_store2_4
+	VPEXTRW   $0x00, X0, (CX)
+	VPSRLDQ   $0x02, X0, X0
+	ADDQ      $+2, CX
+
+after_store2_4:
+	TESTQ   $+1, BX
+	JEQ     after_store1_4
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_4:
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -657,178 +1602,408 @@ after_tail:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareF64AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Z1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Z2
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
-	// 16 elements at a time.
-	CMPQ    SI, $+16
+	// 32 elements at a time.
+	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VMOVUPS  (CX), Z2
-	VMOVUPS  64(CX), Z3
-	VMOVUPS  (DX), Z4
-	VMOVUPS  64(DX), Z5
-	CMPQ     BX, $+0
-	JNE      after_predicate0
-	VCMPPD   $0x00, Z4, Z2, K1
-	VCMPPD   $0x00, Z5, Z3, K2
-	VPMOVM2Q K1, Z2
-	VPMOVM2Q K2, Z3
-	JMP      after_predicate
-
-after_predicate0:
-	CMPQ     BX, $+1
-	JNE      after_predicate1
-	VCMPPD   $0x11, Z4, Z2, K1
-	VCMPPD   $0x11, Z5, Z3, K2
-	VCMPPD   $0x11, Z2, Z4, K3
-	VCMPPD   $0x11, Z3, Z5, K4
-	KORD     K3, K1, K1
-	KORD     K4, K2, K2
-	VPMOVM2Q K1, Z2
-	VPMOVM2Q K2, Z3
-	JMP      after_predicate
-
-after_predicate1:
-	CMPQ     BX, $+2
-	JNE      after_predicate2
-	VCMPPD   $0x11, Z4, Z2, K1
-	VCMPPD   $0x11, Z5, Z3, K2
-	VPMOVM2Q K1, Z2
-	VPMOVM2Q K2, Z3
-	JMP      after_predicate
-
-after_predicate2:
-	VCMPPD   $0x12, Z4, Z2, K1
-	VCMPPD   $0x12, Z5, Z3, K2
-	VPMOVM2Q K1, Z2
-	VPMOVM2Q K2, Z3
-
-after_predicate:
-	VPMOVQD      Z2, Y2
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z3
+	VMOVUPS      128(DX), Z4
+	VMOVUPS      192(DX), Z5
+	VCMPPD       $0x00, (AX), Z1, K1
+	VCMPPD       $0x00, 64(AX), Z3, K2
+	VCMPPD       $0x00, 128(AX), Z4, K3
+	VCMPPD       $0x00, 192(AX), Z5, K4
+	VPMOVM2Q     K1, Z1
+	VPMOVM2Q     K2, Z3
+	VPMOVM2Q     K3, Z4
+	VPMOVM2Q     K4, Z5
+	VPMOVQD      Z1, Y1
 	VPMOVQD      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVDW      Z2, Y2
-	VPMOVWB      Z2, Y2
-	VPANDD       Z0, Z2, Z2
-	VPXORD       Z1, Z2, Z2
-	VMOVUPS      X2, (AX)
-	ADDQ         $+16, AX
-	ADDQ         $+128, CX
-	ADDQ         $+128, DX
-	ADDQ         $-16, SI
-	CMPQ         SI, $+16
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVQD      Z4, Y3
+	VPMOVQD      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
 	JGE          blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ SI, $+8
+	CMPQ BX, $+8
 	JLT  after_vectors
 
 vectors:
-	VMOVUPS  (CX), Z2
-	VMOVUPS  (DX), Z3
-	CMPQ     BX, $+0
-	JNE      after_predicate0_2
-	VCMPPD   $0x00, Z3, Z2, K1
-	VPMOVM2Q K1, Z2
-	JMP      after_predicate_2
-
-after_predicate0_2:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_2
-	VCMPPD   $0x11, Z3, Z2, K1
-	VCMPPD   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2Q K1, Z2
-	JMP      after_predicate_2
-
-after_predicate1_2:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_2
-	VCMPPD   $0x11, Z3, Z2, K1
-	VPMOVM2Q K1, Z2
-	JMP      after_predicate_2
-
-after_predicate2_2:
-	VCMPPD   $0x12, Z3, Z2, K1
-	VPMOVM2Q K1, Z2
-
-after_predicate_2:
-	VPMOVQD Z2, Y2
-	VPMOVDW Z2, Y2
-	VPMOVWB Z2, Y2
-	VPANDD  Z0, Z2, Z2
-	VPXORD  Z1, Z2, Z2
-	VMOVSD  X2, (AX)
-	ADDQ    $+8, AX
-	ADDQ    $+64, CX
-	ADDQ    $+64, DX
-	ADDQ    $-8, SI
-	CMPQ    SI, $+8
-	JGE     vectors
+	VMOVUPS  (DX), Z1
+	VCMPPD   $0x00, (AX), Z1, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (CX)
+	ADDQ     $+8, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
-	JEQ        after_tail
-	MOVQ       SI, DI
-	SHLQ       $0x03, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	MOVQ       SI, CX
-	SHLQ       $0x03, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
 	CMPQ       BX, $+0
-	JNE        after_predicate0_3
-	VCMPPD     $0x00, Z3, Z2, K1
-	VPMOVM2Q   K1, Z2
-	JMP        after_predicate_3
-
-after_predicate0_3:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_3
-	VCMPPD   $0x11, Z3, Z2, K1
-	VCMPPD   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2Q K1, Z2
-	JMP      after_predicate_3
-
-after_predicate1_3:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_3
-	VCMPPD   $0x11, Z3, Z2, K1
-	VPMOVM2Q K1, Z2
-	JMP      after_predicate_3
-
-after_predicate2_3:
-	VCMPPD   $0x12, Z3, Z2, K1
-	VPMOVM2Q K1, Z2
-
-after_predicate_3:
-	VPMOVQD  Z2, Y2
-	VPMOVDW  Z2, Y2
-	VPMOVWB  Z2, Y2
-	VPANDD   Z0, Z2, Z0
-	VPXORD   Z1, Z0, Z0
-	MOVQ     $-1, CX
-	BZHIQ    SI, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x03, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCMPPD     $0x00, Z3, Z1, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
 
 after_tail:
+	VZEROUPPER
+	RET
+
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 16 elements at a time.
+	CMPQ    BX, $+16
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VMOVUPS      (DX), Z3
+	VMOVUPS      64(DX), Z4
+	VMOVUPS      (AX), Z5
+	VMOVUPS      64(AX), Z6
+	VCMPPD       $0x11, Z5, Z3, K1
+	VCMPPD       $0x11, Z3, Z5, K2
+	KORD         K2, K1, K1
+	VPMOVM2Q     K1, Z3
+	VCMPPD       $0x11, Z6, Z4, K1
+	VCMPPD       $0x11, Z4, Z6, K2
+	KORD         K2, K1, K1
+	VPMOVM2Q     K1, Z4
+	VPCMPQ       $0x01, Z1, Z3, K1
+	VPCMPQ       $0x01, Z1, Z4, K2
+	VPMOVM2Q     K1, Z3
+	VPMOVM2Q     K2, Z4
+	VPMOVQD      Z3, Y3
+	VPMOVQD      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z3, Y3
+	VPMOVWB      Z3, Y3
+	VPANDD       Z0, Z3, Z3
+	VPXORD       Z2, Z3, Z3
+	VMOVUPS      X3, (CX)
+	ADDQ         $+16, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-16, BX
+	CMPQ         BX, $+16
+	JGE          blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VMOVUPS  (DX), Z3
+	VMOVUPS  (AX), Z4
+	VCMPPD   $0x11, Z4, Z3, K1
+	VCMPPD   $0x11, Z3, Z4, K2
+	KORD     K2, K1, K1
+	VPMOVM2Q K1, Z3
+	VPCMPQ   $0x01, Z1, Z3, K1
+	VPMOVM2Q K1, Z3
+	VPMOVQD  Z3, Y3
+	VPMOVDW  Z3, Y3
+	VPMOVWB  Z3, Y3
+	VPANDD   Z0, Z3, Z3
+	VPXORD   Z2, Z3, Z3
+	VMOVSD   X3, (CX)
+	ADDQ     $+8, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z3
+	MOVQ       BX, DX
+	SHLQ       $0x03, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z4
+	VCMPPD     $0x11, Z4, Z3, K1
+	VCMPPD     $0x11, Z3, Z4, K2
+	KORD       K2, K1, K1
+	VPMOVM2Q   K1, Z3
+	VPCMPQ     $0x01, Z1, Z3, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z3
+	VMOVUPS      128(DX), Z4
+	VMOVUPS      192(DX), Z5
+	VCMPPD       $0x11, (AX), Z1, K1
+	VCMPPD       $0x11, 64(AX), Z3, K2
+	VCMPPD       $0x11, 128(AX), Z4, K3
+	VCMPPD       $0x11, 192(AX), Z5, K4
+	VPMOVM2Q     K1, Z1
+	VPMOVM2Q     K2, Z3
+	VPMOVM2Q     K3, Z4
+	VPMOVM2Q     K4, Z5
+	VPMOVQD      Z1, Y1
+	VPMOVQD      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVQD      Z4, Y3
+	VPMOVQD      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	VMOVUPS  (DX), Z1
+	VCMPPD   $0x11, (AX), Z1, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (CX)
+	ADDQ     $+8, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x03, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCMPPD     $0x11, Z3, Z1, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VMOVUPS      (DX), Z1
+	VMOVUPS      64(DX), Z3
+	VMOVUPS      128(DX), Z4
+	VMOVUPS      192(DX), Z5
+	VCMPPD       $0x12, (AX), Z1, K1
+	VCMPPD       $0x12, 64(AX), Z3, K2
+	VCMPPD       $0x12, 128(AX), Z4, K3
+	VCMPPD       $0x12, 192(AX), Z5, K4
+	VPMOVM2Q     K1, Z1
+	VPMOVM2Q     K2, Z3
+	VPMOVM2Q     K3, Z4
+	VPMOVM2Q     K4, Z5
+	VPMOVQD      Z1, Y1
+	VPMOVQD      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVQD      Z4, Y3
+	VPMOVQD      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVWB      Z1, Y1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Y1, (CX)
+	ADDQ         $+32, CX
+	ADDQ         $+256, DX
+	ADDQ         $+256, AX
+	ADDQ         $-32, BX
+	CMPQ         BX, $+32
+	JGE          blocks_4
+
+after_blocks_4:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_4
+
+vectors_4:
+	VMOVUPS  (DX), Z1
+	VCMPPD   $0x12, (AX), Z1, K1
+	VPMOVM2Q K1, Z1
+	VPMOVQD  Z1, Y1
+	VPMOVDW  Z1, Y1
+	VPMOVWB  Z1, Y1
+	VPANDD   Z0, Z1, Z1
+	VPXORD   Z2, Z1, Z1
+	VMOVSD   X1, (CX)
+	ADDQ     $+8, CX
+	ADDQ     $+64, DX
+	ADDQ     $+64, AX
+	ADDQ     $-8, BX
+	CMPQ     BX, $+8
+	JGE      vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	MOVQ       BX, SI
+	SHLQ       $0x03, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x03, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCMPPD     $0x12, Z3, Z1, K1
+	VPMOVM2Q   K1, Z1
+	VPMOVQD    Z1, Y1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -846,237 +2021,620 @@ avx512:
 // Requires: AVX, AVX2, F16C
 TEXT ·compareF16AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Y1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y2
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Y3
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
 	// 32 elements at a time.
-	CMPQ    SI, $+32
+	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VCVTPH2PS (CX), Y2
-	VCVTPH2PS 16(CX), Y3
-	VCVTPH2PS 32(CX), Y4
-	VCVTPH2PS 48(CX), Y5
-	VCVTPH2PS (DX), Y6
-	VCVTPH2PS 16(DX), Y7
-	VCVTPH2PS 32(DX), Y8
-	VCVTPH2PS 48(DX), Y9
-	CMPQ      BX, $+0
-	JNE       after_predicate0
-	VCMPPS    $0x00, Y6, Y2, Y2
-	VCMPPS    $0x00, Y7, Y3, Y3
+	VCVTPH2PS (DX), Y4
+	VCVTPH2PS 16(DX), Y5
+	VCVTPH2PS 32(DX), Y6
+	VCVTPH2PS 48(DX), Y7
+	VCVTPH2PS (AX), Y8
+	VCVTPH2PS 16(AX), Y9
+	VCVTPH2PS 32(AX), Y10
+	VCVTPH2PS 48(AX), Y11
 	VCMPPS    $0x00, Y8, Y4, Y4
 	VCMPPS    $0x00, Y9, Y5, Y5
-	JMP       after_predicate
-
-after_predicate0:
-	CMPQ   BX, $+1
-	JNE    after_predicate1
-	VCMPPS $0x11, Y6, Y2, Y10
-	VCMPPS $0x11, Y7, Y3, Y11
-	VCMPPS $0x11, Y8, Y4, Y12
-	VCMPPS $0x11, Y9, Y5, Y13
-	VCMPPS $0x11, Y2, Y6, Y2
-	VCMPPS $0x11, Y3, Y7, Y3
-	VCMPPS $0x11, Y4, Y8, Y4
-	VCMPPS $0x11, Y5, Y9, Y5
-	VPOR   Y2, Y10, Y2
-	VPOR   Y3, Y11, Y3
-	VPOR   Y4, Y12, Y4
-	VPOR   Y5, Y13, Y5
-	JMP    after_predicate
-
-after_predicate1:
-	CMPQ   BX, $+2
-	JNE    after_predicate2
-	VCMPPS $0x11, Y6, Y2, Y2
-	VCMPPS $0x11, Y7, Y3, Y3
-	VCMPPS $0x11, Y8, Y4, Y4
-	VCMPPS $0x11, Y9, Y5, Y5
-	JMP    after_predicate
-
-after_predicate2:
-	VCMPPS $0x12, Y6, Y2, Y2
-	VCMPPS $0x12, Y7, Y3, Y3
-	VCMPPS $0x12, Y8, Y4, Y4
-	VCMPPS $0x12, Y9, Y5, Y5
-
-after_predicate:
-	VPACKSSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+64, CX
+	VCMPPS    $0x00, Y10, Y6, Y6
+	VCMPPS    $0x00, Y11, Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
 	ADDQ      $+64, DX
-	ADDQ      $-32, SI
-	CMPQ      SI, $+32
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
 	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ SI, $+8
+	CMPQ BX, $+8
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Y2
-	VCVTPH2PS (DX), Y3
-	CMPQ      BX, $+0
-	JNE       after_predicate0_2
-	VCMPPS    $0x00, Y3, Y2, Y2
-	JMP       after_predicate_2
-
-after_predicate0_2:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_2
-	VCMPPS $0x11, Y3, Y2, Y4
-	VCMPPS $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_2
-
-after_predicate1_2:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_2
-	VCMPPS $0x11, Y3, Y2, Y2
-	JMP    after_predicate_2
-
-after_predicate2_2:
-	VCMPPS $0x12, Y3, Y2, Y2
-
-after_predicate_2:
+	VCVTPH2PS (DX), Y2
+	VCVTPH2PS (AX), Y4
+	VCMPPS    $0x00, Y4, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVSD    X2, (AX)
-	ADDQ      $+8, AX
-	ADDQ      $+16, CX
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
 	ADDQ      $+16, DX
-	ADDQ      $-8, SI
-	CMPQ      SI, $+8
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
 	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
+	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	ADDQ       DI, CX
-	TESTQ      $+1, SI
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
 	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), DI
-	VMOVQ      DI, X3
-	VPUNPCKLWD X2, X3, X2
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
 
 after_load1:
-	TESTQ      $+2, SI
+	TESTQ      $+2, BX
 	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load2:
-	TESTQ       $+4, SI
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load4:
-	VXORPS     X3, X3, X3
-	MOVQ       SI, CX
-	SHLQ       $0x01, CX
-	ADDQ       CX, DX
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-2, DX
-	MOVWQZX    (DX), CX
-	VMOVQ      CX, X4
-	VPUNPCKLWD X3, X4, X3
-
-after_load1_2:
-	TESTQ      $+2, SI
-	JEQ        after_load2_2
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VPUNPCKLDQ X2, X4, X2
 
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4:
+	VCVTPH2PS  X2, Y2
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X4
+	VPUNPCKLWD X1, X4, X1
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
 
 after_load4_2:
-	VCVTPH2PS X2, Y2
-	VCVTPH2PS X3, Y3
-	CMPQ      BX, $+0
-	JNE       after_predicate0_3
-	VCMPPS    $0x00, Y3, Y2, Y2
-	JMP       after_predicate_3
+	VCVTPH2PS X1, Y1
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
 
-after_predicate0_3:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_3
-	VCMPPS $0x11, Y3, Y2, Y4
-	VCMPPS $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_3
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
 
-after_predicate1_3:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_3
-	VCMPPS $0x11, Y3, Y2, Y2
-	JMP    after_predicate_3
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (CX)
 
-after_predicate2_3:
-	VCMPPS $0x12, Y3, Y2, Y2
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
 
-after_predicate_3:
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VCVTPH2PS (DX), Y4
+	VCVTPH2PS 16(DX), Y5
+	VCVTPH2PS 32(DX), Y6
+	VCVTPH2PS 48(DX), Y7
+	VCVTPH2PS (AX), Y8
+	VCVTPH2PS 16(AX), Y9
+	VCVTPH2PS 32(AX), Y10
+	VCVTPH2PS 48(AX), Y11
+	VCMPPS    $0x11, Y8, Y4, Y12
+	VCMPPS    $0x11, Y4, Y8, Y4
+	VPOR      Y4, Y12, Y4
+	VCMPPS    $0x11, Y9, Y5, Y8
+	VCMPPS    $0x11, Y5, Y9, Y5
+	VPOR      Y5, Y8, Y5
+	VCMPPS    $0x11, Y10, Y6, Y8
+	VCMPPS    $0x11, Y6, Y10, Y6
+	VPOR      Y6, Y8, Y6
+	VCMPPS    $0x11, Y11, Y7, Y8
+	VCMPPS    $0x11, Y7, Y11, Y7
+	VPOR      Y7, Y8, Y7
+	VPCMPGTD  Y4, Y1, Y4
+	VPCMPGTD  Y5, Y1, Y5
+	VPCMPGTD  Y6, Y1, Y6
+	VPCMPGTD  Y7, Y1, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VCVTPH2PS (DX), Y2
+	VCVTPH2PS (AX), Y4
+	VCMPPS    $0x11, Y4, Y2, Y5
+	VCMPPS    $0x11, Y2, Y4, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTD  Y2, Y1, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
-	TESTQ     $+4, SI
-	JEQ       after_store4
-	VMOVSS    X0, (AX)
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+16, DX
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_3
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
+
+after_load1_3:
+	TESTQ      $+2, BX
+	JEQ        after_load2_3
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load2_3:
+	TESTQ       $+4, BX
+	JEQ         after_load4_3
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4_3:
+	VCVTPH2PS  X2, Y2
+	VMOVAPS    Y1, Y4
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_4
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_4:
+	TESTQ      $+2, BX
+	JEQ        after_load2_4
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, BX
+	JEQ         after_load4_4
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_4:
+	VCVTPH2PS X4, Y4
+	VCMPPS    $0x11, Y4, Y2, Y5
+	VCMPPS    $0x11, Y2, Y4, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTD  Y2, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_2
+	VMOVSS    X0, (CX)
 	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
+	ADDQ      $+4, CX
 
-after_store4:
-	TESTQ   $+2, SI
-	JEQ     after_store2
-	VPEXTRW $0x00, X0, (AX)
+after_store4_2:
+	TESTQ   $+2, BX
+	JEQ     after_store2_2
+	VPEXTRW $0x00, X0, (CX)
 	VPSRLDQ $0x02, X0, X0
-	ADDQ    $+2, AX
+	ADDQ    $+2, CX
 
-after_store2:
-	TESTQ   $+1, SI
-	JEQ     after_store1
-	VPEXTRB $0x00, X0, (AX)
+after_store2_2:
+	TESTQ   $+1, BX
+	JEQ     after_store1_2
+	VPEXTRB $0x00, X0, (CX)
 
-after_store1:
-after_tail:
+after_store1_2:
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VCVTPH2PS (DX), Y4
+	VCVTPH2PS 16(DX), Y5
+	VCVTPH2PS 32(DX), Y6
+	VCVTPH2PS 48(DX), Y7
+	VCVTPH2PS (AX), Y8
+	VCVTPH2PS 16(AX), Y9
+	VCVTPH2PS 32(AX), Y10
+	VCVTPH2PS 48(AX), Y11
+	VCMPPS    $0x11, Y8, Y4, Y4
+	VCMPPS    $0x11, Y9, Y5, Y5
+	VCMPPS    $0x11, Y10, Y6, Y6
+	VCMPPS    $0x11, Y11, Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	VCVTPH2PS (DX), Y2
+	VCVTPH2PS (AX), Y4
+	VCMPPS    $0x11, Y4, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+16, DX
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_5
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
+
+after_load1_5:
+	TESTQ      $+2, BX
+	JEQ        after_load2_5
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load2_5:
+	TESTQ       $+4, BX
+	JEQ         after_load4_5
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4_5:
+	VCVTPH2PS  X2, Y2
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_6
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X4
+	VPUNPCKLWD X1, X4, X1
+
+after_load1_6:
+	TESTQ      $+2, BX
+	JEQ        after_load2_6
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load2_6:
+	TESTQ       $+4, BX
+	JEQ         after_load4_6
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load4_6:
+	VCVTPH2PS X1, Y1
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_3
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4_3:
+	TESTQ   $+2, BX
+	JEQ     after_store2_3
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2_3:
+	TESTQ   $+1, BX
+	JEQ     after_store1_3
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_3:
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS (DX), Y4
+	VCVTPH2PS 16(DX), Y5
+	VCVTPH2PS 32(DX), Y6
+	VCVTPH2PS 48(DX), Y7
+	VCVTPH2PS (AX), Y8
+	VCVTPH2PS 16(AX), Y9
+	VCVTPH2PS 32(AX), Y10
+	VCVTPH2PS 48(AX), Y11
+	VCMPPS    $0x12, Y8, Y4, Y4
+	VCMPPS    $0x12, Y9, Y5, Y5
+	VCMPPS    $0x12, Y10, Y6, Y6
+	VCMPPS    $0x12, Y11, Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_4
+
+after_blocks_4:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_4
+
+vectors_4:
+	VCVTPH2PS (DX), Y2
+	VCVTPH2PS (AX), Y4
+	VCMPPS    $0x12, Y4, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+16, DX
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_7
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
+
+after_load1_7:
+	TESTQ      $+2, BX
+	JEQ        after_load2_7
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load2_7:
+	TESTQ       $+4, BX
+	JEQ         after_load4_7
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4_7:
+	VCVTPH2PS  X2, Y2
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_8
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X4
+	VPUNPCKLWD X1, X4, X1
+
+after_load1_8:
+	TESTQ      $+2, BX
+	JEQ        after_load2_8
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load2_8:
+	TESTQ       $+4, BX
+	JEQ         after_load4_8
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load4_8:
+	VCVTPH2PS X1, Y1
+	VCMPPS    $0x12, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_4
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4_4:
+	TESTQ   $+2, BX
+	JEQ     after_store2_4
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2_4:
+	TESTQ   $+1, BX
+	JEQ     after_store1_4
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_4:
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -1084,177 +2642,440 @@ after_tail:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareF16AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Z1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Z2
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
-	// 32 elements at a time.
-	CMPQ    SI, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VCVTPH2PS (CX), Z2
-	VCVTPH2PS 32(CX), Z3
-	VCVTPH2PS (DX), Z4
-	VCVTPH2PS 32(DX), Z5
-	CMPQ      BX, $+0
-	JNE       after_predicate0
-	VCMPPS    $0x00, Z4, Z2, K1
-	VCMPPS    $0x00, Z5, Z3, K2
-	VPMOVM2D  K1, Z2
-	VPMOVM2D  K2, Z3
-	JMP       after_predicate
-
-after_predicate0:
-	CMPQ     BX, $+1
-	JNE      after_predicate1
-	VCMPPS   $0x11, Z4, Z2, K1
-	VCMPPS   $0x11, Z5, Z3, K2
-	VCMPPS   $0x11, Z2, Z4, K3
-	VCMPPS   $0x11, Z3, Z5, K4
-	KORD     K3, K1, K1
-	KORD     K4, K2, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate1:
-	CMPQ     BX, $+2
-	JNE      after_predicate2
-	VCMPPS   $0x11, Z4, Z2, K1
-	VCMPPS   $0x11, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate2:
-	VCMPPS   $0x12, Z4, Z2, K1
-	VCMPPS   $0x12, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-
-after_predicate:
-	VPMOVDW      Z2, Y2
+	VCVTPH2PS    (DX), Z1
+	VCVTPH2PS    32(DX), Z3
+	VCVTPH2PS    64(DX), Z4
+	VCVTPH2PS    96(DX), Z5
+	VCVTPH2PS    (AX), Z6
+	VCVTPH2PS    32(AX), Z7
+	VCVTPH2PS    64(AX), Z8
+	VCVTPH2PS    96(AX), Z9
+	VCMPPS       $0x00, Z6, Z1, K1
+	VCMPPS       $0x00, Z7, Z3, K2
+	VCMPPS       $0x00, Z8, Z4, K3
+	VCMPPS       $0x00, Z9, Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVWB      Z2, Y2
-	VPANDD       Z0, Z2, Z2
-	VPXORD       Z1, Z2, Z2
-	VMOVUPS      Y2, (AX)
-	ADDQ         $+32, AX
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
 	ADDQ         $+64, CX
-	ADDQ         $+64, DX
-	ADDQ         $-32, SI
-	CMPQ         SI, $+32
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
 	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ SI, $+16
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VCVTPH2PS (CX), Z2
-	VCVTPH2PS (DX), Z3
-	CMPQ      BX, $+0
-	JNE       after_predicate0_2
-	VCMPPS    $0x00, Z3, Z2, K1
-	VPMOVM2D  K1, Z2
-	JMP       after_predicate_2
-
-after_predicate0_2:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_2
-	VCMPPS   $0x11, Z3, Z2, K1
-	VCMPPS   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate1_2:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_2
-	VCMPPS   $0x11, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate2_2:
-	VCMPPS   $0x12, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-
-after_predicate_2:
-	VPMOVDW Z2, Y2
-	VPMOVWB Z2, Y2
-	VPANDD  Z0, Z2, Z2
-	VPXORD  Z1, Z2, Z2
-	VMOVUPS X2, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $-16, SI
-	CMPQ    SI, $+16
-	JGE     vectors
+	VCVTPH2PS (DX), Z1
+	VCVTPH2PS (AX), Z3
+	VCMPPS    $0x00, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
-	JEQ        after_tail
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	MOVQ       SI, CX
-	SHLQ       $0x01, CX
-	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
-	VCVTPH2PS  Y2, Z2
-	VCVTPH2PS  Y3, Z3
 	CMPQ       BX, $+0
-	JNE        after_predicate0_3
-	VCMPPS     $0x00, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	JMP        after_predicate_3
-
-after_predicate0_3:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_3
-	VCMPPS   $0x11, Z3, Z2, K1
-	VCMPPS   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_3
-
-after_predicate1_3:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_3
-	VCMPPS   $0x11, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_3
-
-after_predicate2_3:
-	VCMPPS   $0x12, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-
-after_predicate_3:
-	VPMOVDW  Z2, Y2
-	VPMOVWB  Z2, Y2
-	VPANDD   Z0, Z2, Z0
-	VPXORD   Z1, Z0, Z0
-	MOVQ     $-1, CX
-	BZHIQ    SI, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	JEQ        after_tail
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCVTPH2PS  Y3, Z3
+	VCMPPS     $0x00, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
 
 after_tail:
+	VZEROUPPER
+	RET
+
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VCVTPH2PS    (DX), Z3
+	VCVTPH2PS    32(DX), Z4
+	VCVTPH2PS    64(DX), Z5
+	VCVTPH2PS    96(DX), Z6
+	VCVTPH2PS    (AX), Z7
+	VCVTPH2PS    32(AX), Z8
+	VCVTPH2PS    64(AX), Z9
+	VCVTPH2PS    96(AX), Z10
+	VCMPPS       $0x11, Z7, Z3, K1
+	VCMPPS       $0x11, Z3, Z7, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x11, Z8, Z4, K1
+	VCMPPS       $0x11, Z4, Z8, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VCMPPS       $0x11, Z5, Z9, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x11, Z10, Z6, K1
+	VCMPPS       $0x11, Z6, Z10, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z6
+	VPCMPD       $0x01, Z1, Z3, K1
+	VPCMPD       $0x01, Z1, Z4, K2
+	VPCMPD       $0x01, Z1, Z5, K3
+	VPCMPD       $0x01, Z1, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z3, Y3
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPANDD       Z0, Z3, Z3
+	VPXORD       Z2, Z3, Z3
+	VMOVUPS      Z3, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VCVTPH2PS (DX), Z3
+	VCVTPH2PS (AX), Z4
+	VCMPPS    $0x11, Z4, Z3, K1
+	VCMPPS    $0x11, Z3, Z4, K2
+	KORD      K2, K1, K1
+	VPMOVM2D  K1, Z3
+	VPCMPD    $0x01, Z1, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPMOVDW   Z3, Y3
+	VPMOVWB   Z3, Y3
+	VPANDD    Z0, Z3, Z3
+	VPXORD    Z2, Z3, Z3
+	VMOVUPS   X3, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z3
+	VCVTPH2PS  Y3, Z3
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z4
+	VCVTPH2PS  Y4, Z4
+	VCMPPS     $0x11, Z4, Z3, K1
+	VCMPPS     $0x11, Z3, Z4, K2
+	KORD       K2, K1, K1
+	VPMOVM2D   K1, Z3
+	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VCVTPH2PS    (DX), Z1
+	VCVTPH2PS    32(DX), Z3
+	VCVTPH2PS    64(DX), Z4
+	VCVTPH2PS    96(DX), Z5
+	VCVTPH2PS    (AX), Z6
+	VCVTPH2PS    32(AX), Z7
+	VCVTPH2PS    64(AX), Z8
+	VCVTPH2PS    96(AX), Z9
+	VCMPPS       $0x11, Z6, Z1, K1
+	VCMPPS       $0x11, Z7, Z3, K2
+	VCMPPS       $0x11, Z8, Z4, K3
+	VCMPPS       $0x11, Z9, Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VCVTPH2PS (DX), Z1
+	VCVTPH2PS (AX), Z3
+	VCMPPS    $0x11, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCVTPH2PS  Y3, Z3
+	VCMPPS     $0x11, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VCVTPH2PS    (DX), Z1
+	VCVTPH2PS    32(DX), Z3
+	VCVTPH2PS    64(DX), Z4
+	VCVTPH2PS    96(DX), Z5
+	VCVTPH2PS    (AX), Z6
+	VCVTPH2PS    32(AX), Z7
+	VCVTPH2PS    64(AX), Z8
+	VCVTPH2PS    96(AX), Z9
+	VCMPPS       $0x12, Z6, Z1, K1
+	VCMPPS       $0x12, Z7, Z3, K2
+	VCMPPS       $0x12, Z8, Z4, K3
+	VCMPPS       $0x12, Z9, Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_4
+
+after_blocks_4:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_4
+
+vectors_4:
+	VCVTPH2PS (DX), Z1
+	VCVTPH2PS (AX), Z3
+	VCMPPS    $0x12, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	VCVTPH2PS  Y1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VCVTPH2PS  Y3, Z3
+	VCMPPS     $0x12, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -1272,249 +3093,668 @@ avx512:
 // Requires: AVX, AVX2
 TEXT ·compareBF16AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Y1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y2
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Y3
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
 	// 32 elements at a time.
-	CMPQ    SI, $+32
+	CMPQ    BX, $+32
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VPMOVZXWD (CX), Y2
-	VPMOVZXWD 16(CX), Y3
-	VPMOVZXWD 32(CX), Y4
-	VPMOVZXWD 48(CX), Y5
-	VPSLLD    $0x10, Y2, Y2
-	VPSLLD    $0x10, Y3, Y3
+	VPMOVZXWD (DX), Y4
+	VPMOVZXWD 16(DX), Y5
+	VPMOVZXWD 32(DX), Y6
+	VPMOVZXWD 48(DX), Y7
 	VPSLLD    $0x10, Y4, Y4
 	VPSLLD    $0x10, Y5, Y5
-	VPMOVZXWD (DX), Y6
-	VPMOVZXWD 16(DX), Y7
-	VPMOVZXWD 32(DX), Y8
-	VPMOVZXWD 48(DX), Y9
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
+	VPMOVZXWD (AX), Y8
+	VPMOVZXWD 16(AX), Y9
+	VPMOVZXWD 32(AX), Y10
+	VPMOVZXWD 48(AX), Y11
 	VPSLLD    $0x10, Y8, Y8
 	VPSLLD    $0x10, Y9, Y9
-	CMPQ      BX, $+0
-	JNE       after_predicate0
-	VCMPPS    $0x00, Y6, Y2, Y2
-	VCMPPS    $0x00, Y7, Y3, Y3
+	VPSLLD    $0x10, Y10, Y10
+	VPSLLD    $0x10, Y11, Y11
 	VCMPPS    $0x00, Y8, Y4, Y4
 	VCMPPS    $0x00, Y9, Y5, Y5
-	JMP       after_predicate
-
-after_predicate0:
-	CMPQ   BX, $+1
-	JNE    after_predicate1
-	VCMPPS $0x11, Y6, Y2, Y10
-	VCMPPS $0x11, Y7, Y3, Y11
-	VCMPPS $0x11, Y8, Y4, Y12
-	VCMPPS $0x11, Y9, Y5, Y13
-	VCMPPS $0x11, Y2, Y6, Y2
-	VCMPPS $0x11, Y3, Y7, Y3
-	VCMPPS $0x11, Y4, Y8, Y4
-	VCMPPS $0x11, Y5, Y9, Y5
-	VPOR   Y2, Y10, Y2
-	VPOR   Y3, Y11, Y3
-	VPOR   Y4, Y12, Y4
-	VPOR   Y5, Y13, Y5
-	JMP    after_predicate
-
-after_predicate1:
-	CMPQ   BX, $+2
-	JNE    after_predicate2
-	VCMPPS $0x11, Y6, Y2, Y2
-	VCMPPS $0x11, Y7, Y3, Y3
-	VCMPPS $0x11, Y8, Y4, Y4
-	VCMPPS $0x11, Y9, Y5, Y5
-	JMP    after_predicate
-
-after_predicate2:
-	VCMPPS $0x12, Y6, Y2, Y2
-	VCMPPS $0x12, Y7, Y3, Y3
-	VCMPPS $0x12, Y8, Y4, Y4
-	VCMPPS $0x12, Y9, Y5, Y5
-
-after_predicate:
-	VPACKSSDW Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPACKSSDW Y5, Y4, Y3
-	VPERMQ    $0xd8, Y3, Y3
-	VPACKSSWB Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVUPS   Y2, (AX)
-	ADDQ      $+32, AX
-	ADDQ      $+64, CX
+	VCMPPS    $0x00, Y10, Y6, Y6
+	VCMPPS    $0x00, Y11, Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
 	ADDQ      $+64, DX
-	ADDQ      $-32, SI
-	CMPQ      SI, $+32
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
 	JGE       blocks
 
 after_blocks:
 	// 8 elements at a time.
-	CMPQ SI, $+8
+	CMPQ BX, $+8
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Y2
+	VPMOVZXWD (DX), Y2
 	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD (DX), Y3
-	VPSLLD    $0x10, Y3, Y3
-	CMPQ      BX, $+0
-	JNE       after_predicate0_2
-	VCMPPS    $0x00, Y3, Y2, Y2
-	JMP       after_predicate_2
-
-after_predicate0_2:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_2
-	VCMPPS $0x11, Y3, Y2, Y4
-	VCMPPS $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_2
-
-after_predicate1_2:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_2
-	VCMPPS $0x11, Y3, Y2, Y2
-	JMP    after_predicate_2
-
-after_predicate2_2:
-	VCMPPS $0x12, Y3, Y2, Y2
-
-after_predicate_2:
+	VPMOVZXWD (AX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x00, Y4, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y1, Y2, Y2
-	VMOVSD    X2, (AX)
-	ADDQ      $+8, AX
-	ADDQ      $+16, CX
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
 	ADDQ      $+16, DX
-	ADDQ      $-8, SI
-	CMPQ      SI, $+8
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
 	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
+	CMPQ       BX, $+0
 	JEQ        after_tail
-	VXORPS     X2, X2, X2
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	ADDQ       DI, CX
-	TESTQ      $+1, SI
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
 	JEQ        after_load1
-	ADDQ       $-2, CX
-	MOVWQZX    (CX), DI
-	VMOVQ      DI, X3
-	VPUNPCKLWD X2, X3, X2
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
 
 after_load1:
-	TESTQ      $+2, SI
+	TESTQ      $+2, BX
 	JEQ        after_load2
-	ADDQ       $-4, CX
-	VMOVSS     (CX), X3
-	VPUNPCKLDQ X2, X3, X2
-
-after_load2:
-	TESTQ       $+4, SI
-	JEQ         after_load4
-	ADDQ        $-8, CX
-	VMOVSD      (CX), X3
-	VPUNPCKLQDQ X2, X3, X2
-
-after_load4:
-	VXORPS     X3, X3, X3
-	MOVQ       SI, CX
-	SHLQ       $0x01, CX
-	ADDQ       CX, DX
-	TESTQ      $+1, SI
-	JEQ        after_load1_2
-	ADDQ       $-2, DX
-	MOVWQZX    (DX), CX
-	VMOVQ      CX, X4
-	VPUNPCKLWD X3, X4, X3
-
-after_load1_2:
-	TESTQ      $+2, SI
-	JEQ        after_load2_2
 	ADDQ       $-4, DX
 	VMOVSS     (DX), X4
-	VPUNPCKLDQ X3, X4, X3
+	VPUNPCKLDQ X2, X4, X2
 
-after_load2_2:
-	TESTQ       $+4, SI
-	JEQ         after_load4_2
+after_load2:
+	TESTQ       $+4, BX
+	JEQ         after_load4
 	ADDQ        $-8, DX
 	VMOVSD      (DX), X4
-	VPUNPCKLQDQ X3, X4, X3
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4:
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_2
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X4
+	VPUNPCKLWD X1, X4, X1
+
+after_load1_2:
+	TESTQ      $+2, BX
+	JEQ        after_load2_2
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load2_2:
+	TESTQ       $+4, BX
+	JEQ         after_load4_2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
 
 after_load4_2:
-	VPMOVZXWD X2, Y2
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x00, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4:
+	TESTQ   $+2, BX
+	JEQ     after_store2
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2:
+	TESTQ   $+1, BX
+	JEQ     after_store1
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1:
+after_tail:
+	VZEROUPPER
+	RET
+
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VPMOVZXWD (DX), Y4
+	VPMOVZXWD 16(DX), Y5
+	VPMOVZXWD 32(DX), Y6
+	VPMOVZXWD 48(DX), Y7
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
+	VPMOVZXWD (AX), Y8
+	VPMOVZXWD 16(AX), Y9
+	VPMOVZXWD 32(AX), Y10
+	VPMOVZXWD 48(AX), Y11
+	VPSLLD    $0x10, Y8, Y8
+	VPSLLD    $0x10, Y9, Y9
+	VPSLLD    $0x10, Y10, Y10
+	VPSLLD    $0x10, Y11, Y11
+	VCMPPS    $0x11, Y8, Y4, Y12
+	VCMPPS    $0x11, Y4, Y8, Y4
+	VPOR      Y4, Y12, Y4
+	VCMPPS    $0x11, Y9, Y5, Y8
+	VCMPPS    $0x11, Y5, Y9, Y5
+	VPOR      Y5, Y8, Y5
+	VCMPPS    $0x11, Y10, Y6, Y8
+	VCMPPS    $0x11, Y6, Y10, Y6
+	VPOR      Y6, Y8, Y6
+	VCMPPS    $0x11, Y11, Y7, Y8
+	VCMPPS    $0x11, Y7, Y11, Y7
+	VPOR      Y7, Y8, Y7
+	VPCMPGTD  Y4, Y1, Y4
+	VPCMPGTD  Y5, Y1, Y5
+	VPCMPGTD  Y6, Y1, Y6
+	VPCMPGTD  Y7, Y1, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_2
+
+after_blocks_2:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_2
+
+vectors_2:
+	VPMOVZXWD (DX), Y2
 	VPSLLD    $0x10, Y2, Y2
-	VPMOVZXWD X3, Y3
-	VPSLLD    $0x10, Y3, Y3
-	CMPQ      BX, $+0
-	JNE       after_predicate0_3
-	VCMPPS    $0x00, Y3, Y2, Y2
-	JMP       after_predicate_3
-
-after_predicate0_3:
-	CMPQ   BX, $+1
-	JNE    after_predicate1_3
-	VCMPPS $0x11, Y3, Y2, Y4
-	VCMPPS $0x11, Y2, Y3, Y2
-	VPOR   Y2, Y4, Y2
-	JMP    after_predicate_3
-
-after_predicate1_3:
-	CMPQ   BX, $+2
-	JNE    after_predicate2_3
-	VCMPPS $0x11, Y3, Y2, Y2
-	JMP    after_predicate_3
-
-after_predicate2_3:
-	VCMPPS $0x12, Y3, Y2, Y2
-
-after_predicate_3:
+	VPMOVZXWD (AX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x11, Y4, Y2, Y5
+	VCMPPS    $0x11, Y2, Y4, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTD  Y2, Y1, Y2
 	VPACKSSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VPAND     Y0, Y2, Y0
-	VPXOR     Y1, Y0, Y0
-	TESTQ     $+4, SI
-	JEQ       after_store4
-	VMOVSS    X0, (AX)
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+16, DX
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_3
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
+
+after_load1_3:
+	TESTQ      $+2, BX
+	JEQ        after_load2_3
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load2_3:
+	TESTQ       $+4, BX
+	JEQ         after_load4_3
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4_3:
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	VMOVAPS    Y1, Y4
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_4
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X5
+	VPUNPCKLWD X4, X5, X4
+
+after_load1_4:
+	TESTQ      $+2, BX
+	JEQ        after_load2_4
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X5
+	VPUNPCKLDQ X4, X5, X4
+
+after_load2_4:
+	TESTQ       $+4, BX
+	JEQ         after_load4_4
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X5
+	VPUNPCKLQDQ X4, X5, X4
+
+after_load4_4:
+	VPMOVZXWD X4, Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x11, Y4, Y2, Y5
+	VCMPPS    $0x11, Y2, Y4, Y2
+	VPOR      Y2, Y5, Y2
+	VPCMPGTD  Y2, Y1, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_2
+	VMOVSS    X0, (CX)
 	VMOVSHDUP X0, X0
-	ADDQ      $+4, AX
+	ADDQ      $+4, CX
 
-after_store4:
-	TESTQ   $+2, SI
-	JEQ     after_store2
-	VPEXTRW $0x00, X0, (AX)
+after_store4_2:
+	TESTQ   $+2, BX
+	JEQ     after_store2_2
+	VPEXTRW $0x00, X0, (CX)
 	VPSRLDQ $0x02, X0, X0
-	ADDQ    $+2, AX
+	ADDQ    $+2, CX
 
-after_store2:
-	TESTQ   $+1, SI
-	JEQ     after_store1
-	VPEXTRB $0x00, X0, (AX)
+after_store2_2:
+	TESTQ   $+1, BX
+	JEQ     after_store1_2
+	VPEXTRB $0x00, X0, (CX)
 
-after_store1:
-after_tail:
+after_store1_2:
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VPMOVZXWD (DX), Y4
+	VPMOVZXWD 16(DX), Y5
+	VPMOVZXWD 32(DX), Y6
+	VPMOVZXWD 48(DX), Y7
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
+	VPMOVZXWD (AX), Y8
+	VPMOVZXWD 16(AX), Y9
+	VPMOVZXWD 32(AX), Y10
+	VPMOVZXWD 48(AX), Y11
+	VPSLLD    $0x10, Y8, Y8
+	VPSLLD    $0x10, Y9, Y9
+	VPSLLD    $0x10, Y10, Y10
+	VPSLLD    $0x10, Y11, Y11
+	VCMPPS    $0x11, Y8, Y4, Y4
+	VCMPPS    $0x11, Y9, Y5, Y5
+	VCMPPS    $0x11, Y10, Y6, Y6
+	VCMPPS    $0x11, Y11, Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_3
+
+after_blocks_3:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_3
+
+vectors_3:
+	VPMOVZXWD (DX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD (AX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x11, Y4, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+16, DX
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_5
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
+
+after_load1_5:
+	TESTQ      $+2, BX
+	JEQ        after_load2_5
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load2_5:
+	TESTQ       $+4, BX
+	JEQ         after_load4_5
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4_5:
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_6
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X4
+	VPUNPCKLWD X1, X4, X1
+
+after_load1_6:
+	TESTQ      $+2, BX
+	JEQ        after_load2_6
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load2_6:
+	TESTQ       $+4, BX
+	JEQ         after_load4_6
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load4_6:
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x11, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_3
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4_3:
+	TESTQ   $+2, BX
+	JEQ     after_store2_3
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2_3:
+	TESTQ   $+1, BX
+	JEQ     after_store1_3
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_3:
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 32 elements at a time.
+	CMPQ    BX, $+32
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD (DX), Y4
+	VPMOVZXWD 16(DX), Y5
+	VPMOVZXWD 32(DX), Y6
+	VPMOVZXWD 48(DX), Y7
+	VPSLLD    $0x10, Y4, Y4
+	VPSLLD    $0x10, Y5, Y5
+	VPSLLD    $0x10, Y6, Y6
+	VPSLLD    $0x10, Y7, Y7
+	VPMOVZXWD (AX), Y8
+	VPMOVZXWD 16(AX), Y9
+	VPMOVZXWD 32(AX), Y10
+	VPMOVZXWD 48(AX), Y11
+	VPSLLD    $0x10, Y8, Y8
+	VPSLLD    $0x10, Y9, Y9
+	VPSLLD    $0x10, Y10, Y10
+	VPSLLD    $0x10, Y11, Y11
+	VCMPPS    $0x12, Y8, Y4, Y4
+	VCMPPS    $0x12, Y9, Y5, Y5
+	VCMPPS    $0x12, Y10, Y6, Y6
+	VCMPPS    $0x12, Y11, Y7, Y7
+	VPACKSSDW Y5, Y4, Y4
+	VPACKSSDW Y7, Y6, Y5
+	VPACKSSWB Y5, Y4, Y4
+	VPERMPS   Y4, Y2, Y4
+	VPAND     Y0, Y4, Y4
+	VPXOR     Y3, Y4, Y4
+	VMOVUPS   Y4, (CX)
+	ADDQ      $+32, CX
+	ADDQ      $+64, DX
+	ADDQ      $+64, AX
+	ADDQ      $-32, BX
+	CMPQ      BX, $+32
+	JGE       blocks_4
+
+after_blocks_4:
+	// 8 elements at a time.
+	CMPQ BX, $+8
+	JLT  after_vectors_4
+
+vectors_4:
+	VPMOVZXWD (DX), Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPMOVZXWD (AX), Y4
+	VPSLLD    $0x10, Y4, Y4
+	VCMPPS    $0x12, Y4, Y2, Y2
+	VPACKSSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPACKSSWB Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VPAND     Y0, Y2, Y2
+	VPXOR     Y3, Y2, Y2
+	VMOVSD    X2, (CX)
+	ADDQ      $+8, CX
+	ADDQ      $+16, DX
+	ADDQ      $+16, AX
+	ADDQ      $-8, BX
+	CMPQ      BX, $+8
+	JGE       vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	VMOVAPS    Y1, Y2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	ADDQ       SI, DX
+	TESTQ      $+1, BX
+	JEQ        after_load1_7
+	ADDQ       $-2, DX
+	MOVWQZX    (DX), SI
+	VMOVQ      SI, X4
+	VPUNPCKLWD X2, X4, X2
+
+after_load1_7:
+	TESTQ      $+2, BX
+	JEQ        after_load2_7
+	ADDQ       $-4, DX
+	VMOVSS     (DX), X4
+	VPUNPCKLDQ X2, X4, X2
+
+after_load2_7:
+	TESTQ       $+4, BX
+	JEQ         after_load4_7
+	ADDQ        $-8, DX
+	VMOVSD      (DX), X4
+	VPUNPCKLQDQ X2, X4, X2
+
+after_load4_7:
+	VPMOVZXWD  X2, Y2
+	VPSLLD     $0x10, Y2, Y2
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, BX
+	JEQ        after_load1_8
+	ADDQ       $-2, AX
+	MOVWQZX    (AX), DX
+	VMOVQ      DX, X4
+	VPUNPCKLWD X1, X4, X1
+
+after_load1_8:
+	TESTQ      $+2, BX
+	JEQ        after_load2_8
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X4
+	VPUNPCKLDQ X1, X4, X1
+
+after_load2_8:
+	TESTQ       $+4, BX
+	JEQ         after_load4_8
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X4
+	VPUNPCKLQDQ X1, X4, X1
+
+after_load4_8:
+	VPMOVZXWD X1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VCMPPS    $0x12, Y1, Y2, Y1
+	VPACKSSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPACKSSWB Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VPAND     Y0, Y1, Y0
+	VPXOR     Y3, Y0, Y0
+	TESTQ     $+4, BX
+	JEQ       after_store4_4
+	VMOVSS    X0, (CX)
+	VMOVSHDUP X0, X0
+	ADDQ      $+4, CX
+
+after_store4_4:
+	TESTQ   $+2, BX
+	JEQ     after_store2_4
+	VPEXTRW $0x00, X0, (CX)
+	VPSRLDQ $0x02, X0, X0
+	ADDQ    $+2, CX
+
+after_store2_4:
+	TESTQ   $+1, BX
+	JEQ     after_store1_4
+	VPEXTRB $0x00, X0, (CX)
+
+after_store1_4:
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -1522,185 +3762,488 @@ after_tail:
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, BMI2
 TEXT ·compareBF16AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
-	MOVQ         dst+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	MOVQ         p+24(FP), BX
-	VPBROADCASTB negate+32(FP), Z1
-	MOVQ         n+40(FP), SI
+	VXORPS       X1, X1, X1
+	MOVQ         b+16(FP), AX
+	MOVQ         dst+0(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         n+40(FP), BX
+	VPBROADCASTB negate+32(FP), Z2
+	MOVQ         p+24(FP), SI
+	CMPQ         SI, $+0
+	JNE          after_predicate
 
-start:
-	// 32 elements at a time.
-	CMPQ    SI, $+32
+	// 64 elements at a time.
+	CMPQ    BX, $+64
 	JLT     after_blocks
 	PCALIGN $+64
 
 blocks:
-	VPMOVZXWD (CX), Z2
-	VPMOVZXWD 32(CX), Z3
-	VPSLLD    $0x10, Z2, Z2
-	VPSLLD    $0x10, Z3, Z3
-	VPMOVZXWD (DX), Z4
-	VPMOVZXWD 32(DX), Z5
-	VPSLLD    $0x10, Z4, Z4
-	VPSLLD    $0x10, Z5, Z5
-	CMPQ      BX, $+0
-	JNE       after_predicate0
-	VCMPPS    $0x00, Z4, Z2, K1
-	VCMPPS    $0x00, Z5, Z3, K2
-	VPMOVM2D  K1, Z2
-	VPMOVM2D  K2, Z3
-	JMP       after_predicate
-
-after_predicate0:
-	CMPQ     BX, $+1
-	JNE      after_predicate1
-	VCMPPS   $0x11, Z4, Z2, K1
-	VCMPPS   $0x11, Z5, Z3, K2
-	VCMPPS   $0x11, Z2, Z4, K3
-	VCMPPS   $0x11, Z3, Z5, K4
-	KORD     K3, K1, K1
-	KORD     K4, K2, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate1:
-	CMPQ     BX, $+2
-	JNE      after_predicate2
-	VCMPPS   $0x11, Z4, Z2, K1
-	VCMPPS   $0x11, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-	JMP      after_predicate
-
-after_predicate2:
-	VCMPPS   $0x12, Z4, Z2, K1
-	VCMPPS   $0x12, Z5, Z3, K2
-	VPMOVM2D K1, Z2
-	VPMOVM2D K2, Z3
-
-after_predicate:
-	VPMOVDW      Z2, Y2
+	VPMOVZXWD    (DX), Z1
+	VPMOVZXWD    32(DX), Z3
+	VPMOVZXWD    64(DX), Z4
+	VPMOVZXWD    96(DX), Z5
+	VPSLLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z3, Z3
+	VPSLLD       $0x10, Z4, Z4
+	VPSLLD       $0x10, Z5, Z5
+	VPMOVZXWD    (AX), Z6
+	VPMOVZXWD    32(AX), Z7
+	VPMOVZXWD    64(AX), Z8
+	VPMOVZXWD    96(AX), Z9
+	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x10, Z7, Z7
+	VPSLLD       $0x10, Z8, Z8
+	VPSLLD       $0x10, Z9, Z9
+	VCMPPS       $0x00, Z6, Z1, K1
+	VCMPPS       $0x00, Z7, Z3, K2
+	VCMPPS       $0x00, Z8, Z4, K3
+	VCMPPS       $0x00, Z9, Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
 	VPMOVDW      Z3, Y3
-	VINSERTF64X4 $0x01, Y3, Z2, Z2
-	VPMOVWB      Z2, Y2
-	VPANDD       Z0, Z2, Z2
-	VPXORD       Z1, Z2, Z2
-	VMOVUPS      Y2, (AX)
-	ADDQ         $+32, AX
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
 	ADDQ         $+64, CX
-	ADDQ         $+64, DX
-	ADDQ         $-32, SI
-	CMPQ         SI, $+32
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
 	JGE          blocks
 
 after_blocks:
 	// 16 elements at a time.
-	CMPQ SI, $+16
+	CMPQ BX, $+16
 	JLT  after_vectors
 
 vectors:
-	VPMOVZXWD (CX), Z2
-	VPSLLD    $0x10, Z2, Z2
-	VPMOVZXWD (DX), Z3
+	VPMOVZXWD (DX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (AX), Z3
 	VPSLLD    $0x10, Z3, Z3
-	CMPQ      BX, $+0
-	JNE       after_predicate0_2
-	VCMPPS    $0x00, Z3, Z2, K1
-	VPMOVM2D  K1, Z2
-	JMP       after_predicate_2
-
-after_predicate0_2:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_2
-	VCMPPS   $0x11, Z3, Z2, K1
-	VCMPPS   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate1_2:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_2
-	VCMPPS   $0x11, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_2
-
-after_predicate2_2:
-	VCMPPS   $0x12, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-
-after_predicate_2:
-	VPMOVDW Z2, Y2
-	VPMOVWB Z2, Y2
-	VPANDD  Z0, Z2, Z2
-	VPXORD  Z1, Z2, Z2
-	VMOVUPS X2, (AX)
-	ADDQ    $+16, AX
-	ADDQ    $+32, CX
-	ADDQ    $+32, DX
-	ADDQ    $-16, SI
-	CMPQ    SI, $+16
-	JGE     vectors
+	VCMPPS    $0x00, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors
 
 after_vectors:
 	// The rest.
-	CMPQ       SI, $+0
+	CMPQ       BX, $+0
 	JEQ        after_tail
-	MOVQ       SI, DI
-	SHLQ       $0x01, DI
-	MOVQ       $-1, R8
-	BZHIQ      DI, R8, DI
-	KMOVQ      DI, K1
-	VMOVDQU8.Z (CX), K1, Z2
-	MOVQ       SI, CX
-	SHLQ       $0x01, CX
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
 	MOVQ       $-1, DI
-	BZHIQ      CX, DI, CX
-	KMOVQ      CX, K1
-	VMOVDQU8.Z (DX), K1, Z3
-	VPMOVZXWD  Y2, Z2
-	VPSLLD     $0x10, Z2, Z2
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
 	VPMOVZXWD  Y3, Z3
 	VPSLLD     $0x10, Z3, Z3
-	CMPQ       BX, $+0
-	JNE        after_predicate0_3
-	VCMPPS     $0x00, Z3, Z2, K1
-	VPMOVM2D   K1, Z2
-	JMP        after_predicate_3
-
-after_predicate0_3:
-	CMPQ     BX, $+1
-	JNE      after_predicate1_3
-	VCMPPS   $0x11, Z3, Z2, K1
-	VCMPPS   $0x11, Z2, Z3, K2
-	KORD     K2, K1, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_3
-
-after_predicate1_3:
-	CMPQ     BX, $+2
-	JNE      after_predicate2_3
-	VCMPPS   $0x11, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-	JMP      after_predicate_3
-
-after_predicate2_3:
-	VCMPPS   $0x12, Z3, Z2, K1
-	VPMOVM2D K1, Z2
-
-after_predicate_3:
-	VPMOVDW  Z2, Y2
-	VPMOVWB  Z2, Y2
-	VPANDD   Z0, Z2, Z0
-	VPXORD   Z1, Z0, Z0
-	MOVQ     $-1, CX
-	BZHIQ    SI, CX, CX
-	KMOVQ    CX, K1
-	VMOVDQU8 Z0, K1, (AX)
+	VCMPPS     $0x00, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
 
 after_tail:
+	VZEROUPPER
+	RET
+
+after_predicate:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+1
+	JNE  after_predicate_2
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_2
+	PCALIGN $+64
+
+blocks_2:
+	VPMOVZXWD    (DX), Z3
+	VPMOVZXWD    32(DX), Z4
+	VPMOVZXWD    64(DX), Z5
+	VPMOVZXWD    96(DX), Z6
+	VPSLLD       $0x10, Z3, Z3
+	VPSLLD       $0x10, Z4, Z4
+	VPSLLD       $0x10, Z5, Z5
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    (AX), Z7
+	VPMOVZXWD    32(AX), Z8
+	VPMOVZXWD    64(AX), Z9
+	VPMOVZXWD    96(AX), Z10
+	VPSLLD       $0x10, Z7, Z7
+	VPSLLD       $0x10, Z8, Z8
+	VPSLLD       $0x10, Z9, Z9
+	VPSLLD       $0x10, Z10, Z10
+	VCMPPS       $0x11, Z7, Z3, K1
+	VCMPPS       $0x11, Z3, Z7, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z3
+	VCMPPS       $0x11, Z8, Z4, K1
+	VCMPPS       $0x11, Z4, Z8, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z4
+	VCMPPS       $0x11, Z9, Z5, K1
+	VCMPPS       $0x11, Z5, Z9, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $0x11, Z10, Z6, K1
+	VCMPPS       $0x11, Z6, Z10, K2
+	KORD         K2, K1, K1
+	VPMOVM2D     K1, Z6
+	VPCMPD       $0x01, Z1, Z3, K1
+	VPCMPD       $0x01, Z1, Z4, K2
+	VPCMPD       $0x01, Z1, Z5, K3
+	VPCMPD       $0x01, Z1, Z6, K4
+	VPMOVM2D     K1, Z3
+	VPMOVM2D     K2, Z4
+	VPMOVM2D     K3, Z5
+	VPMOVM2D     K4, Z6
+	VPMOVDW      Z3, Y3
+	VPMOVDW      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVDW      Z5, Y4
+	VPMOVDW      Z6, Y5
+	VINSERTF64X4 $0x01, Y5, Z4, Z4
+	VPMOVWB      Z3, Y3
+	VPMOVWB      Z4, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPANDD       Z0, Z3, Z3
+	VPXORD       Z2, Z3, Z3
+	VMOVUPS      Z3, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_2
+
+after_blocks_2:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_2
+
+vectors_2:
+	VPMOVZXWD (DX), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VPMOVZXWD (AX), Z4
+	VPSLLD    $0x10, Z4, Z4
+	VCMPPS    $0x11, Z4, Z3, K1
+	VCMPPS    $0x11, Z3, Z4, K2
+	KORD      K2, K1, K1
+	VPMOVM2D  K1, Z3
+	VPCMPD    $0x01, Z1, Z3, K1
+	VPMOVM2D  K1, Z3
+	VPMOVDW   Z3, Y3
+	VPMOVWB   Z3, Y3
+	VPANDD    Z0, Z3, Z3
+	VPXORD    Z2, Z3, Z3
+	VMOVUPS   X3, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors_2
+
+after_vectors_2:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_2
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z3
+	VPMOVZXWD  Y3, Z3
+	VPSLLD     $0x10, Z3, Z3
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z4
+	VPMOVZXWD  Y4, Z4
+	VPSLLD     $0x10, Z4, Z4
+	VCMPPS     $0x11, Z4, Z3, K1
+	VCMPPS     $0x11, Z3, Z4, K2
+	KORD       K2, K1, K1
+	VPMOVM2D   K1, Z3
+	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_2:
+	VZEROUPPER
+	RET
+
+after_predicate_2:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+2
+	JNE  after_predicate_3
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_3
+	PCALIGN $+64
+
+blocks_3:
+	VPMOVZXWD    (DX), Z1
+	VPMOVZXWD    32(DX), Z3
+	VPMOVZXWD    64(DX), Z4
+	VPMOVZXWD    96(DX), Z5
+	VPSLLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z3, Z3
+	VPSLLD       $0x10, Z4, Z4
+	VPSLLD       $0x10, Z5, Z5
+	VPMOVZXWD    (AX), Z6
+	VPMOVZXWD    32(AX), Z7
+	VPMOVZXWD    64(AX), Z8
+	VPMOVZXWD    96(AX), Z9
+	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x10, Z7, Z7
+	VPSLLD       $0x10, Z8, Z8
+	VPSLLD       $0x10, Z9, Z9
+	VCMPPS       $0x11, Z6, Z1, K1
+	VCMPPS       $0x11, Z7, Z3, K2
+	VCMPPS       $0x11, Z8, Z4, K3
+	VCMPPS       $0x11, Z9, Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_3
+
+after_blocks_3:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_3
+
+vectors_3:
+	VPMOVZXWD (DX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (AX), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VCMPPS    $0x11, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors_3
+
+after_vectors_3:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_3
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VPMOVZXWD  Y3, Z3
+	VPSLLD     $0x10, Z3, Z3
+	VCMPPS     $0x11, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_3:
+	VZEROUPPER
+	RET
+
+after_predicate_3:
+	MOVQ p+24(FP), SI
+	CMPQ SI, $+3
+	JNE  after_predicate_4
+
+	// 64 elements at a time.
+	CMPQ    BX, $+64
+	JLT     after_blocks_4
+	PCALIGN $+64
+
+blocks_4:
+	VPMOVZXWD    (DX), Z1
+	VPMOVZXWD    32(DX), Z3
+	VPMOVZXWD    64(DX), Z4
+	VPMOVZXWD    96(DX), Z5
+	VPSLLD       $0x10, Z1, Z1
+	VPSLLD       $0x10, Z3, Z3
+	VPSLLD       $0x10, Z4, Z4
+	VPSLLD       $0x10, Z5, Z5
+	VPMOVZXWD    (AX), Z6
+	VPMOVZXWD    32(AX), Z7
+	VPMOVZXWD    64(AX), Z8
+	VPMOVZXWD    96(AX), Z9
+	VPSLLD       $0x10, Z6, Z6
+	VPSLLD       $0x10, Z7, Z7
+	VPSLLD       $0x10, Z8, Z8
+	VPSLLD       $0x10, Z9, Z9
+	VCMPPS       $0x12, Z6, Z1, K1
+	VCMPPS       $0x12, Z7, Z3, K2
+	VCMPPS       $0x12, Z8, Z4, K3
+	VCMPPS       $0x12, Z9, Z5, K4
+	VPMOVM2D     K1, Z1
+	VPMOVM2D     K2, Z3
+	VPMOVM2D     K3, Z4
+	VPMOVM2D     K4, Z5
+	VPMOVDW      Z1, Y1
+	VPMOVDW      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPMOVDW      Z4, Y3
+	VPMOVDW      Z5, Y4
+	VINSERTF64X4 $0x01, Y4, Z3, Z3
+	VPMOVWB      Z1, Y1
+	VPMOVWB      Z3, Y3
+	VINSERTF64X4 $0x01, Y3, Z1, Z1
+	VPANDD       Z0, Z1, Z1
+	VPXORD       Z2, Z1, Z1
+	VMOVUPS      Z1, (CX)
+	ADDQ         $+64, CX
+	ADDQ         $+128, DX
+	ADDQ         $+128, AX
+	ADDQ         $-64, BX
+	CMPQ         BX, $+64
+	JGE          blocks_4
+
+after_blocks_4:
+	// 16 elements at a time.
+	CMPQ BX, $+16
+	JLT  after_vectors_4
+
+vectors_4:
+	VPMOVZXWD (DX), Z1
+	VPSLLD    $0x10, Z1, Z1
+	VPMOVZXWD (AX), Z3
+	VPSLLD    $0x10, Z3, Z3
+	VCMPPS    $0x12, Z3, Z1, K1
+	VPMOVM2D  K1, Z1
+	VPMOVDW   Z1, Y1
+	VPMOVWB   Z1, Y1
+	VPANDD    Z0, Z1, Z1
+	VPXORD    Z2, Z1, Z1
+	VMOVUPS   X1, (CX)
+	ADDQ      $+16, CX
+	ADDQ      $+32, DX
+	ADDQ      $+32, AX
+	ADDQ      $-16, BX
+	CMPQ      BX, $+16
+	JGE       vectors_4
+
+after_vectors_4:
+	// The rest.
+	CMPQ       BX, $+0
+	JEQ        after_tail_4
+	MOVQ       BX, SI
+	SHLQ       $0x01, SI
+	MOVQ       $-1, DI
+	BZHIQ      SI, DI, SI
+	KMOVQ      SI, K1
+	VMOVDQU8.Z (DX), K1, Z1
+	VPMOVZXWD  Y1, Z1
+	VPSLLD     $0x10, Z1, Z1
+	MOVQ       BX, DX
+	SHLQ       $0x01, DX
+	MOVQ       $-1, SI
+	BZHIQ      DX, SI, DX
+	KMOVQ      DX, K1
+	VMOVDQU8.Z (AX), K1, Z3
+	VPMOVZXWD  Y3, Z3
+	VPSLLD     $0x10, Z3, Z3
+	VCMPPS     $0x12, Z3, Z1, K1
+	VPMOVM2D   K1, Z1
+	VPMOVDW    Z1, Y1
+	VPMOVWB    Z1, Y1
+	VPANDD     Z0, Z1, Z0
+	VPXORD     Z2, Z0, Z0
+	MOVQ       $-1, AX
+	BZHIQ      BX, AX, AX
+	KMOVQ      AX, K1
+	VMOVDQU8   Z0, K1, (CX)
+
+after_tail_4:
+	VZEROUPPER
+	RET
+
+after_predicate_4:
 	VZEROUPPER
 	RET
 
@@ -2977,3 +5520,15 @@ DATA each_0101<>+8(SB)/8, $0x0101010101010101
 DATA each_0101<>+16(SB)/8, $0x0101010101010101
 DATA each_0101<>+24(SB)/8, $0x0101010101010101
 GLOBL each_0101<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_22e7864f14e02985<>+0(SB)/8, $0x0000000400000000
+DATA lanes_22e7864f14e02985<>+8(SB)/8, $0x0000000500000001
+DATA lanes_22e7864f14e02985<>+16(SB)/8, $0x0000000600000002
+DATA lanes_22e7864f14e02985<>+24(SB)/8, $0x0000000700000003
+GLOBL lanes_22e7864f14e02985<>(SB), RODATA|NOPTR, $32
+
+DATA lanes_567cf1e7c724b455<>+0(SB)/8, $0x0706030205040100
+DATA lanes_567cf1e7c724b455<>+8(SB)/8, $0x0f0e0b0a0d0c0908
+DATA lanes_567cf1e7c724b455<>+16(SB)/8, $0x0706030205040100
+DATA lanes_567cf1e7c724b455<>+24(SB)/8, $0x0f0e0b0a0d0c0908
+GLOBL lanes_567cf1e7c724b455<>(SB), RODATA|NOPTR, $32

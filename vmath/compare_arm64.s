@@ -7,200 +7,449 @@
 TEXT ·compareF32(SB), NOSPLIT, $0-48
 	MOVD $compareF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
-	MOVD dst+0(FP), R0
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
-	MOVD p+24(FP), R3
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD b+16(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD n+40(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVD R4, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	MOVD n+40(FP), R4
-
-start:
+	FMOVD R4, F2
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	MOVD p+24(FP), R4
+	CMP $0, R4
+	BNE after_predicate
 
 	// 16 elements at a time.
-	CMP $16, R4
+	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FLDPQ 0(R1), (F2, F3)
-	FLDPQ 32(R1), (F4, F5)
-	FLDPQ 0(R2), (F6, F7)
-	FLDPQ 32(R2), (F8, F9)
-	CMP $0, R3
-	BNE after_predicate0
-	WORD $0x4e22e4c2 // fcmeq v2.4s, v6.4s, v2.4s
+	FLDPQ.P 64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
+	FLDPQ.P 64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
 	WORD $0x4e23e4e3 // fcmeq v3.4s, v7.4s, v3.4s
 	WORD $0x4e24e504 // fcmeq v4.4s, v8.4s, v4.4s
 	WORD $0x4e25e525 // fcmeq v5.4s, v9.4s, v5.4s
-	B after_predicate
-
-after_predicate0:
-	CMP $1, R3
-	BNE after_predicate1
-	WORD $0x6ea2e4ca // fcmgt v10.4s, v6.4s, v2.4s
-	WORD $0x6ea3e4eb // fcmgt v11.4s, v7.4s, v3.4s
-	WORD $0x6ea4e50c // fcmgt v12.4s, v8.4s, v4.4s
-	WORD $0x6ea5e52d // fcmgt v13.4s, v9.4s, v5.4s
-	WORD $0x6ea6e442 // fcmgt v2.4s, v2.4s, v6.4s
-	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
-	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	WORD $0x6ea9e4a5 // fcmgt v5.4s, v5.4s, v9.4s
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	B after_predicate
-
-after_predicate1:
-	CMP $2, R3
-	BNE after_predicate2
-	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
-	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
-	B after_predicate
-
-after_predicate2:
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
-	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
-
-after_predicate:
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVQ.P F2, 16(R0)
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	WORD $0x4e26e546 // fcmeq v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R4
+	CMP $4, R3
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
-	FMOVQ 0(R2), F3
-	CMP $0, R3
-	BNE after_predicate0_2
-	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
-	B after_predicate_2
-
-after_predicate0_2:
-	CMP $1, R3
-	BNE after_predicate1_2
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_2
-
-after_predicate1_2:
-	CMP $2, R3
-	BNE after_predicate2_2
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	B after_predicate_2
-
-after_predicate2_2:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-
-after_predicate_2:
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVS F2, 0(R0)
-	ADD $4, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	SUB $4, R4, R4
-	CMP $4, R4
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x4e23e483 // fcmeq v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R4
+	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $2, R4, R5
-	ADD R5, R1, R1
-	TBZ $0, R4, after_load1
-	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load1:
-	TBZ $1, R4, after_load2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $2, R4, R1
-	ADD R1, R2, R1
-	TBZ $0, R4, after_load1_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F4
+	VMOV V1.B16, V3.B16
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F4
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
+after_load2:
+	LSL $2, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_2
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $8, R0, R0
+	FMOVD 0(R0), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
 after_load2_2:
-	CMP $0, R3
-	BNE after_predicate0_3
-	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
-	B after_predicate_3
-
-after_predicate0_3:
-	CMP $1, R3
-	BNE after_predicate1_3
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_3
-
-after_predicate1_3:
-	CMP $2, R3
-	BNE after_predicate2_3
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	B after_predicate_3
-
-after_predicate2_3:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-
-after_predicate_3:
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	TBZ $1, R4, after_store2
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
+	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
 	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
-	ADD $2, R0, R0
+	ADD $2, R1, R1
 
 after_store2:
-	TBZ $0, R4, after_store1
-	FMOVS F0, R1
-	MOVB R1, 0(R0)
+	TBZ $0, R3, after_store1
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
 
 after_store1:
 
 after_tail:
+	RET
+
+after_predicate:
+	MOVD p+24(FP), R4
+	CMP $1, R4
+	BNE after_predicate_2
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ.P 64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
+	FLDPQ.P 64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
+	WORD $0x6ea3e4eb // fcmgt v11.4s, v7.4s, v3.4s
+	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x6ea4e507 // fcmgt v7.4s, v8.4s, v4.4s
+	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x6ea5e527 // fcmgt v7.4s, v9.4s, v5.4s
+	WORD $0x6ea9e4a5 // fcmgt v5.4s, v5.4s, v9.4s
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6ea6e547 // fcmgt v7.4s, v10.4s, v6.4s
+	WORD $0x6eaae4c6 // fcmgt v6.4s, v6.4s, v10.4s
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	WORD $0x4ea33423 // cmgt v3.4s, v1.4s, v3.4s
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
+	WORD $0x4ea63426 // cmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6ea4e463 // fcmgt v3.4s, v3.4s, v4.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33423 // cmgt v3.4s, v1.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_2
+	VMOV V1.B16, V3.B16
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_3
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_3:
+	TBZ $1, R3, after_load2_3
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_3:
+	VMOV V1.B16, V4.B16
+	LSL $2, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_4
+	SUB $4, R0, R0
+	FMOVS 0(R0), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load1_4:
+	TBZ $1, R3, after_load2_4
+	SUB $8, R0, R0
+	FMOVD 0(R0), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load2_4:
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6ea4e463 // fcmgt v3.4s, v3.4s, v4.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_2
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_2:
+	TBZ $0, R3, after_store1_2
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_2:
+
+after_tail_2:
+	RET
+
+after_predicate_2:
+	MOVD p+24(FP), R4
+	CMP $2, R4
+	BNE after_predicate_3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ.P 64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
+	FLDPQ.P 64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
+	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
+	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
+	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_3
+
+after_blocks_3:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_3
+
+vectors_3:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_3
+
+after_vectors_3:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_3
+	VMOV V1.B16, V3.B16
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_5
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_5:
+	TBZ $1, R3, after_load2_5
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_5:
+	LSL $2, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_6
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load1_6:
+	TBZ $1, R3, after_load2_6
+	SUB $8, R0, R0
+	FMOVD 0(R0), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
+after_load2_6:
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_3
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_3:
+	TBZ $0, R3, after_store1_3
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_3:
+
+after_tail_3:
+	RET
+
+after_predicate_3:
+	MOVD p+24(FP), R4
+	CMP $3, R4
+	BNE after_predicate_4
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
+	FLDPQ.P 64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
+	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
+	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_4
+
+after_blocks_4:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_4
+
+vectors_4:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_4
+
+after_vectors_4:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_4
+	VMOV V1.B16, V3.B16
+	LSL $2, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_7
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load1_7:
+	TBZ $1, R3, after_load2_7
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load2_7:
+	LSL $2, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_8
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load1_8:
+	TBZ $1, R3, after_load2_8
+	SUB $8, R0, R0
+	FMOVD 0(R0), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
+after_load2_8:
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_4
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_4:
+	TBZ $0, R3, after_store1_4
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_4:
+
+after_tail_4:
+	RET
+
+after_predicate_4:
 	RET
 
 DATA compareF32Constants<>+0(SB)/8, $0x0101010101010101
@@ -210,186 +459,423 @@ GLOBL compareF32Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareF64(SB), NOSPLIT, $0-48
 	MOVD $compareF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
-	MOVD dst+0(FP), R0
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
-	MOVD p+24(FP), R3
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD b+16(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD n+40(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVD R4, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	MOVD n+40(FP), R4
+	FMOVD R4, F2
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	MOVD p+24(FP), R4
+	CMP $0, R4
+	BNE after_predicate
 
-start:
-
-	// 8 elements at a time.
-	CMP $8, R4
+	// 16 elements at a time.
+	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FLDPQ 0(R1), (F2, F3)
-	FLDPQ 32(R1), (F4, F5)
-	FLDPQ 0(R2), (F6, F7)
-	FLDPQ 32(R2), (F8, F9)
-	CMP $0, R3
-	BNE after_predicate0
-	WORD $0x4e62e4c2 // fcmeq v2.2d, v6.2d, v2.2d
-	WORD $0x4e63e4e3 // fcmeq v3.2d, v7.2d, v3.2d
-	WORD $0x4e64e504 // fcmeq v4.2d, v8.2d, v4.2d
-	WORD $0x4e65e525 // fcmeq v5.2d, v9.2d, v5.2d
-	B after_predicate
-
-after_predicate0:
-	CMP $1, R3
-	BNE after_predicate1
-	WORD $0x6ee2e4ca // fcmgt v10.2d, v6.2d, v2.2d
-	WORD $0x6ee3e4eb // fcmgt v11.2d, v7.2d, v3.2d
-	WORD $0x6ee4e50c // fcmgt v12.2d, v8.2d, v4.2d
-	WORD $0x6ee5e52d // fcmgt v13.2d, v9.2d, v5.2d
-	WORD $0x6ee6e442 // fcmgt v2.2d, v2.2d, v6.2d
-	WORD $0x6ee7e463 // fcmgt v3.2d, v3.2d, v7.2d
-	WORD $0x6ee8e484 // fcmgt v4.2d, v4.2d, v8.2d
-	WORD $0x6ee9e4a5 // fcmgt v5.2d, v5.2d, v9.2d
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	B after_predicate
-
-after_predicate1:
-	CMP $2, R3
-	BNE after_predicate2
-	WORD $0x6ee2e4c2 // fcmgt v2.2d, v6.2d, v2.2d
-	WORD $0x6ee3e4e3 // fcmgt v3.2d, v7.2d, v3.2d
-	WORD $0x6ee4e504 // fcmgt v4.2d, v8.2d, v4.2d
-	WORD $0x6ee5e525 // fcmgt v5.2d, v9.2d, v5.2d
-	B after_predicate
-
-after_predicate2:
-	WORD $0x6e62e4c2 // fcmge v2.2d, v6.2d, v2.2d
-	WORD $0x6e63e4e3 // fcmge v3.2d, v7.2d, v3.2d
-	WORD $0x6e64e504 // fcmge v4.2d, v8.2d, v4.2d
-	WORD $0x6e65e525 // fcmge v5.2d, v9.2d, v5.2d
-
-after_predicate:
-	WORD $0x4e831842 // uzp1 v2.4s, v2.4s, v3.4s
-	WORD $0x4e851883 // uzp1 v3.4s, v4.4s, v5.4s
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVD F2, 0(R0)
-	ADD $8, R0, R0
-	ADD $64, R1, R1
-	ADD $64, R2, R2
-	SUB $8, R4, R4
-	CMP $8, R4
+	FLDPQ.P 128(R2), (F3, F4)
+	FLDPQ -96(R2), (F5, F6)
+	FLDPQ -64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	FLDPQ.P 128(R0), (F11, F12)
+	FLDPQ -96(R0), (F13, F14)
+	FLDPQ -64(R0), (F15, F16)
+	FLDPQ -32(R0), (F17, F18)
+	WORD $0x4e63e563 // fcmeq v3.2d, v11.2d, v3.2d
+	WORD $0x4e64e584 // fcmeq v4.2d, v12.2d, v4.2d
+	WORD $0x4e65e5a5 // fcmeq v5.2d, v13.2d, v5.2d
+	WORD $0x4e66e5c6 // fcmeq v6.2d, v14.2d, v6.2d
+	WORD $0x4e67e5e7 // fcmeq v7.2d, v15.2d, v7.2d
+	WORD $0x4e68e608 // fcmeq v8.2d, v16.2d, v8.2d
+	WORD $0x4e69e629 // fcmeq v9.2d, v17.2d, v9.2d
+	WORD $0x4e6ae64a // fcmeq v10.2d, v18.2d, v10.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
+	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
 	BGE blocks
 
 after_blocks:
 
 	// 2 elements at a time.
-	CMP $2, R4
+	CMP $2, R3
 	BLT after_vectors
 
 vectors:
-	FMOVQ 0(R1), F2
-	FMOVQ 0(R2), F3
-	CMP $0, R3
-	BNE after_predicate0_2
-	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
-	B after_predicate_2
-
-after_predicate0_2:
-	CMP $1, R3
-	BNE after_predicate1_2
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_2
-
-after_predicate1_2:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, R4
+	MOVH R4, 0(R1)
+	ADD $2, R1, R1
+	SUB $2, R3, R3
 	CMP $2, R3
-	BNE after_predicate2_2
-	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	B after_predicate_2
-
-after_predicate2_2:
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-
-after_predicate_2:
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVS F2, R5
-	MOVH R5, 0(R0)
-	ADD $2, R0, R0
-	ADD $16, R1, R1
-	ADD $16, R2, R2
-	SUB $2, R4, R4
-	CMP $2, R4
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R4
+	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $3, R4, R5
-	ADD R5, R1, R1
-	TBZ $0, R4, after_load1
-	SUB $8, R1, R1
-	FMOVD 0(R1), F3
-	WORD $0x4ec23862 // zip1 v2.2d, v3.2d, v2.2d
-
-after_load1:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $3, R4, R1
-	ADD R1, R2, R1
-	TBZ $0, R4, after_load1_2
-	SUB $8, R1, R1
-	FMOVD 0(R1), F4
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
 	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
 
+after_load1:
+	LSL $3, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_2
+	SUB $8, R0, R0
+	FMOVD 0(R0), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
 after_load1_2:
-	CMP $0, R3
-	BNE after_predicate0_3
-	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
-	B after_predicate_3
-
-after_predicate0_3:
-	CMP $1, R3
-	BNE after_predicate1_3
-	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
-	WORD $0x6ee3e442 // fcmgt v2.2d, v2.2d, v3.2d
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_3
-
-after_predicate1_3:
-	CMP $2, R3
-	BNE after_predicate2_3
-	WORD $0x6ee2e462 // fcmgt v2.2d, v3.2d, v2.2d
-	B after_predicate_3
-
-after_predicate2_3:
-	WORD $0x6e62e462 // fcmge v2.2d, v3.2d, v2.2d
-
-after_predicate_3:
-	WORD $0x4e821842 // uzp1 v2.4s, v2.4s, v2.4s
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	TBZ $0, R4, after_store1
-	FMOVS F0, R1
-	MOVB R1, 0(R0)
+	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $0, R3, after_store1
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
 
 after_store1:
 
 after_tail:
+	RET
+
+after_predicate:
+	MOVD p+24(FP), R4
+	CMP $1, R4
+	BNE after_predicate_2
+
+	// 8 elements at a time.
+	CMP $8, R3
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FLDPQ.P 64(R2), (F3, F4)
+	FLDPQ -32(R2), (F5, F6)
+	FLDPQ.P 64(R0), (F7, F8)
+	FLDPQ -32(R0), (F9, F10)
+	WORD $0x6ee3e4eb // fcmgt v11.2d, v7.2d, v3.2d
+	WORD $0x6ee7e463 // fcmgt v3.2d, v3.2d, v7.2d
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x6ee4e507 // fcmgt v7.2d, v8.2d, v4.2d
+	WORD $0x6ee8e484 // fcmgt v4.2d, v4.2d, v8.2d
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x6ee5e527 // fcmgt v7.2d, v9.2d, v5.2d
+	WORD $0x6ee9e4a5 // fcmgt v5.2d, v5.2d, v9.2d
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6ee6e547 // fcmgt v7.2d, v10.2d, v6.2d
+	WORD $0x6eeae4c6 // fcmgt v6.2d, v6.2d, v10.2d
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	WORD $0x4ee33423 // cmgt v3.2d, v1.2d, v3.2d
+	WORD $0x4ee43424 // cmgt v4.2d, v1.2d, v4.2d
+	WORD $0x4ee53425 // cmgt v5.2d, v1.2d, v5.2d
+	WORD $0x4ee63426 // cmgt v6.2d, v1.2d, v6.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVD F3, 0(R1)
+	ADD $8, R1, R1
+	SUB $8, R3, R3
+	CMP $8, R3
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6ee4e463 // fcmgt v3.2d, v3.2d, v4.2d
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ee33423 // cmgt v3.2d, v1.2d, v3.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, R4
+	MOVH R4, 0(R1)
+	ADD $2, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_2
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_3
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1_3:
+	VMOV V1.B16, V4.B16
+	LSL $3, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_4
+	SUB $8, R0, R0
+	FMOVD 0(R0), F5
+	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
+
+after_load1_4:
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6ee4e463 // fcmgt v3.2d, v3.2d, v4.2d
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ee33421 // cmgt v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $0, R3, after_store1_2
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_2:
+
+after_tail_2:
+	RET
+
+after_predicate_2:
+	MOVD p+24(FP), R4
+	CMP $2, R4
+	BNE after_predicate_3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FLDPQ.P 128(R2), (F3, F4)
+	FLDPQ -96(R2), (F5, F6)
+	FLDPQ -64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	FLDPQ.P 128(R0), (F11, F12)
+	FLDPQ -96(R0), (F13, F14)
+	FLDPQ -64(R0), (F15, F16)
+	FLDPQ -32(R0), (F17, F18)
+	WORD $0x6ee3e563 // fcmgt v3.2d, v11.2d, v3.2d
+	WORD $0x6ee4e584 // fcmgt v4.2d, v12.2d, v4.2d
+	WORD $0x6ee5e5a5 // fcmgt v5.2d, v13.2d, v5.2d
+	WORD $0x6ee6e5c6 // fcmgt v6.2d, v14.2d, v6.2d
+	WORD $0x6ee7e5e7 // fcmgt v7.2d, v15.2d, v7.2d
+	WORD $0x6ee8e608 // fcmgt v8.2d, v16.2d, v8.2d
+	WORD $0x6ee9e629 // fcmgt v9.2d, v17.2d, v9.2d
+	WORD $0x6eeae64a // fcmgt v10.2d, v18.2d, v10.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
+	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_3
+
+after_blocks_3:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors_3
+
+vectors_3:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, R4
+	MOVH R4, 0(R1)
+	ADD $2, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors_3
+
+after_vectors_3:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_3
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_5
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1_5:
+	LSL $3, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_6
+	SUB $8, R0, R0
+	FMOVD 0(R0), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
+after_load1_6:
+	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $0, R3, after_store1_3
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_3:
+
+after_tail_3:
+	RET
+
+after_predicate_3:
+	MOVD p+24(FP), R4
+	CMP $3, R4
+	BNE after_predicate_4
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FLDPQ.P 128(R2), (F3, F4)
+	FLDPQ -96(R2), (F5, F6)
+	FLDPQ -64(R2), (F7, F8)
+	FLDPQ -32(R2), (F9, F10)
+	FLDPQ.P 128(R0), (F11, F12)
+	FLDPQ -96(R0), (F13, F14)
+	FLDPQ -64(R0), (F15, F16)
+	FLDPQ -32(R0), (F17, F18)
+	WORD $0x6e63e563 // fcmge v3.2d, v11.2d, v3.2d
+	WORD $0x6e64e584 // fcmge v4.2d, v12.2d, v4.2d
+	WORD $0x6e65e5a5 // fcmge v5.2d, v13.2d, v5.2d
+	WORD $0x6e66e5c6 // fcmge v6.2d, v14.2d, v6.2d
+	WORD $0x6e67e5e7 // fcmge v7.2d, v15.2d, v7.2d
+	WORD $0x6e68e608 // fcmge v8.2d, v16.2d, v8.2d
+	WORD $0x6e69e629 // fcmge v9.2d, v17.2d, v9.2d
+	WORD $0x6e6ae64a // fcmge v10.2d, v18.2d, v10.2d
+	WORD $0x4e841863 // uzp1 v3.4s, v3.4s, v4.4s
+	WORD $0x4e8618a4 // uzp1 v4.4s, v5.4s, v6.4s
+	WORD $0x4e8818e5 // uzp1 v5.4s, v7.4s, v8.4s
+	WORD $0x4e8a1926 // uzp1 v6.4s, v9.4s, v10.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_4
+
+after_blocks_4:
+
+	// 2 elements at a time.
+	CMP $2, R3
+	BLT after_vectors_4
+
+vectors_4:
+	FMOVQ.P 16(R2), F3
+	FMOVQ.P 16(R0), F4
+	WORD $0x6e63e483 // fcmge v3.2d, v4.2d, v3.2d
+	WORD $0x4e831863 // uzp1 v3.4s, v3.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, R4
+	MOVH R4, 0(R1)
+	ADD $2, R1, R1
+	SUB $2, R3, R3
+	CMP $2, R3
+	BGE vectors_4
+
+after_vectors_4:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_4
+	VMOV V1.B16, V3.B16
+	LSL $3, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_7
+	SUB $8, R2, R2
+	FMOVD 0(R2), F4
+	WORD $0x4ec33883 // zip1 v3.2d, v4.2d, v3.2d
+
+after_load1_7:
+	LSL $3, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_8
+	SUB $8, R0, R0
+	FMOVD 0(R0), F4
+	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
+
+after_load1_8:
+	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $0, R3, after_store1_4
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_4:
+
+after_tail_4:
+	RET
+
+after_predicate_4:
 	RET
 
 DATA compareF64Constants<>+0(SB)/8, $0x0101010101010101
@@ -399,218 +885,537 @@ GLOBL compareF64Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareF16(SB), NOSPLIT, $0-48
 	MOVD $compareF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
-	MOVD dst+0(FP), R0
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
-	MOVD p+24(FP), R3
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD b+16(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD n+40(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVD R4, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	MOVD n+40(FP), R4
-
-start:
+	FMOVD R4, F2
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	MOVD p+24(FP), R4
+	CMP $0, R4
+	BNE after_predicate
 
 	// 16 elements at a time.
-	CMP $16, R4
+	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 8(R2), F7
-	FMOVD 16(R2), F8
-	FMOVD 24(R2), F9
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
 	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
 	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	CMP $0, R3
-	BNE after_predicate0
-	WORD $0x4e22e4c2 // fcmeq v2.4s, v6.4s, v2.4s
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
 	WORD $0x4e23e4e3 // fcmeq v3.4s, v7.4s, v3.4s
 	WORD $0x4e24e504 // fcmeq v4.4s, v8.4s, v4.4s
 	WORD $0x4e25e525 // fcmeq v5.4s, v9.4s, v5.4s
-	B after_predicate
-
-after_predicate0:
-	CMP $1, R3
-	BNE after_predicate1
-	WORD $0x6ea2e4ca // fcmgt v10.4s, v6.4s, v2.4s
-	WORD $0x6ea3e4eb // fcmgt v11.4s, v7.4s, v3.4s
-	WORD $0x6ea4e50c // fcmgt v12.4s, v8.4s, v4.4s
-	WORD $0x6ea5e52d // fcmgt v13.4s, v9.4s, v5.4s
-	WORD $0x6ea6e442 // fcmgt v2.4s, v2.4s, v6.4s
-	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
-	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	WORD $0x6ea9e4a5 // fcmgt v5.4s, v5.4s, v9.4s
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	B after_predicate
-
-after_predicate1:
-	CMP $2, R3
-	BNE after_predicate2
-	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
-	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
-	B after_predicate
-
-after_predicate2:
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
-	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
-
-after_predicate:
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVQ.P F2, 16(R0)
-	ADD $32, R1, R1
+	WORD $0x4e26e546 // fcmeq v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R4
+	CMP $4, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
 	FMOVD 0(R2), F3
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	CMP $0, R3
-	BNE after_predicate0_2
-	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
-	B after_predicate_2
-
-after_predicate0_2:
-	CMP $1, R3
-	BNE after_predicate1_2
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_2
-
-after_predicate1_2:
-	CMP $2, R3
-	BNE after_predicate2_2
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	B after_predicate_2
-
-after_predicate2_2:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-
-after_predicate_2:
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVS F2, 0(R0)
-	ADD $4, R0, R0
-	ADD $8, R1, R1
+	FMOVD 0(R0), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4e23e483 // fcmeq v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
 	ADD $8, R2, R2
-	SUB $4, R4, R4
-	CMP $4, R4
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R4
+	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $1, R4, R5
-	ADD R5, R1, R1
-	TBZ $0, R4, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R5
-	FMOVD R5, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
-
-after_load1:
-	TBZ $1, R4, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $1, R4, R1
-	ADD R1, R2, R1
-	TBZ $0, R4, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F4
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F4
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load2_2:
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+after_load2:
 	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
-	CMP $0, R3
-	BNE after_predicate0_3
-	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
-	B after_predicate_3
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_2
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F4
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
-after_predicate0_3:
-	CMP $1, R3
-	BNE after_predicate1_3
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_3
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
-after_predicate1_3:
-	CMP $2, R3
-	BNE after_predicate2_3
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	B after_predicate_3
-
-after_predicate2_3:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-
-after_predicate_3:
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	TBZ $1, R4, after_store2
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
+after_load2_2:
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
 	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
-	ADD $2, R0, R0
+	ADD $2, R1, R1
 
 after_store2:
-	TBZ $0, R4, after_store1
-	FMOVS F0, R1
-	MOVB R1, 0(R0)
+	TBZ $0, R3, after_store1
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
 
 after_store1:
 
 after_tail:
+	RET
+
+after_predicate:
+	MOVD p+24(FP), R4
+	CMP $1, R4
+	BNE after_predicate_2
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x6ea3e4eb // fcmgt v11.4s, v7.4s, v3.4s
+	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x6ea4e507 // fcmgt v7.4s, v8.4s, v4.4s
+	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x6ea5e527 // fcmgt v7.4s, v9.4s, v5.4s
+	WORD $0x6ea9e4a5 // fcmgt v5.4s, v5.4s, v9.4s
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6ea6e547 // fcmgt v7.4s, v10.4s, v6.4s
+	WORD $0x6eaae4c6 // fcmgt v6.4s, v6.4s, v10.4s
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	WORD $0x4ea33423 // cmgt v3.4s, v1.4s, v3.4s
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
+	WORD $0x4ea63426 // cmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	ADD $32, R2, R2
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVD 0(R2), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R0), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6ea4e463 // fcmgt v3.4s, v3.4s, v4.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33423 // cmgt v3.4s, v1.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	ADD $8, R2, R2
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_2
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_3
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_3:
+	TBZ $1, R3, after_load2_3
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_3:
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	VMOV V1.B16, V4.B16
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_4
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_4:
+	TBZ $1, R3, after_load2_4
+	SUB $4, R0, R0
+	FMOVS 0(R0), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_4:
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6ea4e463 // fcmgt v3.4s, v3.4s, v4.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_2
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_2:
+	TBZ $0, R3, after_store1_2
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_2:
+
+after_tail_2:
+	RET
+
+after_predicate_2:
+	MOVD p+24(FP), R4
+	CMP $2, R4
+	BNE after_predicate_3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
+	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
+	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	ADD $32, R2, R2
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_3
+
+after_blocks_3:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_3
+
+vectors_3:
+	FMOVD 0(R2), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R0), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	ADD $8, R2, R2
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_3
+
+after_vectors_3:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_3
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_5
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_5:
+	TBZ $1, R3, after_load2_5
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_5:
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_6
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F4
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
+
+after_load1_6:
+	TBZ $1, R3, after_load2_6
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load2_6:
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_3
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_3:
+	TBZ $0, R3, after_store1_3
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_3:
+
+after_tail_3:
+	RET
+
+after_predicate_3:
+	MOVD p+24(FP), R4
+	CMP $3, R4
+	BNE after_predicate_4
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
+	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	ADD $32, R2, R2
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_4
+
+after_blocks_4:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_4
+
+vectors_4:
+	FMOVD 0(R2), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	FMOVD 0(R0), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	ADD $8, R2, R2
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_4
+
+after_vectors_4:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_4
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_7
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_7:
+	TBZ $1, R3, after_load2_7
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_7:
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_8
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F4
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
+
+after_load1_8:
+	TBZ $1, R3, after_load2_8
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load2_8:
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_4
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_4:
+	TBZ $0, R3, after_store1_4
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_4:
+
+after_tail_4:
+	RET
+
+after_predicate_4:
 	RET
 
 DATA compareF16Constants<>+0(SB)/8, $0x0101010101010101
@@ -620,218 +1425,537 @@ GLOBL compareF16Constants<>(SB), RODATA|NOPTR, $16
 TEXT ·compareBF16(SB), NOSPLIT, $0-48
 	MOVD $compareBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
-	MOVD dst+0(FP), R0
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R2
-	MOVD p+24(FP), R3
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD b+16(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD n+40(FP), R3
 	MOVBU negate+32(FP), R4
-	FMOVD R4, F1
-	WORD $0x4e010421 // dup v1.16b, v1.b[0]
-	MOVD n+40(FP), R4
-
-start:
+	FMOVD R4, F2
+	WORD $0x4e010442 // dup v2.16b, v2.b[0]
+	MOVD p+24(FP), R4
+	CMP $0, R4
+	BNE after_predicate
 
 	// 16 elements at a time.
-	CMP $16, R4
+	CMP $16, R3
 	BLT after_blocks
 	PCALIGN $16
 
 blocks:
-	FMOVD 0(R1), F2
-	FMOVD 8(R1), F3
-	FMOVD 16(R1), F4
-	FMOVD 24(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 8(R2), F7
-	FMOVD 16(R2), F8
-	FMOVD 24(R2), F9
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
 	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
 	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
-	CMP $0, R3
-	BNE after_predicate0
-	WORD $0x4e22e4c2 // fcmeq v2.4s, v6.4s, v2.4s
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
 	WORD $0x4e23e4e3 // fcmeq v3.4s, v7.4s, v3.4s
 	WORD $0x4e24e504 // fcmeq v4.4s, v8.4s, v4.4s
 	WORD $0x4e25e525 // fcmeq v5.4s, v9.4s, v5.4s
-	B after_predicate
-
-after_predicate0:
-	CMP $1, R3
-	BNE after_predicate1
-	WORD $0x6ea2e4ca // fcmgt v10.4s, v6.4s, v2.4s
-	WORD $0x6ea3e4eb // fcmgt v11.4s, v7.4s, v3.4s
-	WORD $0x6ea4e50c // fcmgt v12.4s, v8.4s, v4.4s
-	WORD $0x6ea5e52d // fcmgt v13.4s, v9.4s, v5.4s
-	WORD $0x6ea6e442 // fcmgt v2.4s, v2.4s, v6.4s
-	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
-	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
-	WORD $0x6ea9e4a5 // fcmgt v5.4s, v5.4s, v9.4s
-	WORD $0x4ea21d42 // orr v2.16b, v10.16b, v2.16b
-	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
-	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x4ea51da5 // orr v5.16b, v13.16b, v5.16b
-	B after_predicate
-
-after_predicate1:
-	CMP $2, R3
-	BNE after_predicate2
-	WORD $0x6ea2e4c2 // fcmgt v2.4s, v6.4s, v2.4s
-	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
-	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
-	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
-	B after_predicate
-
-after_predicate2:
-	WORD $0x6e22e4c2 // fcmge v2.4s, v6.4s, v2.4s
-	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
-	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
-	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
-
-after_predicate:
-	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
-	WORD $0x4e451883 // uzp1 v3.8h, v4.8h, v5.8h
-	WORD $0x4e031842 // uzp1 v2.16b, v2.16b, v3.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVQ.P F2, 16(R0)
-	ADD $32, R1, R1
+	WORD $0x4e26e546 // fcmeq v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
 	ADD $32, R2, R2
-	SUB $16, R4, R4
-	CMP $16, R4
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
 	BGE blocks
 
 after_blocks:
 
 	// 4 elements at a time.
-	CMP $4, R4
+	CMP $4, R3
 	BLT after_vectors
 
 vectors:
-	FMOVD 0(R1), F2
 	FMOVD 0(R2), F3
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	CMP $0, R3
-	BNE after_predicate0_2
-	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
-	B after_predicate_2
-
-after_predicate0_2:
-	CMP $1, R3
-	BNE after_predicate1_2
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_2
-
-after_predicate1_2:
-	CMP $2, R3
-	BNE after_predicate2_2
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	B after_predicate_2
-
-after_predicate2_2:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-
-after_predicate_2:
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c42 // and v2.16b, v2.16b, v0.16b
-	WORD $0x6e211c42 // eor v2.16b, v2.16b, v1.16b
-	FMOVS F2, 0(R0)
-	ADD $4, R0, R0
-	ADD $8, R1, R1
+	FMOVD 0(R0), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x4e23e483 // fcmeq v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
 	ADD $8, R2, R2
-	SUB $4, R4, R4
-	CMP $4, R4
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
 	BGE vectors
 
 after_vectors:
 
 	// The rest.
-	CMP $0, R4
+	CMP $0, R3
 	BEQ after_tail
-	WORD $0x6f00e402 // movi v2.2d, #0
-	LSL $1, R4, R5
-	ADD R5, R1, R1
-	TBZ $0, R4, after_load1
-	SUB $2, R1, R1
-	MOVHU 0(R1), R5
-	FMOVD R5, F3
-	WORD $0x4e423862 // zip1 v2.8h, v3.8h, v2.8h
-
-after_load1:
-	TBZ $1, R4, after_load2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F3
-	WORD $0x4e823862 // zip1 v2.4s, v3.4s, v2.4s
-
-after_load2:
-	WORD $0x6f00e403 // movi v3.2d, #0
-	LSL $1, R4, R1
-	ADD R1, R2, R1
-	TBZ $0, R4, after_load1_2
-	SUB $2, R1, R1
-	MOVHU 0(R1), R2
-	FMOVD R2, F4
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
 	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
 
-after_load1_2:
-	TBZ $1, R4, after_load2_2
-	SUB $4, R1, R1
-	FMOVS 0(R1), F4
+after_load1:
+	TBZ $1, R3, after_load2
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
 	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
 
-after_load2_2:
-	WORD $0x2e613842 // shll v2.4s, v2.4h, #16
+after_load2:
 	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
-	CMP $0, R3
-	BNE after_predicate0_3
-	WORD $0x4e22e462 // fcmeq v2.4s, v3.4s, v2.4s
-	B after_predicate_3
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_2
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F4
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
 
-after_predicate0_3:
-	CMP $1, R3
-	BNE after_predicate1_3
-	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
-	WORD $0x6ea3e442 // fcmgt v2.4s, v2.4s, v3.4s
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	B after_predicate_3
+after_load1_2:
+	TBZ $1, R3, after_load2_2
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
 
-after_predicate1_3:
-	CMP $2, R3
-	BNE after_predicate2_3
-	WORD $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
-	B after_predicate_3
-
-after_predicate2_3:
-	WORD $0x6e22e462 // fcmge v2.4s, v3.4s, v2.4s
-
-after_predicate_3:
-	WORD $0x4e421842 // uzp1 v2.8h, v2.8h, v2.8h
-	WORD $0x4e021842 // uzp1 v2.16b, v2.16b, v2.16b
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	TBZ $1, R4, after_store2
-	FMOVS F0, R1
-	MOVH R1, 0(R0)
+after_load2_2:
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x4e23e421 // fcmeq v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
 	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
-	ADD $2, R0, R0
+	ADD $2, R1, R1
 
 after_store2:
-	TBZ $0, R4, after_store1
-	FMOVS F0, R1
-	MOVB R1, 0(R0)
+	TBZ $0, R3, after_store1
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
 
 after_store1:
 
 after_tail:
+	RET
+
+after_predicate:
+	MOVD p+24(FP), R4
+	CMP $1, R4
+	BNE after_predicate_2
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_2
+	PCALIGN $16
+
+blocks_2:
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x6ea3e4eb // fcmgt v11.4s, v7.4s, v3.4s
+	WORD $0x6ea7e463 // fcmgt v3.4s, v3.4s, v7.4s
+	WORD $0x4ea31d63 // orr v3.16b, v11.16b, v3.16b
+	WORD $0x6ea4e507 // fcmgt v7.4s, v8.4s, v4.4s
+	WORD $0x6ea8e484 // fcmgt v4.4s, v4.4s, v8.4s
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x6ea5e527 // fcmgt v7.4s, v9.4s, v5.4s
+	WORD $0x6ea9e4a5 // fcmgt v5.4s, v5.4s, v9.4s
+	WORD $0x4ea51ce5 // orr v5.16b, v7.16b, v5.16b
+	WORD $0x6ea6e547 // fcmgt v7.4s, v10.4s, v6.4s
+	WORD $0x6eaae4c6 // fcmgt v6.4s, v6.4s, v10.4s
+	WORD $0x4ea61ce6 // orr v6.16b, v7.16b, v6.16b
+	WORD $0x4ea33423 // cmgt v3.4s, v1.4s, v3.4s
+	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
+	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
+	WORD $0x4ea63426 // cmgt v6.4s, v1.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	ADD $32, R2, R2
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_2
+
+after_blocks_2:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_2
+
+vectors_2:
+	FMOVD 0(R2), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R0), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6ea4e463 // fcmgt v3.4s, v3.4s, v4.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33423 // cmgt v3.4s, v1.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	ADD $8, R2, R2
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_2
+
+after_vectors_2:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_2
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_3
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_3:
+	TBZ $1, R3, after_load2_3
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_3:
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	VMOV V1.B16, V4.B16
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_4
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F5
+	WORD $0x4e4438a4 // zip1 v4.8h, v5.8h, v4.8h
+
+after_load1_4:
+	TBZ $1, R3, after_load2_4
+	SUB $4, R0, R0
+	FMOVS 0(R0), F5
+	WORD $0x4e8438a4 // zip1 v4.4s, v5.4s, v4.4s
+
+after_load2_4:
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6ea4e463 // fcmgt v3.4s, v3.4s, v4.4s
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_2
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_2:
+	TBZ $0, R3, after_store1_2
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_2:
+
+after_tail_2:
+	RET
+
+after_predicate_2:
+	MOVD p+24(FP), R4
+	CMP $2, R4
+	BNE after_predicate_3
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_3
+	PCALIGN $16
+
+blocks_3:
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x6ea3e4e3 // fcmgt v3.4s, v7.4s, v3.4s
+	WORD $0x6ea4e504 // fcmgt v4.4s, v8.4s, v4.4s
+	WORD $0x6ea5e525 // fcmgt v5.4s, v9.4s, v5.4s
+	WORD $0x6ea6e546 // fcmgt v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	ADD $32, R2, R2
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_3
+
+after_blocks_3:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_3
+
+vectors_3:
+	FMOVD 0(R2), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R0), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	ADD $8, R2, R2
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_3
+
+after_vectors_3:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_3
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_5
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_5:
+	TBZ $1, R3, after_load2_5
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_5:
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_6
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F4
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
+
+after_load1_6:
+	TBZ $1, R3, after_load2_6
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load2_6:
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_3
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_3:
+	TBZ $0, R3, after_store1_3
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_3:
+
+after_tail_3:
+	RET
+
+after_predicate_3:
+	MOVD p+24(FP), R4
+	CMP $3, R4
+	BNE after_predicate_4
+
+	// 16 elements at a time.
+	CMP $16, R3
+	BLT after_blocks_4
+	PCALIGN $16
+
+blocks_4:
+	FMOVD 0(R2), F3
+	FMOVD 8(R2), F4
+	FMOVD 16(R2), F5
+	FMOVD 24(R2), F6
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
+	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
+	FMOVD 0(R0), F7
+	FMOVD 8(R0), F8
+	FMOVD 16(R0), F9
+	FMOVD 24(R0), F10
+	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
+	WORD $0x2e613908 // shll v8.4s, v8.4h, #16
+	WORD $0x2e613929 // shll v9.4s, v9.4h, #16
+	WORD $0x2e61394a // shll v10.4s, v10.4h, #16
+	WORD $0x6e23e4e3 // fcmge v3.4s, v7.4s, v3.4s
+	WORD $0x6e24e504 // fcmge v4.4s, v8.4s, v4.4s
+	WORD $0x6e25e525 // fcmge v5.4s, v9.4s, v5.4s
+	WORD $0x6e26e546 // fcmge v6.4s, v10.4s, v6.4s
+	WORD $0x4e441863 // uzp1 v3.8h, v3.8h, v4.8h
+	WORD $0x4e4618a4 // uzp1 v4.8h, v5.8h, v6.8h
+	WORD $0x4e041863 // uzp1 v3.16b, v3.16b, v4.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVQ.P F3, 16(R1)
+	ADD $32, R2, R2
+	ADD $32, R0, R0
+	SUB $16, R3, R3
+	CMP $16, R3
+	BGE blocks_4
+
+after_blocks_4:
+
+	// 4 elements at a time.
+	CMP $4, R3
+	BLT after_vectors_4
+
+vectors_4:
+	FMOVD 0(R2), F3
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	FMOVD 0(R0), F4
+	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
+	WORD $0x6e23e483 // fcmge v3.4s, v4.4s, v3.4s
+	WORD $0x4e431863 // uzp1 v3.8h, v3.8h, v3.8h
+	WORD $0x4e031863 // uzp1 v3.16b, v3.16b, v3.16b
+	WORD $0x4e201c63 // and v3.16b, v3.16b, v0.16b
+	WORD $0x6e221c63 // eor v3.16b, v3.16b, v2.16b
+	FMOVS F3, 0(R1)
+	ADD $4, R1, R1
+	ADD $8, R2, R2
+	ADD $8, R0, R0
+	SUB $4, R3, R3
+	CMP $4, R3
+	BGE vectors_4
+
+after_vectors_4:
+
+	// The rest.
+	CMP $0, R3
+	BEQ after_tail_4
+	VMOV V1.B16, V3.B16
+	LSL $1, R3, R4
+	ADD R4, R2, R2
+	TBZ $0, R3, after_load1_7
+	SUB $2, R2, R2
+	MOVHU 0(R2), R4
+	FMOVD R4, F4
+	WORD $0x4e433883 // zip1 v3.8h, v4.8h, v3.8h
+
+after_load1_7:
+	TBZ $1, R3, after_load2_7
+	SUB $4, R2, R2
+	FMOVS 0(R2), F4
+	WORD $0x4e833883 // zip1 v3.4s, v4.4s, v3.4s
+
+after_load2_7:
+	WORD $0x2e613863 // shll v3.4s, v3.4h, #16
+	LSL $1, R3, R2
+	ADD R2, R0, R0
+	TBZ $0, R3, after_load1_8
+	SUB $2, R0, R0
+	MOVHU 0(R0), R2
+	FMOVD R2, F4
+	WORD $0x4e413881 // zip1 v1.8h, v4.8h, v1.8h
+
+after_load1_8:
+	TBZ $1, R3, after_load2_8
+	SUB $4, R0, R0
+	FMOVS 0(R0), F4
+	WORD $0x4e813881 // zip1 v1.4s, v4.4s, v1.4s
+
+after_load2_8:
+	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
+	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
+	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
+	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	TBZ $1, R3, after_store2_4
+	FMOVS F0, R0
+	MOVH R0, 0(R1)
+	WORD $0x4e406800 // trn2 v0.8h, v0.8h, v0.8h
+	ADD $2, R1, R1
+
+after_store2_4:
+	TBZ $0, R3, after_store1_4
+	FMOVS F0, R0
+	MOVB R0, 0(R1)
+
+after_store1_4:
+
+after_tail_4:
+	RET
+
+after_predicate_4:
 	RET
 
 DATA compareBF16Constants<>+0(SB)/8, $0x0101010101010101

@@ -1059,11 +1059,11 @@ TEXT ·compareScalarF32AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y1
 	VXORPS       X2, X2, X2
+	VBROADCASTSS s+16(FP), Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y3
-	VBROADCASTSS s+16(FP), Y4
+	VPBROADCASTB negate+32(FP), Y4
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -1078,16 +1078,16 @@ blocks:
 	VMOVUPS   32(CX), Y6
 	VMOVUPS   64(CX), Y7
 	VMOVUPS   96(CX), Y8
-	VCMPPS    $0x00, Y4, Y5, Y5
-	VCMPPS    $0x00, Y4, Y6, Y6
-	VCMPPS    $0x00, Y4, Y7, Y7
-	VCMPPS    $0x00, Y4, Y8, Y8
+	VCMPPS    $0x00, Y3, Y5, Y5
+	VCMPPS    $0x00, Y3, Y6, Y6
+	VCMPPS    $0x00, Y3, Y7, Y7
+	VCMPPS    $0x00, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
@@ -1102,13 +1102,13 @@ after_blocks:
 
 vectors:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x00, Y4, Y1, Y1
+	VCMPPS    $0x00, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1144,13 +1144,13 @@ after_load2:
 	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4:
-	VCMPPS    $0x00, Y4, Y2, Y1
+	VCMPPS    $0x00, Y3, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSS    X0, (AX)
@@ -1189,17 +1189,17 @@ blocks_2:
 	VMOVUPS   32(CX), Y6
 	VMOVUPS   64(CX), Y7
 	VMOVUPS   96(CX), Y8
-	VCMPPS    $0x11, Y4, Y5, Y9
-	VCMPPS    $0x11, Y5, Y4, Y5
+	VCMPPS    $0x11, Y3, Y5, Y9
+	VCMPPS    $0x11, Y5, Y3, Y5
 	VPOR      Y5, Y9, Y5
-	VCMPPS    $0x11, Y4, Y6, Y9
-	VCMPPS    $0x11, Y6, Y4, Y6
+	VCMPPS    $0x11, Y3, Y6, Y9
+	VCMPPS    $0x11, Y6, Y3, Y6
 	VPOR      Y6, Y9, Y6
-	VCMPPS    $0x11, Y4, Y7, Y9
-	VCMPPS    $0x11, Y7, Y4, Y7
+	VCMPPS    $0x11, Y3, Y7, Y9
+	VCMPPS    $0x11, Y7, Y3, Y7
 	VPOR      Y7, Y9, Y7
-	VCMPPS    $0x11, Y4, Y8, Y9
-	VCMPPS    $0x11, Y8, Y4, Y8
+	VCMPPS    $0x11, Y3, Y8, Y9
+	VCMPPS    $0x11, Y8, Y3, Y8
 	VPOR      Y8, Y9, Y8
 	VPCMPGTD  Y5, Y2, Y5
 	VPCMPGTD  Y6, Y2, Y6
@@ -1210,7 +1210,7 @@ blocks_2:
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
@@ -1225,8 +1225,8 @@ after_blocks_2:
 
 vectors_2:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x11, Y4, Y1, Y5
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y3, Y1, Y5
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPOR      Y1, Y5, Y1
 	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -1234,7 +1234,7 @@ vectors_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1271,8 +1271,8 @@ after_load2_2:
 	VINSERTF128 $0x01, X1, Y5, Y1
 
 after_load4_2:
-	VCMPPS    $0x11, Y4, Y1, Y5
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y3, Y1, Y5
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPOR      Y1, Y5, Y1
 	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -1280,7 +1280,7 @@ after_load4_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_2
 	VMOVSS    X0, (AX)
@@ -1319,16 +1319,16 @@ blocks_3:
 	VMOVUPS   32(CX), Y6
 	VMOVUPS   64(CX), Y7
 	VMOVUPS   96(CX), Y8
-	VCMPPS    $0x11, Y4, Y5, Y5
-	VCMPPS    $0x11, Y4, Y6, Y6
-	VCMPPS    $0x11, Y4, Y7, Y7
-	VCMPPS    $0x11, Y4, Y8, Y8
+	VCMPPS    $0x11, Y3, Y5, Y5
+	VCMPPS    $0x11, Y3, Y6, Y6
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VCMPPS    $0x11, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
@@ -1343,13 +1343,13 @@ after_blocks_3:
 
 vectors_3:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x11, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1385,13 +1385,13 @@ after_load2_3:
 	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_3:
-	VCMPPS    $0x11, Y4, Y2, Y1
+	VCMPPS    $0x11, Y3, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_3
 	VMOVSS    X0, (AX)
@@ -1430,16 +1430,16 @@ blocks_4:
 	VMOVUPS   32(CX), Y6
 	VMOVUPS   64(CX), Y7
 	VMOVUPS   96(CX), Y8
-	VCMPPS    $0x12, Y4, Y5, Y5
-	VCMPPS    $0x12, Y4, Y6, Y6
-	VCMPPS    $0x12, Y4, Y7, Y7
-	VCMPPS    $0x12, Y4, Y8, Y8
+	VCMPPS    $0x12, Y3, Y5, Y5
+	VCMPPS    $0x12, Y3, Y6, Y6
+	VCMPPS    $0x12, Y3, Y7, Y7
+	VCMPPS    $0x12, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
@@ -1454,13 +1454,13 @@ after_blocks_4:
 
 vectors_4:
 	VMOVUPS   (CX), Y1
-	VCMPPS    $0x12, Y4, Y1, Y1
+	VCMPPS    $0x12, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1496,13 +1496,13 @@ after_load2_4:
 	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_4:
-	VCMPPS    $0x12, Y4, Y2, Y1
+	VCMPPS    $0x12, Y3, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_4
 	VMOVSS    X0, (AX)
@@ -1537,16 +1537,16 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPS    $0x11, (CX), Y4, Y5
-	VCMPPS    $0x11, 32(CX), Y4, Y6
-	VCMPPS    $0x11, 64(CX), Y4, Y7
-	VCMPPS    $0x11, 96(CX), Y4, Y8
+	VCMPPS    $0x11, (CX), Y3, Y5
+	VCMPPS    $0x11, 32(CX), Y3, Y6
+	VCMPPS    $0x11, 64(CX), Y3, Y7
+	VCMPPS    $0x11, 96(CX), Y3, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
@@ -1560,13 +1560,13 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPS    $0x11, (CX), Y4, Y1
+	VCMPPS    $0x11, (CX), Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1602,13 +1602,13 @@ after_load2_5:
 	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_5:
-	VCMPPS    $0x11, Y2, Y4, Y1
+	VCMPPS    $0x11, Y2, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_5
 	VMOVSS    X0, (AX)
@@ -1643,16 +1643,16 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPS    $0x12, (CX), Y4, Y5
-	VCMPPS    $0x12, 32(CX), Y4, Y6
-	VCMPPS    $0x12, 64(CX), Y4, Y7
-	VCMPPS    $0x12, 96(CX), Y4, Y8
+	VCMPPS    $0x12, (CX), Y3, Y5
+	VCMPPS    $0x12, 32(CX), Y3, Y6
+	VCMPPS    $0x12, 64(CX), Y3, Y7
+	VCMPPS    $0x12, 96(CX), Y3, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+128, CX
@@ -1666,13 +1666,13 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPS    $0x12, (CX), Y4, Y1
+	VCMPPS    $0x12, (CX), Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+32, CX
@@ -1708,13 +1708,13 @@ after_load2_6:
 	VINSERTF128 $0x01, X2, Y1, Y2
 
 after_load4_6:
-	VCMPPS    $0x12, Y2, Y4, Y1
+	VCMPPS    $0x12, Y2, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_6
 	VMOVSS    X0, (AX)
@@ -1747,11 +1747,11 @@ after_predicate_6:
 TEXT ·compareScalarF32AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
 	VXORPS       X1, X1, X1
+	VBROADCASTSS s+16(FP), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z2
-	VBROADCASTSS s+16(FP), Z3
+	VPBROADCASTB negate+32(FP), Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -1766,10 +1766,10 @@ blocks:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	VCMPPS       $0x00, Z3, Z1, K1
-	VCMPPS       $0x00, Z3, Z4, K2
-	VCMPPS       $0x00, Z3, Z5, K3
-	VCMPPS       $0x00, Z3, Z6, K4
+	VCMPPS       $0x00, Z2, Z1, K1
+	VCMPPS       $0x00, Z2, Z4, K2
+	VCMPPS       $0x00, Z2, Z5, K3
+	VCMPPS       $0x00, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -1784,7 +1784,7 @@ blocks:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
@@ -1799,12 +1799,12 @@ after_blocks:
 
 vectors:
 	VMOVUPS  (CX), Z1
-	VCMPPS   $0x00, Z3, Z1, K1
+	VCMPPS   $0x00, Z2, Z1, K1
 	VPMOVM2D K1, Z1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
@@ -1822,12 +1822,12 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPS     $0x00, Z3, Z1, K1
+	VCMPPS     $0x00, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -1852,20 +1852,20 @@ blocks_2:
 	VMOVUPS      64(CX), Z5
 	VMOVUPS      128(CX), Z6
 	VMOVUPS      192(CX), Z7
-	VCMPPS       $0x11, Z3, Z4, K1
-	VCMPPS       $0x11, Z4, Z3, K2
+	VCMPPS       $0x11, Z2, Z4, K1
+	VCMPPS       $0x11, Z4, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z4
-	VCMPPS       $0x11, Z3, Z5, K1
-	VCMPPS       $0x11, Z5, Z3, K2
+	VCMPPS       $0x11, Z2, Z5, K1
+	VCMPPS       $0x11, Z5, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z5
-	VCMPPS       $0x11, Z3, Z6, K1
-	VCMPPS       $0x11, Z6, Z3, K2
+	VCMPPS       $0x11, Z2, Z6, K1
+	VCMPPS       $0x11, Z6, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z6
-	VCMPPS       $0x11, Z3, Z7, K1
-	VCMPPS       $0x11, Z7, Z3, K2
+	VCMPPS       $0x11, Z2, Z7, K1
+	VCMPPS       $0x11, Z7, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z7
 	VPCMPD       $0x01, Z1, Z4, K1
@@ -1886,7 +1886,7 @@ blocks_2:
 	VPMOVWB      Z5, Y5
 	VINSERTF64X4 $0x01, Y5, Z4, Z4
 	VPANDD       Z0, Z4, Z4
-	VPXORD       Z2, Z4, Z4
+	VPXORD       Z3, Z4, Z4
 	VMOVUPS      Z4, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
@@ -1901,8 +1901,8 @@ after_blocks_2:
 
 vectors_2:
 	VMOVUPS  (CX), Z4
-	VCMPPS   $0x11, Z3, Z4, K1
-	VCMPPS   $0x11, Z4, Z3, K2
+	VCMPPS   $0x11, Z2, Z4, K1
+	VCMPPS   $0x11, Z4, Z2, K2
 	KORD     K2, K1, K1
 	VPMOVM2D K1, Z4
 	VPCMPD   $0x01, Z1, Z4, K1
@@ -1910,7 +1910,7 @@ vectors_2:
 	VPMOVDW  Z4, Y4
 	VPMOVWB  Z4, Y4
 	VPANDD   Z0, Z4, Z4
-	VPXORD   Z2, Z4, Z4
+	VPXORD   Z3, Z4, Z4
 	VMOVUPS  X4, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
@@ -1928,16 +1928,16 @@ after_vectors_2:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z4
-	VCMPPS     $0x11, Z3, Z4, K1
-	VCMPPS     $0x11, Z4, Z3, K2
+	VCMPPS     $0x11, Z2, Z4, K1
+	VCMPPS     $0x11, Z4, Z2, K2
 	KORD       K2, K1, K1
-	VPMOVM2D   K1, Z3
-	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z2
+	VPCMPD     $0x01, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -1962,10 +1962,10 @@ blocks_3:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	VCMPPS       $0x11, Z3, Z1, K1
-	VCMPPS       $0x11, Z3, Z4, K2
-	VCMPPS       $0x11, Z3, Z5, K3
-	VCMPPS       $0x11, Z3, Z6, K4
+	VCMPPS       $0x11, Z2, Z1, K1
+	VCMPPS       $0x11, Z2, Z4, K2
+	VCMPPS       $0x11, Z2, Z5, K3
+	VCMPPS       $0x11, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -1980,7 +1980,7 @@ blocks_3:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
@@ -1995,12 +1995,12 @@ after_blocks_3:
 
 vectors_3:
 	VMOVUPS  (CX), Z1
-	VCMPPS   $0x11, Z3, Z1, K1
+	VCMPPS   $0x11, Z2, Z1, K1
 	VPMOVM2D K1, Z1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
@@ -2018,12 +2018,12 @@ after_vectors_3:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPS     $0x11, Z3, Z1, K1
+	VCMPPS     $0x11, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2048,10 +2048,10 @@ blocks_4:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	VCMPPS       $0x12, Z3, Z1, K1
-	VCMPPS       $0x12, Z3, Z4, K2
-	VCMPPS       $0x12, Z3, Z5, K3
-	VCMPPS       $0x12, Z3, Z6, K4
+	VCMPPS       $0x12, Z2, Z1, K1
+	VCMPPS       $0x12, Z2, Z4, K2
+	VCMPPS       $0x12, Z2, Z5, K3
+	VCMPPS       $0x12, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -2066,7 +2066,7 @@ blocks_4:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
@@ -2081,12 +2081,12 @@ after_blocks_4:
 
 vectors_4:
 	VMOVUPS  (CX), Z1
-	VCMPPS   $0x12, Z3, Z1, K1
+	VCMPPS   $0x12, Z2, Z1, K1
 	VPMOVM2D K1, Z1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
@@ -2104,12 +2104,12 @@ after_vectors_4:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPS     $0x12, Z3, Z1, K1
+	VCMPPS     $0x12, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2130,10 +2130,10 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPS       $0x11, (CX), Z3, K1
-	VCMPPS       $0x11, 64(CX), Z3, K2
-	VCMPPS       $0x11, 128(CX), Z3, K3
-	VCMPPS       $0x11, 192(CX), Z3, K4
+	VCMPPS       $0x11, (CX), Z2, K1
+	VCMPPS       $0x11, 64(CX), Z2, K2
+	VCMPPS       $0x11, 128(CX), Z2, K3
+	VCMPPS       $0x11, 192(CX), Z2, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -2148,7 +2148,7 @@ blocks_5:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
@@ -2162,12 +2162,12 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPS   $0x11, (CX), Z3, K1
+	VCMPPS   $0x11, (CX), Z2, K1
 	VPMOVM2D K1, Z1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
@@ -2185,12 +2185,12 @@ after_vectors_5:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPS     $0x11, Z1, Z3, K1
+	VCMPPS     $0x11, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2211,10 +2211,10 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPS       $0x12, (CX), Z3, K1
-	VCMPPS       $0x12, 64(CX), Z3, K2
-	VCMPPS       $0x12, 128(CX), Z3, K3
-	VCMPPS       $0x12, 192(CX), Z3, K4
+	VCMPPS       $0x12, (CX), Z2, K1
+	VCMPPS       $0x12, 64(CX), Z2, K2
+	VCMPPS       $0x12, 128(CX), Z2, K3
+	VCMPPS       $0x12, 192(CX), Z2, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -2229,7 +2229,7 @@ blocks_6:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+256, CX
@@ -2243,12 +2243,12 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPS   $0x12, (CX), Z3, K1
+	VCMPPS   $0x12, (CX), Z2, K1
 	VPMOVM2D K1, Z1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVUPS  X1, (AX)
 	ADDQ     $+16, AX
 	ADDQ     $+64, CX
@@ -2266,12 +2266,12 @@ after_vectors_6:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPS     $0x12, Z1, Z3, K1
+	VCMPPS     $0x12, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -2302,11 +2302,11 @@ TEXT ·compareScalarF64AVX2(SB), NOSPLIT, $0-48
 	VXORPS       X1, X1, X1
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y2
 	VMOVUPS      lanes_567cf1e7c724b455<>+0(SB), Y3
+	VBROADCASTSD s+16(FP), Y4
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y4
-	VBROADCASTSD s+16(FP), Y5
+	VPBROADCASTB negate+32(FP), Y5
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -2325,14 +2325,14 @@ blocks:
 	VMOVUPS   160(CX), Y11
 	VMOVUPS   192(CX), Y12
 	VMOVUPS   224(CX), Y13
-	VCMPPD    $0x00, Y5, Y6, Y6
-	VCMPPD    $0x00, Y5, Y7, Y7
-	VCMPPD    $0x00, Y5, Y8, Y8
-	VCMPPD    $0x00, Y5, Y9, Y9
-	VCMPPD    $0x00, Y5, Y10, Y10
-	VCMPPD    $0x00, Y5, Y11, Y11
-	VCMPPD    $0x00, Y5, Y12, Y12
-	VCMPPD    $0x00, Y5, Y13, Y13
+	VCMPPD    $0x00, Y4, Y6, Y6
+	VCMPPD    $0x00, Y4, Y7, Y7
+	VCMPPD    $0x00, Y4, Y8, Y8
+	VCMPPD    $0x00, Y4, Y9, Y9
+	VCMPPD    $0x00, Y4, Y10, Y10
+	VCMPPD    $0x00, Y4, Y11, Y11
+	VCMPPD    $0x00, Y4, Y12, Y12
+	VCMPPD    $0x00, Y4, Y13, Y13
 	VPACKSSDW Y7, Y6, Y6
 	VPACKSSDW Y9, Y8, Y7
 	VPACKSSDW Y11, Y10, Y8
@@ -2343,7 +2343,7 @@ blocks:
 	VPERMPS   Y6, Y2, Y6
 	VPSHUFB   Y3, Y6, Y6
 	VPAND     Y0, Y6, Y6
-	VPXOR     Y4, Y6, Y6
+	VPXOR     Y5, Y6, Y6
 	VMOVUPS   Y6, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+256, CX
@@ -2358,7 +2358,7 @@ after_blocks:
 
 vectors:
 	VMOVUPS   (CX), Y2
-	VCMPPD    $0x00, Y5, Y2, Y2
+	VCMPPD    $0x00, Y4, Y2, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
@@ -2366,7 +2366,7 @@ vectors:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y4, Y2, Y2
+	VPXOR     Y5, Y2, Y2
 	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
@@ -2395,7 +2395,7 @@ after_load1:
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2:
-	VCMPPD    $0x00, Y5, Y1, Y1
+	VCMPPD    $0x00, Y4, Y1, Y1
 	VSHUFPS   $0x88, Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -2403,7 +2403,7 @@ after_load2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y4, Y0, Y0
+	VPXOR     Y5, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2
 	VPEXTRW   $0x00, X0, (AX)
@@ -2439,29 +2439,29 @@ blocks_2:
 	VMOVUPS   160(CX), Y11
 	VMOVUPS   192(CX), Y12
 	VMOVUPS   224(CX), Y13
-	VCMPPD    $0x11, Y5, Y6, Y14
-	VCMPPD    $0x11, Y6, Y5, Y6
+	VCMPPD    $0x11, Y4, Y6, Y14
+	VCMPPD    $0x11, Y6, Y4, Y6
 	VPOR      Y6, Y14, Y6
-	VCMPPD    $0x11, Y5, Y7, Y14
-	VCMPPD    $0x11, Y7, Y5, Y7
+	VCMPPD    $0x11, Y4, Y7, Y14
+	VCMPPD    $0x11, Y7, Y4, Y7
 	VPOR      Y7, Y14, Y7
-	VCMPPD    $0x11, Y5, Y8, Y14
-	VCMPPD    $0x11, Y8, Y5, Y8
+	VCMPPD    $0x11, Y4, Y8, Y14
+	VCMPPD    $0x11, Y8, Y4, Y8
 	VPOR      Y8, Y14, Y8
-	VCMPPD    $0x11, Y5, Y9, Y14
-	VCMPPD    $0x11, Y9, Y5, Y9
+	VCMPPD    $0x11, Y4, Y9, Y14
+	VCMPPD    $0x11, Y9, Y4, Y9
 	VPOR      Y9, Y14, Y9
-	VCMPPD    $0x11, Y5, Y10, Y14
-	VCMPPD    $0x11, Y10, Y5, Y10
+	VCMPPD    $0x11, Y4, Y10, Y14
+	VCMPPD    $0x11, Y10, Y4, Y10
 	VPOR      Y10, Y14, Y10
-	VCMPPD    $0x11, Y5, Y11, Y14
-	VCMPPD    $0x11, Y11, Y5, Y11
+	VCMPPD    $0x11, Y4, Y11, Y14
+	VCMPPD    $0x11, Y11, Y4, Y11
 	VPOR      Y11, Y14, Y11
-	VCMPPD    $0x11, Y5, Y12, Y14
-	VCMPPD    $0x11, Y12, Y5, Y12
+	VCMPPD    $0x11, Y4, Y12, Y14
+	VCMPPD    $0x11, Y12, Y4, Y12
 	VPOR      Y12, Y14, Y12
-	VCMPPD    $0x11, Y5, Y13, Y14
-	VCMPPD    $0x11, Y13, Y5, Y13
+	VCMPPD    $0x11, Y4, Y13, Y14
+	VCMPPD    $0x11, Y13, Y4, Y13
 	VPOR      Y13, Y14, Y13
 	VPCMPGTQ  Y6, Y1, Y6
 	VPCMPGTQ  Y7, Y1, Y7
@@ -2481,7 +2481,7 @@ blocks_2:
 	VPERMPS   Y6, Y2, Y6
 	VPSHUFB   Y3, Y6, Y6
 	VPAND     Y0, Y6, Y6
-	VPXOR     Y4, Y6, Y6
+	VPXOR     Y5, Y6, Y6
 	VMOVUPS   Y6, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+256, CX
@@ -2496,8 +2496,8 @@ after_blocks_2:
 
 vectors_2:
 	VMOVUPS   (CX), Y2
-	VCMPPD    $0x11, Y5, Y2, Y3
-	VCMPPD    $0x11, Y2, Y5, Y2
+	VCMPPD    $0x11, Y4, Y2, Y3
+	VCMPPD    $0x11, Y2, Y4, Y2
 	VPOR      Y2, Y3, Y2
 	VPCMPGTQ  Y2, Y1, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
@@ -2507,7 +2507,7 @@ vectors_2:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y4, Y2, Y2
+	VPXOR     Y5, Y2, Y2
 	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
@@ -2537,8 +2537,8 @@ after_load1_2:
 	VINSERTF128 $0x01, X2, Y3, Y2
 
 after_load2_2:
-	VCMPPD    $0x11, Y5, Y2, Y3
-	VCMPPD    $0x11, Y2, Y5, Y2
+	VCMPPD    $0x11, Y4, Y2, Y3
+	VCMPPD    $0x11, Y2, Y4, Y2
 	VPOR      Y2, Y3, Y2
 	VPCMPGTQ  Y2, Y1, Y1
 	VSHUFPS   $0x88, Y1, Y1, Y1
@@ -2548,7 +2548,7 @@ after_load2_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y4, Y0, Y0
+	VPXOR     Y5, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_2
 	VPEXTRW   $0x00, X0, (AX)
@@ -2584,14 +2584,14 @@ blocks_3:
 	VMOVUPS   160(CX), Y11
 	VMOVUPS   192(CX), Y12
 	VMOVUPS   224(CX), Y13
-	VCMPPD    $0x11, Y5, Y6, Y6
-	VCMPPD    $0x11, Y5, Y7, Y7
-	VCMPPD    $0x11, Y5, Y8, Y8
-	VCMPPD    $0x11, Y5, Y9, Y9
-	VCMPPD    $0x11, Y5, Y10, Y10
-	VCMPPD    $0x11, Y5, Y11, Y11
-	VCMPPD    $0x11, Y5, Y12, Y12
-	VCMPPD    $0x11, Y5, Y13, Y13
+	VCMPPD    $0x11, Y4, Y6, Y6
+	VCMPPD    $0x11, Y4, Y7, Y7
+	VCMPPD    $0x11, Y4, Y8, Y8
+	VCMPPD    $0x11, Y4, Y9, Y9
+	VCMPPD    $0x11, Y4, Y10, Y10
+	VCMPPD    $0x11, Y4, Y11, Y11
+	VCMPPD    $0x11, Y4, Y12, Y12
+	VCMPPD    $0x11, Y4, Y13, Y13
 	VPACKSSDW Y7, Y6, Y6
 	VPACKSSDW Y9, Y8, Y7
 	VPACKSSDW Y11, Y10, Y8
@@ -2602,7 +2602,7 @@ blocks_3:
 	VPERMPS   Y6, Y2, Y6
 	VPSHUFB   Y3, Y6, Y6
 	VPAND     Y0, Y6, Y6
-	VPXOR     Y4, Y6, Y6
+	VPXOR     Y5, Y6, Y6
 	VMOVUPS   Y6, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+256, CX
@@ -2617,7 +2617,7 @@ after_blocks_3:
 
 vectors_3:
 	VMOVUPS   (CX), Y2
-	VCMPPD    $0x11, Y5, Y2, Y2
+	VCMPPD    $0x11, Y4, Y2, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
@@ -2625,7 +2625,7 @@ vectors_3:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y4, Y2, Y2
+	VPXOR     Y5, Y2, Y2
 	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
@@ -2654,7 +2654,7 @@ after_load1_3:
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_3:
-	VCMPPD    $0x11, Y5, Y1, Y1
+	VCMPPD    $0x11, Y4, Y1, Y1
 	VSHUFPS   $0x88, Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -2662,7 +2662,7 @@ after_load2_3:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y4, Y0, Y0
+	VPXOR     Y5, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_3
 	VPEXTRW   $0x00, X0, (AX)
@@ -2698,14 +2698,14 @@ blocks_4:
 	VMOVUPS   160(CX), Y11
 	VMOVUPS   192(CX), Y12
 	VMOVUPS   224(CX), Y13
-	VCMPPD    $0x12, Y5, Y6, Y6
-	VCMPPD    $0x12, Y5, Y7, Y7
-	VCMPPD    $0x12, Y5, Y8, Y8
-	VCMPPD    $0x12, Y5, Y9, Y9
-	VCMPPD    $0x12, Y5, Y10, Y10
-	VCMPPD    $0x12, Y5, Y11, Y11
-	VCMPPD    $0x12, Y5, Y12, Y12
-	VCMPPD    $0x12, Y5, Y13, Y13
+	VCMPPD    $0x12, Y4, Y6, Y6
+	VCMPPD    $0x12, Y4, Y7, Y7
+	VCMPPD    $0x12, Y4, Y8, Y8
+	VCMPPD    $0x12, Y4, Y9, Y9
+	VCMPPD    $0x12, Y4, Y10, Y10
+	VCMPPD    $0x12, Y4, Y11, Y11
+	VCMPPD    $0x12, Y4, Y12, Y12
+	VCMPPD    $0x12, Y4, Y13, Y13
 	VPACKSSDW Y7, Y6, Y6
 	VPACKSSDW Y9, Y8, Y7
 	VPACKSSDW Y11, Y10, Y8
@@ -2716,7 +2716,7 @@ blocks_4:
 	VPERMPS   Y6, Y2, Y6
 	VPSHUFB   Y3, Y6, Y6
 	VPAND     Y0, Y6, Y6
-	VPXOR     Y4, Y6, Y6
+	VPXOR     Y5, Y6, Y6
 	VMOVUPS   Y6, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+256, CX
@@ -2731,7 +2731,7 @@ after_blocks_4:
 
 vectors_4:
 	VMOVUPS   (CX), Y2
-	VCMPPD    $0x12, Y5, Y2, Y2
+	VCMPPD    $0x12, Y4, Y2, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
@@ -2739,7 +2739,7 @@ vectors_4:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y4, Y2, Y2
+	VPXOR     Y5, Y2, Y2
 	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
@@ -2768,7 +2768,7 @@ after_load1_4:
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_4:
-	VCMPPD    $0x12, Y5, Y1, Y1
+	VCMPPD    $0x12, Y4, Y1, Y1
 	VSHUFPS   $0x88, Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -2776,7 +2776,7 @@ after_load2_4:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y4, Y0, Y0
+	VPXOR     Y5, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_4
 	VPEXTRW   $0x00, X0, (AX)
@@ -2804,14 +2804,14 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPD    $0x11, (CX), Y5, Y6
-	VCMPPD    $0x11, 32(CX), Y5, Y7
-	VCMPPD    $0x11, 64(CX), Y5, Y8
-	VCMPPD    $0x11, 96(CX), Y5, Y9
-	VCMPPD    $0x11, 128(CX), Y5, Y10
-	VCMPPD    $0x11, 160(CX), Y5, Y11
-	VCMPPD    $0x11, 192(CX), Y5, Y12
-	VCMPPD    $0x11, 224(CX), Y5, Y13
+	VCMPPD    $0x11, (CX), Y4, Y6
+	VCMPPD    $0x11, 32(CX), Y4, Y7
+	VCMPPD    $0x11, 64(CX), Y4, Y8
+	VCMPPD    $0x11, 96(CX), Y4, Y9
+	VCMPPD    $0x11, 128(CX), Y4, Y10
+	VCMPPD    $0x11, 160(CX), Y4, Y11
+	VCMPPD    $0x11, 192(CX), Y4, Y12
+	VCMPPD    $0x11, 224(CX), Y4, Y13
 	VPACKSSDW Y7, Y6, Y6
 	VPACKSSDW Y9, Y8, Y7
 	VPACKSSDW Y11, Y10, Y8
@@ -2822,7 +2822,7 @@ blocks_5:
 	VPERMPS   Y6, Y2, Y6
 	VPSHUFB   Y3, Y6, Y6
 	VPAND     Y0, Y6, Y6
-	VPXOR     Y4, Y6, Y6
+	VPXOR     Y5, Y6, Y6
 	VMOVUPS   Y6, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+256, CX
@@ -2836,7 +2836,7 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPD    $0x11, (CX), Y5, Y2
+	VCMPPD    $0x11, (CX), Y4, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
@@ -2844,7 +2844,7 @@ vectors_5:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y4, Y2, Y2
+	VPXOR     Y5, Y2, Y2
 	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
@@ -2873,7 +2873,7 @@ after_load1_5:
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_5:
-	VCMPPD    $0x11, Y1, Y5, Y1
+	VCMPPD    $0x11, Y1, Y4, Y1
 	VSHUFPS   $0x88, Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -2881,7 +2881,7 @@ after_load2_5:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y4, Y0, Y0
+	VPXOR     Y5, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_5
 	VPEXTRW   $0x00, X0, (AX)
@@ -2909,14 +2909,14 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPD    $0x12, (CX), Y5, Y6
-	VCMPPD    $0x12, 32(CX), Y5, Y7
-	VCMPPD    $0x12, 64(CX), Y5, Y8
-	VCMPPD    $0x12, 96(CX), Y5, Y9
-	VCMPPD    $0x12, 128(CX), Y5, Y10
-	VCMPPD    $0x12, 160(CX), Y5, Y11
-	VCMPPD    $0x12, 192(CX), Y5, Y12
-	VCMPPD    $0x12, 224(CX), Y5, Y13
+	VCMPPD    $0x12, (CX), Y4, Y6
+	VCMPPD    $0x12, 32(CX), Y4, Y7
+	VCMPPD    $0x12, 64(CX), Y4, Y8
+	VCMPPD    $0x12, 96(CX), Y4, Y9
+	VCMPPD    $0x12, 128(CX), Y4, Y10
+	VCMPPD    $0x12, 160(CX), Y4, Y11
+	VCMPPD    $0x12, 192(CX), Y4, Y12
+	VCMPPD    $0x12, 224(CX), Y4, Y13
 	VPACKSSDW Y7, Y6, Y6
 	VPACKSSDW Y9, Y8, Y7
 	VPACKSSDW Y11, Y10, Y8
@@ -2927,7 +2927,7 @@ blocks_6:
 	VPERMPS   Y6, Y2, Y6
 	VPSHUFB   Y3, Y6, Y6
 	VPAND     Y0, Y6, Y6
-	VPXOR     Y4, Y6, Y6
+	VPXOR     Y5, Y6, Y6
 	VMOVUPS   Y6, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+256, CX
@@ -2941,7 +2941,7 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPD    $0x12, (CX), Y5, Y2
+	VCMPPD    $0x12, (CX), Y4, Y2
 	VSHUFPS   $0x88, Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPACKSSDW Y2, Y2, Y2
@@ -2949,7 +2949,7 @@ vectors_6:
 	VPACKSSWB Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VPAND     Y0, Y2, Y2
-	VPXOR     Y4, Y2, Y2
+	VPXOR     Y5, Y2, Y2
 	VMOVSS    X2, (AX)
 	ADDQ      $+4, AX
 	ADDQ      $+32, CX
@@ -2978,7 +2978,7 @@ after_load1_6:
 	VINSERTF128 $0x01, X1, Y2, Y1
 
 after_load2_6:
-	VCMPPD    $0x12, Y1, Y5, Y1
+	VCMPPD    $0x12, Y1, Y4, Y1
 	VSHUFPS   $0x88, Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -2986,7 +2986,7 @@ after_load2_6:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y4, Y0, Y0
+	VPXOR     Y5, Y0, Y0
 	TESTQ     $+2, DX
 	JEQ       after_store2_6
 	VPEXTRW   $0x00, X0, (AX)
@@ -3012,11 +3012,11 @@ after_predicate_6:
 TEXT ·compareScalarF64AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
 	VXORPS       X1, X1, X1
+	VBROADCASTSD s+16(FP), Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z2
-	VBROADCASTSD s+16(FP), Z3
+	VPBROADCASTB negate+32(FP), Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -3031,10 +3031,10 @@ blocks:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	VCMPPD       $0x00, Z3, Z1, K1
-	VCMPPD       $0x00, Z3, Z4, K2
-	VCMPPD       $0x00, Z3, Z5, K3
-	VCMPPD       $0x00, Z3, Z6, K4
+	VCMPPD       $0x00, Z2, Z1, K1
+	VCMPPD       $0x00, Z2, Z4, K2
+	VCMPPD       $0x00, Z2, Z5, K3
+	VCMPPD       $0x00, Z2, Z6, K4
 	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
 	VPMOVM2Q     K3, Z5
@@ -3050,7 +3050,7 @@ blocks:
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPMOVWB      Z1, Y1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
@@ -3065,13 +3065,13 @@ after_blocks:
 
 vectors:
 	VMOVUPS  (CX), Z1
-	VCMPPD   $0x00, Z3, Z1, K1
+	VCMPPD   $0x00, Z2, Z1, K1
 	VPMOVM2Q K1, Z1
 	VPMOVQD  Z1, Y1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
@@ -3089,13 +3089,13 @@ after_vectors:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPD     $0x00, Z3, Z1, K1
+	VCMPPD     $0x00, Z2, Z1, K1
 	VPMOVM2Q   K1, Z1
 	VPMOVQD    Z1, Y1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3120,20 +3120,20 @@ blocks_2:
 	VMOVUPS      64(CX), Z5
 	VMOVUPS      128(CX), Z6
 	VMOVUPS      192(CX), Z7
-	VCMPPD       $0x11, Z3, Z4, K1
-	VCMPPD       $0x11, Z4, Z3, K2
+	VCMPPD       $0x11, Z2, Z4, K1
+	VCMPPD       $0x11, Z4, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2Q     K1, Z4
-	VCMPPD       $0x11, Z3, Z5, K1
-	VCMPPD       $0x11, Z5, Z3, K2
+	VCMPPD       $0x11, Z2, Z5, K1
+	VCMPPD       $0x11, Z5, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2Q     K1, Z5
-	VCMPPD       $0x11, Z3, Z6, K1
-	VCMPPD       $0x11, Z6, Z3, K2
+	VCMPPD       $0x11, Z2, Z6, K1
+	VCMPPD       $0x11, Z6, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2Q     K1, Z6
-	VCMPPD       $0x11, Z3, Z7, K1
-	VCMPPD       $0x11, Z7, Z3, K2
+	VCMPPD       $0x11, Z2, Z7, K1
+	VCMPPD       $0x11, Z7, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2Q     K1, Z7
 	VPCMPQ       $0x01, Z1, Z4, K1
@@ -3155,7 +3155,7 @@ blocks_2:
 	VINSERTF64X4 $0x01, Y5, Z4, Z4
 	VPMOVWB      Z4, Y4
 	VPANDD       Z0, Z4, Z4
-	VPXORD       Z2, Z4, Z4
+	VPXORD       Z3, Z4, Z4
 	VMOVUPS      Y4, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
@@ -3170,8 +3170,8 @@ after_blocks_2:
 
 vectors_2:
 	VMOVUPS  (CX), Z4
-	VCMPPD   $0x11, Z3, Z4, K1
-	VCMPPD   $0x11, Z4, Z3, K2
+	VCMPPD   $0x11, Z2, Z4, K1
+	VCMPPD   $0x11, Z4, Z2, K2
 	KORD     K2, K1, K1
 	VPMOVM2Q K1, Z4
 	VPCMPQ   $0x01, Z1, Z4, K1
@@ -3180,7 +3180,7 @@ vectors_2:
 	VPMOVDW  Z4, Y4
 	VPMOVWB  Z4, Y4
 	VPANDD   Z0, Z4, Z4
-	VPXORD   Z2, Z4, Z4
+	VPXORD   Z3, Z4, Z4
 	VMOVSD   X4, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
@@ -3198,17 +3198,17 @@ after_vectors_2:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z4
-	VCMPPD     $0x11, Z3, Z4, K1
-	VCMPPD     $0x11, Z4, Z3, K2
+	VCMPPD     $0x11, Z2, Z4, K1
+	VCMPPD     $0x11, Z4, Z2, K2
 	KORD       K2, K1, K1
-	VPMOVM2Q   K1, Z3
-	VPCMPQ     $0x01, Z1, Z3, K1
+	VPMOVM2Q   K1, Z2
+	VPCMPQ     $0x01, Z1, Z2, K1
 	VPMOVM2Q   K1, Z1
 	VPMOVQD    Z1, Y1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3233,10 +3233,10 @@ blocks_3:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	VCMPPD       $0x11, Z3, Z1, K1
-	VCMPPD       $0x11, Z3, Z4, K2
-	VCMPPD       $0x11, Z3, Z5, K3
-	VCMPPD       $0x11, Z3, Z6, K4
+	VCMPPD       $0x11, Z2, Z1, K1
+	VCMPPD       $0x11, Z2, Z4, K2
+	VCMPPD       $0x11, Z2, Z5, K3
+	VCMPPD       $0x11, Z2, Z6, K4
 	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
 	VPMOVM2Q     K3, Z5
@@ -3252,7 +3252,7 @@ blocks_3:
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPMOVWB      Z1, Y1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
@@ -3267,13 +3267,13 @@ after_blocks_3:
 
 vectors_3:
 	VMOVUPS  (CX), Z1
-	VCMPPD   $0x11, Z3, Z1, K1
+	VCMPPD   $0x11, Z2, Z1, K1
 	VPMOVM2Q K1, Z1
 	VPMOVQD  Z1, Y1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
@@ -3291,13 +3291,13 @@ after_vectors_3:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPD     $0x11, Z3, Z1, K1
+	VCMPPD     $0x11, Z2, Z1, K1
 	VPMOVM2Q   K1, Z1
 	VPMOVQD    Z1, Y1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3322,10 +3322,10 @@ blocks_4:
 	VMOVUPS      64(CX), Z4
 	VMOVUPS      128(CX), Z5
 	VMOVUPS      192(CX), Z6
-	VCMPPD       $0x12, Z3, Z1, K1
-	VCMPPD       $0x12, Z3, Z4, K2
-	VCMPPD       $0x12, Z3, Z5, K3
-	VCMPPD       $0x12, Z3, Z6, K4
+	VCMPPD       $0x12, Z2, Z1, K1
+	VCMPPD       $0x12, Z2, Z4, K2
+	VCMPPD       $0x12, Z2, Z5, K3
+	VCMPPD       $0x12, Z2, Z6, K4
 	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
 	VPMOVM2Q     K3, Z5
@@ -3341,7 +3341,7 @@ blocks_4:
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPMOVWB      Z1, Y1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
@@ -3356,13 +3356,13 @@ after_blocks_4:
 
 vectors_4:
 	VMOVUPS  (CX), Z1
-	VCMPPD   $0x12, Z3, Z1, K1
+	VCMPPD   $0x12, Z2, Z1, K1
 	VPMOVM2Q K1, Z1
 	VPMOVQD  Z1, Y1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
@@ -3380,13 +3380,13 @@ after_vectors_4:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPD     $0x12, Z3, Z1, K1
+	VCMPPD     $0x12, Z2, Z1, K1
 	VPMOVM2Q   K1, Z1
 	VPMOVQD    Z1, Y1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3407,10 +3407,10 @@ after_predicate_4:
 	PCALIGN $+64
 
 blocks_5:
-	VCMPPD       $0x11, (CX), Z3, K1
-	VCMPPD       $0x11, 64(CX), Z3, K2
-	VCMPPD       $0x11, 128(CX), Z3, K3
-	VCMPPD       $0x11, 192(CX), Z3, K4
+	VCMPPD       $0x11, (CX), Z2, K1
+	VCMPPD       $0x11, 64(CX), Z2, K2
+	VCMPPD       $0x11, 128(CX), Z2, K3
+	VCMPPD       $0x11, 192(CX), Z2, K4
 	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
 	VPMOVM2Q     K3, Z5
@@ -3426,7 +3426,7 @@ blocks_5:
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPMOVWB      Z1, Y1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
@@ -3440,13 +3440,13 @@ after_blocks_5:
 	JLT  after_vectors_5
 
 vectors_5:
-	VCMPPD   $0x11, (CX), Z3, K1
+	VCMPPD   $0x11, (CX), Z2, K1
 	VPMOVM2Q K1, Z1
 	VPMOVQD  Z1, Y1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
@@ -3464,13 +3464,13 @@ after_vectors_5:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPD     $0x11, Z1, Z3, K1
+	VCMPPD     $0x11, Z1, Z2, K1
 	VPMOVM2Q   K1, Z1
 	VPMOVQD    Z1, Y1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3491,10 +3491,10 @@ after_predicate_5:
 	PCALIGN $+64
 
 blocks_6:
-	VCMPPD       $0x12, (CX), Z3, K1
-	VCMPPD       $0x12, 64(CX), Z3, K2
-	VCMPPD       $0x12, 128(CX), Z3, K3
-	VCMPPD       $0x12, 192(CX), Z3, K4
+	VCMPPD       $0x12, (CX), Z2, K1
+	VCMPPD       $0x12, 64(CX), Z2, K2
+	VCMPPD       $0x12, 128(CX), Z2, K3
+	VCMPPD       $0x12, 192(CX), Z2, K4
 	VPMOVM2Q     K1, Z1
 	VPMOVM2Q     K2, Z4
 	VPMOVM2Q     K3, Z5
@@ -3510,7 +3510,7 @@ blocks_6:
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPMOVWB      Z1, Y1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Y1, (AX)
 	ADDQ         $+32, AX
 	ADDQ         $+256, CX
@@ -3524,13 +3524,13 @@ after_blocks_6:
 	JLT  after_vectors_6
 
 vectors_6:
-	VCMPPD   $0x12, (CX), Z3, K1
+	VCMPPD   $0x12, (CX), Z2, K1
 	VPMOVM2Q K1, Z1
 	VPMOVQD  Z1, Y1
 	VPMOVDW  Z1, Y1
 	VPMOVWB  Z1, Y1
 	VPANDD   Z0, Z1, Z1
-	VPXORD   Z2, Z1, Z1
+	VPXORD   Z3, Z1, Z1
 	VMOVSD   X1, (AX)
 	ADDQ     $+8, AX
 	ADDQ     $+64, CX
@@ -3548,13 +3548,13 @@ after_vectors_6:
 	BZHIQ      BX, SI, BX
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
-	VCMPPD     $0x12, Z1, Z3, K1
+	VCMPPD     $0x12, Z1, Z2, K1
 	VPMOVM2Q   K1, Z1
 	VPMOVQD    Z1, Y1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -3584,12 +3584,12 @@ TEXT ·compareScalarF16AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y1
 	VXORPS       X2, X2, X2
+	VPBROADCASTW s+16(FP), Y3
+	VCVTPH2PS    X3, Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y3
-	VPBROADCASTW s+16(FP), Y4
-	VCVTPH2PS    X4, Y4
+	VPBROADCASTB negate+32(FP), Y4
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -3604,16 +3604,16 @@ blocks:
 	VCVTPH2PS 16(CX), Y6
 	VCVTPH2PS 32(CX), Y7
 	VCVTPH2PS 48(CX), Y8
-	VCMPPS    $0x00, Y4, Y5, Y5
-	VCMPPS    $0x00, Y4, Y6, Y6
-	VCMPPS    $0x00, Y4, Y7, Y7
-	VCMPPS    $0x00, Y4, Y8, Y8
+	VCMPPS    $0x00, Y3, Y5, Y5
+	VCMPPS    $0x00, Y3, Y6, Y6
+	VCMPPS    $0x00, Y3, Y7, Y7
+	VCMPPS    $0x00, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -3628,13 +3628,13 @@ after_blocks:
 
 vectors:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x00, Y4, Y1, Y1
+	VCMPPS    $0x00, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3672,13 +3672,13 @@ after_load2:
 
 after_load4:
 	VCVTPH2PS X2, Y1
-	VCMPPS    $0x00, Y4, Y1, Y1
+	VCMPPS    $0x00, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSS    X0, (AX)
@@ -3717,17 +3717,17 @@ blocks_2:
 	VCVTPH2PS 16(CX), Y6
 	VCVTPH2PS 32(CX), Y7
 	VCVTPH2PS 48(CX), Y8
-	VCMPPS    $0x11, Y4, Y5, Y9
-	VCMPPS    $0x11, Y5, Y4, Y5
+	VCMPPS    $0x11, Y3, Y5, Y9
+	VCMPPS    $0x11, Y5, Y3, Y5
 	VPOR      Y5, Y9, Y5
-	VCMPPS    $0x11, Y4, Y6, Y9
-	VCMPPS    $0x11, Y6, Y4, Y6
+	VCMPPS    $0x11, Y3, Y6, Y9
+	VCMPPS    $0x11, Y6, Y3, Y6
 	VPOR      Y6, Y9, Y6
-	VCMPPS    $0x11, Y4, Y7, Y9
-	VCMPPS    $0x11, Y7, Y4, Y7
+	VCMPPS    $0x11, Y3, Y7, Y9
+	VCMPPS    $0x11, Y7, Y3, Y7
 	VPOR      Y7, Y9, Y7
-	VCMPPS    $0x11, Y4, Y8, Y9
-	VCMPPS    $0x11, Y8, Y4, Y8
+	VCMPPS    $0x11, Y3, Y8, Y9
+	VCMPPS    $0x11, Y8, Y3, Y8
 	VPOR      Y8, Y9, Y8
 	VPCMPGTD  Y5, Y2, Y5
 	VPCMPGTD  Y6, Y2, Y6
@@ -3738,7 +3738,7 @@ blocks_2:
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -3753,8 +3753,8 @@ after_blocks_2:
 
 vectors_2:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x11, Y4, Y1, Y5
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y3, Y1, Y5
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPOR      Y1, Y5, Y1
 	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -3762,7 +3762,7 @@ vectors_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3801,8 +3801,8 @@ after_load2_2:
 
 after_load4_2:
 	VCVTPH2PS X1, Y1
-	VCMPPS    $0x11, Y4, Y1, Y5
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y3, Y1, Y5
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPOR      Y1, Y5, Y1
 	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -3810,7 +3810,7 @@ after_load4_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_2
 	VMOVSS    X0, (AX)
@@ -3849,16 +3849,16 @@ blocks_3:
 	VCVTPH2PS 16(CX), Y6
 	VCVTPH2PS 32(CX), Y7
 	VCVTPH2PS 48(CX), Y8
-	VCMPPS    $0x11, Y4, Y5, Y5
-	VCMPPS    $0x11, Y4, Y6, Y6
-	VCMPPS    $0x11, Y4, Y7, Y7
-	VCMPPS    $0x11, Y4, Y8, Y8
+	VCMPPS    $0x11, Y3, Y5, Y5
+	VCMPPS    $0x11, Y3, Y6, Y6
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VCMPPS    $0x11, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -3873,13 +3873,13 @@ after_blocks_3:
 
 vectors_3:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x11, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -3917,13 +3917,13 @@ after_load2_3:
 
 after_load4_3:
 	VCVTPH2PS X2, Y1
-	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x11, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_3
 	VMOVSS    X0, (AX)
@@ -3962,16 +3962,16 @@ blocks_4:
 	VCVTPH2PS 16(CX), Y6
 	VCVTPH2PS 32(CX), Y7
 	VCVTPH2PS 48(CX), Y8
-	VCMPPS    $0x12, Y4, Y5, Y5
-	VCMPPS    $0x12, Y4, Y6, Y6
-	VCMPPS    $0x12, Y4, Y7, Y7
-	VCMPPS    $0x12, Y4, Y8, Y8
+	VCMPPS    $0x12, Y3, Y5, Y5
+	VCMPPS    $0x12, Y3, Y6, Y6
+	VCMPPS    $0x12, Y3, Y7, Y7
+	VCMPPS    $0x12, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -3986,13 +3986,13 @@ after_blocks_4:
 
 vectors_4:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x12, Y4, Y1, Y1
+	VCMPPS    $0x12, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4030,13 +4030,13 @@ after_load2_4:
 
 after_load4_4:
 	VCVTPH2PS X2, Y1
-	VCMPPS    $0x12, Y4, Y1, Y1
+	VCMPPS    $0x12, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_4
 	VMOVSS    X0, (AX)
@@ -4075,16 +4075,16 @@ blocks_5:
 	VCVTPH2PS 16(CX), Y6
 	VCVTPH2PS 32(CX), Y7
 	VCVTPH2PS 48(CX), Y8
-	VCMPPS    $0x11, Y5, Y4, Y5
-	VCMPPS    $0x11, Y6, Y4, Y6
-	VCMPPS    $0x11, Y7, Y4, Y7
-	VCMPPS    $0x11, Y8, Y4, Y8
+	VCMPPS    $0x11, Y5, Y3, Y5
+	VCMPPS    $0x11, Y6, Y3, Y6
+	VCMPPS    $0x11, Y7, Y3, Y7
+	VCMPPS    $0x11, Y8, Y3, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -4099,13 +4099,13 @@ after_blocks_5:
 
 vectors_5:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4143,13 +4143,13 @@ after_load2_5:
 
 after_load4_5:
 	VCVTPH2PS X2, Y1
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_5
 	VMOVSS    X0, (AX)
@@ -4188,16 +4188,16 @@ blocks_6:
 	VCVTPH2PS 16(CX), Y6
 	VCVTPH2PS 32(CX), Y7
 	VCVTPH2PS 48(CX), Y8
-	VCMPPS    $0x12, Y5, Y4, Y5
-	VCMPPS    $0x12, Y6, Y4, Y6
-	VCMPPS    $0x12, Y7, Y4, Y7
-	VCMPPS    $0x12, Y8, Y4, Y8
+	VCMPPS    $0x12, Y5, Y3, Y5
+	VCMPPS    $0x12, Y6, Y3, Y6
+	VCMPPS    $0x12, Y7, Y3, Y7
+	VCMPPS    $0x12, Y8, Y3, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -4212,13 +4212,13 @@ after_blocks_6:
 
 vectors_6:
 	VCVTPH2PS (CX), Y1
-	VCMPPS    $0x12, Y1, Y4, Y1
+	VCMPPS    $0x12, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4256,13 +4256,13 @@ after_load2_6:
 
 after_load4_6:
 	VCVTPH2PS X2, Y1
-	VCMPPS    $0x12, Y1, Y4, Y1
+	VCMPPS    $0x12, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_6
 	VMOVSS    X0, (AX)
@@ -4295,12 +4295,12 @@ after_predicate_6:
 TEXT ·compareScalarF16AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
 	VXORPS       X1, X1, X1
+	VPBROADCASTW s+16(FP), Z2
+	VCVTPH2PS    Y2, Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z2
-	VPBROADCASTW s+16(FP), Z3
-	VCVTPH2PS    Y3, Z3
+	VPBROADCASTB negate+32(FP), Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -4315,10 +4315,10 @@ blocks:
 	VCVTPH2PS    32(CX), Z4
 	VCVTPH2PS    64(CX), Z5
 	VCVTPH2PS    96(CX), Z6
-	VCMPPS       $0x00, Z3, Z1, K1
-	VCMPPS       $0x00, Z3, Z4, K2
-	VCMPPS       $0x00, Z3, Z5, K3
-	VCMPPS       $0x00, Z3, Z6, K4
+	VCMPPS       $0x00, Z2, Z1, K1
+	VCMPPS       $0x00, Z2, Z4, K2
+	VCMPPS       $0x00, Z2, Z5, K3
+	VCMPPS       $0x00, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -4333,7 +4333,7 @@ blocks:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -4348,12 +4348,12 @@ after_blocks:
 
 vectors:
 	VCVTPH2PS (CX), Z1
-	VCMPPS    $0x00, Z3, Z1, K1
+	VCMPPS    $0x00, Z2, Z1, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -4372,12 +4372,12 @@ after_vectors:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VCVTPH2PS  Y1, Z1
-	VCMPPS     $0x00, Z3, Z1, K1
+	VCMPPS     $0x00, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4402,20 +4402,20 @@ blocks_2:
 	VCVTPH2PS    32(CX), Z5
 	VCVTPH2PS    64(CX), Z6
 	VCVTPH2PS    96(CX), Z7
-	VCMPPS       $0x11, Z3, Z4, K1
-	VCMPPS       $0x11, Z4, Z3, K2
+	VCMPPS       $0x11, Z2, Z4, K1
+	VCMPPS       $0x11, Z4, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z4
-	VCMPPS       $0x11, Z3, Z5, K1
-	VCMPPS       $0x11, Z5, Z3, K2
+	VCMPPS       $0x11, Z2, Z5, K1
+	VCMPPS       $0x11, Z5, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z5
-	VCMPPS       $0x11, Z3, Z6, K1
-	VCMPPS       $0x11, Z6, Z3, K2
+	VCMPPS       $0x11, Z2, Z6, K1
+	VCMPPS       $0x11, Z6, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z6
-	VCMPPS       $0x11, Z3, Z7, K1
-	VCMPPS       $0x11, Z7, Z3, K2
+	VCMPPS       $0x11, Z2, Z7, K1
+	VCMPPS       $0x11, Z7, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z7
 	VPCMPD       $0x01, Z1, Z4, K1
@@ -4436,7 +4436,7 @@ blocks_2:
 	VPMOVWB      Z5, Y5
 	VINSERTF64X4 $0x01, Y5, Z4, Z4
 	VPANDD       Z0, Z4, Z4
-	VPXORD       Z2, Z4, Z4
+	VPXORD       Z3, Z4, Z4
 	VMOVUPS      Z4, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -4451,8 +4451,8 @@ after_blocks_2:
 
 vectors_2:
 	VCVTPH2PS (CX), Z4
-	VCMPPS    $0x11, Z3, Z4, K1
-	VCMPPS    $0x11, Z4, Z3, K2
+	VCMPPS    $0x11, Z2, Z4, K1
+	VCMPPS    $0x11, Z4, Z2, K2
 	KORD      K2, K1, K1
 	VPMOVM2D  K1, Z4
 	VPCMPD    $0x01, Z1, Z4, K1
@@ -4460,7 +4460,7 @@ vectors_2:
 	VPMOVDW   Z4, Y4
 	VPMOVWB   Z4, Y4
 	VPANDD    Z0, Z4, Z4
-	VPXORD    Z2, Z4, Z4
+	VPXORD    Z3, Z4, Z4
 	VMOVUPS   X4, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -4479,16 +4479,16 @@ after_vectors_2:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z4
 	VCVTPH2PS  Y4, Z4
-	VCMPPS     $0x11, Z3, Z4, K1
-	VCMPPS     $0x11, Z4, Z3, K2
+	VCMPPS     $0x11, Z2, Z4, K1
+	VCMPPS     $0x11, Z4, Z2, K2
 	KORD       K2, K1, K1
-	VPMOVM2D   K1, Z3
-	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z2
+	VPCMPD     $0x01, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4513,10 +4513,10 @@ blocks_3:
 	VCVTPH2PS    32(CX), Z4
 	VCVTPH2PS    64(CX), Z5
 	VCVTPH2PS    96(CX), Z6
-	VCMPPS       $0x11, Z3, Z1, K1
-	VCMPPS       $0x11, Z3, Z4, K2
-	VCMPPS       $0x11, Z3, Z5, K3
-	VCMPPS       $0x11, Z3, Z6, K4
+	VCMPPS       $0x11, Z2, Z1, K1
+	VCMPPS       $0x11, Z2, Z4, K2
+	VCMPPS       $0x11, Z2, Z5, K3
+	VCMPPS       $0x11, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -4531,7 +4531,7 @@ blocks_3:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -4546,12 +4546,12 @@ after_blocks_3:
 
 vectors_3:
 	VCVTPH2PS (CX), Z1
-	VCMPPS    $0x11, Z3, Z1, K1
+	VCMPPS    $0x11, Z2, Z1, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -4570,12 +4570,12 @@ after_vectors_3:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VCVTPH2PS  Y1, Z1
-	VCMPPS     $0x11, Z3, Z1, K1
+	VCMPPS     $0x11, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4600,10 +4600,10 @@ blocks_4:
 	VCVTPH2PS    32(CX), Z4
 	VCVTPH2PS    64(CX), Z5
 	VCVTPH2PS    96(CX), Z6
-	VCMPPS       $0x12, Z3, Z1, K1
-	VCMPPS       $0x12, Z3, Z4, K2
-	VCMPPS       $0x12, Z3, Z5, K3
-	VCMPPS       $0x12, Z3, Z6, K4
+	VCMPPS       $0x12, Z2, Z1, K1
+	VCMPPS       $0x12, Z2, Z4, K2
+	VCMPPS       $0x12, Z2, Z5, K3
+	VCMPPS       $0x12, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -4618,7 +4618,7 @@ blocks_4:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -4633,12 +4633,12 @@ after_blocks_4:
 
 vectors_4:
 	VCVTPH2PS (CX), Z1
-	VCMPPS    $0x12, Z3, Z1, K1
+	VCMPPS    $0x12, Z2, Z1, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -4657,12 +4657,12 @@ after_vectors_4:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VCVTPH2PS  Y1, Z1
-	VCMPPS     $0x12, Z3, Z1, K1
+	VCMPPS     $0x12, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4687,10 +4687,10 @@ blocks_5:
 	VCVTPH2PS    32(CX), Z4
 	VCVTPH2PS    64(CX), Z5
 	VCVTPH2PS    96(CX), Z6
-	VCMPPS       $0x11, Z1, Z3, K1
-	VCMPPS       $0x11, Z4, Z3, K2
-	VCMPPS       $0x11, Z5, Z3, K3
-	VCMPPS       $0x11, Z6, Z3, K4
+	VCMPPS       $0x11, Z1, Z2, K1
+	VCMPPS       $0x11, Z4, Z2, K2
+	VCMPPS       $0x11, Z5, Z2, K3
+	VCMPPS       $0x11, Z6, Z2, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -4705,7 +4705,7 @@ blocks_5:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -4720,12 +4720,12 @@ after_blocks_5:
 
 vectors_5:
 	VCVTPH2PS (CX), Z1
-	VCMPPS    $0x11, Z1, Z3, K1
+	VCMPPS    $0x11, Z1, Z2, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -4744,12 +4744,12 @@ after_vectors_5:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VCVTPH2PS  Y1, Z1
-	VCMPPS     $0x11, Z1, Z3, K1
+	VCMPPS     $0x11, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4774,10 +4774,10 @@ blocks_6:
 	VCVTPH2PS    32(CX), Z4
 	VCVTPH2PS    64(CX), Z5
 	VCVTPH2PS    96(CX), Z6
-	VCMPPS       $0x12, Z1, Z3, K1
-	VCMPPS       $0x12, Z4, Z3, K2
-	VCMPPS       $0x12, Z5, Z3, K3
-	VCMPPS       $0x12, Z6, Z3, K4
+	VCMPPS       $0x12, Z1, Z2, K1
+	VCMPPS       $0x12, Z4, Z2, K2
+	VCMPPS       $0x12, Z5, Z2, K3
+	VCMPPS       $0x12, Z6, Z2, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -4792,7 +4792,7 @@ blocks_6:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -4807,12 +4807,12 @@ after_blocks_6:
 
 vectors_6:
 	VCVTPH2PS (CX), Z1
-	VCMPPS    $0x12, Z1, Z3, K1
+	VCMPPS    $0x12, Z1, Z2, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -4831,12 +4831,12 @@ after_vectors_6:
 	KMOVQ      BX, K1
 	VMOVDQU8.Z (CX), K1, Z1
 	VCVTPH2PS  Y1, Z1
-	VCMPPS     $0x12, Z1, Z3, K1
+	VCMPPS     $0x12, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -4866,12 +4866,12 @@ TEXT ·compareScalarBF16AVX2(SB), NOSPLIT, $0-48
 	VMOVUPS      each_0101<>+0(SB), Y0
 	VMOVUPS      lanes_22e7864f14e02985<>+0(SB), Y1
 	VXORPS       X2, X2, X2
+	VPBROADCASTW s+16(FP), Y3
+	VPAND        each_ffff0000<>+0(SB), Y3, Y3
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Y3
-	VPBROADCASTW s+16(FP), Y4
-	VPAND        each_ffff0000<>+0(SB), Y4, Y4
+	VPBROADCASTB negate+32(FP), Y4
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -4890,16 +4890,16 @@ blocks:
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
 	VPSLLD    $0x10, Y8, Y8
-	VCMPPS    $0x00, Y4, Y5, Y5
-	VCMPPS    $0x00, Y4, Y6, Y6
-	VCMPPS    $0x00, Y4, Y7, Y7
-	VCMPPS    $0x00, Y4, Y8, Y8
+	VCMPPS    $0x00, Y3, Y5, Y5
+	VCMPPS    $0x00, Y3, Y6, Y6
+	VCMPPS    $0x00, Y3, Y7, Y7
+	VCMPPS    $0x00, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -4915,13 +4915,13 @@ after_blocks:
 vectors:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x00, Y4, Y1, Y1
+	VCMPPS    $0x00, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -4960,13 +4960,13 @@ after_load2:
 after_load4:
 	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x00, Y4, Y1, Y1
+	VCMPPS    $0x00, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4
 	VMOVSS    X0, (AX)
@@ -5009,17 +5009,17 @@ blocks_2:
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
 	VPSLLD    $0x10, Y8, Y8
-	VCMPPS    $0x11, Y4, Y5, Y9
-	VCMPPS    $0x11, Y5, Y4, Y5
+	VCMPPS    $0x11, Y3, Y5, Y9
+	VCMPPS    $0x11, Y5, Y3, Y5
 	VPOR      Y5, Y9, Y5
-	VCMPPS    $0x11, Y4, Y6, Y9
-	VCMPPS    $0x11, Y6, Y4, Y6
+	VCMPPS    $0x11, Y3, Y6, Y9
+	VCMPPS    $0x11, Y6, Y3, Y6
 	VPOR      Y6, Y9, Y6
-	VCMPPS    $0x11, Y4, Y7, Y9
-	VCMPPS    $0x11, Y7, Y4, Y7
+	VCMPPS    $0x11, Y3, Y7, Y9
+	VCMPPS    $0x11, Y7, Y3, Y7
 	VPOR      Y7, Y9, Y7
-	VCMPPS    $0x11, Y4, Y8, Y9
-	VCMPPS    $0x11, Y8, Y4, Y8
+	VCMPPS    $0x11, Y3, Y8, Y9
+	VCMPPS    $0x11, Y8, Y3, Y8
 	VPOR      Y8, Y9, Y8
 	VPCMPGTD  Y5, Y2, Y5
 	VPCMPGTD  Y6, Y2, Y6
@@ -5030,7 +5030,7 @@ blocks_2:
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -5046,8 +5046,8 @@ after_blocks_2:
 vectors_2:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y4, Y1, Y5
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y3, Y1, Y5
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPOR      Y1, Y5, Y1
 	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -5055,7 +5055,7 @@ vectors_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5095,8 +5095,8 @@ after_load2_2:
 after_load4_2:
 	VPMOVZXWD X1, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y4, Y1, Y5
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y3, Y1, Y5
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPOR      Y1, Y5, Y1
 	VPCMPGTD  Y1, Y2, Y1
 	VPACKSSDW Y1, Y1, Y1
@@ -5104,7 +5104,7 @@ after_load4_2:
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_2
 	VMOVSS    X0, (AX)
@@ -5147,16 +5147,16 @@ blocks_3:
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
 	VPSLLD    $0x10, Y8, Y8
-	VCMPPS    $0x11, Y4, Y5, Y5
-	VCMPPS    $0x11, Y4, Y6, Y6
-	VCMPPS    $0x11, Y4, Y7, Y7
-	VCMPPS    $0x11, Y4, Y8, Y8
+	VCMPPS    $0x11, Y3, Y5, Y5
+	VCMPPS    $0x11, Y3, Y6, Y6
+	VCMPPS    $0x11, Y3, Y7, Y7
+	VCMPPS    $0x11, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -5172,13 +5172,13 @@ after_blocks_3:
 vectors_3:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x11, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5217,13 +5217,13 @@ after_load2_3:
 after_load4_3:
 	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x11, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_3
 	VMOVSS    X0, (AX)
@@ -5266,16 +5266,16 @@ blocks_4:
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
 	VPSLLD    $0x10, Y8, Y8
-	VCMPPS    $0x12, Y4, Y5, Y5
-	VCMPPS    $0x12, Y4, Y6, Y6
-	VCMPPS    $0x12, Y4, Y7, Y7
-	VCMPPS    $0x12, Y4, Y8, Y8
+	VCMPPS    $0x12, Y3, Y5, Y5
+	VCMPPS    $0x12, Y3, Y6, Y6
+	VCMPPS    $0x12, Y3, Y7, Y7
+	VCMPPS    $0x12, Y3, Y8, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -5291,13 +5291,13 @@ after_blocks_4:
 vectors_4:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y4, Y1, Y1
+	VCMPPS    $0x12, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5336,13 +5336,13 @@ after_load2_4:
 after_load4_4:
 	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y4, Y1, Y1
+	VCMPPS    $0x12, Y3, Y1, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_4
 	VMOVSS    X0, (AX)
@@ -5385,16 +5385,16 @@ blocks_5:
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
 	VPSLLD    $0x10, Y8, Y8
-	VCMPPS    $0x11, Y5, Y4, Y5
-	VCMPPS    $0x11, Y6, Y4, Y6
-	VCMPPS    $0x11, Y7, Y4, Y7
-	VCMPPS    $0x11, Y8, Y4, Y8
+	VCMPPS    $0x11, Y5, Y3, Y5
+	VCMPPS    $0x11, Y6, Y3, Y6
+	VCMPPS    $0x11, Y7, Y3, Y7
+	VCMPPS    $0x11, Y8, Y3, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -5410,13 +5410,13 @@ after_blocks_5:
 vectors_5:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5455,13 +5455,13 @@ after_load2_5:
 after_load4_5:
 	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x11, Y1, Y4, Y1
+	VCMPPS    $0x11, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_5
 	VMOVSS    X0, (AX)
@@ -5504,16 +5504,16 @@ blocks_6:
 	VPSLLD    $0x10, Y6, Y6
 	VPSLLD    $0x10, Y7, Y7
 	VPSLLD    $0x10, Y8, Y8
-	VCMPPS    $0x12, Y5, Y4, Y5
-	VCMPPS    $0x12, Y6, Y4, Y6
-	VCMPPS    $0x12, Y7, Y4, Y7
-	VCMPPS    $0x12, Y8, Y4, Y8
+	VCMPPS    $0x12, Y5, Y3, Y5
+	VCMPPS    $0x12, Y6, Y3, Y6
+	VCMPPS    $0x12, Y7, Y3, Y7
+	VCMPPS    $0x12, Y8, Y3, Y8
 	VPACKSSDW Y6, Y5, Y5
 	VPACKSSDW Y8, Y7, Y6
 	VPACKSSWB Y6, Y5, Y5
 	VPERMPS   Y5, Y1, Y5
 	VPAND     Y0, Y5, Y5
-	VPXOR     Y3, Y5, Y5
+	VPXOR     Y4, Y5, Y5
 	VMOVUPS   Y5, (AX)
 	ADDQ      $+32, AX
 	ADDQ      $+64, CX
@@ -5529,13 +5529,13 @@ after_blocks_6:
 vectors_6:
 	VPMOVZXWD (CX), Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y1, Y4, Y1
+	VCMPPS    $0x12, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y1
-	VPXOR     Y3, Y1, Y1
+	VPXOR     Y4, Y1, Y1
 	VMOVSD    X1, (AX)
 	ADDQ      $+8, AX
 	ADDQ      $+16, CX
@@ -5574,13 +5574,13 @@ after_load2_6:
 after_load4_6:
 	VPMOVZXWD X2, Y1
 	VPSLLD    $0x10, Y1, Y1
-	VCMPPS    $0x12, Y1, Y4, Y1
+	VCMPPS    $0x12, Y1, Y3, Y1
 	VPACKSSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPACKSSWB Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VPAND     Y0, Y1, Y0
-	VPXOR     Y3, Y0, Y0
+	VPXOR     Y4, Y0, Y0
 	TESTQ     $+4, DX
 	JEQ       after_store4_6
 	VMOVSS    X0, (AX)
@@ -5613,13 +5613,13 @@ after_predicate_6:
 TEXT ·compareScalarBF16AVX512(SB), NOSPLIT, $0-48
 	VBROADCASTSD each_0101<>+0(SB), Z0
 	VXORPS       X1, X1, X1
+	VPBROADCASTW s+16(FP), Z2
+	VBROADCASTSD each_ffff0000<>+0(SB), Z3
+	VPANDD       Z3, Z2, Z2
 	MOVQ         dst+0(FP), AX
 	MOVQ         a+8(FP), CX
 	MOVQ         n+40(FP), DX
-	VPBROADCASTB negate+32(FP), Z2
-	VPBROADCASTW s+16(FP), Z3
-	VBROADCASTSD each_ffff0000<>+0(SB), Z4
-	VPANDD       Z4, Z3, Z3
+	VPBROADCASTB negate+32(FP), Z3
 	MOVQ         p+24(FP), BX
 	CMPQ         BX, $+0
 	JNE          after_predicate
@@ -5638,10 +5638,10 @@ blocks:
 	VPSLLD       $0x10, Z4, Z4
 	VPSLLD       $0x10, Z5, Z5
 	VPSLLD       $0x10, Z6, Z6
-	VCMPPS       $0x00, Z3, Z1, K1
-	VCMPPS       $0x00, Z3, Z4, K2
-	VCMPPS       $0x00, Z3, Z5, K3
-	VCMPPS       $0x00, Z3, Z6, K4
+	VCMPPS       $0x00, Z2, Z1, K1
+	VCMPPS       $0x00, Z2, Z4, K2
+	VCMPPS       $0x00, Z2, Z5, K3
+	VCMPPS       $0x00, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -5656,7 +5656,7 @@ blocks:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -5672,12 +5672,12 @@ after_blocks:
 vectors:
 	VPMOVZXWD (CX), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x00, Z3, Z1, K1
+	VCMPPS    $0x00, Z2, Z1, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -5697,12 +5697,12 @@ after_vectors:
 	VMOVDQU8.Z (CX), K1, Z1
 	VPMOVZXWD  Y1, Z1
 	VPSLLD     $0x10, Z1, Z1
-	VCMPPS     $0x00, Z3, Z1, K1
+	VCMPPS     $0x00, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5731,20 +5731,20 @@ blocks_2:
 	VPSLLD       $0x10, Z5, Z5
 	VPSLLD       $0x10, Z6, Z6
 	VPSLLD       $0x10, Z7, Z7
-	VCMPPS       $0x11, Z3, Z4, K1
-	VCMPPS       $0x11, Z4, Z3, K2
+	VCMPPS       $0x11, Z2, Z4, K1
+	VCMPPS       $0x11, Z4, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z4
-	VCMPPS       $0x11, Z3, Z5, K1
-	VCMPPS       $0x11, Z5, Z3, K2
+	VCMPPS       $0x11, Z2, Z5, K1
+	VCMPPS       $0x11, Z5, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z5
-	VCMPPS       $0x11, Z3, Z6, K1
-	VCMPPS       $0x11, Z6, Z3, K2
+	VCMPPS       $0x11, Z2, Z6, K1
+	VCMPPS       $0x11, Z6, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z6
-	VCMPPS       $0x11, Z3, Z7, K1
-	VCMPPS       $0x11, Z7, Z3, K2
+	VCMPPS       $0x11, Z2, Z7, K1
+	VCMPPS       $0x11, Z7, Z2, K2
 	KORD         K2, K1, K1
 	VPMOVM2D     K1, Z7
 	VPCMPD       $0x01, Z1, Z4, K1
@@ -5765,7 +5765,7 @@ blocks_2:
 	VPMOVWB      Z5, Y5
 	VINSERTF64X4 $0x01, Y5, Z4, Z4
 	VPANDD       Z0, Z4, Z4
-	VPXORD       Z2, Z4, Z4
+	VPXORD       Z3, Z4, Z4
 	VMOVUPS      Z4, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -5781,8 +5781,8 @@ after_blocks_2:
 vectors_2:
 	VPMOVZXWD (CX), Z4
 	VPSLLD    $0x10, Z4, Z4
-	VCMPPS    $0x11, Z3, Z4, K1
-	VCMPPS    $0x11, Z4, Z3, K2
+	VCMPPS    $0x11, Z2, Z4, K1
+	VCMPPS    $0x11, Z4, Z2, K2
 	KORD      K2, K1, K1
 	VPMOVM2D  K1, Z4
 	VPCMPD    $0x01, Z1, Z4, K1
@@ -5790,7 +5790,7 @@ vectors_2:
 	VPMOVDW   Z4, Y4
 	VPMOVWB   Z4, Y4
 	VPANDD    Z0, Z4, Z4
-	VPXORD    Z2, Z4, Z4
+	VPXORD    Z3, Z4, Z4
 	VMOVUPS   X4, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -5810,16 +5810,16 @@ after_vectors_2:
 	VMOVDQU8.Z (CX), K1, Z4
 	VPMOVZXWD  Y4, Z4
 	VPSLLD     $0x10, Z4, Z4
-	VCMPPS     $0x11, Z3, Z4, K1
-	VCMPPS     $0x11, Z4, Z3, K2
+	VCMPPS     $0x11, Z2, Z4, K1
+	VCMPPS     $0x11, Z4, Z2, K2
 	KORD       K2, K1, K1
-	VPMOVM2D   K1, Z3
-	VPCMPD     $0x01, Z1, Z3, K1
+	VPMOVM2D   K1, Z2
+	VPCMPD     $0x01, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5848,10 +5848,10 @@ blocks_3:
 	VPSLLD       $0x10, Z4, Z4
 	VPSLLD       $0x10, Z5, Z5
 	VPSLLD       $0x10, Z6, Z6
-	VCMPPS       $0x11, Z3, Z1, K1
-	VCMPPS       $0x11, Z3, Z4, K2
-	VCMPPS       $0x11, Z3, Z5, K3
-	VCMPPS       $0x11, Z3, Z6, K4
+	VCMPPS       $0x11, Z2, Z1, K1
+	VCMPPS       $0x11, Z2, Z4, K2
+	VCMPPS       $0x11, Z2, Z5, K3
+	VCMPPS       $0x11, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -5866,7 +5866,7 @@ blocks_3:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -5882,12 +5882,12 @@ after_blocks_3:
 vectors_3:
 	VPMOVZXWD (CX), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x11, Z3, Z1, K1
+	VCMPPS    $0x11, Z2, Z1, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -5907,12 +5907,12 @@ after_vectors_3:
 	VMOVDQU8.Z (CX), K1, Z1
 	VPMOVZXWD  Y1, Z1
 	VPSLLD     $0x10, Z1, Z1
-	VCMPPS     $0x11, Z3, Z1, K1
+	VCMPPS     $0x11, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -5941,10 +5941,10 @@ blocks_4:
 	VPSLLD       $0x10, Z4, Z4
 	VPSLLD       $0x10, Z5, Z5
 	VPSLLD       $0x10, Z6, Z6
-	VCMPPS       $0x12, Z3, Z1, K1
-	VCMPPS       $0x12, Z3, Z4, K2
-	VCMPPS       $0x12, Z3, Z5, K3
-	VCMPPS       $0x12, Z3, Z6, K4
+	VCMPPS       $0x12, Z2, Z1, K1
+	VCMPPS       $0x12, Z2, Z4, K2
+	VCMPPS       $0x12, Z2, Z5, K3
+	VCMPPS       $0x12, Z2, Z6, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -5959,7 +5959,7 @@ blocks_4:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -5975,12 +5975,12 @@ after_blocks_4:
 vectors_4:
 	VPMOVZXWD (CX), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x12, Z3, Z1, K1
+	VCMPPS    $0x12, Z2, Z1, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -6000,12 +6000,12 @@ after_vectors_4:
 	VMOVDQU8.Z (CX), K1, Z1
 	VPMOVZXWD  Y1, Z1
 	VPSLLD     $0x10, Z1, Z1
-	VCMPPS     $0x12, Z3, Z1, K1
+	VCMPPS     $0x12, Z2, Z1, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -6034,10 +6034,10 @@ blocks_5:
 	VPSLLD       $0x10, Z4, Z4
 	VPSLLD       $0x10, Z5, Z5
 	VPSLLD       $0x10, Z6, Z6
-	VCMPPS       $0x11, Z1, Z3, K1
-	VCMPPS       $0x11, Z4, Z3, K2
-	VCMPPS       $0x11, Z5, Z3, K3
-	VCMPPS       $0x11, Z6, Z3, K4
+	VCMPPS       $0x11, Z1, Z2, K1
+	VCMPPS       $0x11, Z4, Z2, K2
+	VCMPPS       $0x11, Z5, Z2, K3
+	VCMPPS       $0x11, Z6, Z2, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -6052,7 +6052,7 @@ blocks_5:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -6068,12 +6068,12 @@ after_blocks_5:
 vectors_5:
 	VPMOVZXWD (CX), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x11, Z1, Z3, K1
+	VCMPPS    $0x11, Z1, Z2, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -6093,12 +6093,12 @@ after_vectors_5:
 	VMOVDQU8.Z (CX), K1, Z1
 	VPMOVZXWD  Y1, Z1
 	VPSLLD     $0x10, Z1, Z1
-	VCMPPS     $0x11, Z1, Z3, K1
+	VCMPPS     $0x11, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1
@@ -6127,10 +6127,10 @@ blocks_6:
 	VPSLLD       $0x10, Z4, Z4
 	VPSLLD       $0x10, Z5, Z5
 	VPSLLD       $0x10, Z6, Z6
-	VCMPPS       $0x12, Z1, Z3, K1
-	VCMPPS       $0x12, Z4, Z3, K2
-	VCMPPS       $0x12, Z5, Z3, K3
-	VCMPPS       $0x12, Z6, Z3, K4
+	VCMPPS       $0x12, Z1, Z2, K1
+	VCMPPS       $0x12, Z4, Z2, K2
+	VCMPPS       $0x12, Z5, Z2, K3
+	VCMPPS       $0x12, Z6, Z2, K4
 	VPMOVM2D     K1, Z1
 	VPMOVM2D     K2, Z4
 	VPMOVM2D     K3, Z5
@@ -6145,7 +6145,7 @@ blocks_6:
 	VPMOVWB      Z4, Y4
 	VINSERTF64X4 $0x01, Y4, Z1, Z1
 	VPANDD       Z0, Z1, Z1
-	VPXORD       Z2, Z1, Z1
+	VPXORD       Z3, Z1, Z1
 	VMOVUPS      Z1, (AX)
 	ADDQ         $+64, AX
 	ADDQ         $+128, CX
@@ -6161,12 +6161,12 @@ after_blocks_6:
 vectors_6:
 	VPMOVZXWD (CX), Z1
 	VPSLLD    $0x10, Z1, Z1
-	VCMPPS    $0x12, Z1, Z3, K1
+	VCMPPS    $0x12, Z1, Z2, K1
 	VPMOVM2D  K1, Z1
 	VPMOVDW   Z1, Y1
 	VPMOVWB   Z1, Y1
 	VPANDD    Z0, Z1, Z1
-	VPXORD    Z2, Z1, Z1
+	VPXORD    Z3, Z1, Z1
 	VMOVUPS   X1, (AX)
 	ADDQ      $+16, AX
 	ADDQ      $+32, CX
@@ -6186,12 +6186,12 @@ after_vectors_6:
 	VMOVDQU8.Z (CX), K1, Z1
 	VPMOVZXWD  Y1, Z1
 	VPSLLD     $0x10, Z1, Z1
-	VCMPPS     $0x12, Z1, Z3, K1
+	VCMPPS     $0x12, Z1, Z2, K1
 	VPMOVM2D   K1, Z1
 	VPMOVDW    Z1, Y1
 	VPMOVWB    Z1, Y1
 	VPANDD     Z0, Z1, Z0
-	VPXORD     Z2, Z0, Z0
+	VPXORD     Z3, Z0, Z0
 	MOVQ       $-1, CX
 	BZHIQ      DX, CX, CX
 	KMOVQ      CX, K1

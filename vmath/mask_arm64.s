@@ -552,14 +552,14 @@ TEXT ·compareScalarF32(SB), NOSPLIT, $0-48
 	MOVD $compareScalarF32Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVS s+16(FP), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F2
-	WORD $0x4e010442 // dup v2.16b, v2.b[0]
-	FMOVS s+16(FP), F3
-	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVD R3, F3
+	WORD $0x4e010463 // dup v3.16b, v3.b[0]
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -572,15 +572,15 @@ TEXT ·compareScalarF32(SB), NOSPLIT, $0-48
 blocks:
 	FLDPQ.P 64(R1), (F4, F5)
 	FLDPQ -32(R1), (F6, F7)
-	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
-	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
-	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
-	WORD $0x4e27e467 // fcmeq v7.4s, v3.4s, v7.4s
+	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
+	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
+	WORD $0x4e26e446 // fcmeq v6.4s, v2.4s, v6.4s
+	WORD $0x4e27e447 // fcmeq v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -594,11 +594,11 @@ after_blocks:
 
 vectors:
 	FMOVQ.P 16(R1), F4
-	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
@@ -624,11 +624,11 @@ after_load1:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2:
-	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
+	WORD $0x4e21e441 // fcmeq v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -658,17 +658,17 @@ after_predicate:
 blocks_2:
 	FLDPQ.P 64(R1), (F4, F5)
 	FLDPQ -32(R1), (F6, F7)
-	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x6ea5e468 // fcmgt v8.4s, v3.4s, v5.4s
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
 	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
-	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
-	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea6e448 // fcmgt v8.4s, v2.4s, v6.4s
+	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
 	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
-	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea7e448 // fcmgt v8.4s, v2.4s, v7.4s
+	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
 	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
@@ -678,7 +678,7 @@ blocks_2:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -692,14 +692,14 @@ after_blocks_2:
 
 vectors_2:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
@@ -726,14 +726,14 @@ after_load1_2:
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load2_2:
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
+	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -763,15 +763,15 @@ after_predicate_2:
 blocks_3:
 	FLDPQ.P 64(R1), (F4, F5)
 	FLDPQ -32(R1), (F6, F7)
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
-	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
-	WORD $0x6ea6e466 // fcmgt v6.4s, v3.4s, v6.4s
-	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
+	WORD $0x6ea6e446 // fcmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea7e447 // fcmgt v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -785,11 +785,11 @@ after_blocks_3:
 
 vectors_3:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
@@ -815,11 +815,11 @@ after_load1_3:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_3:
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_3
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -849,15 +849,15 @@ after_predicate_3:
 blocks_4:
 	FLDPQ.P 64(R1), (F4, F5)
 	FLDPQ -32(R1), (F6, F7)
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	WORD $0x6e27e467 // fcmge v7.4s, v3.4s, v7.4s
+	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
+	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
+	WORD $0x6e26e446 // fcmge v6.4s, v2.4s, v6.4s
+	WORD $0x6e27e447 // fcmge v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -871,11 +871,11 @@ after_blocks_4:
 
 vectors_4:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
@@ -901,11 +901,11 @@ after_load1_4:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_4:
-	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	WORD $0x6e21e441 // fcmge v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_4
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -935,15 +935,15 @@ after_predicate_4:
 blocks_5:
 	FLDPQ.P 64(R1), (F4, F5)
 	FLDPQ -32(R1), (F6, F7)
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
-	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
+	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
+	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
+	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -957,11 +957,11 @@ after_blocks_5:
 
 vectors_5:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
@@ -987,11 +987,11 @@ after_load1_5:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_5:
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_5
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1021,15 +1021,15 @@ after_predicate_5:
 blocks_6:
 	FLDPQ.P 64(R1), (F4, F5)
 	FLDPQ -32(R1), (F6, F7)
-	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
-	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
-	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
-	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
+	WORD $0x6e22e4a5 // fcmge v5.4s, v5.4s, v2.4s
+	WORD $0x6e22e4c6 // fcmge v6.4s, v6.4s, v2.4s
+	WORD $0x6e22e4e7 // fcmge v7.4s, v7.4s, v2.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1043,11 +1043,11 @@ after_blocks_6:
 
 vectors_6:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	SUB $4, R2, R2
@@ -1073,11 +1073,11 @@ after_load1_6:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load2_6:
-	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x6e22e421 // fcmge v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_6
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1105,14 +1105,14 @@ TEXT ·compareScalarF64(SB), NOSPLIT, $0-48
 	MOVD $compareScalarF64Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
+	FMOVD s+16(FP), F2
+	WORD $0x4e080442 // dup v2.2d, v2.d[0]
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F2
-	WORD $0x4e010442 // dup v2.16b, v2.b[0]
-	FMOVD s+16(FP), F3
-	WORD $0x4e080463 // dup v3.2d, v3.d[0]
+	FMOVD R3, F3
+	WORD $0x4e010463 // dup v3.16b, v3.b[0]
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -1127,14 +1127,14 @@ blocks:
 	FLDPQ -96(R1), (F6, F7)
 	FLDPQ -64(R1), (F8, F9)
 	FLDPQ -32(R1), (F10, F11)
-	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
-	WORD $0x4e65e465 // fcmeq v5.2d, v3.2d, v5.2d
-	WORD $0x4e66e466 // fcmeq v6.2d, v3.2d, v6.2d
-	WORD $0x4e67e467 // fcmeq v7.2d, v3.2d, v7.2d
-	WORD $0x4e68e468 // fcmeq v8.2d, v3.2d, v8.2d
-	WORD $0x4e69e469 // fcmeq v9.2d, v3.2d, v9.2d
-	WORD $0x4e6ae46a // fcmeq v10.2d, v3.2d, v10.2d
-	WORD $0x4e6be46b // fcmeq v11.2d, v3.2d, v11.2d
+	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
+	WORD $0x4e65e445 // fcmeq v5.2d, v2.2d, v5.2d
+	WORD $0x4e66e446 // fcmeq v6.2d, v2.2d, v6.2d
+	WORD $0x4e67e447 // fcmeq v7.2d, v2.2d, v7.2d
+	WORD $0x4e68e448 // fcmeq v8.2d, v2.2d, v8.2d
+	WORD $0x4e69e449 // fcmeq v9.2d, v2.2d, v9.2d
+	WORD $0x4e6ae44a // fcmeq v10.2d, v2.2d, v10.2d
+	WORD $0x4e6be44b // fcmeq v11.2d, v2.2d, v11.2d
 	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
 	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
 	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
@@ -1143,7 +1143,7 @@ blocks:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1157,12 +1157,12 @@ after_blocks:
 
 vectors:
 	FMOVQ.P 16(R1), F4
-	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
+	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
 	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
@@ -1183,12 +1183,12 @@ after_vectors:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1:
-	WORD $0x4e61e461 // fcmeq v1.2d, v3.2d, v1.2d
+	WORD $0x4e61e441 // fcmeq v1.2d, v2.2d, v1.2d
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $0, R2, after_store1
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1213,29 +1213,29 @@ blocks_2:
 	FLDPQ -96(R1), (F6, F7)
 	FLDPQ -64(R1), (F8, F9)
 	FLDPQ -32(R1), (F10, F11)
-	WORD $0x6ee4e46c // fcmgt v12.2d, v3.2d, v4.2d
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	WORD $0x6ee4e44c // fcmgt v12.2d, v2.2d, v4.2d
+	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x4ea41d84 // orr v4.16b, v12.16b, v4.16b
-	WORD $0x6ee5e46c // fcmgt v12.2d, v3.2d, v5.2d
-	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
+	WORD $0x6ee5e44c // fcmgt v12.2d, v2.2d, v5.2d
+	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
 	WORD $0x4ea51d85 // orr v5.16b, v12.16b, v5.16b
-	WORD $0x6ee6e46c // fcmgt v12.2d, v3.2d, v6.2d
-	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
+	WORD $0x6ee6e44c // fcmgt v12.2d, v2.2d, v6.2d
+	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
 	WORD $0x4ea61d86 // orr v6.16b, v12.16b, v6.16b
-	WORD $0x6ee7e46c // fcmgt v12.2d, v3.2d, v7.2d
-	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
+	WORD $0x6ee7e44c // fcmgt v12.2d, v2.2d, v7.2d
+	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
 	WORD $0x4ea71d87 // orr v7.16b, v12.16b, v7.16b
-	WORD $0x6ee8e46c // fcmgt v12.2d, v3.2d, v8.2d
-	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
+	WORD $0x6ee8e44c // fcmgt v12.2d, v2.2d, v8.2d
+	WORD $0x6ee2e508 // fcmgt v8.2d, v8.2d, v2.2d
 	WORD $0x4ea81d88 // orr v8.16b, v12.16b, v8.16b
-	WORD $0x6ee9e46c // fcmgt v12.2d, v3.2d, v9.2d
-	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
+	WORD $0x6ee9e44c // fcmgt v12.2d, v2.2d, v9.2d
+	WORD $0x6ee2e529 // fcmgt v9.2d, v9.2d, v2.2d
 	WORD $0x4ea91d89 // orr v9.16b, v12.16b, v9.16b
-	WORD $0x6eeae46c // fcmgt v12.2d, v3.2d, v10.2d
-	WORD $0x6ee3e54a // fcmgt v10.2d, v10.2d, v3.2d
+	WORD $0x6eeae44c // fcmgt v12.2d, v2.2d, v10.2d
+	WORD $0x6ee2e54a // fcmgt v10.2d, v10.2d, v2.2d
 	WORD $0x4eaa1d8a // orr v10.16b, v12.16b, v10.16b
-	WORD $0x6eebe46c // fcmgt v12.2d, v3.2d, v11.2d
-	WORD $0x6ee3e56b // fcmgt v11.2d, v11.2d, v3.2d
+	WORD $0x6eebe44c // fcmgt v12.2d, v2.2d, v11.2d
+	WORD $0x6ee2e56b // fcmgt v11.2d, v11.2d, v2.2d
 	WORD $0x4eab1d8b // orr v11.16b, v12.16b, v11.16b
 	WORD $0x4ee43424 // cmgt v4.2d, v1.2d, v4.2d
 	WORD $0x4ee53425 // cmgt v5.2d, v1.2d, v5.2d
@@ -1253,7 +1253,7 @@ blocks_2:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1267,15 +1267,15 @@ after_blocks_2:
 
 vectors_2:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
+	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ee43424 // cmgt v4.2d, v1.2d, v4.2d
 	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
@@ -1297,15 +1297,15 @@ after_vectors_2:
 	WORD $0x4ec438a4 // zip1 v4.2d, v5.2d, v4.2d
 
 after_load1_2:
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
-	WORD $0x6ee3e483 // fcmgt v3.2d, v4.2d, v3.2d
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ee33421 // cmgt v1.2d, v1.2d, v3.2d
+	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
+	WORD $0x6ee2e482 // fcmgt v2.2d, v4.2d, v2.2d
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
+	WORD $0x4ee23421 // cmgt v1.2d, v1.2d, v2.2d
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $0, R2, after_store1_2
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1330,14 +1330,14 @@ blocks_3:
 	FLDPQ -96(R1), (F6, F7)
 	FLDPQ -64(R1), (F8, F9)
 	FLDPQ -32(R1), (F10, F11)
-	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
-	WORD $0x6ee5e465 // fcmgt v5.2d, v3.2d, v5.2d
-	WORD $0x6ee6e466 // fcmgt v6.2d, v3.2d, v6.2d
-	WORD $0x6ee7e467 // fcmgt v7.2d, v3.2d, v7.2d
-	WORD $0x6ee8e468 // fcmgt v8.2d, v3.2d, v8.2d
-	WORD $0x6ee9e469 // fcmgt v9.2d, v3.2d, v9.2d
-	WORD $0x6eeae46a // fcmgt v10.2d, v3.2d, v10.2d
-	WORD $0x6eebe46b // fcmgt v11.2d, v3.2d, v11.2d
+	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
+	WORD $0x6ee5e445 // fcmgt v5.2d, v2.2d, v5.2d
+	WORD $0x6ee6e446 // fcmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
+	WORD $0x6ee8e448 // fcmgt v8.2d, v2.2d, v8.2d
+	WORD $0x6ee9e449 // fcmgt v9.2d, v2.2d, v9.2d
+	WORD $0x6eeae44a // fcmgt v10.2d, v2.2d, v10.2d
+	WORD $0x6eebe44b // fcmgt v11.2d, v2.2d, v11.2d
 	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
 	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
 	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
@@ -1346,7 +1346,7 @@ blocks_3:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1360,12 +1360,12 @@ after_blocks_3:
 
 vectors_3:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6ee4e464 // fcmgt v4.2d, v3.2d, v4.2d
+	WORD $0x6ee4e444 // fcmgt v4.2d, v2.2d, v4.2d
 	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
@@ -1386,12 +1386,12 @@ after_vectors_3:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_3:
-	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
+	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $0, R2, after_store1_3
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1416,14 +1416,14 @@ blocks_4:
 	FLDPQ -96(R1), (F6, F7)
 	FLDPQ -64(R1), (F8, F9)
 	FLDPQ -32(R1), (F10, F11)
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
-	WORD $0x6e65e465 // fcmge v5.2d, v3.2d, v5.2d
-	WORD $0x6e66e466 // fcmge v6.2d, v3.2d, v6.2d
-	WORD $0x6e67e467 // fcmge v7.2d, v3.2d, v7.2d
-	WORD $0x6e68e468 // fcmge v8.2d, v3.2d, v8.2d
-	WORD $0x6e69e469 // fcmge v9.2d, v3.2d, v9.2d
-	WORD $0x6e6ae46a // fcmge v10.2d, v3.2d, v10.2d
-	WORD $0x6e6be46b // fcmge v11.2d, v3.2d, v11.2d
+	WORD $0x6e64e444 // fcmge v4.2d, v2.2d, v4.2d
+	WORD $0x6e65e445 // fcmge v5.2d, v2.2d, v5.2d
+	WORD $0x6e66e446 // fcmge v6.2d, v2.2d, v6.2d
+	WORD $0x6e67e447 // fcmge v7.2d, v2.2d, v7.2d
+	WORD $0x6e68e448 // fcmge v8.2d, v2.2d, v8.2d
+	WORD $0x6e69e449 // fcmge v9.2d, v2.2d, v9.2d
+	WORD $0x6e6ae44a // fcmge v10.2d, v2.2d, v10.2d
+	WORD $0x6e6be44b // fcmge v11.2d, v2.2d, v11.2d
 	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
 	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
 	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
@@ -1432,7 +1432,7 @@ blocks_4:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1446,12 +1446,12 @@ after_blocks_4:
 
 vectors_4:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6e64e464 // fcmge v4.2d, v3.2d, v4.2d
+	WORD $0x6e64e444 // fcmge v4.2d, v2.2d, v4.2d
 	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
@@ -1472,12 +1472,12 @@ after_vectors_4:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_4:
-	WORD $0x6e61e461 // fcmge v1.2d, v3.2d, v1.2d
+	WORD $0x6e61e441 // fcmge v1.2d, v2.2d, v1.2d
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $0, R2, after_store1_4
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1502,14 +1502,14 @@ blocks_5:
 	FLDPQ -96(R1), (F6, F7)
 	FLDPQ -64(R1), (F8, F9)
 	FLDPQ -32(R1), (F10, F11)
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
-	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
-	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
-	WORD $0x6ee3e508 // fcmgt v8.2d, v8.2d, v3.2d
-	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
-	WORD $0x6ee3e54a // fcmgt v10.2d, v10.2d, v3.2d
-	WORD $0x6ee3e56b // fcmgt v11.2d, v11.2d, v3.2d
+	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
+	WORD $0x6ee2e4a5 // fcmgt v5.2d, v5.2d, v2.2d
+	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
+	WORD $0x6ee2e4e7 // fcmgt v7.2d, v7.2d, v2.2d
+	WORD $0x6ee2e508 // fcmgt v8.2d, v8.2d, v2.2d
+	WORD $0x6ee2e529 // fcmgt v9.2d, v9.2d, v2.2d
+	WORD $0x6ee2e54a // fcmgt v10.2d, v10.2d, v2.2d
+	WORD $0x6ee2e56b // fcmgt v11.2d, v11.2d, v2.2d
 	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
 	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
 	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
@@ -1518,7 +1518,7 @@ blocks_5:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1532,12 +1532,12 @@ after_blocks_5:
 
 vectors_5:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
+	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
 	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
@@ -1558,12 +1558,12 @@ after_vectors_5:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_5:
-	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
+	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $0, R2, after_store1_5
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1588,14 +1588,14 @@ blocks_6:
 	FLDPQ -96(R1), (F6, F7)
 	FLDPQ -64(R1), (F8, F9)
 	FLDPQ -32(R1), (F10, F11)
-	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
-	WORD $0x6e63e4a5 // fcmge v5.2d, v5.2d, v3.2d
-	WORD $0x6e63e4c6 // fcmge v6.2d, v6.2d, v3.2d
-	WORD $0x6e63e4e7 // fcmge v7.2d, v7.2d, v3.2d
-	WORD $0x6e63e508 // fcmge v8.2d, v8.2d, v3.2d
-	WORD $0x6e63e529 // fcmge v9.2d, v9.2d, v3.2d
-	WORD $0x6e63e54a // fcmge v10.2d, v10.2d, v3.2d
-	WORD $0x6e63e56b // fcmge v11.2d, v11.2d, v3.2d
+	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
+	WORD $0x6e62e4a5 // fcmge v5.2d, v5.2d, v2.2d
+	WORD $0x6e62e4c6 // fcmge v6.2d, v6.2d, v2.2d
+	WORD $0x6e62e4e7 // fcmge v7.2d, v7.2d, v2.2d
+	WORD $0x6e62e508 // fcmge v8.2d, v8.2d, v2.2d
+	WORD $0x6e62e529 // fcmge v9.2d, v9.2d, v2.2d
+	WORD $0x6e62e54a // fcmge v10.2d, v10.2d, v2.2d
+	WORD $0x6e62e56b // fcmge v11.2d, v11.2d, v2.2d
 	WORD $0x4e851884 // uzp1 v4.4s, v4.4s, v5.4s
 	WORD $0x4e8718c5 // uzp1 v5.4s, v6.4s, v7.4s
 	WORD $0x4e891906 // uzp1 v6.4s, v8.4s, v9.4s
@@ -1604,7 +1604,7 @@ blocks_6:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	SUB $16, R2, R2
 	CMP $16, R2
@@ -1618,12 +1618,12 @@ after_blocks_6:
 
 vectors_6:
 	FMOVQ.P 16(R1), F4
-	WORD $0x6e63e484 // fcmge v4.2d, v4.2d, v3.2d
+	WORD $0x6e62e484 // fcmge v4.2d, v4.2d, v2.2d
 	WORD $0x4e841884 // uzp1 v4.4s, v4.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, R3
 	MOVH R3, 0(R0)
 	ADD $2, R0, R0
@@ -1644,12 +1644,12 @@ after_vectors_6:
 	WORD $0x4ec13881 // zip1 v1.2d, v4.2d, v1.2d
 
 after_load1_6:
-	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
+	WORD $0x6e62e421 // fcmge v1.2d, v1.2d, v2.2d
 	WORD $0x4e811821 // uzp1 v1.4s, v1.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $0, R2, after_store1_6
 	FMOVS F0, R1
 	MOVB R1, 0(R0)
@@ -1670,16 +1670,16 @@ TEXT ·compareScalarF16(SB), NOSPLIT, $0-48
 	MOVD $compareScalarF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVHU s+16(FP), R0
+	FMOVD R0, F2
+	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F2
-	WORD $0x4e010442 // dup v2.16b, v2.b[0]
-	MOVHU s+16(FP), R3
 	FMOVD R3, F3
-	WORD $0x4e020463 // dup v3.8h, v3.h[0]
-	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e010463 // dup v3.16b, v3.b[0]
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -1698,15 +1698,15 @@ blocks:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
-	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
-	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
-	WORD $0x4e27e467 // fcmeq v7.4s, v3.4s, v7.4s
+	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
+	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
+	WORD $0x4e26e446 // fcmeq v6.4s, v2.4s, v6.4s
+	WORD $0x4e27e447 // fcmeq v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -1722,11 +1722,11 @@ after_blocks:
 vectors:
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -1755,11 +1755,11 @@ after_load1:
 
 after_load2:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
+	WORD $0x4e21e441 // fcmeq v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1795,17 +1795,17 @@ blocks_2:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x6ea5e468 // fcmgt v8.4s, v3.4s, v5.4s
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
 	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
-	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
-	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea6e448 // fcmgt v8.4s, v2.4s, v6.4s
+	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
 	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
-	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea7e448 // fcmgt v8.4s, v2.4s, v7.4s
+	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
 	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
@@ -1815,7 +1815,7 @@ blocks_2:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -1831,14 +1831,14 @@ after_blocks_2:
 vectors_2:
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -1868,14 +1868,14 @@ after_load1_2:
 
 after_load2_2:
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
+	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -1911,15 +1911,15 @@ blocks_3:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
-	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
-	WORD $0x6ea6e466 // fcmgt v6.4s, v3.4s, v6.4s
-	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
+	WORD $0x6ea6e446 // fcmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea7e447 // fcmgt v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -1935,11 +1935,11 @@ after_blocks_3:
 vectors_3:
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -1968,11 +1968,11 @@ after_load1_3:
 
 after_load2_3:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_3
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2008,15 +2008,15 @@ blocks_4:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	WORD $0x6e27e467 // fcmge v7.4s, v3.4s, v7.4s
+	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
+	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
+	WORD $0x6e26e446 // fcmge v6.4s, v2.4s, v6.4s
+	WORD $0x6e27e447 // fcmge v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2032,11 +2032,11 @@ after_blocks_4:
 vectors_4:
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2065,11 +2065,11 @@ after_load1_4:
 
 after_load2_4:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	WORD $0x6e21e441 // fcmge v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_4
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2105,15 +2105,15 @@ blocks_5:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
-	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
+	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
+	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
+	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2129,11 +2129,11 @@ after_blocks_5:
 vectors_5:
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2162,11 +2162,11 @@ after_load1_5:
 
 after_load2_5:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_5
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2202,15 +2202,15 @@ blocks_6:
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
 	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
-	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
-	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
-	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
-	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
+	WORD $0x6e22e4a5 // fcmge v5.4s, v5.4s, v2.4s
+	WORD $0x6e22e4c6 // fcmge v6.4s, v6.4s, v2.4s
+	WORD $0x6e22e4e7 // fcmge v7.4s, v7.4s, v2.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2226,11 +2226,11 @@ after_blocks_6:
 vectors_6:
 	FMOVD 0(R1), F4
 	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2259,11 +2259,11 @@ after_load1_6:
 
 after_load2_6:
 	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
-	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x6e22e421 // fcmge v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_6
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2291,17 +2291,17 @@ TEXT ·compareScalarBF16(SB), NOSPLIT, $0-48
 	MOVD $compareScalarBF16Constants<>(SB), R26
 	FMOVQ 0(R26), F0
 	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVHU s+16(FP), R0
+	FMOVD R0, F2
+	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	FMOVQ 16(R26), F3
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
 	MOVD dst+0(FP), R0
 	MOVD a+8(FP), R1
 	MOVD n+40(FP), R2
 	MOVBU negate+32(FP), R3
-	FMOVD R3, F2
-	WORD $0x4e010442 // dup v2.16b, v2.b[0]
-	MOVHU s+16(FP), R3
 	FMOVD R3, F3
-	WORD $0x4e020463 // dup v3.8h, v3.h[0]
-	FMOVQ 16(R26), F4
-	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4e010463 // dup v3.16b, v3.b[0]
 	MOVD p+24(FP), R3
 	CMP $0, R3
 	BNE after_predicate
@@ -2320,15 +2320,15 @@ blocks:
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
-	WORD $0x4e25e465 // fcmeq v5.4s, v3.4s, v5.4s
-	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
-	WORD $0x4e27e467 // fcmeq v7.4s, v3.4s, v7.4s
+	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
+	WORD $0x4e25e445 // fcmeq v5.4s, v2.4s, v5.4s
+	WORD $0x4e26e446 // fcmeq v6.4s, v2.4s, v6.4s
+	WORD $0x4e27e447 // fcmeq v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2344,11 +2344,11 @@ after_blocks:
 vectors:
 	FMOVD 0(R1), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x4e24e464 // fcmeq v4.4s, v3.4s, v4.4s
+	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2377,11 +2377,11 @@ after_load1:
 
 after_load2:
 	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	WORD $0x4e21e461 // fcmeq v1.4s, v3.4s, v1.4s
+	WORD $0x4e21e441 // fcmeq v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2417,17 +2417,17 @@ blocks_2:
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6ea4e468 // fcmgt v8.4s, v3.4s, v4.4s
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e448 // fcmgt v8.4s, v2.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4ea41d04 // orr v4.16b, v8.16b, v4.16b
-	WORD $0x6ea5e468 // fcmgt v8.4s, v3.4s, v5.4s
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
+	WORD $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
 	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
-	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
-	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	WORD $0x6ea6e448 // fcmgt v8.4s, v2.4s, v6.4s
+	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
 	WORD $0x4ea61d06 // orr v6.16b, v8.16b, v6.16b
-	WORD $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
-	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea7e448 // fcmgt v8.4s, v2.4s, v7.4s
+	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
 	WORD $0x4ea71d07 // orr v7.16b, v8.16b, v7.16b
 	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
 	WORD $0x4ea53425 // cmgt v5.4s, v1.4s, v5.4s
@@ -2437,7 +2437,7 @@ blocks_2:
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2453,14 +2453,14 @@ after_blocks_2:
 vectors_2:
 	FMOVD 0(R1), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	WORD $0x4ea43424 // cmgt v4.4s, v1.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2490,14 +2490,14 @@ after_load1_2:
 
 after_load2_2:
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea33421 // cmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6ea2e482 // fcmgt v2.4s, v4.4s, v2.4s
+	WORD $0x4ea21ca2 // orr v2.16b, v5.16b, v2.16b
+	WORD $0x4ea23421 // cmgt v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_2
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2533,15 +2533,15 @@ blocks_3:
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
-	WORD $0x6ea5e465 // fcmgt v5.4s, v3.4s, v5.4s
-	WORD $0x6ea6e466 // fcmgt v6.4s, v3.4s, v6.4s
-	WORD $0x6ea7e467 // fcmgt v7.4s, v3.4s, v7.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
+	WORD $0x6ea5e445 // fcmgt v5.4s, v2.4s, v5.4s
+	WORD $0x6ea6e446 // fcmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea7e447 // fcmgt v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2557,11 +2557,11 @@ after_blocks_3:
 vectors_3:
 	FMOVD 0(R1), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6ea4e464 // fcmgt v4.4s, v3.4s, v4.4s
+	WORD $0x6ea4e444 // fcmgt v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2590,11 +2590,11 @@ after_load1_3:
 
 after_load2_3:
 	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	WORD $0x6ea1e441 // fcmgt v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_3
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2630,15 +2630,15 @@ blocks_4:
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
-	WORD $0x6e25e465 // fcmge v5.4s, v3.4s, v5.4s
-	WORD $0x6e26e466 // fcmge v6.4s, v3.4s, v6.4s
-	WORD $0x6e27e467 // fcmge v7.4s, v3.4s, v7.4s
+	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
+	WORD $0x6e25e445 // fcmge v5.4s, v2.4s, v5.4s
+	WORD $0x6e26e446 // fcmge v6.4s, v2.4s, v6.4s
+	WORD $0x6e27e447 // fcmge v7.4s, v2.4s, v7.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2654,11 +2654,11 @@ after_blocks_4:
 vectors_4:
 	FMOVD 0(R1), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e24e464 // fcmge v4.4s, v3.4s, v4.4s
+	WORD $0x6e24e444 // fcmge v4.4s, v2.4s, v4.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2687,11 +2687,11 @@ after_load1_4:
 
 after_load2_4:
 	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	WORD $0x6e21e461 // fcmge v1.4s, v3.4s, v1.4s
+	WORD $0x6e21e441 // fcmge v1.4s, v2.4s, v1.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_4
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2727,15 +2727,15 @@ blocks_5:
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
-	WORD $0x6ea3e4a5 // fcmgt v5.4s, v5.4s, v3.4s
-	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
-	WORD $0x6ea3e4e7 // fcmgt v7.4s, v7.4s, v3.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
+	WORD $0x6ea2e4a5 // fcmgt v5.4s, v5.4s, v2.4s
+	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
+	WORD $0x6ea2e4e7 // fcmgt v7.4s, v7.4s, v2.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2751,11 +2751,11 @@ after_blocks_5:
 vectors_5:
 	FMOVD 0(R1), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6ea3e484 // fcmgt v4.4s, v4.4s, v3.4s
+	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2784,11 +2784,11 @@ after_load1_5:
 
 after_load2_5:
 	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	WORD $0x6ea3e421 // fcmgt v1.4s, v1.4s, v3.4s
+	WORD $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_5
 	FMOVS F0, R1
 	MOVH R1, 0(R0)
@@ -2824,15 +2824,15 @@ blocks_6:
 	WORD $0x2e6138a5 // shll v5.4s, v5.4h, #16
 	WORD $0x2e6138c6 // shll v6.4s, v6.4h, #16
 	WORD $0x2e6138e7 // shll v7.4s, v7.4h, #16
-	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
-	WORD $0x6e23e4a5 // fcmge v5.4s, v5.4s, v3.4s
-	WORD $0x6e23e4c6 // fcmge v6.4s, v6.4s, v3.4s
-	WORD $0x6e23e4e7 // fcmge v7.4s, v7.4s, v3.4s
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
+	WORD $0x6e22e4a5 // fcmge v5.4s, v5.4s, v2.4s
+	WORD $0x6e22e4c6 // fcmge v6.4s, v6.4s, v2.4s
+	WORD $0x6e22e4e7 // fcmge v7.4s, v7.4s, v2.4s
 	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
 	WORD $0x4e4718c5 // uzp1 v5.8h, v6.8h, v7.8h
 	WORD $0x4e051884 // uzp1 v4.16b, v4.16b, v5.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVQ.P F4, 16(R0)
 	ADD $32, R1, R1
 	SUB $16, R2, R2
@@ -2848,11 +2848,11 @@ after_blocks_6:
 vectors_6:
 	FMOVD 0(R1), F4
 	WORD $0x2e613884 // shll v4.4s, v4.4h, #16
-	WORD $0x6e23e484 // fcmge v4.4s, v4.4s, v3.4s
+	WORD $0x6e22e484 // fcmge v4.4s, v4.4s, v2.4s
 	WORD $0x4e441884 // uzp1 v4.8h, v4.8h, v4.8h
 	WORD $0x4e041884 // uzp1 v4.16b, v4.16b, v4.16b
 	WORD $0x4e201c84 // and v4.16b, v4.16b, v0.16b
-	WORD $0x6e221c84 // eor v4.16b, v4.16b, v2.16b
+	WORD $0x6e231c84 // eor v4.16b, v4.16b, v3.16b
 	FMOVS F4, 0(R0)
 	ADD $4, R0, R0
 	ADD $8, R1, R1
@@ -2881,11 +2881,11 @@ after_load1_6:
 
 after_load2_6:
 	WORD $0x2e613821 // shll v1.4s, v1.4h, #16
-	WORD $0x6e23e421 // fcmge v1.4s, v1.4s, v3.4s
+	WORD $0x6e22e421 // fcmge v1.4s, v1.4s, v2.4s
 	WORD $0x4e411821 // uzp1 v1.8h, v1.8h, v1.8h
 	WORD $0x4e011821 // uzp1 v1.16b, v1.16b, v1.16b
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
+	WORD $0x6e231c00 // eor v0.16b, v0.16b, v3.16b
 	TBZ $1, R2, after_store2_6
 	FMOVS F0, R1
 	MOVH R1, 0(R0)

@@ -7,28 +7,13 @@ import (
 )
 
 // compareScalar knows the six ordered predicates. The others negate the answer.
-// Each has a loop of its own, since choosing would cost as much as a step.
 func compareScalar(b *isa.Builder) {
-	dst, a, n, negate := b.Arg("dst"), b.Arg("a"), b.Arg("n"), b.Scalar("negate")
 	s := b.Scalar("s")
 	if s.Type == isa.BF16 {
 		s = splitBF16(s, true)
 	}
 	s = widen(s)
-	differ := func(x isa.Vec, y any) isa.Mask { // a register at a time, or its two masks would shorten every loop
-		return x.ByParts(1, func(x isa.Vec) isa.Vec { return x.Lt(y).Or(x.Gt(y)).Lanes() }).Lt(0)
-	}
-	for p, holds := range []func(isa.Vec, any) isa.Mask{
-		fallback.Eq: isa.Vec.Eq, fallback.Ne: differ, fallback.Lt: isa.Vec.Lt,
-		fallback.Le: isa.Vec.Le, fallback.Gt: isa.Vec.Gt, fallback.Ge: isa.Vec.Ge,
-	} {
-		b.If("predicate", b.Arg("p").Eq(p), func() {
-			shape.Sweep(b, n, b.Whole(s.Type, b.Unroll(s.Type.Size)), []isa.Int{dst, a}, func(span isa.Span) {
-				dst.Store(0, span, holds(widen(a.Load(0, span)), s).Bytes().And(1).Xor(negate))
-			})
-			b.Return()
-		})
-	}
+	compareWith(b, fallback.Ge, func(isa.Span) isa.Vec { return s })
 }
 
 // countTrue adds up bytes in 16-bit lanes, which hold a piece's count.
