@@ -3,10 +3,8 @@ package linalg
 import (
 	"math"
 
-	"github.com/hilo/hilo"
 	"github.com/hilo/hilo/internal/layout"
 	"github.com/hilo/hilo/internal/race"
-	"github.com/hilo/hilo/internal/scan"
 )
 
 // Prod returns the product of x, or 1 if it is empty. It keeps running products, in the order of [Sum].
@@ -15,32 +13,45 @@ import (
 // overflows. But as in a plain loop, a running product that underflows loses its digits for good.
 func Prod[T Real](x []T) T {
 	race.Read(x)
-	total := 1.0
-	for i := 0; i < len(x); i += layout.Piece {
-		total *= float64(prod(x[i:min(i+layout.Piece, len(x))]))
+	if len(x) > layout.Piece {
+		total, overflowed := longProd(x, false)
+		if overflowed && (total == 0 || total != total) { // A piece that underflowed may have hidden the true product.
+			total, _ = longProd(x, true)
+		}
+		return total
 	}
-	if scan.Finite(float64(T(total))) {
-		return T(total)
+	total, exponent := prod(x)
+	if exponent == 0 {
+		return total
 	}
-	if largest := hilo.ReduceMax(x); largest != largest {
-		return largest
-	}
-	return T(rescaledProd(x))
+	return scale[T](float64(total), int64(exponent))
 }
 
-// rescaledProd keeps the exponent apart, so that nothing overflows or underflows on the way.
-func rescaledProd[T Real](x []T) float64 {
-	const least, most, beyondRange = 0x1p-500, 0x1p500, 1 << 12
+// longProd multiplies the pieces' products in float64, with the exponent kept apart. If careful, that is so within the pieces too.
+// It also reports whether the product of a piece, or of the first few, is beyond T's range.
+func longProd[T Real](x []T, careful bool) (total T, overflowed bool) {
 	fraction, exponent := 1.0, int64(0)
-	for _, v := range x {
-		next := fraction * float64(v)
-		if size := math.Abs(next); size < least || size > most {
-			a, aExponent := math.Frexp(fraction)
-			b, bExponent := math.Frexp(float64(v))
-			next = a * b
-			exponent += int64(aExponent + bExponent)
+	for i := 0; i < len(x); i += layout.Piece {
+		piece := x[i:min(i+layout.Piece, len(x))]
+		var factor T
+		var shift int32
+		if careful {
+			factor, shift = scaledProd(piece)
+		} else {
+			factor, shift = prod(piece)
 		}
+		factorFraction, factorExponent := math.Frexp(float64(factor))
+		next, carry := math.Frexp(fraction * factorFraction)
 		fraction = next
+		exponent += int64(shift) + int64(factorExponent+carry)
+		total = scale[T](fraction, exponent)
+		overflowed = overflowed || math.IsInf(float64(total), 0) || math.IsInf(float64(scale[T](float64(factor), int64(shift))), 0)
 	}
-	return math.Ldexp(fraction, int(min(max(exponent, -beyondRange), beyondRange)))
+	return total, overflowed
+}
+
+// scale returns fraction * 2^exponent.
+func scale[T Real](fraction float64, exponent int64) T {
+	const beyondRange = 1 << 12
+	return T(math.Ldexp(fraction, int(min(max(exponent, -beyondRange), beyondRange))))
 }

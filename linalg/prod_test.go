@@ -72,6 +72,56 @@ func TestProdSpecialValues(t *testing.T) {
 	})
 }
 
+// Each input overflows on the way: in the fold, in a running product, or from one piece to the next.
+func TestProdThatOverflowsOnTheWay(t *testing.T) {
+	testProdThatOverflows[float32](t, 24, 128)
+	testProdThatOverflows[float64](t, 53, 1024)
+}
+
+func testProdThatOverflows[T float32 | float64](t *testing.T, digits, topExponent int) {
+	random, inf := kt.Random(), T(math.Inf(1))
+	product := func(x []T) T {
+		x = kt.Guarded(t, x, len(x)%2 == 0)
+		return kt.SameOnEveryTier(t, fmt.Sprint("the product of ", len(x)), func() []T { return []T{linalg.Prod(x)} })[0]
+	}
+	// balanced has the given exponent at the places that are large, and its opposite at as many others.
+	balanced := func(n, exponent int, large func(i int) bool) {
+		x, want, excess := make([]T, n), 1.0, 0
+		for i := range x {
+			fraction, sign := T(1+(random.Float64()-0.5)/64), -1
+			if large(i) {
+				sign = 1
+			}
+			if excess += sign; i == n-1 && n%2 == 1 {
+				excess, sign = excess-sign, 0
+			}
+			x[i] = T(math.Ldexp(float64(-fraction), sign*exponent))
+			want *= math.Ldexp(float64(x[i]), -sign*exponent)
+		}
+		if got := float64(product(x)); excess != 0 || !(math.Abs(got/want-1) <= math.Ldexp(float64(2*n), -digits)) {
+			t.Errorf("%d factors near 2^±%d give %v, want %v", n, exponent, got, want)
+		}
+	}
+	even := func(i int) bool { return i%2 == 0 }
+	for _, n := range []int{64, 75, 131, 250} {
+		balanced(n, topExponent/10, even)
+		balanced(n, topExponent-1, even) // The small factors are subnormal.
+	}
+	if !testing.Short() {
+		balanced(2*layout.Piece+1, 3, func(i int) bool { return i < layout.Piece })
+		balanced(2*layout.Piece, 3, func(i int) bool { return i >= layout.Piece })
+	}
+
+	const n = 157
+	for at := 0; at < n; at += kt.Stride(6) {
+		for _, c := range [][2]T{{inf - inf, inf - inf}, {0, 0}, {-inf, -inf}, {-1, -inf}} {
+			x := slices.Repeat([]T{T(math.Ldexp(1, topExponent-1))}, n)
+			x[at] = c[0]
+			kt.Equal(t, fmt.Sprint(c[0], " at ", at), []T{product(x)}, c[1:])
+		}
+	}
+}
+
 func TestCumulativeAndL1(t *testing.T) {
 	x, dst := []float64{1, 0x1p-40, -3, math.NaN(), 1}, make([]float64, 5)
 	linalg.CumSum(dst, x)

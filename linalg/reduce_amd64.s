@@ -4,8 +4,8 @@
 
 #include "textflag.h"
 
-// func prodF32(x uintptr, n int) (total float32)
-TEXT ·prodF32(SB), NOSPLIT, $0-20
+// func prodF32(x uintptr, n int) (total float32, exponent uint32)
+TEXT ·prodF32(SB), NOSPLIT, $0-24
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -14,19 +14,23 @@ TEXT ·prodF32(SB), NOSPLIT, $0-20
 avx512:
 	JMP ·prodF32AVX512+0(SB)
 
-// func prodF32AVX2(x uintptr, n int) (total float32)
+// func prodF32AVX2(x uintptr, n int) (total float32, exponent uint32)
 // Requires: AVX, AVX2
-TEXT ·prodF32AVX2(SB), NOSPLIT, $0-20
+TEXT ·prodF32AVX2(SB), NOSPLIT, $256-24
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VMOVUPS each_00800000<>+0(SB), Y1
+	VMOVUPS each_01800000<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y3
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
-	VMOVUPS each_3f800000<>+0(SB), Y0
-	VMOVUPS each_3f800000<>+0(SB), Y1
-	VMOVUPS each_3f800000<>+0(SB), Y2
-	VMOVUPS each_3f800000<>+0(SB), Y3
-	VMOVUPS each_3f800000<>+0(SB), Y4
-	VMOVUPS each_3f800000<>+0(SB), Y5
-	VMOVUPS each_3f800000<>+0(SB), Y6
-	VMOVUPS each_3f800000<>+0(SB), Y7
+	VMOVAPS Y3, Y4
+	VMOVAPS Y3, Y5
+	VMOVAPS Y3, Y6
+	VMOVAPS Y3, Y7
+	VMOVAPS Y3, Y8
+	VMOVAPS Y3, Y9
+	VMOVAPS Y3, Y10
+	VMOVAPS Y3, Y11
 	MOVQ    CX, DX
 	ANDQ    $+56, DX
 	MOVQ    DX, BX
@@ -34,25 +38,25 @@ TEXT ·prodF32AVX2(SB), NOSPLIT, $0-20
 	ADDQ    BX, AX
 	CMPQ    DX, $+8
 	JLT     whole_blocks
-	VMULPS  -32(AX), Y7, Y7
+	VMULPS  -32(AX), Y11, Y11
 	CMPQ    DX, $+16
 	JLT     whole_blocks
-	VMULPS  -64(AX), Y6, Y6
+	VMULPS  -64(AX), Y10, Y10
 	CMPQ    DX, $+24
 	JLT     whole_blocks
-	VMULPS  -96(AX), Y5, Y5
+	VMULPS  -96(AX), Y9, Y9
 	CMPQ    DX, $+32
 	JLT     whole_blocks
-	VMULPS  -128(AX), Y4, Y4
+	VMULPS  -128(AX), Y8, Y8
 	CMPQ    DX, $+40
 	JLT     whole_blocks
-	VMULPS  -160(AX), Y3, Y3
+	VMULPS  -160(AX), Y7, Y7
 	CMPQ    DX, $+48
 	JLT     whole_blocks
-	VMULPS  -192(AX), Y2, Y2
+	VMULPS  -192(AX), Y6, Y6
 	CMPQ    DX, $+56
 	JLT     whole_blocks
-	VMULPS  -224(AX), Y1, Y1
+	VMULPS  -224(AX), Y5, Y5
 
 whole_blocks:
 	CMPQ    CX, $+64
@@ -60,14 +64,14 @@ whole_blocks:
 	PCALIGN $+64
 
 blocks:
-	VMULPS (AX), Y0, Y0
-	VMULPS 32(AX), Y1, Y1
-	VMULPS 64(AX), Y2, Y2
-	VMULPS 96(AX), Y3, Y3
-	VMULPS 128(AX), Y4, Y4
-	VMULPS 160(AX), Y5, Y5
-	VMULPS 192(AX), Y6, Y6
-	VMULPS 224(AX), Y7, Y7
+	VMULPS (AX), Y4, Y4
+	VMULPS 32(AX), Y5, Y5
+	VMULPS 64(AX), Y6, Y6
+	VMULPS 96(AX), Y7, Y7
+	VMULPS 128(AX), Y8, Y8
+	VMULPS 160(AX), Y9, Y9
+	VMULPS 192(AX), Y10, Y10
+	VMULPS 224(AX), Y11, Y11
 	ADDQ   $+256, AX
 	ADDQ   $-64, CX
 	CMPQ   CX, $+64
@@ -77,65 +81,415 @@ after_blocks:
 	ANDQ       $+7, CX
 	CMPQ       CX, $+0
 	JEQ        after_tail
-	VXORPS     X8, X8, X8
+	VXORPS     X12, X12, X12
 	MOVQ       CX, DX
 	SHLQ       $0x02, DX
 	ADDQ       DX, AX
 	TESTQ      $+1, CX
 	JEQ        after_load1
 	ADDQ       $-4, AX
-	VMOVSS     (AX), X9
-	VPUNPCKLDQ X8, X9, X8
+	VMOVSS     (AX), X13
+	VPUNPCKLDQ X12, X13, X12
 
 after_load1:
 	TESTQ       $+2, CX
 	JEQ         after_load2
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X9
-	VPUNPCKLQDQ X8, X9, X8
+	VMOVSD      (AX), X13
+	VPUNPCKLQDQ X12, X13, X12
 
 after_load2:
 	TESTQ       $+4, CX
 	JEQ         after_load4
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X9
-	VINSERTF128 $0x01, X8, Y9, Y8
+	VMOVUPS     (AX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
 
 after_load4:
-	VMOVQ        CX, X9
-	VBROADCASTSS X9, Y9
-	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y9, Y9
-	VMOVUPS      each_3f800000<>+0(SB), Y10
-	VBLENDVPS    Y9, Y8, Y10, Y8
-	VMULPS       Y8, Y0, Y0
+	VMOVQ        CX, X13
+	VBROADCASTSS X13, Y13
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMULPS       Y12, Y4, Y4
 
 after_tail:
-	VMULPS       Y4, Y0, Y0
-	VMULPS       Y5, Y1, Y1
-	VMULPS       Y6, Y2, Y2
-	VMULPS       Y7, Y3, Y3
-	VMULPS       Y2, Y0, Y0
-	VMULPS       Y3, Y1, Y1
-	VMULPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VMULPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VMULPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VMULPS       Y1, Y0, Y0
-	VMOVSS       X0, total+16(FP)
+	VMULPS       Y8, Y4, Y12
+	VMULPS       Y9, Y5, Y13
+	VMULPS       Y10, Y6, Y14
+	VMULPS       Y11, Y7, Y15
+	VMULPS       Y14, Y12, Y12
+	VMULPS       Y15, Y13, Y13
+	VMULPS       Y13, Y12, Y12
+	VEXTRACTF128 $0x01, Y12, X13
+	VMULPS       X13, X12, X12
+	VUNPCKHPD    X12, X12, X13
+	VMULPS       X13, X12, X12
+	VMOVSHDUP    X12, X13
+	VMULPS       X13, X12, X12
+	VMOVSS       X12, total+16(FP)
+	VXORPS       X13, X13, X13
+	VMOVSS       X13, exponent+20(FP)
+	VBROADCASTSS X12, Y12
+	VANDPS       Y0, Y12, Y12
+	VPCMPGTD     each_7f7fffff<>+0(SB), Y12, Y12
+	VPMOVMSKB    Y12, AX
+	TESTL        AX, AX
+	JNE          not_finite
 	VZEROUPPER
 	RET
 
-// func prodF32AVX512(x uintptr, n int) (total float32)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·prodF32AVX512(SB), NOSPLIT, $0-20
+not_finite:
+	// If only the fold overflowed, the running products stand for the elements.
+	LEAQ      (SP), AX
+	MOVQ      $+64, CX
+	MOVQ      n+8(FP), DX
+	ADDQ      $+0, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y4, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+8, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y5, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+16, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y6, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+24, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y7, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+32, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y8, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+40, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y9, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+48, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y10, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+56, DX
+	ANDQ      $+56, DX
+	SHLQ      $0x02, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y11, (BX)
+	VPAND     Y0, Y4, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y5, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y6, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y7, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y8, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y9, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y10, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y11, Y4
+	VPADDD    Y1, Y4, Y4
+	VPCMPGTD  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	JMP       scaled
+
+spoiled:
+	MOVQ $+0, CX
+	MOVQ x+0(FP), DX
+	MOVQ n+8(FP), BX
+	SUBQ $+8, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+
+columns:
+	MOVQ      CX, BX
+	SHLQ      $0x02, BX
+	MOVQ      AX, SI
+	ADDQ      BX, SI
+	VMOVUPS   (SI), Y4
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VPMOVMSKB Y4, BX
+	TESTL     BX, BX
+	JNE       search
+	JMP       next_column
+
+search:
+	MOVQ x+0(FP), BX
+	MOVQ CX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	CMPQ BX, DX
+	JGT  after_registers
+
+registers:
+	VMOVUPS   (BX), Y4
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VPMOVMSKB Y4, SI
+	TESTL     SI, SI
+	JNE       found
+	ADDQ      $+256, BX
+	CMPQ      BX, DX
+	JLE       registers
+
+after_registers:
+next_column:
+	ADDQ $+8, CX
+	CMPQ CX, $+64
+	JLT  columns
+	MOVQ x+0(FP), AX
+	MOVQ n+8(FP), CX
+
+scaled:
+	VMOVAPS Y3, Y4
+	VMOVAPS Y3, Y5
+	VXORPS  X6, X6, X6
+
+	// 8 elements at a time.
+	CMPQ CX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (AX), Y7
+	VMULPS    Y7, Y4, Y8
+	VPAND     Y0, Y8, Y9
+	VPADDD    Y1, Y9, Y9
+	VPCMPGTD  Y9, Y2, Y9
+	VPMOVMSKB Y9, DX
+	TESTL     DX, DX
+	JNE       extreme
+	VPAND     each_807fffff<>+0(SB), Y8, Y4
+	VPOR      Y3, Y4, Y7
+	VPAND     Y0, Y8, Y4
+	VPSRLD    $0x17, Y4, Y4
+	VPSUBD    each_0000007f<>+0(SB), Y4, Y8
+
+after_extreme:
+	VMOVAPS Y5, Y4
+	VMOVAPS Y7, Y5
+	VPADDD  Y8, Y6, Y6
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       CX, $+0
+	JEQ        after_tail_2
+	VXORPS     X7, X7, X7
+	MOVQ       CX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, CX
+	JEQ        after_load1_2
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X8
+	VPUNPCKLDQ X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, CX
+	JEQ         after_load2_2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load2_2:
+	TESTQ       $+4, CX
+	JEQ         after_load4_2
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load4_2:
+	VMOVQ        CX, X8
+	VBROADCASTSS X8, Y8
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y8, Y8
+	VBLENDVPS    Y8, Y7, Y3, Y7
+	VMULPS       Y7, Y4, Y8
+	VPAND        Y0, Y8, Y9
+	VPADDD       Y1, Y9, Y9
+	VPCMPGTD     Y9, Y2, Y2
+	VPMOVMSKB    Y2, AX
+	TESTL        AX, AX
+	JNE          extreme_2
+	VPAND        each_807fffff<>+0(SB), Y8, Y1
+	VPOR         Y3, Y1, Y1
+	VPAND        Y0, Y8, Y0
+	VPSRLD       $0x17, Y0, Y0
+	VPSUBD       each_0000007f<>+0(SB), Y0, Y0
+
+after_extreme_2:
+	VMOVAPS Y5, Y4
+	VMOVAPS Y1, Y5
+	VPADDD  Y0, Y6, Y6
+
+after_tail_2:
+	VMULPS       Y5, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VMULPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMULPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VMULPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDD       X0, X6, X0
+	VUNPCKHPD    X0, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VPADDD       X1, X0, X0
+	VMOVSS       X0, exponent+20(FP)
+	VZEROUPPER
+	RET
+
+found:
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS    Y0, Y7, Y8
+	VCMPPS    $0x11, Y1, Y8, Y9
+	VMULPS    each_4b000000<>+0(SB), Y7, Y10
+	VBLENDVPS Y9, Y10, Y7, Y10
+	VPAND     each_807fffff<>+0(SB), Y10, Y11
+	VPOR      Y3, Y11, Y11
+	VPAND     Y0, Y10, Y10
+	VPSRLD    $0x17, Y10, Y10
+	VPSUBD    each_0000007f<>+0(SB), Y10, Y10
+	VXORPS    X12, X12, X12
+	VCMPPS    $0x11, Y8, Y12, Y12
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y8, Y8
+	VPAND     Y8, Y12, Y8
+	VBLENDVPS Y8, Y11, Y7, Y7
+	VPAND     each_00000017<>+0(SB), Y9, Y8
+	VPSUBD    Y8, Y10, Y8
+	VMULPS    Y7, Y4, Y4
+	VANDPS    Y0, Y4, Y7
+	VCMPPS    $0x11, Y1, Y7, Y9
+	VMULPS    each_4b000000<>+0(SB), Y4, Y10
+	VBLENDVPS Y9, Y10, Y4, Y10
+	VPAND     each_807fffff<>+0(SB), Y10, Y11
+	VPOR      Y3, Y11, Y11
+	VPAND     Y0, Y10, Y10
+	VPSRLD    $0x17, Y10, Y10
+	VPSUBD    each_0000007f<>+0(SB), Y10, Y10
+	VXORPS    X12, X12, X12
+	VCMPPS    $0x11, Y7, Y12, Y12
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y7, Y7
+	VPAND     Y7, Y12, Y7
+	VBLENDVPS Y7, Y11, Y4, Y7
+	VPAND     each_00000017<>+0(SB), Y9, Y4
+	VPSUBD    Y4, Y10, Y4
+	VPADDD    Y4, Y8, Y8
+	JMP       after_extreme
+
+extreme_2:
+	VANDPS    Y0, Y7, Y2
+	VCMPPS    $0x11, Y1, Y2, Y8
+	VMULPS    each_4b000000<>+0(SB), Y7, Y9
+	VBLENDVPS Y8, Y9, Y7, Y9
+	VPAND     each_807fffff<>+0(SB), Y9, Y10
+	VPOR      Y3, Y10, Y10
+	VPAND     Y0, Y9, Y9
+	VPSRLD    $0x17, Y9, Y9
+	VPSUBD    each_0000007f<>+0(SB), Y9, Y9
+	VXORPS    X11, X11, X11
+	VCMPPS    $0x11, Y2, Y11, Y11
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y2, Y2
+	VPAND     Y2, Y11, Y2
+	VBLENDVPS Y2, Y10, Y7, Y2
+	VPAND     each_00000017<>+0(SB), Y8, Y7
+	VPSUBD    Y7, Y9, Y7
+	VMULPS    Y2, Y4, Y2
+	VANDPS    Y0, Y2, Y4
+	VCMPPS    $0x11, Y1, Y4, Y8
+	VMULPS    each_4b000000<>+0(SB), Y2, Y1
+	VBLENDVPS Y8, Y1, Y2, Y1
+	VPAND     each_807fffff<>+0(SB), Y1, Y9
+	VPOR      Y3, Y9, Y3
+	VPAND     Y0, Y1, Y0
+	VPSRLD    $0x17, Y0, Y0
+	VPSUBD    each_0000007f<>+0(SB), Y0, Y0
+	VXORPS    X1, X1, X1
+	VCMPPS    $0x11, Y4, Y1, Y1
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y4, Y4
+	VPAND     Y4, Y1, Y1
+	VBLENDVPS Y1, Y3, Y2, Y1
+	VPAND     each_00000017<>+0(SB), Y8, Y2
+	VPSUBD    Y2, Y0, Y0
+	VPADDD    Y0, Y7, Y0
+	JMP       after_extreme_2
+
+// func prodF32AVX512(x uintptr, n int) (total float32, exponent uint32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·prodF32AVX512(SB), NOSPLIT, $256-24
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VBROADCASTSD each_00800000<>+0(SB), Z1
+	VBROADCASTSD each_01800000<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VBROADCASTSD each_0000007f<>+0(SB), Z4
+	VBROADCASTSD each_807fffff<>+0(SB), Z5
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD each_3f800000<>+0(SB), Z0
-	VBROADCASTSD each_3f800000<>+0(SB), Z1
-	VBROADCASTSD each_3f800000<>+0(SB), Z2
-	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z3, Z9
 	MOVQ         CX, DX
 	ANDQ         $+48, DX
 	MOVQ         DX, BX
@@ -143,13 +497,13 @@ TEXT ·prodF32AVX512(SB), NOSPLIT, $0-20
 	ADDQ         BX, AX
 	CMPQ         DX, $+16
 	JLT          whole_blocks
-	VMULPS       -64(AX), Z3, Z3
+	VMULPS       -64(AX), Z9, Z9
 	CMPQ         DX, $+32
 	JLT          whole_blocks
-	VMULPS       -128(AX), Z2, Z2
+	VMULPS       -128(AX), Z8, Z8
 	CMPQ         DX, $+48
 	JLT          whole_blocks
-	VMULPS       -192(AX), Z1, Z1
+	VMULPS       -192(AX), Z7, Z7
 
 whole_blocks:
 	CMPQ    CX, $+64
@@ -157,10 +511,10 @@ whole_blocks:
 	PCALIGN $+64
 
 blocks:
-	VMULPS (AX), Z0, Z0
-	VMULPS 64(AX), Z1, Z1
-	VMULPS 128(AX), Z2, Z2
-	VMULPS 192(AX), Z3, Z3
+	VMULPS (AX), Z6, Z6
+	VMULPS 64(AX), Z7, Z7
+	VMULPS 128(AX), Z8, Z8
+	VMULPS 192(AX), Z9, Z9
 	ADDQ   $+256, AX
 	ADDQ   $-64, CX
 	CMPQ   CX, $+64
@@ -175,33 +529,313 @@ after_blocks:
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
-	VMOVDQU8.Z   (AX), K1, Z4
-	VMOVQ        CX, X5
-	VBROADCASTSS X5, Z5
-	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z6
-	VPCMPD       $0x01, Z5, Z6, K1
-	VBROADCASTSD each_3f800000<>+0(SB), Z5
-	VBLENDMPS    Z4, Z5, K1, Z4
-	VMULPS       Z4, Z0, Z0
+	VMOVDQU8.Z   (AX), K1, Z10
+	VMOVQ        CX, X11
+	VBROADCASTSS X11, Z11
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z12
+	VPCMPD       $0x01, Z11, Z12, K1
+	VBLENDMPS    Z10, Z3, K1, Z10
+	VMULPS       Z10, Z6, Z6
 
 after_tail:
-	VMULPS        Z2, Z0, Z0
-	VMULPS        Z3, Z1, Z1
-	VMULPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMULPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMULPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VMULPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VMULPS        Z1, Z0, Z0
-	VMOVSS        X0, total+16(FP)
+	VMULPS        Z8, Z6, Z10
+	VMULPS        Z9, Z7, Z11
+	VMULPS        Z11, Z10, Z10
+	VEXTRACTF64X4 $0x01, Z10, Y11
+	VMULPS        Y11, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X11
+	VMULPS        X11, X10, X10
+	VUNPCKHPD     X10, X10, X11
+	VMULPS        X11, X10, X10
+	VMOVSHDUP     X10, X11
+	VMULPS        X11, X10, X10
+	VMOVSS        X10, total+16(FP)
+	VXORPS        X11, X11, X11
+	VMOVSS        X11, exponent+20(FP)
+	VBROADCASTSS  X10, Z10
+	VANDPS        Z0, Z10, Z10
+	VBROADCASTSD  each_7f7fffff<>+0(SB), Z11
+	VPCMPD        $0x01, Z10, Z11, K1
+	KORTESTD      K1, K1
+	JNE           not_finite
 	VZEROUPPER
 	RET
 
-// func prodF64(x uintptr, n int) (total float64)
-TEXT ·prodF64(SB), NOSPLIT, $0-24
+not_finite:
+	// If only the fold overflowed, the running products stand for the elements.
+	LEAQ     (SP), AX
+	MOVQ     $+64, CX
+	MOVQ     n+8(FP), DX
+	ADDQ     $+0, DX
+	ANDQ     $+48, DX
+	SHLQ     $0x02, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z6, (BX)
+	MOVQ     n+8(FP), DX
+	ADDQ     $+16, DX
+	ANDQ     $+48, DX
+	SHLQ     $0x02, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z7, (BX)
+	MOVQ     n+8(FP), DX
+	ADDQ     $+32, DX
+	ANDQ     $+48, DX
+	SHLQ     $0x02, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z8, (BX)
+	MOVQ     n+8(FP), DX
+	ADDQ     $+48, DX
+	ANDQ     $+48, DX
+	SHLQ     $0x02, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z9, (BX)
+	VPANDD   Z0, Z6, Z6
+	VPADDD   Z1, Z6, Z6
+	VPCMPD   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	VPANDD   Z0, Z7, Z6
+	VPADDD   Z1, Z6, Z6
+	VPCMPD   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	VPANDD   Z0, Z8, Z6
+	VPADDD   Z1, Z6, Z6
+	VPCMPD   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	VPANDD   Z0, Z9, Z6
+	VPADDD   Z1, Z6, Z6
+	VPCMPD   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	JMP      scaled
+
+spoiled:
+	MOVQ $+0, CX
+	MOVQ x+0(FP), DX
+	MOVQ n+8(FP), BX
+	SUBQ $+16, BX
+	SHLQ $0x02, BX
+	ADDQ BX, DX
+
+columns:
+	MOVQ     CX, BX
+	SHLQ     $0x02, BX
+	MOVQ     AX, SI
+	ADDQ     BX, SI
+	VMOVUPS  (SI), Z6
+	VCMPPS   $0x03, Z6, Z6, K1
+	KORTESTD K1, K1
+	JNE      search
+	JMP      next_column
+
+search:
+	MOVQ x+0(FP), BX
+	MOVQ CX, SI
+	SHLQ $0x02, SI
+	ADDQ SI, BX
+	CMPQ BX, DX
+	JGT  after_registers
+
+registers:
+	VMOVUPS  (BX), Z6
+	VCMPPS   $0x03, Z6, Z6, K1
+	KORTESTD K1, K1
+	JNE      found
+	ADDQ     $+256, BX
+	CMPQ     BX, DX
+	JLE      registers
+
+after_registers:
+next_column:
+	ADDQ $+16, CX
+	CMPQ CX, $+64
+	JLT  columns
+	MOVQ x+0(FP), AX
+	MOVQ n+8(FP), CX
+
+scaled:
+	VMOVAPS Z3, Z6
+	VXORPS  X7, X7, X7
+
+	// 16 elements at a time.
+	CMPQ CX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (AX), Z8
+	VMULPS   Z8, Z6, Z9
+	VPANDD   Z0, Z9, Z10
+	VPADDD   Z1, Z10, Z10
+	VPCMPD   $0x01, Z2, Z10, K1
+	KORTESTD K1, K1
+	JNE      extreme
+	VPANDD   Z5, Z9, Z6
+	VPORD    Z3, Z6, Z6
+	VPANDD   Z0, Z9, Z8
+	VPSRLD   $0x17, Z8, Z8
+	VPSUBD   Z4, Z8, Z8
+
+after_extreme:
+	VPADDD Z8, Z7, Z7
+	ADDQ   $+64, AX
+	ADDQ   $-16, CX
+	CMPQ   CX, $+16
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         CX, $+0
+	JEQ          after_tail_2
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (AX), K1, Z8
+	VMOVQ        CX, X9
+	VBROADCASTSS X9, Z9
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z10
+	VPCMPD       $0x01, Z9, Z10, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	VMULPS       Z8, Z6, Z9
+	VPANDD       Z0, Z9, Z10
+	VPADDD       Z1, Z10, Z10
+	VPCMPD       $0x01, Z2, Z10, K1
+	KORTESTD     K1, K1
+	JNE          extreme_2
+	VPANDD       Z5, Z9, Z1
+	VPORD        Z3, Z1, Z6
+	VPANDD       Z0, Z9, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VPSUBD       Z4, Z0, Z0
+
+after_extreme_2:
+	VPADDD Z0, Z7, Z7
+
+after_tail_2:
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VMULPS        Y0, Y6, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMULPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VMULPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VMULPS        X1, X0, X0
+	VMOVSS        X0, total+16(FP)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDD        Y0, Y7, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPADDD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDD        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VPADDD        X1, X0, X0
+	VMOVSS        X0, exponent+20(FP)
+	VZEROUPPER
+	RET
+
+found:
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS       Z0, Z8, Z9
+	VCMPPS       $0x11, Z1, Z9, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z10
+	VMULPS       Z10, Z8, Z10
+	VBLENDMPS    Z10, Z8, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLD       $0x17, Z10, Z10
+	VPSUBD       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPS       $0x11, Z9, Z12, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z12
+	VCMPPS       $0x12, Z12, Z9, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z11, Z8, K2, Z8
+	VPMOVM2D     K1, Z9
+	VBROADCASTSD each_00000017<>+0(SB), Z11
+	VPANDD       Z11, Z9, Z9
+	VPSUBD       Z9, Z10, Z9
+	VMULPS       Z8, Z6, Z6
+	VANDPS       Z0, Z6, Z8
+	VCMPPS       $0x11, Z1, Z8, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z10
+	VMULPS       Z10, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLD       $0x17, Z10, Z10
+	VPSUBD       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPS       $0x11, Z8, Z12, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z12
+	VCMPPS       $0x12, Z12, Z8, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z11, Z6, K2, Z6
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD each_00000017<>+0(SB), Z11
+	VPANDD       Z11, Z8, Z8
+	VPSUBD       Z8, Z10, Z8
+	VPADDD       Z8, Z9, Z8
+	JMP          after_extreme
+
+extreme_2:
+	VANDPS       Z0, Z8, Z2
+	VCMPPS       $0x11, Z1, Z2, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z9
+	VMULPS       Z9, Z8, Z9
+	VBLENDMPS    Z9, Z8, K1, Z9
+	VPANDD       Z5, Z9, Z10
+	VPORD        Z3, Z10, Z10
+	VPANDD       Z0, Z9, Z9
+	VPSRLD       $0x17, Z9, Z9
+	VPSUBD       Z4, Z9, Z9
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Z2, Z11, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z11
+	VCMPPS       $0x12, Z11, Z2, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z10, Z8, K2, Z2
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD each_00000017<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VPSUBD       Z8, Z9, Z8
+	VMULPS       Z2, Z6, Z2
+	VANDPS       Z0, Z2, Z6
+	VCMPPS       $0x11, Z1, Z6, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z1
+	VMULPS       Z1, Z2, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VPANDD       Z5, Z1, Z5
+	VPORD        Z3, Z5, Z3
+	VPANDD       Z0, Z1, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VPSUBD       Z4, Z0, Z0
+	VXORPS       X1, X1, X1
+	VCMPPS       $0x11, Z6, Z1, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z1
+	VCMPPS       $0x12, Z1, Z6, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z3, Z2, K2, Z6
+	VPMOVM2D     K1, Z1
+	VBROADCASTSD each_00000017<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z0
+	VPADDD       Z0, Z8, Z0
+	JMP          after_extreme_2
+
+// func prodF64(x uintptr, n int) (total float64, exponent uint32)
+TEXT ·prodF64(SB), NOSPLIT, $0-28
 	MOVQ  ·activeTargets+0(SB), AX
 	TESTB $0x02, (AX)
 	JNE   avx512
@@ -210,19 +844,23 @@ TEXT ·prodF64(SB), NOSPLIT, $0-24
 avx512:
 	JMP ·prodF64AVX512+0(SB)
 
-// func prodF64AVX2(x uintptr, n int) (total float64)
+// func prodF64AVX2(x uintptr, n int) (total float64, exponent uint32)
 // Requires: AVX, AVX2
-TEXT ·prodF64AVX2(SB), NOSPLIT, $0-24
+TEXT ·prodF64AVX2(SB), NOSPLIT, $256-28
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	VMOVUPS each_0010000000000000<>+0(SB), Y1
+	VMOVUPS each_0030000000000000<>+0(SB), Y2
+	VMOVUPS each_3ff0000000000000<>+0(SB), Y3
 	MOVQ    x+0(FP), AX
 	MOVQ    n+8(FP), CX
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y0
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y1
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y2
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y3
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y4
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y5
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y6
-	VMOVUPS each_3ff0000000000000<>+0(SB), Y7
+	VMOVAPS Y3, Y4
+	VMOVAPS Y3, Y5
+	VMOVAPS Y3, Y6
+	VMOVAPS Y3, Y7
+	VMOVAPS Y3, Y8
+	VMOVAPS Y3, Y9
+	VMOVAPS Y3, Y10
+	VMOVAPS Y3, Y11
 	MOVQ    CX, DX
 	ANDQ    $+28, DX
 	MOVQ    DX, BX
@@ -230,25 +868,25 @@ TEXT ·prodF64AVX2(SB), NOSPLIT, $0-24
 	ADDQ    BX, AX
 	CMPQ    DX, $+4
 	JLT     whole_blocks
-	VMULPD  -32(AX), Y7, Y7
+	VMULPD  -32(AX), Y11, Y11
 	CMPQ    DX, $+8
 	JLT     whole_blocks
-	VMULPD  -64(AX), Y6, Y6
+	VMULPD  -64(AX), Y10, Y10
 	CMPQ    DX, $+12
 	JLT     whole_blocks
-	VMULPD  -96(AX), Y5, Y5
+	VMULPD  -96(AX), Y9, Y9
 	CMPQ    DX, $+16
 	JLT     whole_blocks
-	VMULPD  -128(AX), Y4, Y4
+	VMULPD  -128(AX), Y8, Y8
 	CMPQ    DX, $+20
 	JLT     whole_blocks
-	VMULPD  -160(AX), Y3, Y3
+	VMULPD  -160(AX), Y7, Y7
 	CMPQ    DX, $+24
 	JLT     whole_blocks
-	VMULPD  -192(AX), Y2, Y2
+	VMULPD  -192(AX), Y6, Y6
 	CMPQ    DX, $+28
 	JLT     whole_blocks
-	VMULPD  -224(AX), Y1, Y1
+	VMULPD  -224(AX), Y5, Y5
 
 whole_blocks:
 	CMPQ    CX, $+32
@@ -256,14 +894,14 @@ whole_blocks:
 	PCALIGN $+64
 
 blocks:
-	VMULPD (AX), Y0, Y0
-	VMULPD 32(AX), Y1, Y1
-	VMULPD 64(AX), Y2, Y2
-	VMULPD 96(AX), Y3, Y3
-	VMULPD 128(AX), Y4, Y4
-	VMULPD 160(AX), Y5, Y5
-	VMULPD 192(AX), Y6, Y6
-	VMULPD 224(AX), Y7, Y7
+	VMULPD (AX), Y4, Y4
+	VMULPD 32(AX), Y5, Y5
+	VMULPD 64(AX), Y6, Y6
+	VMULPD 96(AX), Y7, Y7
+	VMULPD 128(AX), Y8, Y8
+	VMULPD 160(AX), Y9, Y9
+	VMULPD 192(AX), Y10, Y10
+	VMULPD 224(AX), Y11, Y11
 	ADDQ   $+256, AX
 	ADDQ   $-32, CX
 	CMPQ   CX, $+32
@@ -273,56 +911,395 @@ after_blocks:
 	ANDQ        $+3, CX
 	CMPQ        CX, $+0
 	JEQ         after_tail
-	VXORPS      X8, X8, X8
+	VXORPS      X12, X12, X12
 	MOVQ        CX, DX
 	SHLQ        $0x03, DX
 	ADDQ        DX, AX
 	TESTQ       $+1, CX
 	JEQ         after_load1
 	ADDQ        $-8, AX
-	VMOVSD      (AX), X9
-	VPUNPCKLQDQ X8, X9, X8
+	VMOVSD      (AX), X13
+	VPUNPCKLQDQ X12, X13, X12
 
 after_load1:
 	TESTQ       $+2, CX
 	JEQ         after_load2
 	ADDQ        $-16, AX
-	VMOVUPS     (AX), X9
-	VINSERTF128 $0x01, X8, Y9, Y8
+	VMOVUPS     (AX), X13
+	VINSERTF128 $0x01, X12, Y13, Y12
 
 after_load2:
-	VMOVQ        CX, X9
-	VBROADCASTSD X9, Y9
-	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y9, Y9
-	VMOVUPS      each_3ff0000000000000<>+0(SB), Y10
-	VBLENDVPS    Y9, Y8, Y10, Y8
-	VMULPD       Y8, Y0, Y0
+	VMOVQ        CX, X13
+	VBROADCASTSD X13, Y13
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y13, Y13
+	VBLENDVPS    Y13, Y12, Y3, Y12
+	VMULPD       Y12, Y4, Y4
 
 after_tail:
-	VMULPD       Y4, Y0, Y0
-	VMULPD       Y5, Y1, Y1
-	VMULPD       Y6, Y2, Y2
-	VMULPD       Y7, Y3, Y3
-	VMULPD       Y2, Y0, Y0
-	VMULPD       Y3, Y1, Y1
-	VMULPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VMULPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VMULPD       Y1, Y0, Y0
-	VMOVSD       X0, total+16(FP)
+	VMULPD       Y8, Y4, Y12
+	VMULPD       Y9, Y5, Y13
+	VMULPD       Y10, Y6, Y14
+	VMULPD       Y11, Y7, Y15
+	VMULPD       Y14, Y12, Y12
+	VMULPD       Y15, Y13, Y13
+	VMULPD       Y13, Y12, Y12
+	VEXTRACTF128 $0x01, Y12, X13
+	VMULPD       X13, X12, X12
+	VUNPCKHPD    X12, X12, X13
+	VMULPD       X13, X12, X12
+	VMOVSD       X12, total+16(FP)
+	VXORPS       X13, X13, X13
+	VMOVSS       X13, exponent+24(FP)
+	VBROADCASTSD X12, Y12
+	VANDPS       Y0, Y12, Y12
+	VPCMPGTQ     each_7fefffffffffffff<>+0(SB), Y12, Y12
+	VPMOVMSKB    Y12, AX
+	TESTL        AX, AX
+	JNE          not_finite
 	VZEROUPPER
 	RET
 
-// func prodF64AVX512(x uintptr, n int) (total float64)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VL, BMI2
-TEXT ·prodF64AVX512(SB), NOSPLIT, $0-24
+not_finite:
+	// If only the fold overflowed, the running products stand for the elements.
+	LEAQ      (SP), AX
+	MOVQ      $+32, CX
+	MOVQ      n+8(FP), DX
+	ADDQ      $+0, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y4, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+4, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y5, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+8, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y6, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+12, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y7, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+16, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y8, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+20, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y9, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+24, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y10, (BX)
+	MOVQ      n+8(FP), DX
+	ADDQ      $+28, DX
+	ANDQ      $+28, DX
+	SHLQ      $0x03, DX
+	MOVQ      AX, BX
+	ADDQ      DX, BX
+	VMOVUPS   Y11, (BX)
+	VPAND     Y0, Y4, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y5, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y6, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y7, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y8, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y9, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y10, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	VPAND     Y0, Y11, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPCMPGTQ  Y4, Y2, Y4
+	VPMOVMSKB Y4, DX
+	TESTL     DX, DX
+	JNE       spoiled
+	JMP       scaled
+
+spoiled:
+	MOVQ $+0, CX
+	MOVQ x+0(FP), DX
+	MOVQ n+8(FP), BX
+	SUBQ $+4, BX
+	SHLQ $0x03, BX
+	ADDQ BX, DX
+
+columns:
+	MOVQ      CX, BX
+	SHLQ      $0x03, BX
+	MOVQ      AX, SI
+	ADDQ      BX, SI
+	VMOVUPS   (SI), Y4
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VPMOVMSKB Y4, BX
+	TESTL     BX, BX
+	JNE       search
+	JMP       next_column
+
+search:
+	MOVQ x+0(FP), BX
+	MOVQ CX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, BX
+	CMPQ BX, DX
+	JGT  after_registers
+
+registers:
+	VMOVUPS   (BX), Y4
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VPMOVMSKB Y4, SI
+	TESTL     SI, SI
+	JNE       found
+	ADDQ      $+256, BX
+	CMPQ      BX, DX
+	JLE       registers
+
+after_registers:
+next_column:
+	ADDQ $+4, CX
+	CMPQ CX, $+32
+	JLT  columns
+	MOVQ x+0(FP), AX
+	MOVQ n+8(FP), CX
+
+scaled:
+	VMOVAPS Y3, Y4
+	VMOVAPS Y3, Y5
+	VXORPS  X6, X6, X6
+
+	// 4 elements at a time.
+	CMPQ CX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (AX), Y7
+	VMULPD    Y7, Y4, Y8
+	VPAND     Y0, Y8, Y9
+	VPADDQ    Y1, Y9, Y9
+	VPCMPGTQ  Y9, Y2, Y9
+	VPMOVMSKB Y9, DX
+	TESTL     DX, DX
+	JNE       extreme
+	VPAND     each_800fffffffffffff<>+0(SB), Y8, Y4
+	VPOR      Y3, Y4, Y7
+	VPAND     Y0, Y8, Y4
+	VPSRLQ    $0x34, Y4, Y4
+	VPSUBQ    each_00000000000003ff<>+0(SB), Y4, Y8
+
+after_extreme:
+	VMOVAPS Y5, Y4
+	VMOVAPS Y7, Y5
+	VPADDQ  Y8, Y6, Y6
+	ADDQ    $+32, AX
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        CX, $+0
+	JEQ         after_tail_2
+	VXORPS      X7, X7, X7
+	MOVQ        CX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, AX
+	TESTQ       $+1, CX
+	JEQ         after_load1_2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X8
+	VPUNPCKLQDQ X7, X8, X7
+
+after_load1_2:
+	TESTQ       $+2, CX
+	JEQ         after_load2_2
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X8
+	VINSERTF128 $0x01, X7, Y8, Y7
+
+after_load2_2:
+	VMOVQ        CX, X8
+	VBROADCASTSD X8, Y8
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y8, Y8
+	VBLENDVPS    Y8, Y7, Y3, Y7
+	VMULPD       Y7, Y4, Y8
+	VPAND        Y0, Y8, Y9
+	VPADDQ       Y1, Y9, Y9
+	VPCMPGTQ     Y9, Y2, Y2
+	VPMOVMSKB    Y2, AX
+	TESTL        AX, AX
+	JNE          extreme_2
+	VPAND        each_800fffffffffffff<>+0(SB), Y8, Y1
+	VPOR         Y3, Y1, Y1
+	VPAND        Y0, Y8, Y0
+	VPSRLQ       $0x34, Y0, Y0
+	VPSUBQ       each_00000000000003ff<>+0(SB), Y0, Y0
+
+after_extreme_2:
+	VMOVAPS Y5, Y4
+	VMOVAPS Y1, Y5
+	VPADDQ  Y0, Y6, Y6
+
+after_tail_2:
+	VMULPD       Y5, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VMULPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMULPD       X1, X0, X0
+	VMOVSD       X0, total+16(FP)
+	VEXTRACTF128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X0
+	VUNPCKHPD    X0, X0, X1
+	VPADDQ       X1, X0, X0
+	VMOVSS       X0, exponent+24(FP)
+	VZEROUPPER
+	RET
+
+found:
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS    Y0, Y7, Y8
+	VCMPPD    $0x11, Y1, Y8, Y9
+	VMULPD    each_4330000000000000<>+0(SB), Y7, Y10
+	VBLENDVPS Y9, Y10, Y7, Y10
+	VPAND     each_800fffffffffffff<>+0(SB), Y10, Y11
+	VPOR      Y3, Y11, Y11
+	VPAND     Y0, Y10, Y10
+	VPSRLQ    $0x34, Y10, Y10
+	VPSUBQ    each_00000000000003ff<>+0(SB), Y10, Y10
+	VXORPS    X12, X12, X12
+	VCMPPD    $0x11, Y8, Y12, Y12
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y8, Y8
+	VPAND     Y8, Y12, Y8
+	VBLENDVPS Y8, Y11, Y7, Y7
+	VPAND     each_0000000000000034<>+0(SB), Y9, Y8
+	VPSUBQ    Y8, Y10, Y8
+	VMULPD    Y7, Y4, Y4
+	VANDPS    Y0, Y4, Y7
+	VCMPPD    $0x11, Y1, Y7, Y9
+	VMULPD    each_4330000000000000<>+0(SB), Y4, Y10
+	VBLENDVPS Y9, Y10, Y4, Y10
+	VPAND     each_800fffffffffffff<>+0(SB), Y10, Y11
+	VPOR      Y3, Y11, Y11
+	VPAND     Y0, Y10, Y10
+	VPSRLQ    $0x34, Y10, Y10
+	VPSUBQ    each_00000000000003ff<>+0(SB), Y10, Y10
+	VXORPS    X12, X12, X12
+	VCMPPD    $0x11, Y7, Y12, Y12
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y7, Y7
+	VPAND     Y7, Y12, Y7
+	VBLENDVPS Y7, Y11, Y4, Y7
+	VPAND     each_0000000000000034<>+0(SB), Y9, Y4
+	VPSUBQ    Y4, Y10, Y4
+	VPADDQ    Y4, Y8, Y8
+	JMP       after_extreme
+
+extreme_2:
+	VANDPS    Y0, Y7, Y2
+	VCMPPD    $0x11, Y1, Y2, Y8
+	VMULPD    each_4330000000000000<>+0(SB), Y7, Y9
+	VBLENDVPS Y8, Y9, Y7, Y9
+	VPAND     each_800fffffffffffff<>+0(SB), Y9, Y10
+	VPOR      Y3, Y10, Y10
+	VPAND     Y0, Y9, Y9
+	VPSRLQ    $0x34, Y9, Y9
+	VPSUBQ    each_00000000000003ff<>+0(SB), Y9, Y9
+	VXORPS    X11, X11, X11
+	VCMPPD    $0x11, Y2, Y11, Y11
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y2, Y2
+	VPAND     Y2, Y11, Y2
+	VBLENDVPS Y2, Y10, Y7, Y2
+	VPAND     each_0000000000000034<>+0(SB), Y8, Y7
+	VPSUBQ    Y7, Y9, Y7
+	VMULPD    Y2, Y4, Y2
+	VANDPS    Y0, Y2, Y4
+	VCMPPD    $0x11, Y1, Y4, Y8
+	VMULPD    each_4330000000000000<>+0(SB), Y2, Y1
+	VBLENDVPS Y8, Y1, Y2, Y1
+	VPAND     each_800fffffffffffff<>+0(SB), Y1, Y9
+	VPOR      Y3, Y9, Y3
+	VPAND     Y0, Y1, Y0
+	VPSRLQ    $0x34, Y0, Y0
+	VPSUBQ    each_00000000000003ff<>+0(SB), Y0, Y0
+	VXORPS    X1, X1, X1
+	VCMPPD    $0x11, Y4, Y1, Y1
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y4, Y4
+	VPAND     Y4, Y1, Y1
+	VBLENDVPS Y1, Y3, Y2, Y1
+	VPAND     each_0000000000000034<>+0(SB), Y8, Y2
+	VPSUBQ    Y2, Y0, Y0
+	VPADDQ    Y0, Y7, Y0
+	JMP       after_extreme_2
+
+// func prodF64AVX512(x uintptr, n int) (total float64, exponent uint32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·prodF64AVX512(SB), NOSPLIT, $256-28
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
+	VBROADCASTSD each_0010000000000000<>+0(SB), Z1
+	VBROADCASTSD each_0030000000000000<>+0(SB), Z2
+	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z3
+	VBROADCASTSD each_00000000000003ff<>+0(SB), Z4
+	VBROADCASTSD each_800fffffffffffff<>+0(SB), Z5
 	MOVQ         x+0(FP), AX
 	MOVQ         n+8(FP), CX
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z0
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z1
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z2
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z3
+	VMOVAPS      Z3, Z6
+	VMOVAPS      Z3, Z7
+	VMOVAPS      Z3, Z8
+	VMOVAPS      Z3, Z9
 	MOVQ         CX, DX
 	ANDQ         $+24, DX
 	MOVQ         DX, BX
@@ -330,13 +1307,13 @@ TEXT ·prodF64AVX512(SB), NOSPLIT, $0-24
 	ADDQ         BX, AX
 	CMPQ         DX, $+8
 	JLT          whole_blocks
-	VMULPD       -64(AX), Z3, Z3
+	VMULPD       -64(AX), Z9, Z9
 	CMPQ         DX, $+16
 	JLT          whole_blocks
-	VMULPD       -128(AX), Z2, Z2
+	VMULPD       -128(AX), Z8, Z8
 	CMPQ         DX, $+24
 	JLT          whole_blocks
-	VMULPD       -192(AX), Z1, Z1
+	VMULPD       -192(AX), Z7, Z7
 
 whole_blocks:
 	CMPQ    CX, $+32
@@ -344,10 +1321,10 @@ whole_blocks:
 	PCALIGN $+64
 
 blocks:
-	VMULPD (AX), Z0, Z0
-	VMULPD 64(AX), Z1, Z1
-	VMULPD 128(AX), Z2, Z2
-	VMULPD 192(AX), Z3, Z3
+	VMULPD (AX), Z6, Z6
+	VMULPD 64(AX), Z7, Z7
+	VMULPD 128(AX), Z8, Z8
+	VMULPD 192(AX), Z9, Z9
 	ADDQ   $+256, AX
 	ADDQ   $-32, CX
 	CMPQ   CX, $+32
@@ -362,28 +1339,1045 @@ after_blocks:
 	MOVQ         $-1, BX
 	BZHIQ        DX, BX, DX
 	KMOVQ        DX, K1
-	VMOVDQU8.Z   (AX), K1, Z4
-	VMOVQ        CX, X5
-	VBROADCASTSD X5, Z5
-	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z6
-	VPCMPQ       $0x01, Z5, Z6, K1
-	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z5
-	VBLENDMPD    Z4, Z5, K1, Z4
-	VMULPD       Z4, Z0, Z0
+	VMOVDQU8.Z   (AX), K1, Z10
+	VMOVQ        CX, X11
+	VBROADCASTSD X11, Z11
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z12
+	VPCMPQ       $0x01, Z11, Z12, K1
+	VBLENDMPD    Z10, Z3, K1, Z10
+	VMULPD       Z10, Z6, Z6
 
 after_tail:
-	VMULPD        Z2, Z0, Z0
-	VMULPD        Z3, Z1, Z1
-	VMULPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VMULPD        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VMULPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VMULPD        Z1, Z0, Z0
-	VMOVSD        X0, total+16(FP)
+	VMULPD        Z8, Z6, Z10
+	VMULPD        Z9, Z7, Z11
+	VMULPD        Z11, Z10, Z10
+	VEXTRACTF64X4 $0x01, Z10, Y11
+	VMULPD        Y11, Y10, Y10
+	VEXTRACTF32X4 $0x01, Y10, X11
+	VMULPD        X11, X10, X10
+	VUNPCKHPD     X10, X10, X11
+	VMULPD        X11, X10, X10
+	VMOVSD        X10, total+16(FP)
+	VXORPS        X11, X11, X11
+	VMOVSS        X11, exponent+24(FP)
+	VBROADCASTSD  X10, Z10
+	VANDPS        Z0, Z10, Z10
+	VBROADCASTSD  each_7fefffffffffffff<>+0(SB), Z11
+	VPCMPQ        $0x01, Z10, Z11, K1
+	KORTESTD      K1, K1
+	JNE           not_finite
 	VZEROUPPER
 	RET
+
+not_finite:
+	// If only the fold overflowed, the running products stand for the elements.
+	LEAQ     (SP), AX
+	MOVQ     $+32, CX
+	MOVQ     n+8(FP), DX
+	ADDQ     $+0, DX
+	ANDQ     $+24, DX
+	SHLQ     $0x03, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z6, (BX)
+	MOVQ     n+8(FP), DX
+	ADDQ     $+8, DX
+	ANDQ     $+24, DX
+	SHLQ     $0x03, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z7, (BX)
+	MOVQ     n+8(FP), DX
+	ADDQ     $+16, DX
+	ANDQ     $+24, DX
+	SHLQ     $0x03, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z8, (BX)
+	MOVQ     n+8(FP), DX
+	ADDQ     $+24, DX
+	ANDQ     $+24, DX
+	SHLQ     $0x03, DX
+	MOVQ     AX, BX
+	ADDQ     DX, BX
+	VMOVUPS  Z9, (BX)
+	VPANDD   Z0, Z6, Z6
+	VPADDQ   Z1, Z6, Z6
+	VPCMPQ   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	VPANDD   Z0, Z7, Z6
+	VPADDQ   Z1, Z6, Z6
+	VPCMPQ   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	VPANDD   Z0, Z8, Z6
+	VPADDQ   Z1, Z6, Z6
+	VPCMPQ   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	VPANDD   Z0, Z9, Z6
+	VPADDQ   Z1, Z6, Z6
+	VPCMPQ   $0x01, Z2, Z6, K1
+	KORTESTD K1, K1
+	JNE      spoiled
+	JMP      scaled
+
+spoiled:
+	MOVQ $+0, CX
+	MOVQ x+0(FP), DX
+	MOVQ n+8(FP), BX
+	SUBQ $+8, BX
+	SHLQ $0x03, BX
+	ADDQ BX, DX
+
+columns:
+	MOVQ     CX, BX
+	SHLQ     $0x03, BX
+	MOVQ     AX, SI
+	ADDQ     BX, SI
+	VMOVUPS  (SI), Z6
+	VCMPPD   $0x03, Z6, Z6, K1
+	KORTESTD K1, K1
+	JNE      search
+	JMP      next_column
+
+search:
+	MOVQ x+0(FP), BX
+	MOVQ CX, SI
+	SHLQ $0x03, SI
+	ADDQ SI, BX
+	CMPQ BX, DX
+	JGT  after_registers
+
+registers:
+	VMOVUPS  (BX), Z6
+	VCMPPD   $0x03, Z6, Z6, K1
+	KORTESTD K1, K1
+	JNE      found
+	ADDQ     $+256, BX
+	CMPQ     BX, DX
+	JLE      registers
+
+after_registers:
+next_column:
+	ADDQ $+8, CX
+	CMPQ CX, $+32
+	JLT  columns
+	MOVQ x+0(FP), AX
+	MOVQ n+8(FP), CX
+
+scaled:
+	VMOVAPS Z3, Z6
+	VXORPS  X7, X7, X7
+
+	// 8 elements at a time.
+	CMPQ CX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (AX), Z8
+	VMULPD   Z8, Z6, Z9
+	VPANDD   Z0, Z9, Z10
+	VPADDQ   Z1, Z10, Z10
+	VPCMPQ   $0x01, Z2, Z10, K1
+	KORTESTD K1, K1
+	JNE      extreme
+	VPANDD   Z5, Z9, Z6
+	VPORD    Z3, Z6, Z6
+	VPANDD   Z0, Z9, Z8
+	VPSRLQ   $0x34, Z8, Z8
+	VPSUBQ   Z4, Z8, Z8
+
+after_extreme:
+	VPADDQ Z8, Z7, Z7
+	ADDQ   $+64, AX
+	ADDQ   $-8, CX
+	CMPQ   CX, $+8
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         CX, $+0
+	JEQ          after_tail_2
+	MOVQ         CX, DX
+	SHLQ         $0x03, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (AX), K1, Z8
+	VMOVQ        CX, X9
+	VBROADCASTSD X9, Z9
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z10
+	VPCMPQ       $0x01, Z9, Z10, K1
+	VBLENDMPD    Z8, Z3, K1, Z8
+	VMULPD       Z8, Z6, Z9
+	VPANDD       Z0, Z9, Z10
+	VPADDQ       Z1, Z10, Z10
+	VPCMPQ       $0x01, Z2, Z10, K1
+	KORTESTD     K1, K1
+	JNE          extreme_2
+	VPANDD       Z5, Z9, Z1
+	VPORD        Z3, Z1, Z6
+	VPANDD       Z0, Z9, Z0
+	VPSRLQ       $0x34, Z0, Z0
+	VPSUBQ       Z4, Z0, Z0
+
+after_extreme_2:
+	VPADDQ Z0, Z7, Z7
+
+after_tail_2:
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VMULPD        Y0, Y6, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMULPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VMULPD        X1, X0, X0
+	VMOVSD        X0, total+16(FP)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPADDQ        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDQ        X1, X0, X0
+	VMOVSS        X0, exponent+24(FP)
+	VZEROUPPER
+	RET
+
+found:
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS       Z0, Z8, Z9
+	VCMPPD       $0x11, Z1, Z9, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z10
+	VMULPD       Z10, Z8, Z10
+	VBLENDMPD    Z10, Z8, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLQ       $0x34, Z10, Z10
+	VPSUBQ       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPD       $0x11, Z9, Z12, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z12
+	VCMPPD       $0x12, Z12, Z9, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z11, Z8, K2, Z8
+	VPMOVM2Q     K1, Z9
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z11
+	VPANDD       Z11, Z9, Z9
+	VPSUBQ       Z9, Z10, Z9
+	VMULPD       Z8, Z6, Z6
+	VANDPS       Z0, Z6, Z8
+	VCMPPD       $0x11, Z1, Z8, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z10
+	VMULPD       Z10, Z6, Z10
+	VBLENDMPD    Z10, Z6, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLQ       $0x34, Z10, Z10
+	VPSUBQ       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPD       $0x11, Z8, Z12, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z12
+	VCMPPD       $0x12, Z12, Z8, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z11, Z6, K2, Z6
+	VPMOVM2Q     K1, Z8
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z11
+	VPANDD       Z11, Z8, Z8
+	VPSUBQ       Z8, Z10, Z8
+	VPADDQ       Z8, Z9, Z8
+	JMP          after_extreme
+
+extreme_2:
+	VANDPS       Z0, Z8, Z2
+	VCMPPD       $0x11, Z1, Z2, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VMULPD       Z9, Z8, Z9
+	VBLENDMPD    Z9, Z8, K1, Z9
+	VPANDD       Z5, Z9, Z10
+	VPORD        Z3, Z10, Z10
+	VPANDD       Z0, Z9, Z9
+	VPSRLQ       $0x34, Z9, Z9
+	VPSUBQ       Z4, Z9, Z9
+	VXORPS       X11, X11, X11
+	VCMPPD       $0x11, Z2, Z11, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z11
+	VCMPPD       $0x12, Z11, Z2, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z10, Z8, K2, Z2
+	VPMOVM2Q     K1, Z8
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VPSUBQ       Z8, Z9, Z8
+	VMULPD       Z2, Z6, Z2
+	VANDPS       Z0, Z2, Z6
+	VCMPPD       $0x11, Z1, Z6, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z1
+	VMULPD       Z1, Z2, Z1
+	VBLENDMPD    Z1, Z2, K1, Z1
+	VPANDD       Z5, Z1, Z5
+	VPORD        Z3, Z5, Z3
+	VPANDD       Z0, Z1, Z0
+	VPSRLQ       $0x34, Z0, Z0
+	VPSUBQ       Z4, Z0, Z0
+	VXORPS       X1, X1, X1
+	VCMPPD       $0x11, Z6, Z1, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z1
+	VCMPPD       $0x12, Z1, Z6, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z3, Z2, K2, Z6
+	VPMOVM2Q     K1, Z1
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBQ       Z1, Z0, Z0
+	VPADDQ       Z0, Z8, Z0
+	JMP          after_extreme_2
+
+// func scaledProdF32(x uintptr, n int) (total float32, exponent uint32)
+TEXT ·scaledProdF32(SB), NOSPLIT, $0-24
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaledProdF32AVX2+0(SB)
+
+avx512:
+	JMP ·scaledProdF32AVX512+0(SB)
+
+// func scaledProdF32AVX2(x uintptr, n int) (total float32, exponent uint32)
+// Requires: AVX, AVX2
+TEXT ·scaledProdF32AVX2(SB), NOSPLIT, $0-24
+	VMOVUPS each_7fffffff<>+0(SB), Y0
+	VMOVUPS each_00800000<>+0(SB), Y1
+	VMOVUPS each_01800000<>+0(SB), Y2
+	VMOVUPS each_3f800000<>+0(SB), Y3
+	VMOVUPS each_0000007f<>+0(SB), Y4
+	VMOVUPS each_807fffff<>+0(SB), Y5
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	VMOVAPS Y3, Y6
+	VMOVAPS Y3, Y7
+	VXORPS  X8, X8, X8
+
+	// 8 elements at a time.
+	CMPQ CX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (AX), Y9
+	VMULPS    Y9, Y6, Y10
+	VPAND     Y0, Y10, Y11
+	VPADDD    Y1, Y11, Y11
+	VPCMPGTD  Y11, Y2, Y11
+	VPMOVMSKB Y11, DX
+	TESTL     DX, DX
+	JNE       extreme
+	VPAND     Y5, Y10, Y6
+	VPOR      Y3, Y6, Y9
+	VPAND     Y0, Y10, Y6
+	VPSRLD    $0x17, Y6, Y6
+	VPSUBD    Y4, Y6, Y10
+
+after_extreme:
+	VMOVAPS Y7, Y6
+	VMOVAPS Y9, Y7
+	VPADDD  Y10, Y8, Y8
+	ADDQ    $+32, AX
+	ADDQ    $-8, CX
+	CMPQ    CX, $+8
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ       CX, $+0
+	JEQ        after_tail
+	VXORPS     X9, X9, X9
+	MOVQ       CX, DX
+	SHLQ       $0x02, DX
+	ADDQ       DX, AX
+	TESTQ      $+1, CX
+	JEQ        after_load1
+	ADDQ       $-4, AX
+	VMOVSS     (AX), X10
+	VPUNPCKLDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, CX
+	JEQ         after_load2
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load2:
+	TESTQ       $+4, CX
+	JEQ         after_load4
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load4:
+	VMOVQ        CX, X10
+	VBROADCASTSS X10, Y10
+	VPCMPGTD     lanes_c489de81e821f4a5<>+0(SB), Y10, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y9
+	VMULPS       Y9, Y6, Y10
+	VPAND        Y0, Y10, Y11
+	VPADDD       Y1, Y11, Y11
+	VPCMPGTD     Y11, Y2, Y2
+	VPMOVMSKB    Y2, AX
+	TESTL        AX, AX
+	JNE          extreme_2
+	VPAND        Y5, Y10, Y1
+	VPOR         Y3, Y1, Y1
+	VPAND        Y0, Y10, Y0
+	VPSRLD       $0x17, Y0, Y0
+	VPSUBD       Y4, Y0, Y0
+
+after_extreme_2:
+	VMOVAPS Y7, Y6
+	VMOVAPS Y1, Y7
+	VPADDD  Y0, Y8, Y8
+
+after_tail:
+	VMULPS       Y7, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VMULPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMULPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VMULPS       X1, X0, X0
+	VMOVSS       X0, total+16(FP)
+	VEXTRACTF128 $0x01, Y8, X0
+	VPADDD       X0, X8, X0
+	VUNPCKHPD    X0, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VPADDD       X1, X0, X0
+	VMOVSS       X0, exponent+20(FP)
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS    Y0, Y9, Y10
+	VCMPPS    $0x11, Y1, Y10, Y11
+	VMULPS    each_4b000000<>+0(SB), Y9, Y12
+	VBLENDVPS Y11, Y12, Y9, Y12
+	VPAND     Y5, Y12, Y13
+	VPOR      Y3, Y13, Y13
+	VPAND     Y0, Y12, Y12
+	VPSRLD    $0x17, Y12, Y12
+	VPSUBD    Y4, Y12, Y12
+	VXORPS    X14, X14, X14
+	VCMPPS    $0x11, Y10, Y14, Y14
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y10, Y10
+	VPAND     Y10, Y14, Y10
+	VBLENDVPS Y10, Y13, Y9, Y9
+	VPAND     each_00000017<>+0(SB), Y11, Y10
+	VPSUBD    Y10, Y12, Y10
+	VMULPS    Y9, Y6, Y6
+	VANDPS    Y0, Y6, Y9
+	VCMPPS    $0x11, Y1, Y9, Y11
+	VMULPS    each_4b000000<>+0(SB), Y6, Y12
+	VBLENDVPS Y11, Y12, Y6, Y12
+	VPAND     Y5, Y12, Y13
+	VPOR      Y3, Y13, Y13
+	VPAND     Y0, Y12, Y12
+	VPSRLD    $0x17, Y12, Y12
+	VPSUBD    Y4, Y12, Y12
+	VXORPS    X14, X14, X14
+	VCMPPS    $0x11, Y9, Y14, Y14
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y9, Y9
+	VPAND     Y9, Y14, Y9
+	VBLENDVPS Y9, Y13, Y6, Y9
+	VPAND     each_00000017<>+0(SB), Y11, Y6
+	VPSUBD    Y6, Y12, Y6
+	VPADDD    Y6, Y10, Y10
+	JMP       after_extreme
+
+extreme_2:
+	VANDPS    Y0, Y9, Y2
+	VCMPPS    $0x11, Y1, Y2, Y10
+	VMULPS    each_4b000000<>+0(SB), Y9, Y11
+	VBLENDVPS Y10, Y11, Y9, Y11
+	VPAND     Y5, Y11, Y12
+	VPOR      Y3, Y12, Y12
+	VPAND     Y0, Y11, Y11
+	VPSRLD    $0x17, Y11, Y11
+	VPSUBD    Y4, Y11, Y11
+	VXORPS    X13, X13, X13
+	VCMPPS    $0x11, Y2, Y13, Y13
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y2, Y2
+	VPAND     Y2, Y13, Y2
+	VBLENDVPS Y2, Y12, Y9, Y2
+	VPAND     each_00000017<>+0(SB), Y10, Y9
+	VPSUBD    Y9, Y11, Y9
+	VMULPS    Y2, Y6, Y2
+	VANDPS    Y0, Y2, Y6
+	VCMPPS    $0x11, Y1, Y6, Y10
+	VMULPS    each_4b000000<>+0(SB), Y2, Y1
+	VBLENDVPS Y10, Y1, Y2, Y1
+	VPAND     Y5, Y1, Y5
+	VPOR      Y3, Y5, Y3
+	VPAND     Y0, Y1, Y0
+	VPSRLD    $0x17, Y0, Y0
+	VPSUBD    Y4, Y0, Y0
+	VXORPS    X1, X1, X1
+	VCMPPS    $0x11, Y6, Y1, Y1
+	VCMPPS    $0x12, each_7f7fffff<>+0(SB), Y6, Y4
+	VPAND     Y4, Y1, Y1
+	VBLENDVPS Y1, Y3, Y2, Y1
+	VPAND     each_00000017<>+0(SB), Y10, Y2
+	VPSUBD    Y2, Y0, Y0
+	VPADDD    Y0, Y9, Y0
+	JMP       after_extreme_2
+
+// func scaledProdF32AVX512(x uintptr, n int) (total float32, exponent uint32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·scaledProdF32AVX512(SB), NOSPLIT, $0-24
+	VBROADCASTSD each_7fffffff<>+0(SB), Z0
+	VBROADCASTSD each_00800000<>+0(SB), Z1
+	VBROADCASTSD each_01800000<>+0(SB), Z2
+	VBROADCASTSD each_3f800000<>+0(SB), Z3
+	VBROADCASTSD each_0000007f<>+0(SB), Z4
+	VBROADCASTSD each_807fffff<>+0(SB), Z5
+	MOVQ         x+0(FP), AX
+	MOVQ         n+8(FP), CX
+	VMOVAPS      Z3, Z6
+	VXORPS       X7, X7, X7
+
+	// 16 elements at a time.
+	CMPQ CX, $+16
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (AX), Z8
+	VMULPS   Z8, Z6, Z9
+	VPANDD   Z0, Z9, Z10
+	VPADDD   Z1, Z10, Z10
+	VPCMPD   $0x01, Z2, Z10, K1
+	KORTESTD K1, K1
+	JNE      extreme
+	VPANDD   Z5, Z9, Z6
+	VPORD    Z3, Z6, Z6
+	VPANDD   Z0, Z9, Z8
+	VPSRLD   $0x17, Z8, Z8
+	VPSUBD   Z4, Z8, Z8
+
+after_extreme:
+	VPADDD Z8, Z7, Z7
+	ADDQ   $+64, AX
+	ADDQ   $-16, CX
+	CMPQ   CX, $+16
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         CX, $+0
+	JEQ          after_tail
+	MOVQ         CX, DX
+	SHLQ         $0x02, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (AX), K1, Z8
+	VMOVQ        CX, X9
+	VBROADCASTSS X9, Z9
+	VMOVUPS      lanes_23f5c49e7004e025<>+0(SB), Z10
+	VPCMPD       $0x01, Z9, Z10, K1
+	VBLENDMPS    Z8, Z3, K1, Z8
+	VMULPS       Z8, Z6, Z9
+	VPANDD       Z0, Z9, Z10
+	VPADDD       Z1, Z10, Z10
+	VPCMPD       $0x01, Z2, Z10, K1
+	KORTESTD     K1, K1
+	JNE          extreme_2
+	VPANDD       Z5, Z9, Z1
+	VPORD        Z3, Z1, Z6
+	VPANDD       Z0, Z9, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VPSUBD       Z4, Z0, Z0
+
+after_extreme_2:
+	VPADDD Z0, Z7, Z7
+
+after_tail:
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VMULPS        Y0, Y6, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMULPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VMULPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VMULPS        X1, X0, X0
+	VMOVSS        X0, total+16(FP)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDD        Y0, Y7, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPADDD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDD        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VPADDD        X1, X0, X0
+	VMOVSS        X0, exponent+20(FP)
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS       Z0, Z8, Z9
+	VCMPPS       $0x11, Z1, Z9, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z10
+	VMULPS       Z10, Z8, Z10
+	VBLENDMPS    Z10, Z8, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLD       $0x17, Z10, Z10
+	VPSUBD       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPS       $0x11, Z9, Z12, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z12
+	VCMPPS       $0x12, Z12, Z9, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z11, Z8, K2, Z8
+	VPMOVM2D     K1, Z9
+	VBROADCASTSD each_00000017<>+0(SB), Z11
+	VPANDD       Z11, Z9, Z9
+	VPSUBD       Z9, Z10, Z9
+	VMULPS       Z8, Z6, Z6
+	VANDPS       Z0, Z6, Z8
+	VCMPPS       $0x11, Z1, Z8, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z10
+	VMULPS       Z10, Z6, Z10
+	VBLENDMPS    Z10, Z6, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLD       $0x17, Z10, Z10
+	VPSUBD       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPS       $0x11, Z8, Z12, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z12
+	VCMPPS       $0x12, Z12, Z8, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z11, Z6, K2, Z6
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD each_00000017<>+0(SB), Z11
+	VPANDD       Z11, Z8, Z8
+	VPSUBD       Z8, Z10, Z8
+	VPADDD       Z8, Z9, Z8
+	JMP          after_extreme
+
+extreme_2:
+	VANDPS       Z0, Z8, Z2
+	VCMPPS       $0x11, Z1, Z2, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z9
+	VMULPS       Z9, Z8, Z9
+	VBLENDMPS    Z9, Z8, K1, Z9
+	VPANDD       Z5, Z9, Z10
+	VPORD        Z3, Z10, Z10
+	VPANDD       Z0, Z9, Z9
+	VPSRLD       $0x17, Z9, Z9
+	VPSUBD       Z4, Z9, Z9
+	VXORPS       X11, X11, X11
+	VCMPPS       $0x11, Z2, Z11, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z11
+	VCMPPS       $0x12, Z11, Z2, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z10, Z8, K2, Z2
+	VPMOVM2D     K1, Z8
+	VBROADCASTSD each_00000017<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VPSUBD       Z8, Z9, Z8
+	VMULPS       Z2, Z6, Z2
+	VANDPS       Z0, Z2, Z6
+	VCMPPS       $0x11, Z1, Z6, K1
+	VBROADCASTSD each_4b000000<>+0(SB), Z1
+	VMULPS       Z1, Z2, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VPANDD       Z5, Z1, Z5
+	VPORD        Z3, Z5, Z3
+	VPANDD       Z0, Z1, Z0
+	VPSRLD       $0x17, Z0, Z0
+	VPSUBD       Z4, Z0, Z0
+	VXORPS       X1, X1, X1
+	VCMPPS       $0x11, Z6, Z1, K2
+	VBROADCASTSD each_7f7fffff<>+0(SB), Z1
+	VCMPPS       $0x12, Z1, Z6, K3
+	KANDD        K3, K2, K2
+	VBLENDMPS    Z3, Z2, K2, Z6
+	VPMOVM2D     K1, Z1
+	VBROADCASTSD each_00000017<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBD       Z1, Z0, Z0
+	VPADDD       Z0, Z8, Z0
+	JMP          after_extreme_2
+
+// func scaledProdF64(x uintptr, n int) (total float64, exponent uint32)
+TEXT ·scaledProdF64(SB), NOSPLIT, $0-28
+	MOVQ  ·activeTargets+0(SB), AX
+	TESTB $0x02, (AX)
+	JNE   avx512
+	JMP   ·scaledProdF64AVX2+0(SB)
+
+avx512:
+	JMP ·scaledProdF64AVX512+0(SB)
+
+// func scaledProdF64AVX2(x uintptr, n int) (total float64, exponent uint32)
+// Requires: AVX, AVX2
+TEXT ·scaledProdF64AVX2(SB), NOSPLIT, $0-28
+	VMOVUPS each_7fffffffffffffff<>+0(SB), Y0
+	VMOVUPS each_0010000000000000<>+0(SB), Y1
+	VMOVUPS each_0030000000000000<>+0(SB), Y2
+	VMOVUPS each_3ff0000000000000<>+0(SB), Y3
+	VMOVUPS each_00000000000003ff<>+0(SB), Y4
+	VMOVUPS each_800fffffffffffff<>+0(SB), Y5
+	MOVQ    x+0(FP), AX
+	MOVQ    n+8(FP), CX
+	VMOVAPS Y3, Y6
+	VMOVAPS Y3, Y7
+	VXORPS  X8, X8, X8
+
+	// 4 elements at a time.
+	CMPQ CX, $+4
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS   (AX), Y9
+	VMULPD    Y9, Y6, Y10
+	VPAND     Y0, Y10, Y11
+	VPADDQ    Y1, Y11, Y11
+	VPCMPGTQ  Y11, Y2, Y11
+	VPMOVMSKB Y11, DX
+	TESTL     DX, DX
+	JNE       extreme
+	VPAND     Y5, Y10, Y6
+	VPOR      Y3, Y6, Y9
+	VPAND     Y0, Y10, Y6
+	VPSRLQ    $0x34, Y6, Y6
+	VPSUBQ    Y4, Y6, Y10
+
+after_extreme:
+	VMOVAPS Y7, Y6
+	VMOVAPS Y9, Y7
+	VPADDQ  Y10, Y8, Y8
+	ADDQ    $+32, AX
+	ADDQ    $-4, CX
+	CMPQ    CX, $+4
+	JGE     vectors
+
+after_vectors:
+	// The rest.
+	CMPQ        CX, $+0
+	JEQ         after_tail
+	VXORPS      X9, X9, X9
+	MOVQ        CX, DX
+	SHLQ        $0x03, DX
+	ADDQ        DX, AX
+	TESTQ       $+1, CX
+	JEQ         after_load1
+	ADDQ        $-8, AX
+	VMOVSD      (AX), X10
+	VPUNPCKLQDQ X9, X10, X9
+
+after_load1:
+	TESTQ       $+2, CX
+	JEQ         after_load2
+	ADDQ        $-16, AX
+	VMOVUPS     (AX), X10
+	VINSERTF128 $0x01, X9, Y10, Y9
+
+after_load2:
+	VMOVQ        CX, X10
+	VBROADCASTSD X10, Y10
+	VPCMPGTQ     lanes_9faa97d3b4156425<>+0(SB), Y10, Y10
+	VBLENDVPS    Y10, Y9, Y3, Y9
+	VMULPD       Y9, Y6, Y10
+	VPAND        Y0, Y10, Y11
+	VPADDQ       Y1, Y11, Y11
+	VPCMPGTQ     Y11, Y2, Y2
+	VPMOVMSKB    Y2, AX
+	TESTL        AX, AX
+	JNE          extreme_2
+	VPAND        Y5, Y10, Y1
+	VPOR         Y3, Y1, Y1
+	VPAND        Y0, Y10, Y0
+	VPSRLQ       $0x34, Y0, Y0
+	VPSUBQ       Y4, Y0, Y0
+
+after_extreme_2:
+	VMOVAPS Y7, Y6
+	VMOVAPS Y1, Y7
+	VPADDQ  Y0, Y8, Y8
+
+after_tail:
+	VMULPD       Y7, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VMULPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VMULPD       X1, X0, X0
+	VMOVSD       X0, total+16(FP)
+	VEXTRACTF128 $0x01, Y8, X0
+	VPADDQ       X0, X8, X0
+	VUNPCKHPD    X0, X0, X1
+	VPADDQ       X1, X0, X0
+	VMOVSS       X0, exponent+24(FP)
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS    Y0, Y9, Y10
+	VCMPPD    $0x11, Y1, Y10, Y11
+	VMULPD    each_4330000000000000<>+0(SB), Y9, Y12
+	VBLENDVPS Y11, Y12, Y9, Y12
+	VPAND     Y5, Y12, Y13
+	VPOR      Y3, Y13, Y13
+	VPAND     Y0, Y12, Y12
+	VPSRLQ    $0x34, Y12, Y12
+	VPSUBQ    Y4, Y12, Y12
+	VXORPS    X14, X14, X14
+	VCMPPD    $0x11, Y10, Y14, Y14
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y10, Y10
+	VPAND     Y10, Y14, Y10
+	VBLENDVPS Y10, Y13, Y9, Y9
+	VPAND     each_0000000000000034<>+0(SB), Y11, Y10
+	VPSUBQ    Y10, Y12, Y10
+	VMULPD    Y9, Y6, Y6
+	VANDPS    Y0, Y6, Y9
+	VCMPPD    $0x11, Y1, Y9, Y11
+	VMULPD    each_4330000000000000<>+0(SB), Y6, Y12
+	VBLENDVPS Y11, Y12, Y6, Y12
+	VPAND     Y5, Y12, Y13
+	VPOR      Y3, Y13, Y13
+	VPAND     Y0, Y12, Y12
+	VPSRLQ    $0x34, Y12, Y12
+	VPSUBQ    Y4, Y12, Y12
+	VXORPS    X14, X14, X14
+	VCMPPD    $0x11, Y9, Y14, Y14
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y9, Y9
+	VPAND     Y9, Y14, Y9
+	VBLENDVPS Y9, Y13, Y6, Y9
+	VPAND     each_0000000000000034<>+0(SB), Y11, Y6
+	VPSUBQ    Y6, Y12, Y6
+	VPADDQ    Y6, Y10, Y10
+	JMP       after_extreme
+
+extreme_2:
+	VANDPS    Y0, Y9, Y2
+	VCMPPD    $0x11, Y1, Y2, Y10
+	VMULPD    each_4330000000000000<>+0(SB), Y9, Y11
+	VBLENDVPS Y10, Y11, Y9, Y11
+	VPAND     Y5, Y11, Y12
+	VPOR      Y3, Y12, Y12
+	VPAND     Y0, Y11, Y11
+	VPSRLQ    $0x34, Y11, Y11
+	VPSUBQ    Y4, Y11, Y11
+	VXORPS    X13, X13, X13
+	VCMPPD    $0x11, Y2, Y13, Y13
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y2, Y2
+	VPAND     Y2, Y13, Y2
+	VBLENDVPS Y2, Y12, Y9, Y2
+	VPAND     each_0000000000000034<>+0(SB), Y10, Y9
+	VPSUBQ    Y9, Y11, Y9
+	VMULPD    Y2, Y6, Y2
+	VANDPS    Y0, Y2, Y6
+	VCMPPD    $0x11, Y1, Y6, Y10
+	VMULPD    each_4330000000000000<>+0(SB), Y2, Y1
+	VBLENDVPS Y10, Y1, Y2, Y1
+	VPAND     Y5, Y1, Y5
+	VPOR      Y3, Y5, Y3
+	VPAND     Y0, Y1, Y0
+	VPSRLQ    $0x34, Y0, Y0
+	VPSUBQ    Y4, Y0, Y0
+	VXORPS    X1, X1, X1
+	VCMPPD    $0x11, Y6, Y1, Y1
+	VCMPPD    $0x12, each_7fefffffffffffff<>+0(SB), Y6, Y4
+	VPAND     Y4, Y1, Y1
+	VBLENDVPS Y1, Y3, Y2, Y1
+	VPAND     each_0000000000000034<>+0(SB), Y10, Y2
+	VPSUBQ    Y2, Y0, Y0
+	VPADDQ    Y0, Y9, Y0
+	JMP       after_extreme_2
+
+// func scaledProdF64AVX512(x uintptr, n int) (total float64, exponent uint32)
+// Requires: AVX, AVX2, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
+TEXT ·scaledProdF64AVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSD each_7fffffffffffffff<>+0(SB), Z0
+	VBROADCASTSD each_0010000000000000<>+0(SB), Z1
+	VBROADCASTSD each_0030000000000000<>+0(SB), Z2
+	VBROADCASTSD each_3ff0000000000000<>+0(SB), Z3
+	VBROADCASTSD each_00000000000003ff<>+0(SB), Z4
+	VBROADCASTSD each_800fffffffffffff<>+0(SB), Z5
+	MOVQ         x+0(FP), AX
+	MOVQ         n+8(FP), CX
+	VMOVAPS      Z3, Z6
+	VXORPS       X7, X7, X7
+
+	// 8 elements at a time.
+	CMPQ CX, $+8
+	JLT  after_vectors
+
+vectors:
+	VMOVUPS  (AX), Z8
+	VMULPD   Z8, Z6, Z9
+	VPANDD   Z0, Z9, Z10
+	VPADDQ   Z1, Z10, Z10
+	VPCMPQ   $0x01, Z2, Z10, K1
+	KORTESTD K1, K1
+	JNE      extreme
+	VPANDD   Z5, Z9, Z6
+	VPORD    Z3, Z6, Z6
+	VPANDD   Z0, Z9, Z8
+	VPSRLQ   $0x34, Z8, Z8
+	VPSUBQ   Z4, Z8, Z8
+
+after_extreme:
+	VPADDQ Z8, Z7, Z7
+	ADDQ   $+64, AX
+	ADDQ   $-8, CX
+	CMPQ   CX, $+8
+	JGE    vectors
+
+after_vectors:
+	// The rest.
+	CMPQ         CX, $+0
+	JEQ          after_tail
+	MOVQ         CX, DX
+	SHLQ         $0x03, DX
+	MOVQ         $-1, BX
+	BZHIQ        DX, BX, DX
+	KMOVQ        DX, K1
+	VMOVDQU8.Z   (AX), K1, Z8
+	VMOVQ        CX, X9
+	VBROADCASTSD X9, Z9
+	VMOVUPS      lanes_fd03af683f267a25<>+0(SB), Z10
+	VPCMPQ       $0x01, Z9, Z10, K1
+	VBLENDMPD    Z8, Z3, K1, Z8
+	VMULPD       Z8, Z6, Z9
+	VPANDD       Z0, Z9, Z10
+	VPADDQ       Z1, Z10, Z10
+	VPCMPQ       $0x01, Z2, Z10, K1
+	KORTESTD     K1, K1
+	JNE          extreme_2
+	VPANDD       Z5, Z9, Z1
+	VPORD        Z3, Z1, Z6
+	VPANDD       Z0, Z9, Z0
+	VPSRLQ       $0x34, Z0, Z0
+	VPSUBQ       Z4, Z0, Z0
+
+after_extreme_2:
+	VPADDQ Z0, Z7, Z7
+
+after_tail:
+	VEXTRACTF64X4 $0x01, Z6, Y0
+	VMULPD        Y0, Y6, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMULPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VMULPD        X1, X0, X0
+	VMOVSD        X0, total+16(FP)
+	VEXTRACTF64X4 $0x01, Z7, Y0
+	VPADDQ        Y0, Y7, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VPADDQ        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VPADDQ        X1, X0, X0
+	VMOVSS        X0, exponent+24(FP)
+	VZEROUPPER
+	RET
+
+extreme:
+	VANDPS       Z0, Z8, Z9
+	VCMPPD       $0x11, Z1, Z9, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z10
+	VMULPD       Z10, Z8, Z10
+	VBLENDMPD    Z10, Z8, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLQ       $0x34, Z10, Z10
+	VPSUBQ       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPD       $0x11, Z9, Z12, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z12
+	VCMPPD       $0x12, Z12, Z9, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z11, Z8, K2, Z8
+	VPMOVM2Q     K1, Z9
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z11
+	VPANDD       Z11, Z9, Z9
+	VPSUBQ       Z9, Z10, Z9
+	VMULPD       Z8, Z6, Z6
+	VANDPS       Z0, Z6, Z8
+	VCMPPD       $0x11, Z1, Z8, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z10
+	VMULPD       Z10, Z6, Z10
+	VBLENDMPD    Z10, Z6, K1, Z10
+	VPANDD       Z5, Z10, Z11
+	VPORD        Z3, Z11, Z11
+	VPANDD       Z0, Z10, Z10
+	VPSRLQ       $0x34, Z10, Z10
+	VPSUBQ       Z4, Z10, Z10
+	VXORPS       X12, X12, X12
+	VCMPPD       $0x11, Z8, Z12, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z12
+	VCMPPD       $0x12, Z12, Z8, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z11, Z6, K2, Z6
+	VPMOVM2Q     K1, Z8
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z11
+	VPANDD       Z11, Z8, Z8
+	VPSUBQ       Z8, Z10, Z8
+	VPADDQ       Z8, Z9, Z8
+	JMP          after_extreme
+
+extreme_2:
+	VANDPS       Z0, Z8, Z2
+	VCMPPD       $0x11, Z1, Z2, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z9
+	VMULPD       Z9, Z8, Z9
+	VBLENDMPD    Z9, Z8, K1, Z9
+	VPANDD       Z5, Z9, Z10
+	VPORD        Z3, Z10, Z10
+	VPANDD       Z0, Z9, Z9
+	VPSRLQ       $0x34, Z9, Z9
+	VPSUBQ       Z4, Z9, Z9
+	VXORPS       X11, X11, X11
+	VCMPPD       $0x11, Z2, Z11, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z11
+	VCMPPD       $0x12, Z11, Z2, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z10, Z8, K2, Z2
+	VPMOVM2Q     K1, Z8
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z10
+	VPANDD       Z10, Z8, Z8
+	VPSUBQ       Z8, Z9, Z8
+	VMULPD       Z2, Z6, Z2
+	VANDPS       Z0, Z2, Z6
+	VCMPPD       $0x11, Z1, Z6, K1
+	VBROADCASTSD each_4330000000000000<>+0(SB), Z1
+	VMULPD       Z1, Z2, Z1
+	VBLENDMPD    Z1, Z2, K1, Z1
+	VPANDD       Z5, Z1, Z5
+	VPORD        Z3, Z5, Z3
+	VPANDD       Z0, Z1, Z0
+	VPSRLQ       $0x34, Z0, Z0
+	VPSUBQ       Z4, Z0, Z0
+	VXORPS       X1, X1, X1
+	VCMPPD       $0x11, Z6, Z1, K2
+	VBROADCASTSD each_7fefffffffffffff<>+0(SB), Z1
+	VCMPPD       $0x12, Z1, Z6, K3
+	KANDD        K3, K2, K2
+	VBLENDMPD    Z3, Z2, K2, Z6
+	VPMOVM2Q     K1, Z1
+	VBROADCASTSD each_0000000000000034<>+0(SB), Z2
+	VPANDD       Z2, Z1, Z1
+	VPSUBQ       Z1, Z0, Z0
+	VPADDQ       Z0, Z8, Z0
+	JMP          after_extreme_2
 
 // func l1DistanceF32(a uintptr, b uintptr, n int) (total float32)
 TEXT ·l1DistanceF32(SB), NOSPLIT, $0-28
@@ -508,9 +2502,29 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ       $+7, AX
-	CMPQ       AX, $+0
-	JEQ        after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS       Y5, Y1, Y0
+	VADDPS       Y6, Y2, Y1
+	VADDPS       Y7, Y3, Y2
+	VADDPS       Y8, Y4, Y3
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSS       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS     X9, X9, X9
 	MOVQ       AX, BX
 	SHLQ       $0x02, BX
@@ -569,24 +2583,7 @@ after_load4_2:
 	VSUBPS Y10, Y9, Y9
 	VANDPS Y0, Y9, Y0
 	VADDPS Y0, Y1, Y1
-
-after_tail:
-	VADDPS       Y5, Y1, Y0
-	VADDPS       Y6, Y2, Y1
-	VADDPS       Y7, Y3, Y2
-	VADDPS       Y8, Y4, Y3
-	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y1, Y1
-	VADDPS       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPS       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSHDUP    X0, X1
-	VADDPS       Y1, Y0, Y0
-	VMOVSS       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func l1DistanceF32AVX512(a uintptr, b uintptr, n int) (total float32)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -657,9 +2654,27 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ         $+15, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+15, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPS        Z3, Z1, Z0
+	VADDPS        Z4, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSHDUP     X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x02, BX
 	MOVQ         $-1, SI
@@ -680,22 +2695,7 @@ after_blocks:
 	VSUBPS       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPS       Z0, Z1, Z1
-
-after_tail:
-	VADDPS        Z3, Z1, Z0
-	VADDPS        Z4, Z2, Z1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPS        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPS        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSHDUP     X0, X1
-	VADDPS        Z1, Z0, Z0
-	VMOVSS        X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP          after_tail
 
 // func l1DistanceF64(a uintptr, b uintptr, n int) (total float64)
 TEXT ·l1DistanceF64(SB), NOSPLIT, $0-32
@@ -820,9 +2820,27 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ        $+3, AX
-	CMPQ        AX, $+0
-	JEQ         after_tail
+	ANDQ $+3, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD       Y5, Y1, Y0
+	VADDPD       Y6, Y2, Y1
+	VADDPD       Y7, Y3, Y2
+	VADDPD       Y8, Y4, Y3
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VMOVSD       X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	VXORPS      X9, X9, X9
 	MOVQ        AX, BX
 	SHLQ        $0x03, BX
@@ -867,22 +2885,7 @@ after_load2_2:
 	VSUBPD Y10, Y9, Y9
 	VANDPS Y0, Y9, Y0
 	VADDPD Y0, Y1, Y1
-
-after_tail:
-	VADDPD       Y5, Y1, Y0
-	VADDPD       Y6, Y2, Y1
-	VADDPD       Y7, Y3, Y2
-	VADDPD       Y8, Y4, Y3
-	VADDPD       Y2, Y0, Y0
-	VADDPD       Y3, Y1, Y1
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       Y1, Y0, Y0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       Y1, Y0, Y0
-	VMOVSD       X0, total+24(FP)
-	VZEROUPPER
-	RET
+	JMP    after_tail
 
 // func l1DistanceF64AVX512(a uintptr, b uintptr, n int) (total float64)
 // Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2
@@ -953,9 +2956,25 @@ blocks:
 	JGE     blocks
 
 after_blocks:
-	ANDQ         $+7, AX
-	CMPQ         AX, $+0
-	JEQ          after_tail
+	ANDQ $+7, AX
+	CMPQ AX, $+0
+	JNE  tail
+
+after_tail:
+	VADDPD        Z3, Z1, Z0
+	VADDPD        Z4, Z2, Z1
+	VADDPD        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPD        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPD        X1, X0, X0
+	VUNPCKHPD     X0, X0, X1
+	VADDPD        X1, X0, X0
+	VMOVSD        X0, total+24(FP)
+	VZEROUPPER
+	RET
+
+tail:
 	MOVQ         AX, BX
 	SHLQ         $0x03, BX
 	MOVQ         $-1, SI
@@ -976,20 +2995,55 @@ after_blocks:
 	VSUBPD       Z6, Z5, Z5
 	VANDPS       Z0, Z5, Z0
 	VADDPD       Z0, Z1, Z1
+	JMP          after_tail
 
-after_tail:
-	VADDPD        Z3, Z1, Z0
-	VADDPD        Z4, Z2, Z1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF64X4 $0x01, Z0, Y1
-	VADDPD        Z1, Z0, Z0
-	VEXTRACTF32X4 $0x01, Y0, X1
-	VADDPD        Z1, Z0, Z0
-	VUNPCKHPD     X0, X0, X1
-	VADDPD        Z1, Z0, Z0
-	VMOVSD        X0, total+24(FP)
-	VZEROUPPER
-	RET
+DATA each_0000000000000034<>+0(SB)/8, $0x0000000000000034
+DATA each_0000000000000034<>+8(SB)/8, $0x0000000000000034
+DATA each_0000000000000034<>+16(SB)/8, $0x0000000000000034
+DATA each_0000000000000034<>+24(SB)/8, $0x0000000000000034
+GLOBL each_0000000000000034<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000000000003ff<>+0(SB)/8, $0x00000000000003ff
+DATA each_00000000000003ff<>+8(SB)/8, $0x00000000000003ff
+DATA each_00000000000003ff<>+16(SB)/8, $0x00000000000003ff
+DATA each_00000000000003ff<>+24(SB)/8, $0x00000000000003ff
+GLOBL each_00000000000003ff<>(SB), RODATA|NOPTR, $32
+
+DATA each_00000017<>+0(SB)/8, $0x0000001700000017
+DATA each_00000017<>+8(SB)/8, $0x0000001700000017
+DATA each_00000017<>+16(SB)/8, $0x0000001700000017
+DATA each_00000017<>+24(SB)/8, $0x0000001700000017
+GLOBL each_00000017<>(SB), RODATA|NOPTR, $32
+
+DATA each_0000007f<>+0(SB)/8, $0x0000007f0000007f
+DATA each_0000007f<>+8(SB)/8, $0x0000007f0000007f
+DATA each_0000007f<>+16(SB)/8, $0x0000007f0000007f
+DATA each_0000007f<>+24(SB)/8, $0x0000007f0000007f
+GLOBL each_0000007f<>(SB), RODATA|NOPTR, $32
+
+DATA each_0010000000000000<>+0(SB)/8, $0x0010000000000000
+DATA each_0010000000000000<>+8(SB)/8, $0x0010000000000000
+DATA each_0010000000000000<>+16(SB)/8, $0x0010000000000000
+DATA each_0010000000000000<>+24(SB)/8, $0x0010000000000000
+GLOBL each_0010000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_0030000000000000<>+0(SB)/8, $0x0030000000000000
+DATA each_0030000000000000<>+8(SB)/8, $0x0030000000000000
+DATA each_0030000000000000<>+16(SB)/8, $0x0030000000000000
+DATA each_0030000000000000<>+24(SB)/8, $0x0030000000000000
+GLOBL each_0030000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_00800000<>+0(SB)/8, $0x0080000000800000
+DATA each_00800000<>+8(SB)/8, $0x0080000000800000
+DATA each_00800000<>+16(SB)/8, $0x0080000000800000
+DATA each_00800000<>+24(SB)/8, $0x0080000000800000
+GLOBL each_00800000<>(SB), RODATA|NOPTR, $32
+
+DATA each_01800000<>+0(SB)/8, $0x0180000001800000
+DATA each_01800000<>+8(SB)/8, $0x0180000001800000
+DATA each_01800000<>+16(SB)/8, $0x0180000001800000
+DATA each_01800000<>+24(SB)/8, $0x0180000001800000
+GLOBL each_01800000<>(SB), RODATA|NOPTR, $32
 
 DATA each_3f800000<>+0(SB)/8, $0x3f8000003f800000
 DATA each_3f800000<>+8(SB)/8, $0x3f8000003f800000
@@ -1002,6 +3056,30 @@ DATA each_3ff0000000000000<>+8(SB)/8, $0x3ff0000000000000
 DATA each_3ff0000000000000<>+16(SB)/8, $0x3ff0000000000000
 DATA each_3ff0000000000000<>+24(SB)/8, $0x3ff0000000000000
 GLOBL each_3ff0000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4330000000000000<>+0(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+8(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+16(SB)/8, $0x4330000000000000
+DATA each_4330000000000000<>+24(SB)/8, $0x4330000000000000
+GLOBL each_4330000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_4b000000<>+0(SB)/8, $0x4b0000004b000000
+DATA each_4b000000<>+8(SB)/8, $0x4b0000004b000000
+DATA each_4b000000<>+16(SB)/8, $0x4b0000004b000000
+DATA each_4b000000<>+24(SB)/8, $0x4b0000004b000000
+GLOBL each_4b000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_7f7fffff<>+0(SB)/8, $0x7f7fffff7f7fffff
+DATA each_7f7fffff<>+8(SB)/8, $0x7f7fffff7f7fffff
+DATA each_7f7fffff<>+16(SB)/8, $0x7f7fffff7f7fffff
+DATA each_7f7fffff<>+24(SB)/8, $0x7f7fffff7f7fffff
+GLOBL each_7f7fffff<>(SB), RODATA|NOPTR, $32
+
+DATA each_7fefffffffffffff<>+0(SB)/8, $0x7fefffffffffffff
+DATA each_7fefffffffffffff<>+8(SB)/8, $0x7fefffffffffffff
+DATA each_7fefffffffffffff<>+16(SB)/8, $0x7fefffffffffffff
+DATA each_7fefffffffffffff<>+24(SB)/8, $0x7fefffffffffffff
+GLOBL each_7fefffffffffffff<>(SB), RODATA|NOPTR, $32
 
 DATA each_7fffffff<>+0(SB)/8, $0x7fffffff7fffffff
 DATA each_7fffffff<>+8(SB)/8, $0x7fffffff7fffffff
@@ -1026,6 +3104,18 @@ DATA each_8000000000000000<>+8(SB)/8, $0x8000000000000000
 DATA each_8000000000000000<>+16(SB)/8, $0x8000000000000000
 DATA each_8000000000000000<>+24(SB)/8, $0x8000000000000000
 GLOBL each_8000000000000000<>(SB), RODATA|NOPTR, $32
+
+DATA each_800fffffffffffff<>+0(SB)/8, $0x800fffffffffffff
+DATA each_800fffffffffffff<>+8(SB)/8, $0x800fffffffffffff
+DATA each_800fffffffffffff<>+16(SB)/8, $0x800fffffffffffff
+DATA each_800fffffffffffff<>+24(SB)/8, $0x800fffffffffffff
+GLOBL each_800fffffffffffff<>(SB), RODATA|NOPTR, $32
+
+DATA each_807fffff<>+0(SB)/8, $0x807fffff807fffff
+DATA each_807fffff<>+8(SB)/8, $0x807fffff807fffff
+DATA each_807fffff<>+16(SB)/8, $0x807fffff807fffff
+DATA each_807fffff<>+24(SB)/8, $0x807fffff807fffff
+GLOBL each_807fffff<>(SB), RODATA|NOPTR, $32
 
 DATA lanes_23f5c49e7004e025<>+0(SB)/8, $0x0000000100000000
 DATA lanes_23f5c49e7004e025<>+8(SB)/8, $0x0000000300000002

@@ -4,89 +4,95 @@
 
 #include "textflag.h"
 
-TEXT ·prodF32(SB), NOSPLIT, $0-20
+TEXT ·prodF32(SB), NOSPLIT, $256-24
 	MOVD $prodF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
-	FMOVQ 0(R26), F0
-	FMOVQ 0(R26), F1
-	FMOVQ 0(R26), F2
-	FMOVQ 0(R26), F3
-	FMOVQ 0(R26), F4
-	FMOVQ 0(R26), F5
-	FMOVQ 0(R26), F6
-	FMOVQ 0(R26), F7
-	FMOVQ 0(R26), F8
-	FMOVQ 0(R26), F9
-	FMOVQ 0(R26), F10
-	FMOVQ 0(R26), F11
-	FMOVQ 0(R26), F12
-	FMOVQ 0(R26), F13
-	FMOVQ 0(R26), F14
-	FMOVQ 0(R26), F15
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V3.B16, V10.B16
+	VMOV V3.B16, V11.B16
+	VMOV V3.B16, V12.B16
+	VMOV V3.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	VMOV V3.B16, V15.B16
+	VMOV V3.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	VMOV V3.B16, V18.B16
+	VMOV V3.B16, V19.B16
+	VMOV V3.B16, V20.B16
+	VMOV V3.B16, V21.B16
 	AND $60, R1, R2
 	LSL $2, R2, R3
 	ADD R3, R0, R0
 	CMP $4, R2
 	BLT whole_blocks
-	FMOVQ -16(R0), F16
-	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	FMOVQ -16(R0), F22
+	WORD $0x6e36deb5 // fmul v21.4s, v21.4s, v22.4s
 	CMP $8, R2
 	BLT whole_blocks
-	FMOVQ -32(R0), F16
-	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
+	FMOVQ -32(R0), F22
+	WORD $0x6e36de94 // fmul v20.4s, v20.4s, v22.4s
 	CMP $12, R2
 	BLT whole_blocks
-	FMOVQ -48(R0), F16
-	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
+	FMOVQ -48(R0), F22
+	WORD $0x6e36de73 // fmul v19.4s, v19.4s, v22.4s
 	CMP $16, R2
 	BLT whole_blocks
-	FMOVQ -64(R0), F16
-	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
+	FMOVQ -64(R0), F22
+	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
 	CMP $20, R2
 	BLT whole_blocks
-	FMOVQ -80(R0), F16
-	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
+	FMOVQ -80(R0), F22
+	WORD $0x6e36de31 // fmul v17.4s, v17.4s, v22.4s
 	CMP $24, R2
 	BLT whole_blocks
-	FMOVQ -96(R0), F16
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	FMOVQ -96(R0), F22
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
 	CMP $28, R2
 	BLT whole_blocks
-	FMOVQ -112(R0), F16
-	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
+	FMOVQ -112(R0), F22
+	WORD $0x6e36ddef // fmul v15.4s, v15.4s, v22.4s
 	CMP $32, R2
 	BLT whole_blocks
-	FMOVQ -128(R0), F16
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	FMOVQ -128(R0), F22
+	WORD $0x6e36ddce // fmul v14.4s, v14.4s, v22.4s
 	CMP $36, R2
 	BLT whole_blocks
-	FMOVQ -144(R0), F16
-	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
+	FMOVQ -144(R0), F22
+	WORD $0x6e36ddad // fmul v13.4s, v13.4s, v22.4s
 	CMP $40, R2
 	BLT whole_blocks
-	FMOVQ -160(R0), F16
-	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	FMOVQ -160(R0), F22
+	WORD $0x6e36dd8c // fmul v12.4s, v12.4s, v22.4s
 	CMP $44, R2
 	BLT whole_blocks
-	FMOVQ -176(R0), F16
-	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	FMOVQ -176(R0), F22
+	WORD $0x6e36dd6b // fmul v11.4s, v11.4s, v22.4s
 	CMP $48, R2
 	BLT whole_blocks
-	FMOVQ -192(R0), F16
-	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
+	FMOVQ -192(R0), F22
+	WORD $0x6e36dd4a // fmul v10.4s, v10.4s, v22.4s
 	CMP $52, R2
 	BLT whole_blocks
-	FMOVQ -208(R0), F16
-	WORD $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	FMOVQ -208(R0), F22
+	WORD $0x6e36dd29 // fmul v9.4s, v9.4s, v22.4s
 	CMP $56, R2
 	BLT whole_blocks
-	FMOVQ -224(R0), F16
-	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	FMOVQ -224(R0), F22
+	WORD $0x6e36dd08 // fmul v8.4s, v8.4s, v22.4s
 	CMP $60, R2
 	BLT whole_blocks
-	FMOVQ -240(R0), F16
-	WORD $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	FMOVQ -240(R0), F22
+	WORD $0x6e36dce7 // fmul v7.4s, v7.4s, v22.4s
 
 whole_blocks:
 	CMP $64, R1
@@ -94,30 +100,30 @@ whole_blocks:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 256(R0), (F16, F17)
-	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
-	FLDPQ -224(R0), (F16, F17)
-	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
-	WORD $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
-	FLDPQ -192(R0), (F16, F17)
-	WORD $0x6e30dc84 // fmul v4.4s, v4.4s, v16.4s
-	WORD $0x6e31dca5 // fmul v5.4s, v5.4s, v17.4s
-	FLDPQ -160(R0), (F16, F17)
-	WORD $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
-	WORD $0x6e31dce7 // fmul v7.4s, v7.4s, v17.4s
-	FLDPQ -128(R0), (F16, F17)
-	WORD $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
-	WORD $0x6e31dd29 // fmul v9.4s, v9.4s, v17.4s
-	FLDPQ -96(R0), (F16, F17)
-	WORD $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD $0x6e31dd6b // fmul v11.4s, v11.4s, v17.4s
-	FLDPQ -64(R0), (F16, F17)
-	WORD $0x6e30dd8c // fmul v12.4s, v12.4s, v16.4s
-	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
-	FLDPQ -32(R0), (F16, F17)
-	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
-	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	FLDPQ.P 256(R0), (F22, F23)
+	WORD $0x6e36dcc6 // fmul v6.4s, v6.4s, v22.4s
+	WORD $0x6e37dce7 // fmul v7.4s, v7.4s, v23.4s
+	FLDPQ -224(R0), (F22, F23)
+	WORD $0x6e36dd08 // fmul v8.4s, v8.4s, v22.4s
+	WORD $0x6e37dd29 // fmul v9.4s, v9.4s, v23.4s
+	FLDPQ -192(R0), (F22, F23)
+	WORD $0x6e36dd4a // fmul v10.4s, v10.4s, v22.4s
+	WORD $0x6e37dd6b // fmul v11.4s, v11.4s, v23.4s
+	FLDPQ -160(R0), (F22, F23)
+	WORD $0x6e36dd8c // fmul v12.4s, v12.4s, v22.4s
+	WORD $0x6e37ddad // fmul v13.4s, v13.4s, v23.4s
+	FLDPQ -128(R0), (F22, F23)
+	WORD $0x6e36ddce // fmul v14.4s, v14.4s, v22.4s
+	WORD $0x6e37ddef // fmul v15.4s, v15.4s, v23.4s
+	FLDPQ -96(R0), (F22, F23)
+	WORD $0x6e36de10 // fmul v16.4s, v16.4s, v22.4s
+	WORD $0x6e37de31 // fmul v17.4s, v17.4s, v23.4s
+	FLDPQ -64(R0), (F22, F23)
+	WORD $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
+	WORD $0x6e37de73 // fmul v19.4s, v19.4s, v23.4s
+	FLDPQ -32(R0), (F22, F23)
+	WORD $0x6e36de94 // fmul v20.4s, v20.4s, v22.4s
+	WORD $0x6e37deb5 // fmul v21.4s, v21.4s, v23.4s
 	SUB $64, R1, R1
 	CMP $64, R1
 	BGE blocks
@@ -126,141 +132,607 @@ after_blocks:
 	AND $3, R1, R1
 	CMP $0, R1
 	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e416 // movi v22.2d, #0
 	LSL $2, R1, R2
 	ADD R2, R0, R0
 	TBZ $0, R1, after_load1
 	SUB $4, R0, R0
-	FMOVS 0(R0), F17
-	WORD $0x4e903a30 // zip1 v16.4s, v17.4s, v16.4s
+	FMOVS 0(R0), F23
+	WORD $0x4e963af6 // zip1 v22.4s, v23.4s, v22.4s
 
 after_load1:
 	TBZ $1, R1, after_load2
 	SUB $8, R0, R0
-	FMOVD 0(R0), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+	FMOVD 0(R0), F23
+	WORD $0x4ed63af6 // zip1 v22.2d, v23.2d, v22.2d
 
 after_load2:
-	FMOVD R1, F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	FMOVQ 16(R26), F18
-	WORD $0x4eb23631 // cmgt v17.4s, v17.4s, v18.4s
-	FMOVQ 0(R26), F18
-	WORD $0x6e721e11 // bsl v17.16b, v16.16b, v18.16b
-	WORD $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
+	FMOVD R1, F23
+	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
+	FMOVQ 96(R26), F24
+	WORD $0x4eb836f7 // cmgt v23.4s, v23.4s, v24.4s
+	WORD $0x6e631ed7 // bsl v23.16b, v22.16b, v3.16b
+	WORD $0x6e37dcc6 // fmul v6.4s, v6.4s, v23.4s
 
 after_tail:
-	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
-	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
-	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
-	WORD $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
-	WORD $0x6e2cdc84 // fmul v4.4s, v4.4s, v12.4s
-	WORD $0x6e2ddca5 // fmul v5.4s, v5.4s, v13.4s
-	WORD $0x6e2edcc6 // fmul v6.4s, v6.4s, v14.4s
-	WORD $0x6e2fdce7 // fmul v7.4s, v7.4s, v15.4s
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
-	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
-	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD $0x6e2edcd6 // fmul v22.4s, v6.4s, v14.4s
+	WORD $0x6e2fdcf7 // fmul v23.4s, v7.4s, v15.4s
+	WORD $0x6e30dd18 // fmul v24.4s, v8.4s, v16.4s
+	WORD $0x6e31dd39 // fmul v25.4s, v9.4s, v17.4s
+	WORD $0x6e32dd5a // fmul v26.4s, v10.4s, v18.4s
+	WORD $0x6e33dd7b // fmul v27.4s, v11.4s, v19.4s
+	WORD $0x6e34dd9c // fmul v28.4s, v12.4s, v20.4s
+	WORD $0x6e35ddbd // fmul v29.4s, v13.4s, v21.4s
+	WORD $0x6e3aded6 // fmul v22.4s, v22.4s, v26.4s
+	WORD $0x6e3bdef7 // fmul v23.4s, v23.4s, v27.4s
+	WORD $0x6e3cdf18 // fmul v24.4s, v24.4s, v28.4s
+	WORD $0x6e3ddf39 // fmul v25.4s, v25.4s, v29.4s
+	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
+	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
+	WORD $0x6e37ded6 // fmul v22.4s, v22.4s, v23.4s
+	WORD $0x4ed66ad7 // trn2 v23.2d, v22.2d, v22.2d
+	WORD $0x6e37ded6 // fmul v22.4s, v22.4s, v23.4s
+	WORD $0x4e966ad7 // trn2 v23.4s, v22.4s, v22.4s
+	WORD $0x6e37ded6 // fmul v22.4s, v22.4s, v23.4s
+	FMOVS F22, total+16(FP)
+	WORD $0x6f00e417 // movi v23.2d, #0
+	FMOVS F23, exponent+20(FP)
+	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ 112(R26), F23
+	WORD $0x4eb736d6 // cmgt v22.4s, v22.4s, v23.4s
+	WORD $0x6eb6a6d6 // umaxp v22.4s, v22.4s, v22.4s
+	FMOVD F22, R0
+	CBNZ R0, not_finite
+	RET
+
+not_finite:
+
+	// If only the fold overflowed, the running products stand for the elements.
+	ADD $8, RSP, R0
+	MOVD $64, R1
+	MOVD n+8(FP), R2
+	ADD $0, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F6, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $4, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F7, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $8, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F8, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $12, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F9, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $16, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F10, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $20, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F11, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $24, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F12, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $28, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F13, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $32, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F14, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $36, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F15, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $40, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F16, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $44, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F17, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $48, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F18, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $52, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F19, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $56, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F20, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $60, R2, R2
+	AND $60, R2, R2
+	LSL $2, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F21, 0(R2)
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201ce6 // and v6.16b, v7.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d06 // and v6.16b, v8.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d26 // and v6.16b, v9.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d46 // and v6.16b, v10.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d66 // and v6.16b, v11.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d86 // and v6.16b, v12.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201da6 // and v6.16b, v13.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201dc6 // and v6.16b, v14.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201de6 // and v6.16b, v15.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e06 // and v6.16b, v16.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e26 // and v6.16b, v17.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e46 // and v6.16b, v18.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e66 // and v6.16b, v19.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e86 // and v6.16b, v20.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201ea6 // and v6.16b, v21.16b, v0.16b
+	WORD $0x4ea184c6 // add v6.4s, v6.4s, v1.4s
+	WORD $0x4ea63446 // cmgt v6.4s, v2.4s, v6.4s
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	B scaled
+
+spoiled:
+	MOVD $0, R1
+	MOVD x+0(FP), R2
+	MOVD n+8(FP), R3
+	SUB $4, R3, R3
+	LSL $2, R3, R3
+	ADD R3, R2, R2
+
+columns:
+	LSL $2, R1, R3
+	ADD R3, R0, R3
+	FMOVQ 0(R3), F6
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R3
+	CBNZ R3, search
+	B next_column
+
+search:
+	MOVD x+0(FP), R3
+	LSL $2, R1, R4
+	ADD R4, R3, R3
+	CMP R2, R3
+	BGT after_registers
+
+registers:
+	FMOVQ 0(R3), F6
+	WORD $0x4e26e4c6 // fcmeq v6.4s, v6.4s, v6.4s
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R4
+	CBNZ R4, found
+	ADD $256, R3, R3
+	CMP R2, R3
+	BLE registers
+
+after_registers:
+
+next_column:
+	ADD $4, R1, R1
+	CMP $64, R1
+	BLT columns
+	MOVD x+0(FP), R0
+	MOVD n+8(FP), R1
+
+scaled:
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+
+	// 4 elements at a time.
+	CMP $4, R1
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F11
+	WORD $0x6e2bdccc // fmul v12.4s, v6.4s, v11.4s
+	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
+	WORD $0x4ea185ad // add v13.4s, v13.4s, v1.4s
+	WORD $0x4ead344d // cmgt v13.4s, v2.4s, v13.4s
+	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
+	FMOVD F13, R2
+	CBNZ R2, extreme
+	WORD $0x4e251d86 // and v6.16b, v12.16b, v5.16b
+	WORD $0x4ea31ccb // orr v11.16b, v6.16b, v3.16b
+	WORD $0x4e201d86 // and v6.16b, v12.16b, v0.16b
+	WORD $0x6f2904c6 // ushr v6.4s, v6.4s, #23
+	WORD $0x6ea484cc // sub v12.4s, v6.4s, v4.4s
+
+after_extreme:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V11.B16, V9.B16
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	ADD $16, R0, R0
+	SUB $4, R1, R1
+	CMP $4, R1
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R1
+	BEQ after_tail_2
+	WORD $0x6f00e40b // movi v11.2d, #0
+	LSL $2, R1, R2
+	ADD R2, R0, R0
+	TBZ $0, R1, after_load1_2
+	SUB $4, R0, R0
+	FMOVS 0(R0), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+
+after_load1_2:
+	TBZ $1, R1, after_load2_2
+	SUB $8, R0, R0
+	FMOVD 0(R0), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+
+after_load2_2:
+	FMOVD R1, F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVQ 96(R26), F13
+	WORD $0x4ead358c // cmgt v12.4s, v12.4s, v13.4s
+	WORD $0x6e631d6c // bsl v12.16b, v11.16b, v3.16b
+	WORD $0x6e2cdccb // fmul v11.4s, v6.4s, v12.4s
+	WORD $0x4e201d6d // and v13.16b, v11.16b, v0.16b
+	WORD $0x4ea185ad // add v13.4s, v13.4s, v1.4s
+	WORD $0x4ead3442 // cmgt v2.4s, v2.4s, v13.4s
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R0
+	CBNZ R0, extreme_2
+	WORD $0x4e251d61 // and v1.16b, v11.16b, v5.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x6f290400 // ushr v0.4s, v0.4s, #23
+	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
+
+after_extreme_2:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+
+after_tail_2:
+	WORD $0x6e28dcc0 // fmul v0.4s, v6.4s, v8.4s
+	WORD $0x6e29dce1 // fmul v1.4s, v7.4s, v9.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
 	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	FMOVS F0, total+16(FP)
+	WORD $0x4eca6940 // trn2 v0.2d, v10.2d, v10.2d
+	WORD $0x4ea08540 // add v0.4s, v10.4s, v0.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVS F0, exponent+20(FP)
 	RET
 
-DATA prodF32Constants<>+0(SB)/8, $0x3f8000003f800000
-DATA prodF32Constants<>+8(SB)/8, $0x3f8000003f800000
-DATA prodF32Constants<>+16(SB)/8, $0x0000000100000000
-DATA prodF32Constants<>+24(SB)/8, $0x0000000300000002
-GLOBL prodF32Constants<>(SB), RODATA|NOPTR, $32
+found:
+	RET
 
-TEXT ·prodF64(SB), NOSPLIT, $0-24
+extreme:
+	WORD $0x4e201d6c // and v12.16b, v11.16b, v0.16b
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	FMOVQ 128(R26), F14
+	WORD $0x6e2edd6e // fmul v14.4s, v11.4s, v14.4s
+	VMOV V13.B16, V15.B16
+	WORD $0x6e6b1dcf // bsl v15.16b, v14.16b, v11.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f2905ef // ushr v15.4s, v15.4s, #23
+	WORD $0x6ea485ef // sub v15.4s, v15.4s, v4.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6eb0e590 // fcmgt v16.4s, v12.4s, v16.4s
+	FMOVQ 112(R26), F17
+	WORD $0x6e2ce62c // fcmge v12.4s, v17.4s, v12.4s
+	WORD $0x4e2c1e0c // and v12.16b, v16.16b, v12.16b
+	WORD $0x6e6b1dcc // bsl v12.16b, v14.16b, v11.16b
+	FMOVQ 144(R26), F11
+	WORD $0x4e2b1dab // and v11.16b, v13.16b, v11.16b
+	WORD $0x6eab85ed // sub v13.4s, v15.4s, v11.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e201ccb // and v11.16b, v6.16b, v0.16b
+	WORD $0x6eabe42c // fcmgt v12.4s, v1.4s, v11.4s
+	FMOVQ 128(R26), F14
+	WORD $0x6e2edcce // fmul v14.4s, v6.4s, v14.4s
+	VMOV V12.B16, V15.B16
+	WORD $0x6e661dcf // bsl v15.16b, v14.16b, v6.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f2905ef // ushr v15.4s, v15.4s, #23
+	WORD $0x6ea485ef // sub v15.4s, v15.4s, v4.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6eb0e570 // fcmgt v16.4s, v11.4s, v16.4s
+	FMOVQ 112(R26), F17
+	WORD $0x6e2be62b // fcmge v11.4s, v17.4s, v11.4s
+	WORD $0x4e2b1e0b // and v11.16b, v16.16b, v11.16b
+	WORD $0x6e661dcb // bsl v11.16b, v14.16b, v6.16b
+	FMOVQ 144(R26), F6
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x6ea685e6 // sub v6.4s, v15.4s, v6.4s
+	WORD $0x4ea685ac // add v12.4s, v13.4s, v6.4s
+	B after_extreme
+
+extreme_2:
+	WORD $0x4e201d82 // and v2.16b, v12.16b, v0.16b
+	WORD $0x6ea2e42b // fcmgt v11.4s, v1.4s, v2.4s
+	FMOVQ 128(R26), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	VMOV V11.B16, V14.B16
+	WORD $0x6e6c1dae // bsl v14.16b, v13.16b, v12.16b
+	WORD $0x4e251dcd // and v13.16b, v14.16b, v5.16b
+	WORD $0x4ea31dad // orr v13.16b, v13.16b, v3.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6f2905ce // ushr v14.4s, v14.4s, #23
+	WORD $0x6ea485ce // sub v14.4s, v14.4s, v4.4s
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6eafe44f // fcmgt v15.4s, v2.4s, v15.4s
+	FMOVQ 112(R26), F16
+	WORD $0x6e22e602 // fcmge v2.4s, v16.4s, v2.4s
+	WORD $0x4e221de2 // and v2.16b, v15.16b, v2.16b
+	WORD $0x6e6c1da2 // bsl v2.16b, v13.16b, v12.16b
+	FMOVQ 144(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x6eab85cb // sub v11.4s, v14.4s, v11.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ea6e42c // fcmgt v12.4s, v1.4s, v6.4s
+	FMOVQ 128(R26), F1
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	VMOV V12.B16, V13.B16
+	WORD $0x6e621c2d // bsl v13.16b, v1.16b, v2.16b
+	WORD $0x4e251da1 // and v1.16b, v13.16b, v5.16b
+	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
+	WORD $0x4e201da0 // and v0.16b, v13.16b, v0.16b
+	WORD $0x6f290400 // ushr v0.4s, v0.4s, #23
+	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6ea1e4c1 // fcmgt v1.4s, v6.4s, v1.4s
+	FMOVQ 112(R26), F4
+	WORD $0x6e26e484 // fcmge v4.4s, v4.4s, v6.4s
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 144(R26), F2
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
+	WORD $0x4ea08560 // add v0.4s, v11.4s, v0.4s
+	B after_extreme_2
+
+DATA prodF32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA prodF32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA prodF32Constants<>+16(SB)/8, $0x0080000000800000
+DATA prodF32Constants<>+24(SB)/8, $0x0080000000800000
+DATA prodF32Constants<>+32(SB)/8, $0x0180000001800000
+DATA prodF32Constants<>+40(SB)/8, $0x0180000001800000
+DATA prodF32Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA prodF32Constants<>+56(SB)/8, $0x3f8000003f800000
+DATA prodF32Constants<>+64(SB)/8, $0x0000007f0000007f
+DATA prodF32Constants<>+72(SB)/8, $0x0000007f0000007f
+DATA prodF32Constants<>+80(SB)/8, $0x807fffff807fffff
+DATA prodF32Constants<>+88(SB)/8, $0x807fffff807fffff
+DATA prodF32Constants<>+96(SB)/8, $0x0000000100000000
+DATA prodF32Constants<>+104(SB)/8, $0x0000000300000002
+DATA prodF32Constants<>+112(SB)/8, $0x7f7fffff7f7fffff
+DATA prodF32Constants<>+120(SB)/8, $0x7f7fffff7f7fffff
+DATA prodF32Constants<>+128(SB)/8, $0x4b0000004b000000
+DATA prodF32Constants<>+136(SB)/8, $0x4b0000004b000000
+DATA prodF32Constants<>+144(SB)/8, $0x0000001700000017
+DATA prodF32Constants<>+152(SB)/8, $0x0000001700000017
+GLOBL prodF32Constants<>(SB), RODATA|NOPTR, $160
+
+TEXT ·prodF64(SB), NOSPLIT, $256-28
 	MOVD $prodF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
 	MOVD x+0(FP), R0
 	MOVD n+8(FP), R1
-	FMOVQ 0(R26), F0
-	FMOVQ 0(R26), F1
-	FMOVQ 0(R26), F2
-	FMOVQ 0(R26), F3
-	FMOVQ 0(R26), F4
-	FMOVQ 0(R26), F5
-	FMOVQ 0(R26), F6
-	FMOVQ 0(R26), F7
-	FMOVQ 0(R26), F8
-	FMOVQ 0(R26), F9
-	FMOVQ 0(R26), F10
-	FMOVQ 0(R26), F11
-	FMOVQ 0(R26), F12
-	FMOVQ 0(R26), F13
-	FMOVQ 0(R26), F14
-	FMOVQ 0(R26), F15
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V3.B16, V10.B16
+	VMOV V3.B16, V11.B16
+	VMOV V3.B16, V12.B16
+	VMOV V3.B16, V13.B16
+	VMOV V3.B16, V14.B16
+	VMOV V3.B16, V15.B16
+	VMOV V3.B16, V16.B16
+	VMOV V3.B16, V17.B16
+	VMOV V3.B16, V18.B16
+	VMOV V3.B16, V19.B16
+	VMOV V3.B16, V20.B16
+	VMOV V3.B16, V21.B16
 	AND $30, R1, R2
 	LSL $3, R2, R3
 	ADD R3, R0, R0
 	CMP $2, R2
 	BLT whole_blocks
-	FMOVQ -16(R0), F16
-	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
+	FMOVQ -16(R0), F22
+	WORD $0x6e76deb5 // fmul v21.2d, v21.2d, v22.2d
 	CMP $4, R2
 	BLT whole_blocks
-	FMOVQ -32(R0), F16
-	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
+	FMOVQ -32(R0), F22
+	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
 	CMP $6, R2
 	BLT whole_blocks
-	FMOVQ -48(R0), F16
-	WORD $0x6e70ddad // fmul v13.2d, v13.2d, v16.2d
+	FMOVQ -48(R0), F22
+	WORD $0x6e76de73 // fmul v19.2d, v19.2d, v22.2d
 	CMP $8, R2
 	BLT whole_blocks
-	FMOVQ -64(R0), F16
-	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
+	FMOVQ -64(R0), F22
+	WORD $0x6e76de52 // fmul v18.2d, v18.2d, v22.2d
 	CMP $10, R2
 	BLT whole_blocks
-	FMOVQ -80(R0), F16
-	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
+	FMOVQ -80(R0), F22
+	WORD $0x6e76de31 // fmul v17.2d, v17.2d, v22.2d
 	CMP $12, R2
 	BLT whole_blocks
-	FMOVQ -96(R0), F16
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
+	FMOVQ -96(R0), F22
+	WORD $0x6e76de10 // fmul v16.2d, v16.2d, v22.2d
 	CMP $14, R2
 	BLT whole_blocks
-	FMOVQ -112(R0), F16
-	WORD $0x6e70dd29 // fmul v9.2d, v9.2d, v16.2d
+	FMOVQ -112(R0), F22
+	WORD $0x6e76ddef // fmul v15.2d, v15.2d, v22.2d
 	CMP $16, R2
 	BLT whole_blocks
-	FMOVQ -128(R0), F16
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
+	FMOVQ -128(R0), F22
+	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
 	CMP $18, R2
 	BLT whole_blocks
-	FMOVQ -144(R0), F16
-	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
+	FMOVQ -144(R0), F22
+	WORD $0x6e76ddad // fmul v13.2d, v13.2d, v22.2d
 	CMP $20, R2
 	BLT whole_blocks
-	FMOVQ -160(R0), F16
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
+	FMOVQ -160(R0), F22
+	WORD $0x6e76dd8c // fmul v12.2d, v12.2d, v22.2d
 	CMP $22, R2
 	BLT whole_blocks
-	FMOVQ -176(R0), F16
-	WORD $0x6e70dca5 // fmul v5.2d, v5.2d, v16.2d
+	FMOVQ -176(R0), F22
+	WORD $0x6e76dd6b // fmul v11.2d, v11.2d, v22.2d
 	CMP $24, R2
 	BLT whole_blocks
-	FMOVQ -192(R0), F16
-	WORD $0x6e70dc84 // fmul v4.2d, v4.2d, v16.2d
+	FMOVQ -192(R0), F22
+	WORD $0x6e76dd4a // fmul v10.2d, v10.2d, v22.2d
 	CMP $26, R2
 	BLT whole_blocks
-	FMOVQ -208(R0), F16
-	WORD $0x6e70dc63 // fmul v3.2d, v3.2d, v16.2d
+	FMOVQ -208(R0), F22
+	WORD $0x6e76dd29 // fmul v9.2d, v9.2d, v22.2d
 	CMP $28, R2
 	BLT whole_blocks
-	FMOVQ -224(R0), F16
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
+	FMOVQ -224(R0), F22
+	WORD $0x6e76dd08 // fmul v8.2d, v8.2d, v22.2d
 	CMP $30, R2
 	BLT whole_blocks
-	FMOVQ -240(R0), F16
-	WORD $0x6e70dc21 // fmul v1.2d, v1.2d, v16.2d
+	FMOVQ -240(R0), F22
+	WORD $0x6e76dce7 // fmul v7.2d, v7.2d, v22.2d
 
 whole_blocks:
 	CMP $32, R1
@@ -268,30 +740,30 @@ whole_blocks:
 	PCALIGN $16
 
 blocks:
-	FLDPQ.P 256(R0), (F16, F17)
-	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
-	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
-	FLDPQ -224(R0), (F16, F17)
-	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
-	WORD $0x6e71dc63 // fmul v3.2d, v3.2d, v17.2d
-	FLDPQ -192(R0), (F16, F17)
-	WORD $0x6e70dc84 // fmul v4.2d, v4.2d, v16.2d
-	WORD $0x6e71dca5 // fmul v5.2d, v5.2d, v17.2d
-	FLDPQ -160(R0), (F16, F17)
-	WORD $0x6e70dcc6 // fmul v6.2d, v6.2d, v16.2d
-	WORD $0x6e71dce7 // fmul v7.2d, v7.2d, v17.2d
-	FLDPQ -128(R0), (F16, F17)
-	WORD $0x6e70dd08 // fmul v8.2d, v8.2d, v16.2d
-	WORD $0x6e71dd29 // fmul v9.2d, v9.2d, v17.2d
-	FLDPQ -96(R0), (F16, F17)
-	WORD $0x6e70dd4a // fmul v10.2d, v10.2d, v16.2d
-	WORD $0x6e71dd6b // fmul v11.2d, v11.2d, v17.2d
-	FLDPQ -64(R0), (F16, F17)
-	WORD $0x6e70dd8c // fmul v12.2d, v12.2d, v16.2d
-	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
-	FLDPQ -32(R0), (F16, F17)
-	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
-	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
+	FLDPQ.P 256(R0), (F22, F23)
+	WORD $0x6e76dcc6 // fmul v6.2d, v6.2d, v22.2d
+	WORD $0x6e77dce7 // fmul v7.2d, v7.2d, v23.2d
+	FLDPQ -224(R0), (F22, F23)
+	WORD $0x6e76dd08 // fmul v8.2d, v8.2d, v22.2d
+	WORD $0x6e77dd29 // fmul v9.2d, v9.2d, v23.2d
+	FLDPQ -192(R0), (F22, F23)
+	WORD $0x6e76dd4a // fmul v10.2d, v10.2d, v22.2d
+	WORD $0x6e77dd6b // fmul v11.2d, v11.2d, v23.2d
+	FLDPQ -160(R0), (F22, F23)
+	WORD $0x6e76dd8c // fmul v12.2d, v12.2d, v22.2d
+	WORD $0x6e77ddad // fmul v13.2d, v13.2d, v23.2d
+	FLDPQ -128(R0), (F22, F23)
+	WORD $0x6e76ddce // fmul v14.2d, v14.2d, v22.2d
+	WORD $0x6e77ddef // fmul v15.2d, v15.2d, v23.2d
+	FLDPQ -96(R0), (F22, F23)
+	WORD $0x6e76de10 // fmul v16.2d, v16.2d, v22.2d
+	WORD $0x6e77de31 // fmul v17.2d, v17.2d, v23.2d
+	FLDPQ -64(R0), (F22, F23)
+	WORD $0x6e76de52 // fmul v18.2d, v18.2d, v22.2d
+	WORD $0x6e77de73 // fmul v19.2d, v19.2d, v23.2d
+	FLDPQ -32(R0), (F22, F23)
+	WORD $0x6e76de94 // fmul v20.2d, v20.2d, v22.2d
+	WORD $0x6e77deb5 // fmul v21.2d, v21.2d, v23.2d
 	SUB $32, R1, R1
 	CMP $32, R1
 	BGE blocks
@@ -300,49 +772,927 @@ after_blocks:
 	AND $1, R1, R1
 	CMP $0, R1
 	BEQ after_tail
-	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6f00e416 // movi v22.2d, #0
 	LSL $3, R1, R2
 	ADD R2, R0, R0
 	TBZ $0, R1, after_load1
 	SUB $8, R0, R0
-	FMOVD 0(R0), F17
-	WORD $0x4ed03a30 // zip1 v16.2d, v17.2d, v16.2d
+	FMOVD 0(R0), F23
+	WORD $0x4ed63af6 // zip1 v22.2d, v23.2d, v22.2d
 
 after_load1:
-	FMOVD R1, F17
-	WORD $0x4e080631 // dup v17.2d, v17.d[0]
-	FMOVQ 16(R26), F18
-	WORD $0x4ef23631 // cmgt v17.2d, v17.2d, v18.2d
-	FMOVQ 0(R26), F18
-	WORD $0x6e721e11 // bsl v17.16b, v16.16b, v18.16b
-	WORD $0x6e71dc00 // fmul v0.2d, v0.2d, v17.2d
+	FMOVD R1, F23
+	WORD $0x4e0806f7 // dup v23.2d, v23.d[0]
+	FMOVQ 96(R26), F24
+	WORD $0x4ef836f7 // cmgt v23.2d, v23.2d, v24.2d
+	WORD $0x6e631ed7 // bsl v23.16b, v22.16b, v3.16b
+	WORD $0x6e77dcc6 // fmul v6.2d, v6.2d, v23.2d
 
 after_tail:
-	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
-	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
-	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
-	WORD $0x6e6bdc63 // fmul v3.2d, v3.2d, v11.2d
-	WORD $0x6e6cdc84 // fmul v4.2d, v4.2d, v12.2d
-	WORD $0x6e6ddca5 // fmul v5.2d, v5.2d, v13.2d
-	WORD $0x6e6edcc6 // fmul v6.2d, v6.2d, v14.2d
-	WORD $0x6e6fdce7 // fmul v7.2d, v7.2d, v15.2d
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
-	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
-	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
-	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x6e6edcd6 // fmul v22.2d, v6.2d, v14.2d
+	WORD $0x6e6fdcf7 // fmul v23.2d, v7.2d, v15.2d
+	WORD $0x6e70dd18 // fmul v24.2d, v8.2d, v16.2d
+	WORD $0x6e71dd39 // fmul v25.2d, v9.2d, v17.2d
+	WORD $0x6e72dd5a // fmul v26.2d, v10.2d, v18.2d
+	WORD $0x6e73dd7b // fmul v27.2d, v11.2d, v19.2d
+	WORD $0x6e74dd9c // fmul v28.2d, v12.2d, v20.2d
+	WORD $0x6e75ddbd // fmul v29.2d, v13.2d, v21.2d
+	WORD $0x6e7aded6 // fmul v22.2d, v22.2d, v26.2d
+	WORD $0x6e7bdef7 // fmul v23.2d, v23.2d, v27.2d
+	WORD $0x6e7cdf18 // fmul v24.2d, v24.2d, v28.2d
+	WORD $0x6e7ddf39 // fmul v25.2d, v25.2d, v29.2d
+	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
+	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
+	WORD $0x6e77ded6 // fmul v22.2d, v22.2d, v23.2d
+	WORD $0x4ed66ad7 // trn2 v23.2d, v22.2d, v22.2d
+	WORD $0x6e77ded6 // fmul v22.2d, v22.2d, v23.2d
+	FMOVD F22, total+16(FP)
+	WORD $0x6f00e417 // movi v23.2d, #0
+	FMOVS F23, exponent+24(FP)
+	WORD $0x4e0806d6 // dup v22.2d, v22.d[0]
+	WORD $0x4e201ed6 // and v22.16b, v22.16b, v0.16b
+	FMOVQ 112(R26), F23
+	WORD $0x4ef736d6 // cmgt v22.2d, v22.2d, v23.2d
+	WORD $0x6eb6a6d6 // umaxp v22.4s, v22.4s, v22.4s
+	FMOVD F22, R0
+	CBNZ R0, not_finite
+	RET
+
+not_finite:
+
+	// If only the fold overflowed, the running products stand for the elements.
+	ADD $8, RSP, R0
+	MOVD $32, R1
+	MOVD n+8(FP), R2
+	ADD $0, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F6, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $2, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F7, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $4, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F8, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $6, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F9, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $8, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F10, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $10, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F11, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $12, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F12, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $14, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F13, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $16, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F14, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $18, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F15, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $20, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F16, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $22, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F17, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $24, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F18, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $26, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F19, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $28, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F20, 0(R2)
+	MOVD n+8(FP), R2
+	ADD $30, R2, R2
+	AND $30, R2, R2
+	LSL $3, R2, R2
+	ADD R2, R0, R2
+	FMOVQ F21, 0(R2)
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201ce6 // and v6.16b, v7.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d06 // and v6.16b, v8.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d26 // and v6.16b, v9.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d46 // and v6.16b, v10.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d66 // and v6.16b, v11.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201d86 // and v6.16b, v12.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201da6 // and v6.16b, v13.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201dc6 // and v6.16b, v14.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201de6 // and v6.16b, v15.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e06 // and v6.16b, v16.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e26 // and v6.16b, v17.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e46 // and v6.16b, v18.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e66 // and v6.16b, v19.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201e86 // and v6.16b, v20.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	WORD $0x4e201ea6 // and v6.16b, v21.16b, v0.16b
+	WORD $0x4ee184c6 // add v6.2d, v6.2d, v1.2d
+	WORD $0x4ee63446 // cmgt v6.2d, v2.2d, v6.2d
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R2
+	CBNZ R2, spoiled
+	B scaled
+
+spoiled:
+	MOVD $0, R1
+	MOVD x+0(FP), R2
+	MOVD n+8(FP), R3
+	SUB $2, R3, R3
+	LSL $3, R3, R3
+	ADD R3, R2, R2
+
+columns:
+	LSL $3, R1, R3
+	ADD R3, R0, R3
+	FMOVQ 0(R3), F6
+	WORD $0x4e66e4c6 // fcmeq v6.2d, v6.2d, v6.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R3
+	CBNZ R3, search
+	B next_column
+
+search:
+	MOVD x+0(FP), R3
+	LSL $3, R1, R4
+	ADD R4, R3, R3
+	CMP R2, R3
+	BGT after_registers
+
+registers:
+	FMOVQ 0(R3), F6
+	WORD $0x4e66e4c6 // fcmeq v6.2d, v6.2d, v6.2d
+	WORD $0x6e2058c6 // mvn v6.16b, v6.16b
+	WORD $0x6ea6a4c6 // umaxp v6.4s, v6.4s, v6.4s
+	FMOVD F6, R4
+	CBNZ R4, found
+	ADD $256, R3, R3
+	CMP R2, R3
+	BLE registers
+
+after_registers:
+
+next_column:
+	ADD $2, R1, R1
+	CMP $32, R1
+	BLT columns
+	MOVD x+0(FP), R0
+	MOVD n+8(FP), R1
+
+scaled:
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+
+	// 2 elements at a time.
+	CMP $2, R1
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F11
+	WORD $0x6e6bdccc // fmul v12.2d, v6.2d, v11.2d
+	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
+	WORD $0x4ee185ad // add v13.2d, v13.2d, v1.2d
+	WORD $0x4eed344d // cmgt v13.2d, v2.2d, v13.2d
+	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
+	FMOVD F13, R2
+	CBNZ R2, extreme
+	WORD $0x4e251d86 // and v6.16b, v12.16b, v5.16b
+	WORD $0x4ea31ccb // orr v11.16b, v6.16b, v3.16b
+	WORD $0x4e201d86 // and v6.16b, v12.16b, v0.16b
+	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
+	WORD $0x6ee484cc // sub v12.2d, v6.2d, v4.2d
+
+after_extreme:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V11.B16, V9.B16
+	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
+	ADD $16, R0, R0
+	SUB $2, R1, R1
+	CMP $2, R1
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R1
+	BEQ after_tail_2
+	WORD $0x6f00e40b // movi v11.2d, #0
+	LSL $3, R1, R2
+	ADD R2, R0, R0
+	TBZ $0, R1, after_load1_2
+	SUB $8, R0, R0
+	FMOVD 0(R0), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+
+after_load1_2:
+	FMOVD R1, F12
+	WORD $0x4e08058c // dup v12.2d, v12.d[0]
+	FMOVQ 96(R26), F13
+	WORD $0x4eed358c // cmgt v12.2d, v12.2d, v13.2d
+	WORD $0x6e631d6c // bsl v12.16b, v11.16b, v3.16b
+	WORD $0x6e6cdccb // fmul v11.2d, v6.2d, v12.2d
+	WORD $0x4e201d6d // and v13.16b, v11.16b, v0.16b
+	WORD $0x4ee185ad // add v13.2d, v13.2d, v1.2d
+	WORD $0x4eed3442 // cmgt v2.2d, v2.2d, v13.2d
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R0
+	CBNZ R0, extreme_2
+	WORD $0x4e251d61 // and v1.16b, v11.16b, v5.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x6f4c0400 // ushr v0.2d, v0.2d, #52
+	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
+
+after_extreme_2:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+
+after_tail_2:
+	WORD $0x6e68dcc0 // fmul v0.2d, v6.2d, v8.2d
+	WORD $0x6e69dce1 // fmul v1.2d, v7.2d, v9.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
 	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
 	FMOVD F0, total+16(FP)
+	WORD $0x4eca6940 // trn2 v0.2d, v10.2d, v10.2d
+	WORD $0x4ee08540 // add v0.2d, v10.2d, v0.2d
+	FMOVS F0, exponent+24(FP)
 	RET
 
-DATA prodF64Constants<>+0(SB)/8, $0x3ff0000000000000
-DATA prodF64Constants<>+8(SB)/8, $0x3ff0000000000000
-DATA prodF64Constants<>+16(SB)/8, $0x0000000000000000
-DATA prodF64Constants<>+24(SB)/8, $0x0000000000000001
-GLOBL prodF64Constants<>(SB), RODATA|NOPTR, $32
+found:
+	RET
+
+extreme:
+	WORD $0x4e201d6c // and v12.16b, v11.16b, v0.16b
+	WORD $0x6eece42d // fcmgt v13.2d, v1.2d, v12.2d
+	FMOVQ 128(R26), F14
+	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x6e6b1dcf // bsl v15.16b, v14.16b, v11.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f4c05ef // ushr v15.2d, v15.2d, #52
+	WORD $0x6ee485ef // sub v15.2d, v15.2d, v4.2d
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6ef0e590 // fcmgt v16.2d, v12.2d, v16.2d
+	FMOVQ 112(R26), F17
+	WORD $0x6e6ce62c // fcmge v12.2d, v17.2d, v12.2d
+	WORD $0x4e2c1e0c // and v12.16b, v16.16b, v12.16b
+	WORD $0x6e6b1dcc // bsl v12.16b, v14.16b, v11.16b
+	FMOVQ 144(R26), F11
+	WORD $0x4e2b1dab // and v11.16b, v13.16b, v11.16b
+	WORD $0x6eeb85ed // sub v13.2d, v15.2d, v11.2d
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	WORD $0x4e201ccb // and v11.16b, v6.16b, v0.16b
+	WORD $0x6eebe42c // fcmgt v12.2d, v1.2d, v11.2d
+	FMOVQ 128(R26), F14
+	WORD $0x6e6edcce // fmul v14.2d, v6.2d, v14.2d
+	VMOV V12.B16, V15.B16
+	WORD $0x6e661dcf // bsl v15.16b, v14.16b, v6.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f4c05ef // ushr v15.2d, v15.2d, #52
+	WORD $0x6ee485ef // sub v15.2d, v15.2d, v4.2d
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6ef0e570 // fcmgt v16.2d, v11.2d, v16.2d
+	FMOVQ 112(R26), F17
+	WORD $0x6e6be62b // fcmge v11.2d, v17.2d, v11.2d
+	WORD $0x4e2b1e0b // and v11.16b, v16.16b, v11.16b
+	WORD $0x6e661dcb // bsl v11.16b, v14.16b, v6.16b
+	FMOVQ 144(R26), F6
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x6ee685e6 // sub v6.2d, v15.2d, v6.2d
+	WORD $0x4ee685ac // add v12.2d, v13.2d, v6.2d
+	B after_extreme
+
+extreme_2:
+	WORD $0x4e201d82 // and v2.16b, v12.16b, v0.16b
+	WORD $0x6ee2e42b // fcmgt v11.2d, v1.2d, v2.2d
+	FMOVQ 128(R26), F13
+	WORD $0x6e6ddd8d // fmul v13.2d, v12.2d, v13.2d
+	VMOV V11.B16, V14.B16
+	WORD $0x6e6c1dae // bsl v14.16b, v13.16b, v12.16b
+	WORD $0x4e251dcd // and v13.16b, v14.16b, v5.16b
+	WORD $0x4ea31dad // orr v13.16b, v13.16b, v3.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6f4c05ce // ushr v14.2d, v14.2d, #52
+	WORD $0x6ee485ce // sub v14.2d, v14.2d, v4.2d
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6eefe44f // fcmgt v15.2d, v2.2d, v15.2d
+	FMOVQ 112(R26), F16
+	WORD $0x6e62e602 // fcmge v2.2d, v16.2d, v2.2d
+	WORD $0x4e221de2 // and v2.16b, v15.16b, v2.16b
+	WORD $0x6e6c1da2 // bsl v2.16b, v13.16b, v12.16b
+	FMOVQ 144(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x6eeb85cb // sub v11.2d, v14.2d, v11.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ee6e42c // fcmgt v12.2d, v1.2d, v6.2d
+	FMOVQ 128(R26), F1
+	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	VMOV V12.B16, V13.B16
+	WORD $0x6e621c2d // bsl v13.16b, v1.16b, v2.16b
+	WORD $0x4e251da1 // and v1.16b, v13.16b, v5.16b
+	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
+	WORD $0x4e201da0 // and v0.16b, v13.16b, v0.16b
+	WORD $0x6f4c0400 // ushr v0.2d, v0.2d, #52
+	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
+	FMOVQ 112(R26), F4
+	WORD $0x6e66e484 // fcmge v4.2d, v4.2d, v6.2d
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 144(R26), F2
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x6ee28400 // sub v0.2d, v0.2d, v2.2d
+	WORD $0x4ee08560 // add v0.2d, v11.2d, v0.2d
+	B after_extreme_2
+
+DATA prodF64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA prodF64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA prodF64Constants<>+16(SB)/8, $0x0010000000000000
+DATA prodF64Constants<>+24(SB)/8, $0x0010000000000000
+DATA prodF64Constants<>+32(SB)/8, $0x0030000000000000
+DATA prodF64Constants<>+40(SB)/8, $0x0030000000000000
+DATA prodF64Constants<>+48(SB)/8, $0x3ff0000000000000
+DATA prodF64Constants<>+56(SB)/8, $0x3ff0000000000000
+DATA prodF64Constants<>+64(SB)/8, $0x00000000000003ff
+DATA prodF64Constants<>+72(SB)/8, $0x00000000000003ff
+DATA prodF64Constants<>+80(SB)/8, $0x800fffffffffffff
+DATA prodF64Constants<>+88(SB)/8, $0x800fffffffffffff
+DATA prodF64Constants<>+96(SB)/8, $0x0000000000000000
+DATA prodF64Constants<>+104(SB)/8, $0x0000000000000001
+DATA prodF64Constants<>+112(SB)/8, $0x7fefffffffffffff
+DATA prodF64Constants<>+120(SB)/8, $0x7fefffffffffffff
+DATA prodF64Constants<>+128(SB)/8, $0x4330000000000000
+DATA prodF64Constants<>+136(SB)/8, $0x4330000000000000
+DATA prodF64Constants<>+144(SB)/8, $0x0000000000000034
+DATA prodF64Constants<>+152(SB)/8, $0x0000000000000034
+GLOBL prodF64Constants<>(SB), RODATA|NOPTR, $160
+
+TEXT ·scaledProdF32(SB), NOSPLIT, $0-24
+	MOVD $scaledProdF32Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	MOVD x+0(FP), R0
+	MOVD n+8(FP), R1
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+
+	// 4 elements at a time.
+	CMP $4, R1
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F11
+	WORD $0x6e2bdccc // fmul v12.4s, v6.4s, v11.4s
+	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
+	WORD $0x4ea185ad // add v13.4s, v13.4s, v1.4s
+	WORD $0x4ead344d // cmgt v13.4s, v2.4s, v13.4s
+	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
+	FMOVD F13, R2
+	CBNZ R2, extreme
+	WORD $0x4e251d86 // and v6.16b, v12.16b, v5.16b
+	WORD $0x4ea31ccb // orr v11.16b, v6.16b, v3.16b
+	WORD $0x4e201d86 // and v6.16b, v12.16b, v0.16b
+	WORD $0x6f2904c6 // ushr v6.4s, v6.4s, #23
+	WORD $0x6ea484cc // sub v12.4s, v6.4s, v4.4s
+
+after_extreme:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V11.B16, V9.B16
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	ADD $16, R0, R0
+	SUB $4, R1, R1
+	CMP $4, R1
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R1
+	BEQ after_tail
+	WORD $0x6f00e40b // movi v11.2d, #0
+	LSL $2, R1, R2
+	ADD R2, R0, R0
+	TBZ $0, R1, after_load1
+	SUB $4, R0, R0
+	FMOVS 0(R0), F12
+	WORD $0x4e8b398b // zip1 v11.4s, v12.4s, v11.4s
+
+after_load1:
+	TBZ $1, R1, after_load2
+	SUB $8, R0, R0
+	FMOVD 0(R0), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+
+after_load2:
+	FMOVD R1, F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVQ 144(R26), F13
+	WORD $0x4ead358c // cmgt v12.4s, v12.4s, v13.4s
+	WORD $0x6e631d6c // bsl v12.16b, v11.16b, v3.16b
+	WORD $0x6e2cdccb // fmul v11.4s, v6.4s, v12.4s
+	WORD $0x4e201d6d // and v13.16b, v11.16b, v0.16b
+	WORD $0x4ea185ad // add v13.4s, v13.4s, v1.4s
+	WORD $0x4ead3442 // cmgt v2.4s, v2.4s, v13.4s
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R0
+	CBNZ R0, extreme_2
+	WORD $0x4e251d61 // and v1.16b, v11.16b, v5.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x6f290400 // ushr v0.4s, v0.4s, #23
+	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
+
+after_extreme_2:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+
+after_tail:
+	WORD $0x6e28dcc0 // fmul v0.4s, v6.4s, v8.4s
+	WORD $0x6e29dce1 // fmul v1.4s, v7.4s, v9.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+16(FP)
+	WORD $0x4eca6940 // trn2 v0.2d, v10.2d, v10.2d
+	WORD $0x4ea08540 // add v0.4s, v10.4s, v0.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVS F0, exponent+20(FP)
+	RET
+
+extreme:
+	WORD $0x4e201d6c // and v12.16b, v11.16b, v0.16b
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	FMOVQ 96(R26), F14
+	WORD $0x6e2edd6e // fmul v14.4s, v11.4s, v14.4s
+	VMOV V13.B16, V15.B16
+	WORD $0x6e6b1dcf // bsl v15.16b, v14.16b, v11.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f2905ef // ushr v15.4s, v15.4s, #23
+	WORD $0x6ea485ef // sub v15.4s, v15.4s, v4.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6eb0e590 // fcmgt v16.4s, v12.4s, v16.4s
+	FMOVQ 112(R26), F17
+	WORD $0x6e2ce62c // fcmge v12.4s, v17.4s, v12.4s
+	WORD $0x4e2c1e0c // and v12.16b, v16.16b, v12.16b
+	WORD $0x6e6b1dcc // bsl v12.16b, v14.16b, v11.16b
+	FMOVQ 128(R26), F11
+	WORD $0x4e2b1dab // and v11.16b, v13.16b, v11.16b
+	WORD $0x6eab85ed // sub v13.4s, v15.4s, v11.4s
+	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
+	WORD $0x4e201ccb // and v11.16b, v6.16b, v0.16b
+	WORD $0x6eabe42c // fcmgt v12.4s, v1.4s, v11.4s
+	FMOVQ 96(R26), F14
+	WORD $0x6e2edcce // fmul v14.4s, v6.4s, v14.4s
+	VMOV V12.B16, V15.B16
+	WORD $0x6e661dcf // bsl v15.16b, v14.16b, v6.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f2905ef // ushr v15.4s, v15.4s, #23
+	WORD $0x6ea485ef // sub v15.4s, v15.4s, v4.4s
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6eb0e570 // fcmgt v16.4s, v11.4s, v16.4s
+	FMOVQ 112(R26), F17
+	WORD $0x6e2be62b // fcmge v11.4s, v17.4s, v11.4s
+	WORD $0x4e2b1e0b // and v11.16b, v16.16b, v11.16b
+	WORD $0x6e661dcb // bsl v11.16b, v14.16b, v6.16b
+	FMOVQ 128(R26), F6
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x6ea685e6 // sub v6.4s, v15.4s, v6.4s
+	WORD $0x4ea685ac // add v12.4s, v13.4s, v6.4s
+	B after_extreme
+
+extreme_2:
+	WORD $0x4e201d82 // and v2.16b, v12.16b, v0.16b
+	WORD $0x6ea2e42b // fcmgt v11.4s, v1.4s, v2.4s
+	FMOVQ 96(R26), F13
+	WORD $0x6e2ddd8d // fmul v13.4s, v12.4s, v13.4s
+	VMOV V11.B16, V14.B16
+	WORD $0x6e6c1dae // bsl v14.16b, v13.16b, v12.16b
+	WORD $0x4e251dcd // and v13.16b, v14.16b, v5.16b
+	WORD $0x4ea31dad // orr v13.16b, v13.16b, v3.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6f2905ce // ushr v14.4s, v14.4s, #23
+	WORD $0x6ea485ce // sub v14.4s, v14.4s, v4.4s
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6eafe44f // fcmgt v15.4s, v2.4s, v15.4s
+	FMOVQ 112(R26), F16
+	WORD $0x6e22e602 // fcmge v2.4s, v16.4s, v2.4s
+	WORD $0x4e221de2 // and v2.16b, v15.16b, v2.16b
+	WORD $0x6e6c1da2 // bsl v2.16b, v13.16b, v12.16b
+	FMOVQ 128(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x6eab85cb // sub v11.4s, v14.4s, v11.4s
+	WORD $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ea6e42c // fcmgt v12.4s, v1.4s, v6.4s
+	FMOVQ 96(R26), F1
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	VMOV V12.B16, V13.B16
+	WORD $0x6e621c2d // bsl v13.16b, v1.16b, v2.16b
+	WORD $0x4e251da1 // and v1.16b, v13.16b, v5.16b
+	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
+	WORD $0x4e201da0 // and v0.16b, v13.16b, v0.16b
+	WORD $0x6f290400 // ushr v0.4s, v0.4s, #23
+	WORD $0x6ea48400 // sub v0.4s, v0.4s, v4.4s
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6ea1e4c1 // fcmgt v1.4s, v6.4s, v1.4s
+	FMOVQ 112(R26), F4
+	WORD $0x6e26e484 // fcmge v4.4s, v4.4s, v6.4s
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 128(R26), F2
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x6ea28400 // sub v0.4s, v0.4s, v2.4s
+	WORD $0x4ea08560 // add v0.4s, v11.4s, v0.4s
+	B after_extreme_2
+
+DATA scaledProdF32Constants<>+0(SB)/8, $0x7fffffff7fffffff
+DATA scaledProdF32Constants<>+8(SB)/8, $0x7fffffff7fffffff
+DATA scaledProdF32Constants<>+16(SB)/8, $0x0080000000800000
+DATA scaledProdF32Constants<>+24(SB)/8, $0x0080000000800000
+DATA scaledProdF32Constants<>+32(SB)/8, $0x0180000001800000
+DATA scaledProdF32Constants<>+40(SB)/8, $0x0180000001800000
+DATA scaledProdF32Constants<>+48(SB)/8, $0x3f8000003f800000
+DATA scaledProdF32Constants<>+56(SB)/8, $0x3f8000003f800000
+DATA scaledProdF32Constants<>+64(SB)/8, $0x0000007f0000007f
+DATA scaledProdF32Constants<>+72(SB)/8, $0x0000007f0000007f
+DATA scaledProdF32Constants<>+80(SB)/8, $0x807fffff807fffff
+DATA scaledProdF32Constants<>+88(SB)/8, $0x807fffff807fffff
+DATA scaledProdF32Constants<>+96(SB)/8, $0x4b0000004b000000
+DATA scaledProdF32Constants<>+104(SB)/8, $0x4b0000004b000000
+DATA scaledProdF32Constants<>+112(SB)/8, $0x7f7fffff7f7fffff
+DATA scaledProdF32Constants<>+120(SB)/8, $0x7f7fffff7f7fffff
+DATA scaledProdF32Constants<>+128(SB)/8, $0x0000001700000017
+DATA scaledProdF32Constants<>+136(SB)/8, $0x0000001700000017
+DATA scaledProdF32Constants<>+144(SB)/8, $0x0000000100000000
+DATA scaledProdF32Constants<>+152(SB)/8, $0x0000000300000002
+GLOBL scaledProdF32Constants<>(SB), RODATA|NOPTR, $160
+
+TEXT ·scaledProdF64(SB), NOSPLIT, $0-28
+	MOVD $scaledProdF64Constants<>(SB), R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 64(R26), F4
+	FMOVQ 80(R26), F5
+	MOVD x+0(FP), R0
+	MOVD n+8(FP), R1
+	VMOV V3.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V3.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	WORD $0x6f00e40a // movi v10.2d, #0
+
+	// 2 elements at a time.
+	CMP $2, R1
+	BLT after_vectors
+
+vectors:
+	FMOVQ 0(R0), F11
+	WORD $0x6e6bdccc // fmul v12.2d, v6.2d, v11.2d
+	WORD $0x4e201d8d // and v13.16b, v12.16b, v0.16b
+	WORD $0x4ee185ad // add v13.2d, v13.2d, v1.2d
+	WORD $0x4eed344d // cmgt v13.2d, v2.2d, v13.2d
+	WORD $0x6eada5ad // umaxp v13.4s, v13.4s, v13.4s
+	FMOVD F13, R2
+	CBNZ R2, extreme
+	WORD $0x4e251d86 // and v6.16b, v12.16b, v5.16b
+	WORD $0x4ea31ccb // orr v11.16b, v6.16b, v3.16b
+	WORD $0x4e201d86 // and v6.16b, v12.16b, v0.16b
+	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
+	WORD $0x6ee484cc // sub v12.2d, v6.2d, v4.2d
+
+after_extreme:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V11.B16, V9.B16
+	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
+	ADD $16, R0, R0
+	SUB $2, R1, R1
+	CMP $2, R1
+	BGE vectors
+
+after_vectors:
+
+	// The rest.
+	CMP $0, R1
+	BEQ after_tail
+	WORD $0x6f00e40b // movi v11.2d, #0
+	LSL $3, R1, R2
+	ADD R2, R0, R0
+	TBZ $0, R1, after_load1
+	SUB $8, R0, R0
+	FMOVD 0(R0), F12
+	WORD $0x4ecb398b // zip1 v11.2d, v12.2d, v11.2d
+
+after_load1:
+	FMOVD R1, F12
+	WORD $0x4e08058c // dup v12.2d, v12.d[0]
+	FMOVQ 144(R26), F13
+	WORD $0x4eed358c // cmgt v12.2d, v12.2d, v13.2d
+	WORD $0x6e631d6c // bsl v12.16b, v11.16b, v3.16b
+	WORD $0x6e6cdccb // fmul v11.2d, v6.2d, v12.2d
+	WORD $0x4e201d6d // and v13.16b, v11.16b, v0.16b
+	WORD $0x4ee185ad // add v13.2d, v13.2d, v1.2d
+	WORD $0x4eed3442 // cmgt v2.2d, v2.2d, v13.2d
+	WORD $0x6ea2a442 // umaxp v2.4s, v2.4s, v2.4s
+	FMOVD F2, R0
+	CBNZ R0, extreme_2
+	WORD $0x4e251d61 // and v1.16b, v11.16b, v5.16b
+	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD $0x4e201d60 // and v0.16b, v11.16b, v0.16b
+	WORD $0x6f4c0400 // ushr v0.2d, v0.2d, #52
+	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
+
+after_extreme_2:
+	VMOV V7.B16, V6.B16
+	VMOV V8.B16, V7.B16
+	VMOV V9.B16, V8.B16
+	VMOV V1.B16, V9.B16
+	WORD $0x4ee0854a // add v10.2d, v10.2d, v0.2d
+
+after_tail:
+	WORD $0x6e68dcc0 // fmul v0.2d, v6.2d, v8.2d
+	WORD $0x6e69dce1 // fmul v1.2d, v7.2d, v9.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
+	FMOVD F0, total+16(FP)
+	WORD $0x4eca6940 // trn2 v0.2d, v10.2d, v10.2d
+	WORD $0x4ee08540 // add v0.2d, v10.2d, v0.2d
+	FMOVS F0, exponent+24(FP)
+	RET
+
+extreme:
+	WORD $0x4e201d6c // and v12.16b, v11.16b, v0.16b
+	WORD $0x6eece42d // fcmgt v13.2d, v1.2d, v12.2d
+	FMOVQ 96(R26), F14
+	WORD $0x6e6edd6e // fmul v14.2d, v11.2d, v14.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x6e6b1dcf // bsl v15.16b, v14.16b, v11.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f4c05ef // ushr v15.2d, v15.2d, #52
+	WORD $0x6ee485ef // sub v15.2d, v15.2d, v4.2d
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6ef0e590 // fcmgt v16.2d, v12.2d, v16.2d
+	FMOVQ 112(R26), F17
+	WORD $0x6e6ce62c // fcmge v12.2d, v17.2d, v12.2d
+	WORD $0x4e2c1e0c // and v12.16b, v16.16b, v12.16b
+	WORD $0x6e6b1dcc // bsl v12.16b, v14.16b, v11.16b
+	FMOVQ 128(R26), F11
+	WORD $0x4e2b1dab // and v11.16b, v13.16b, v11.16b
+	WORD $0x6eeb85ed // sub v13.2d, v15.2d, v11.2d
+	WORD $0x6e6cdcc6 // fmul v6.2d, v6.2d, v12.2d
+	WORD $0x4e201ccb // and v11.16b, v6.16b, v0.16b
+	WORD $0x6eebe42c // fcmgt v12.2d, v1.2d, v11.2d
+	FMOVQ 96(R26), F14
+	WORD $0x6e6edcce // fmul v14.2d, v6.2d, v14.2d
+	VMOV V12.B16, V15.B16
+	WORD $0x6e661dcf // bsl v15.16b, v14.16b, v6.16b
+	WORD $0x4e251dee // and v14.16b, v15.16b, v5.16b
+	WORD $0x4ea31dce // orr v14.16b, v14.16b, v3.16b
+	WORD $0x4e201def // and v15.16b, v15.16b, v0.16b
+	WORD $0x6f4c05ef // ushr v15.2d, v15.2d, #52
+	WORD $0x6ee485ef // sub v15.2d, v15.2d, v4.2d
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x6ef0e570 // fcmgt v16.2d, v11.2d, v16.2d
+	FMOVQ 112(R26), F17
+	WORD $0x6e6be62b // fcmge v11.2d, v17.2d, v11.2d
+	WORD $0x4e2b1e0b // and v11.16b, v16.16b, v11.16b
+	WORD $0x6e661dcb // bsl v11.16b, v14.16b, v6.16b
+	FMOVQ 128(R26), F6
+	WORD $0x4e261d86 // and v6.16b, v12.16b, v6.16b
+	WORD $0x6ee685e6 // sub v6.2d, v15.2d, v6.2d
+	WORD $0x4ee685ac // add v12.2d, v13.2d, v6.2d
+	B after_extreme
+
+extreme_2:
+	WORD $0x4e201d82 // and v2.16b, v12.16b, v0.16b
+	WORD $0x6ee2e42b // fcmgt v11.2d, v1.2d, v2.2d
+	FMOVQ 96(R26), F13
+	WORD $0x6e6ddd8d // fmul v13.2d, v12.2d, v13.2d
+	VMOV V11.B16, V14.B16
+	WORD $0x6e6c1dae // bsl v14.16b, v13.16b, v12.16b
+	WORD $0x4e251dcd // and v13.16b, v14.16b, v5.16b
+	WORD $0x4ea31dad // orr v13.16b, v13.16b, v3.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x6f4c05ce // ushr v14.2d, v14.2d, #52
+	WORD $0x6ee485ce // sub v14.2d, v14.2d, v4.2d
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x6eefe44f // fcmgt v15.2d, v2.2d, v15.2d
+	FMOVQ 112(R26), F16
+	WORD $0x6e62e602 // fcmge v2.2d, v16.2d, v2.2d
+	WORD $0x4e221de2 // and v2.16b, v15.16b, v2.16b
+	WORD $0x6e6c1da2 // bsl v2.16b, v13.16b, v12.16b
+	FMOVQ 128(R26), F12
+	WORD $0x4e2c1d6b // and v11.16b, v11.16b, v12.16b
+	WORD $0x6eeb85cb // sub v11.2d, v14.2d, v11.2d
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4e201c46 // and v6.16b, v2.16b, v0.16b
+	WORD $0x6ee6e42c // fcmgt v12.2d, v1.2d, v6.2d
+	FMOVQ 96(R26), F1
+	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	VMOV V12.B16, V13.B16
+	WORD $0x6e621c2d // bsl v13.16b, v1.16b, v2.16b
+	WORD $0x4e251da1 // and v1.16b, v13.16b, v5.16b
+	WORD $0x4ea31c23 // orr v3.16b, v1.16b, v3.16b
+	WORD $0x4e201da0 // and v0.16b, v13.16b, v0.16b
+	WORD $0x6f4c0400 // ushr v0.2d, v0.2d, #52
+	WORD $0x6ee48400 // sub v0.2d, v0.2d, v4.2d
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
+	FMOVQ 112(R26), F4
+	WORD $0x6e66e484 // fcmge v4.2d, v4.2d, v6.2d
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 128(R26), F2
+	WORD $0x4e221d82 // and v2.16b, v12.16b, v2.16b
+	WORD $0x6ee28400 // sub v0.2d, v0.2d, v2.2d
+	WORD $0x4ee08560 // add v0.2d, v11.2d, v0.2d
+	B after_extreme_2
+
+DATA scaledProdF64Constants<>+0(SB)/8, $0x7fffffffffffffff
+DATA scaledProdF64Constants<>+8(SB)/8, $0x7fffffffffffffff
+DATA scaledProdF64Constants<>+16(SB)/8, $0x0010000000000000
+DATA scaledProdF64Constants<>+24(SB)/8, $0x0010000000000000
+DATA scaledProdF64Constants<>+32(SB)/8, $0x0030000000000000
+DATA scaledProdF64Constants<>+40(SB)/8, $0x0030000000000000
+DATA scaledProdF64Constants<>+48(SB)/8, $0x3ff0000000000000
+DATA scaledProdF64Constants<>+56(SB)/8, $0x3ff0000000000000
+DATA scaledProdF64Constants<>+64(SB)/8, $0x00000000000003ff
+DATA scaledProdF64Constants<>+72(SB)/8, $0x00000000000003ff
+DATA scaledProdF64Constants<>+80(SB)/8, $0x800fffffffffffff
+DATA scaledProdF64Constants<>+88(SB)/8, $0x800fffffffffffff
+DATA scaledProdF64Constants<>+96(SB)/8, $0x4330000000000000
+DATA scaledProdF64Constants<>+104(SB)/8, $0x4330000000000000
+DATA scaledProdF64Constants<>+112(SB)/8, $0x7fefffffffffffff
+DATA scaledProdF64Constants<>+120(SB)/8, $0x7fefffffffffffff
+DATA scaledProdF64Constants<>+128(SB)/8, $0x0000000000000034
+DATA scaledProdF64Constants<>+136(SB)/8, $0x0000000000000034
+DATA scaledProdF64Constants<>+144(SB)/8, $0x0000000000000000
+DATA scaledProdF64Constants<>+152(SB)/8, $0x0000000000000001
+GLOBL scaledProdF64Constants<>(SB), RODATA|NOPTR, $160
 
 TEXT ·l1DistanceF32(SB), NOSPLIT, $0-28
 	MOVD $l1DistanceF32Constants<>(SB), R26
@@ -556,7 +1906,32 @@ blocks:
 after_blocks:
 	AND $3, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
+	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
+	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
+	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
+	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
+	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
+	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $2, R0, R3
 	ADD R3, R1, R1
@@ -596,29 +1971,7 @@ after_load2_2:
 	WORD $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-
-after_tail:
-	WORD $0x4e29d420 // fadd v0.4s, v1.4s, v9.4s
-	WORD $0x4e2ad441 // fadd v1.4s, v2.4s, v10.4s
-	WORD $0x4e2bd462 // fadd v2.4s, v3.4s, v11.4s
-	WORD $0x4e2cd483 // fadd v3.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a4 // fadd v4.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c5 // fadd v5.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e6 // fadd v6.4s, v7.4s, v15.4s
-	WORD $0x4e30d507 // fadd v7.4s, v8.4s, v16.4s
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
-	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD $0x4e806801 // trn2 v1.4s, v0.4s, v0.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA l1DistanceF32Constants<>+0(SB)/8, $0x7fffffff7fffffff
 DATA l1DistanceF32Constants<>+8(SB)/8, $0x7fffffff7fffffff
@@ -840,7 +2193,30 @@ blocks:
 after_blocks:
 	AND $1, R0, R0
 	CMP $0, R0
-	BEQ after_tail
+	BNE tail
+
+after_tail:
+	WORD $0x4e69d420 // fadd v0.2d, v1.2d, v9.2d
+	WORD $0x4e6ad441 // fadd v1.2d, v2.2d, v10.2d
+	WORD $0x4e6bd462 // fadd v2.2d, v3.2d, v11.2d
+	WORD $0x4e6cd483 // fadd v3.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a4 // fadd v4.2d, v5.2d, v13.2d
+	WORD $0x4e6ed4c5 // fadd v5.2d, v6.2d, v14.2d
+	WORD $0x4e6fd4e6 // fadd v6.2d, v7.2d, v15.2d
+	WORD $0x4e70d507 // fadd v7.2d, v8.2d, v16.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, total+24(FP)
+	RET
+
+tail:
 	WORD $0x6f00e411 // movi v17.2d, #0
 	LSL $3, R0, R3
 	ADD R3, R1, R1
@@ -868,27 +2244,7 @@ after_load1_2:
 	WORD $0x4ef1d651 // fsub v17.2d, v18.2d, v17.2d
 	WORD $0x4e201e20 // and v0.16b, v17.16b, v0.16b
 	WORD $0x4e60d421 // fadd v1.2d, v1.2d, v0.2d
-
-after_tail:
-	WORD $0x4e69d420 // fadd v0.2d, v1.2d, v9.2d
-	WORD $0x4e6ad441 // fadd v1.2d, v2.2d, v10.2d
-	WORD $0x4e6bd462 // fadd v2.2d, v3.2d, v11.2d
-	WORD $0x4e6cd483 // fadd v3.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a4 // fadd v4.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c5 // fadd v5.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e6 // fadd v6.2d, v7.2d, v15.2d
-	WORD $0x4e70d507 // fadd v7.2d, v8.2d, v16.2d
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
-	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	WORD $0x4ec06801 // trn2 v1.2d, v0.2d, v0.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, total+24(FP)
-	RET
+	B after_tail
 
 DATA l1DistanceF64Constants<>+0(SB)/8, $0x7fffffffffffffff
 DATA l1DistanceF64Constants<>+8(SB)/8, $0x7fffffffffffffff

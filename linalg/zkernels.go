@@ -12,15 +12,33 @@ import (
 )
 
 //go:noinline
-func prod[T format.Real](x []T) (total T) {
+func prod[T format.Real](x []T) (total T, exponent int32) {
 	if !tier.Vectorized() {
 		return scalar.Prod(x)
 	}
 	switch {
 	case format.IsF32[T]():
-		return T(prodF32(format.Address(x), len(x)))
+		raw0, raw1 := prodF32(format.Address(x), len(x))
+		return T(raw0), int32(raw1)
 	case format.IsF64[T]():
-		return T(prodF64(format.Address(x), len(x)))
+		raw0, raw1 := prodF64(format.Address(x), len(x))
+		return T(raw0), int32(raw1)
+	}
+	panic("unreachable")
+}
+
+//go:noinline
+func scaledProd[T format.Real](x []T) (total T, exponent int32) {
+	if !tier.Vectorized() {
+		return scalar.ScaledProd(x)
+	}
+	switch {
+	case format.IsF32[T]():
+		raw0, raw1 := scaledProdF32(format.Address(x), len(x))
+		return T(raw0), int32(raw1)
+	case format.IsF64[T]():
+		raw0, raw1 := scaledProdF64(format.Address(x), len(x))
+		return T(raw0), int32(raw1)
 	}
 	panic("unreachable")
 }

@@ -14,22 +14,40 @@ import (
 var activeTargets = &tier.Active
 
 //go:noescape
-func prodF32(x unsafe.Pointer, n int) (total float32)
+func prodF32(x unsafe.Pointer, n int) (total float32, exponent uint32)
 
 //go:noescape
-func prodF32AVX2(x unsafe.Pointer, n int) (total float32)
+func prodF32AVX2(x unsafe.Pointer, n int) (total float32, exponent uint32)
 
 //go:noescape
-func prodF32AVX512(x unsafe.Pointer, n int) (total float32)
+func prodF32AVX512(x unsafe.Pointer, n int) (total float32, exponent uint32)
 
 //go:noescape
-func prodF64(x unsafe.Pointer, n int) (total float64)
+func prodF64(x unsafe.Pointer, n int) (total float64, exponent uint32)
 
 //go:noescape
-func prodF64AVX2(x unsafe.Pointer, n int) (total float64)
+func prodF64AVX2(x unsafe.Pointer, n int) (total float64, exponent uint32)
 
 //go:noescape
-func prodF64AVX512(x unsafe.Pointer, n int) (total float64)
+func prodF64AVX512(x unsafe.Pointer, n int) (total float64, exponent uint32)
+
+//go:noescape
+func scaledProdF32(x unsafe.Pointer, n int) (total float32, exponent uint32)
+
+//go:noescape
+func scaledProdF32AVX2(x unsafe.Pointer, n int) (total float32, exponent uint32)
+
+//go:noescape
+func scaledProdF32AVX512(x unsafe.Pointer, n int) (total float32, exponent uint32)
+
+//go:noescape
+func scaledProdF64(x unsafe.Pointer, n int) (total float64, exponent uint32)
+
+//go:noescape
+func scaledProdF64AVX2(x unsafe.Pointer, n int) (total float64, exponent uint32)
+
+//go:noescape
+func scaledProdF64AVX512(x unsafe.Pointer, n int) (total float64, exponent uint32)
 
 //go:noescape
 func l1DistanceF32(a, b unsafe.Pointer, n int) (total float32)

@@ -11,7 +11,9 @@ import (
 // This build has only the scalar tier, so the calls to these are compiled away.
 const unreachable = "hilo: no assembly in this build"
 
-func prodF32(x unsafe.Pointer, n int) (total float32)          { panic(unreachable) }
-func prodF64(x unsafe.Pointer, n int) (total float64)          { panic(unreachable) }
-func l1DistanceF32(a, b unsafe.Pointer, n int) (total float32) { panic(unreachable) }
-func l1DistanceF64(a, b unsafe.Pointer, n int) (total float64) { panic(unreachable) }
+func prodF32(x unsafe.Pointer, n int) (total float32, exponent uint32)       { panic(unreachable) }
+func prodF64(x unsafe.Pointer, n int) (total float64, exponent uint32)       { panic(unreachable) }
+func scaledProdF32(x unsafe.Pointer, n int) (total float32, exponent uint32) { panic(unreachable) }
+func scaledProdF64(x unsafe.Pointer, n int) (total float64, exponent uint32) { panic(unreachable) }
+func l1DistanceF32(a, b unsafe.Pointer, n int) (total float32)               { panic(unreachable) }
+func l1DistanceF64(a, b unsafe.Pointer, n int) (total float64)               { panic(unreachable) }
